@@ -1,0 +1,53 @@
+"""The errors that fastmr raises, and how users' text is shown in them."""
+
+from __future__ import annotations
+
+
+class FastMRError(Exception):
+    """A fault that the user can mend. It prints as where and what, then the line, then a hint."""
+
+    def __init__(self, message: str, hint: str | None = None, line: str | None = None) -> None:
+        super().__init__(message, hint, line)
+        self.message = message
+        self.hint = hint
+        self.line = line
+
+    def __str__(self) -> str:
+        details = {"line": self.line and clipped(self.line, 200), "hint": self.hint}
+        return self.message + "".join(
+            f"\n  {label}: {text}" for label, text in details.items() if text
+        )
+
+
+class InputError(FastMRError):
+    """The input is missing, unreadable or malformed."""
+
+
+class OutputError(FastMRError):
+    """The output or a temporary file cannot be written."""
+
+
+class JobError(FastMRError):
+    """The job is ill-defined, or one of its steps failed."""
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal would act on or could not show.
+
+    >>> print(printable("tea\\x1b[2J"))
+    tea\\x1b[2J
+    """
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else _escape(c) for c in text)
+
+
+def _escape(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":  # A byte that was not UTF-8.
+        return f"\\x{ord(character) & 0xFF:02x}"
+    return character.encode("unicode_escape").decode()
+
+
+def clipped(text: str, limit: int = 60) -> str:
+    """Make `text` printable, and short enough for a message."""
+    return printable(text[:limit]) + ("..." if len(text) > limit else "")
