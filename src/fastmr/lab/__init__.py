@@ -1,0 +1,1 @@
+"""The reducer lab: exact loads for any reducer count, advice, cures for skew, and timings."""
