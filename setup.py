@@ -1,0 +1,64 @@
+"""Builds each src/fastmr/_*.pyx as a C++17 extension. The metadata is in pyproject.toml."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+PACKAGE = Path("src/fastmr")
+KERNELS = PACKAGE / "_kernels"
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "autotestdict": False,
+}
+
+# A fused multiply-add rounds differently, and the output must not depend on the CPU.
+COMPILE_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off"]
+LINK_FLAGS = []
+if platform.machine() == "x86_64":
+    COMPILE_FLAGS += ["-mpopcnt"]
+if os.environ.get("FASTMR_SANITIZE"):
+    LINK_FLAGS += ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
+    COMPILE_FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-omit-frame-pointer", "-UNDEBUG"]
+
+
+class BuildFromCython(build_ext):
+    """Translates only when compiling, so that an sdist holds no generated C++."""
+
+    def build_extensions(self):
+        translated = cythonize(
+            self.extensions,
+            build_dir=self.build_temp,
+            include_path=[str(PACKAGE.parent)],
+            compiler_directives=DIRECTIVES,
+            force=self.force,
+        )
+        for extension, generated in zip(self.extensions, translated, strict=True):
+            extension.sources = generated.sources
+        self.parallel = self.parallel or os.cpu_count()
+        super().build_extensions()
+
+
+def extension(source):
+    shared = [*KERNELS.rglob("*.*"), *PACKAGE.glob("*.pxd")]
+    return Extension(
+        f"fastmr.{source.stem}",
+        [str(source)],
+        language="c++",
+        include_dirs=[str(KERNELS)],
+        depends=sorted(map(str, shared)),
+        extra_compile_args=COMPILE_FLAGS,
+        extra_link_args=LINK_FLAGS,
+    )
+
+
+setup(
+    ext_modules=[extension(source) for source in sorted(PACKAGE.glob("_*.pyx"))],
+    cmdclass={"build_ext": BuildFromCython},
+)
