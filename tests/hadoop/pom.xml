@@ -38,6 +38,12 @@
       <artifactId>slf4j-reload4j</artifactId>
       <version>1.7.36</version>
     </dependency>
+    <dependency>
+      <!-- Left to itself, Maven pairs Hadoop's jackson-databind with too old a core. -->
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.18.6</version>
+    </dependency>
   </dependencies>
 
   <build>
