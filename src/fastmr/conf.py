@@ -40,6 +40,7 @@ CURRENT_NAMES = {
     "mapred.output.dir": _OUTPUT + "outputdir",
     "mapred.output.key.comparator.class": "mapreduce.job.output.key.comparator.class",
     "mapred.output.value.groupfn.class": "mapreduce.job.output.group.comparator.class",
+    "mapred.partitioner.class": "mapreduce.job.partitioner.class",
     "mapred.reduce.tasks": "mapreduce.job.reduces",
     "mapred.task.id": "mapreduce.task.attempt.id",
     "mapred.task.is.map": "mapreduce.task.ismap",
