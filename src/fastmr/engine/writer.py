@@ -1,0 +1,96 @@
+"""Writing part files and runs, and making them durable cheaply."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+from fastmr.storage import write_error
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+_WRITE_BACK_BYTES = 8 << 20
+_FILES_PER_SYNC_THREAD = 8
+_MAX_SYNC_THREADS = 16
+
+
+class PartWriter:
+    """An unbuffered file whose failures are OutputErrors. See `part_writer`."""
+
+    def __init__(self, path: str, sync: bool) -> None:
+        self.path = path
+        self.size = 0  # The bytes given to `write` so far.
+        self._sync = sync
+        self._unsent = 0
+        try:
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+        except OSError as error:
+            raise write_error(error, path, temporary=not sync) from None
+
+    def write(self, buffer: Buffer) -> int:
+        count = self.write_at(buffer, self.size)
+        self.size += count
+        return count
+
+    def write_at(self, buffer: Buffer, offset: int) -> int:
+        """Write at a given place. Threads may do so at once."""
+        view = memoryview(buffer).cast("B")
+        done = 0
+        try:
+            while done < len(view):
+                done += os.pwrite(self._descriptor, view[done:], offset + done)
+            self._unsent += done
+            if self._unsent >= _WRITE_BACK_BYTES:
+                self._start_write_back(max(0, offset + done - self._unsent), self._unsent)
+        except OSError as error:
+            raise write_error(error, self.path, temporary=not self._sync) from None
+        return done
+
+    def _start_write_back(self, offset: int, count: int) -> None:
+        self._unsent = 0
+        if self._sync and hasattr(os, "posix_fadvise"):
+            # On dirty pages this starts the disk without waiting for it, and evicts nothing.
+            os.posix_fadvise(self._descriptor, offset, count, os.POSIX_FADV_DONTNEED)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        try:
+            if self._unsent and not failure:
+                self._start_write_back(max(0, self.size - self._unsent), 0)
+            os.close(self._descriptor)
+        except OSError as error:  # Network file systems report a full disk this late.
+            raise write_error(error, self.path, temporary=not self._sync) from None
+
+
+def part_writer(path: str, sync: bool = True) -> PartWriter:
+    """Create a file of the output or, without `sync`, a temporary one.
+
+    With `sync` its bytes start for the disk as they are written, so that the commit, which waits
+    for them, finds little left to wait for.
+    """
+    return PartWriter(path, sync)
+
+
+def sync_files(paths: Sequence[str]) -> None:
+    """Wait until files and folders are on disk. Many wait together, and so share disk flushes."""
+    threads = min(len(paths) // _FILES_PER_SYNC_THREAD, _MAX_SYNC_THREADS)
+    if threads < 4:
+        _sync_each(paths)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(_sync_each, [paths[first::threads] for first in range(threads)]))
+
+
+def _sync_each(paths: Sequence[str]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,77 @@
+"""Path patterns, on any storage: `*`, `?`, `[a-z]`, `[^a-z]`, `{this,that}` and `**`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from fastmr import storage
+from fastmr.storage import Entry
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(("_", ".")) and name not in (".", "..")
+
+
+def is_pattern(path: str) -> bool:
+    return any(mark in storage.split_query(path)[0] for mark in "*?[{")
+
+
+def expand(pattern: str) -> list[Entry]:
+    """What matches `pattern`, each once, by name. With `**`, only files match."""
+    location, query = storage.split_query(pattern)
+    found: set[Entry] = set()
+    for choice in _choices(location):
+        names = choice.rstrip("/").split("/")
+        fixed = next((i for i, name in enumerate(names) if is_pattern(name)), len(names) - 1)
+        root = "".join(f"{name}/" for name in names[:fixed]) + query
+        found.update(
+            entry
+            for entry in _matches(root, names[fixed:])
+            # A folder's files match too, and would otherwise be read twice.
+            if not (entry.kind == "folder" and "**" in names)
+            and not is_hidden(storage.base_name(entry.path))
+        )
+    return sorted(found)
+
+
+def _choices(pattern: str) -> Iterator[str]:
+    """Spell out braces.
+
+    >>> list(_choices("{jan,feb}.csv"))
+    ['jan.csv', 'feb.csv']
+    """
+    group = re.search(r"\{([^{}]*)\}", pattern)
+    if group is None:
+        yield pattern
+        return
+    for choice in group[1].split(","):
+        yield from _choices(pattern[: group.start()] + choice + pattern[group.end() :])
+
+
+def _matches(folder: str, names: list[str]) -> Iterator[Entry]:
+    name, *rest = names
+    if name == "**":
+        yield from _matches(folder, rest or ["*"])
+        name, rest = "*", names
+    for entry in _matches_in(folder, name):
+        if not rest:
+            yield entry
+        elif entry.kind == "folder":
+            yield from _matches(entry.path, rest)
+
+
+def _matches_in(folder: str, pattern: str) -> list[Entry]:
+    from fnmatch import fnmatchcase
+
+    if literal := storage.status(storage.join(folder, pattern)):
+        return [literal]
+    if not is_pattern(pattern) or not storage.status(folder or "."):
+        return []
+    pattern = pattern.replace("[^", "[!")
+    return [
+        # A broken link is kept, so that reading it fails aloud.
+        entry or Entry(storage.join(folder, name), "file", 0)
+        for name, entry in storage.children(folder).items()
+        if fnmatchcase(name, pattern) and not is_hidden(name)
+    ]
