@@ -16,7 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, cmp_to_key
+from functools import cache, cmp_to_key, lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -29,6 +29,12 @@ DECOMPRESSORS = {".gz": gzip.decompress, ".bz2": bz2.decompress, ".deflate": zli
 
 def as_text(data):
     return data.decode(errors="surrogateescape")
+
+
+def java_decoded(data):
+    """Text.toString(), for which an encoded surrogate is a single fault."""
+    pieces = re.split(rb"\xed[\xa0-\xbf][\x80-\xbf]?", data)
+    return "\ufffd".join(piece.decode(errors="replace") for piece in pieces)
 
 
 def java_real(number, kind="double"):
@@ -69,6 +75,8 @@ def printed(value, kind=None):
 
 
 def serialized_size(value, kind=None):
+    if type(value) is str and len(value) < 128 and value.isascii():
+        return 1 + len(value)
     kind = kind or NATURAL_TYPES.get(type(value))
     if kind in FIXED_SIZES:
         return FIXED_SIZES[kind]
@@ -87,6 +95,9 @@ def text_hash(data, start=1):
     return (start + 2**31) % 2**32 - 2**31
 
 
+_remembered_hash = lru_cache(maxsize=4096)(text_hash)
+
+
 def hash_code(key, kind=None):
     match kind or NATURAL_TYPES.get(type(key)):
         case "int" | "long":
@@ -99,7 +110,7 @@ def hash_code(key, kind=None):
             return 0
         case "bytes":
             return text_hash(key)
-    return text_hash(printed(key, kind))
+    return _remembered_hash(printed(key, kind))
 
 
 def hash_partition(key, num_reducers, kind=None):
@@ -292,7 +303,7 @@ class Job:
                 raise ValueError(f"Illegal partition for {key} ({number})")
             return number
         if options := self.conf.get("mapreduce.partition.keypartitioner.options"):
-            decoded = printed(key).decode(errors="replace").encode()
+            decoded = java_decoded(printed(key)).encode()
             chosen = b"".join(part or b"" for part, _ in self._selections(decoded, options))
             return text_hash(chosen, start=0) % 2**31 % self.num_reducers
         return hash_partition(key, self.num_reducers, self.map_types[0])
@@ -320,10 +331,11 @@ class _Run:
         self.outcome = Outcome(counters=task.counters)
         self.counters = task.counters
         self.stable = job.value_order == "input"
+        # By repr as well, since to a cache 0.0 is -0.0.
         self._order = cache(lambda _, key: job.order(key))
 
     def record(self, key, value):
-        return key, value, self._order(repr(key), key)  # To a cache, 0.0 is -0.0.
+        return key, value, self._order(repr(key), key)
 
     def sizes(self, record):
         key_type, value_type = self.job.map_types
