@@ -21,11 +21,13 @@ DIRECTIVES = {
 # A fused multiply-add rounds differently, and the output must not depend on the CPU.
 COMPILE_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off"]
 LINK_FLAGS = []
+BUILD_FOLDER = "build"
 if platform.machine() == "x86_64":
     COMPILE_FLAGS += ["-mpopcnt"]
 if os.environ.get("FASTMR_SANITIZE"):
     LINK_FLAGS += ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"]
     COMPILE_FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-omit-frame-pointer", "-UNDEBUG"]
+    BUILD_FOLDER = "build/sanitize"  # Or a later, ordinary build would reuse its objects.
 
 
 class BuildFromCython(build_ext):
@@ -61,4 +63,5 @@ def extension(source):
 setup(
     ext_modules=[extension(source) for source in sorted(PACKAGE.glob("_*.pyx"))],
     cmdclass={"build_ext": BuildFromCython},
+    options={"build": {"build_base": BUILD_FOLDER}},
 )

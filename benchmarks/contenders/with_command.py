@@ -1,0 +1,82 @@
+"""fastmr's command line."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+from benchmarks.jobs import FOLDER, streaming_flags
+
+PROGRAM = str(Path(sys.executable).with_name("fastmr"))
+METRICS = {
+    "count": ["--count"],
+    "p95": ["--quantile", "amount:0.95"],
+    "distinct": ["--count-distinct", "amount"],
+}
+
+
+def fastmr(*words, **flags):
+    """`skip_this=True` becomes `--skip-this`, and a flag that is None or False is left out."""
+    argv = [PROGRAM, *words]
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            argv += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return argv
+
+
+def metric_flags(names):
+    return [word for name in names for word in METRICS.get(name, [f"--{name}", "amount"])]
+
+
+def group(
+    source,
+    output,
+    by=("item",),
+    metrics=("count", "sum"),
+    above=None,
+    cents=False,
+    parquet=False,
+    **flags,
+):
+    return fastmr(
+        "aggregate",
+        source,
+        *metric_flags(metrics),
+        by=",".join(by),
+        where=None if above is None else f"amount>{above}",
+        format=parquet and "parquet",
+        output=output,
+        **flags,
+    )
+
+
+def daily_report(source, output):
+    words = ["--by", "city", "--day", "time", *metric_flags(["sum", "p95"])]
+    return fastmr("aggregate", source, *words, "--order-by=-sum_amount", limit=10, csv=output)
+
+
+def words(source, output):
+    return fastmr("wordcount", source, output=output)
+
+
+def sort(source, output, numeric=False, ranges=1, memory=None):
+    flags = {"numeric": numeric, "total_order": ranges > 1, "reducers": ranges, "memory": memory}
+    return fastmr("sort", source, output=output, **flags)
+
+
+def sweep(source, output):
+    return fastmr("skew", source, by="item", reducers="1-256", json=True)
+
+
+def streaming(source, output):
+    return fastmr("streaming", *streaming_flags(source, output))
+
+
+def script(name, source, output, **flags):
+    return fastmr("run", str(FOLDER / f"{name}.py"), source, output=output, **flags)
+
+
+combined_words = partial(script, "combined_words")
+derived_columns = partial(script, "derived_columns")
+item_revenue = partial(script, "item_revenue")
+projection = partial(script, "projection")
+running_peak = partial(script, "running_peak")

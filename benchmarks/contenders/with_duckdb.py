@@ -1,0 +1,84 @@
+import os
+
+import duckdb
+
+METRICS = {
+    "count": "count(*)",
+    "sum": "sum(amount)",
+    "min": "min(amount)",
+    "max": "max(amount)",
+    "mean": "avg(amount)",
+    "std": "stddev_samp(amount)",
+    "median": "median(amount)",
+    "p95": "quantile_cont(amount, 0.95)",
+    "distinct": "count(DISTINCT amount)",
+}
+
+
+def table_of(source):
+    if not isinstance(source, str):
+        return "source"
+    return f"'{source}/*.csv'" if os.path.isdir(source) else f"'{source}'"
+
+
+def fields_of(source, **types):
+    return (
+        f"read_csv('{source}', columns={types}, auto_detect=false, header=false, "
+        "delim='\t', quote='', escape='')"
+    )
+
+
+def run(query, output, *, source=None, memory=None, reducers=1, parquet=False):
+    connection = duckdb.connect() if memory else duckdb.default_connection()
+    if memory:
+        connection.execute(f"SET memory_limit='{memory}'; SET temp_directory='{output}.spill'")
+    if output is None:
+        return connection.sql(query).to_arrow_table()  # Finds `source` among the locals.
+    options = "FORMAT parquet" if parquet else "FORMAT csv, HEADER false, DELIMITER '\t', QUOTE ''"
+    if reducers > 1:
+        query = f"SELECT *, hash(item) % {reducers} AS part FROM ({query})"
+        options += ", PARTITION_BY part"
+    return connection.execute(f"COPY ({query}) TO '{output}' ({options})")
+
+
+def group(
+    source, output, by=("item",), metrics=("count", "sum"), above=None, cents=False, **options
+):
+    keys = ", ".join(by)
+    columns = [METRICS[name] for name in metrics]
+    if cents:  # Rounding a float sum gives the exact rows here, and is faster than DECIMAL.
+        columns = [f"round({column}, 2)" for column in columns]
+    where = "" if above is None else f"WHERE amount > {above}"
+    query = (
+        f"SELECT {keys}, {', '.join(columns)} FROM {table_of(source)} {where} "
+        f"GROUP BY {keys} ORDER BY {keys}"
+    )
+    return run(query, output, source=source, **options)
+
+
+def daily_report(source, output):
+    query = (
+        f"SELECT city, time::DATE AS day, sum(amount) AS revenue, {METRICS['p95']} "
+        f"FROM '{source}' GROUP BY ALL ORDER BY revenue DESC, city, day LIMIT 10"
+    )
+    return run(query, output)
+
+
+def words(source, output):
+    tokens = f"SELECT unnest(string_split(line, ' ')) AS word FROM {fields_of(source, line='TEXT')}"
+    return run(f"SELECT word, count(*) FROM ({tokens}) GROUP BY word ORDER BY word", output)
+
+
+def sort(source, output, numeric=False, ranges=1, memory=None):
+    """Writes one sorted file for any number of `ranges`."""
+    fields = fields_of(source, key="BIGINT" if numeric else "TEXT", value="TEXT")
+    return run(f"FROM {fields} ORDER BY key", output, memory=memory)
+
+
+def projection(source, output):
+    return run(f"SELECT item, amount FROM '{source}'", output)
+
+
+def derived_columns(source, output):
+    query = f"SELECT upper(item), sum(amount * 3) FROM '{source}' GROUP BY 1 ORDER BY 1"
+    return run(query, output)

@@ -1,0 +1,64 @@
+"""fastmr's Python API. Results stay in memory."""
+
+from functools import partial
+from importlib import import_module
+
+import fastmr as mr
+
+
+def metric(name):
+    if name == "count":
+        return mr.Count()
+    if name == "p95":
+        return mr.Quantile("amount", 0.95)
+    return getattr(mr, "CountDistinct" if name == "distinct" else name.title())("amount")
+
+
+def group(
+    source,
+    output,
+    by=("item",),
+    metrics=("count", "sum"),
+    above=None,
+    cents=False,
+    reducers=1,
+    cluster=None,
+):
+    return mr.aggregate(
+        source,
+        by=list(by),
+        metrics=[metric(name) for name in metrics],
+        where=None if above is None else [("amount", ">", above)],
+        num_reducers=reducers,
+        cluster=cluster,
+    ).to_arrow()
+
+
+def daily_report(source, output):
+    by, metrics = ["city", mr.Day("time")], [metric("sum"), metric("p95")]
+    return mr.aggregate(source, by=by, metrics=metrics, order_by="-sum_amount", limit=10).to_arrow()
+
+
+def words(source, output):
+    return mr.Job(mr.Words(), mr.Count()).run(source).to_arrow()
+
+
+def sort(source, output, numeric=False, ranges=1):
+    job = mr.Job(
+        map_types=(mr.LongWritable, mr.Text) if numeric else None,
+        partitioner=mr.TotalOrder() if ranges > 1 else None,
+        num_reducers=ranges,
+    )
+    return job.run(mr.KeyValueLines(source)).to_arrow()
+
+
+def script(name, source, output):
+    return import_module(f"benchmarks.jobs.{name}").job.run(source).to_arrow()
+
+
+combined_words = partial(script, "combined_words")
+derived_columns = partial(script, "derived_columns")
+item_revenue = partial(script, "item_revenue")
+projection = partial(script, "projection")
+running_peak = partial(script, "running_peak")
+spread = partial(script, "spread")
