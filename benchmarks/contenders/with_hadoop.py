@@ -6,15 +6,13 @@ import live_hadoop
 
 from benchmarks.jobs import streaming_flags
 
-CONF = [
-    f"-Dmapreduce.local.map.tasks.maximum={os.cpu_count()}",
-    f"-Dfs.local.block.size={128 << 20}",
-]
+CONF = {"mapreduce.local.map.tasks.maximum": os.cpu_count(), "fs.local.block.size": 128 << 20}
 
 
 def item_revenue(source, output):
-    return live_hadoop.command("twins.Twin", *CONF, "item_revenue", 1, output, source)
+    return live_hadoop.job_command("item_revenue", [source], output, conf=CONF)
 
 
 def streaming(source, output):
-    return live_hadoop.streaming_command(*CONF, *streaming_flags(source, output))
+    settings = [f"-D{name}={value}" for name, value in CONF.items()]
+    return live_hadoop.streaming_command(*settings, *streaming_flags(source, output))

@@ -1,0 +1,50 @@
+// Checks simd.h against a byte-by-byte loop. `make test-simd` builds it once per instruction set.
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+
+#include "simd.h"
+
+template <typename Test>
+void expect(const char* name, uint64_t mask, const uint8_t* bytes, Test test) {
+    for (int i = 0; i < 64; i++) {
+        if ((mask >> i & 1) != test(bytes[i])) {
+            std::printf("%s is wrong for byte 0x%02x at position %d\n", name, bytes[i], i);
+            std::exit(1);
+        }
+    }
+}
+
+void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
+    expect("equal_mask of one", fastmr::equal_mask(bytes, a), bytes,
+           [=](uint8_t byte) { return byte == a; });
+    expect("equal_mask of three", fastmr::equal_mask(bytes, a, b, c), bytes,
+           [=](uint8_t byte) { return byte == a || byte == b || byte == c; });
+    expect("non_ascii_mask", fastmr::non_ascii_mask(bytes), bytes,
+           [](uint8_t byte) { return byte >= 0x80; });
+}
+
+int main() {
+    std::mt19937 random(7);
+    uint8_t buffer[128];
+    int blocks = 0;
+
+    // Each byte value alone at each position, among bytes that differ only in the sign bit.
+    for (int value = 0; value < 256; value++) {
+        for (int position = 0; position < 64; position++, blocks++) {
+            std::memset(buffer, value ^ 0x80, 64);
+            buffer[position] = value;
+            check(buffer, value, '\n', '\r');
+        }
+    }
+
+    // Random blocks at every alignment, from few values (dense masks) to all (sparse ones).
+    for (int values : {1, 2, 5, 256}) {
+        for (int round = 0; round < 5000; round++, blocks++) {
+            uint8_t lowest = random();
+            for (uint8_t& byte : buffer) byte = lowest + random() % values;
+            check(buffer + round % 64, buffer[0], buffer[1], buffer[2]);
+        }
+    }
+    std::printf("%d blocks agree\n", blocks);
+}
