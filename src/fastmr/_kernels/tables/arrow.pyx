@@ -1,0 +1,110 @@
+# The Arrow layouts that are not a Column's own: bitmaps, string views and decimals.
+# pyarrow shows its buffers as signed bytes.
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
+from libcpp.vector cimport vector
+
+from fastmr._core cimport NUMBER, Buffer, Column, Kind, new_column, rescale
+from fastmr._kernels.number cimport MAX_DIGITS, Number, make_number, mantissa_of
+
+cdef enum:
+    INLINE_VIEW = 12
+
+cdef packed struct View:  # Up to INLINE_VIEW bytes lie in the view itself, after the size.
+    int32_t size, prefix, buffer, offset
+
+
+def unpack_bits(const signed char[::1] bits not None, int64_t start, int64_t count):
+    expect_size(8 * bits.shape[0], start, start + count)
+    cdef Buffer flags = Buffer(count)
+    cdef uint8_t* out = flags.data
+    cdef int64_t i
+    with nogil:
+        for i in range(start, start + count):
+            out[i - start] = bits[i >> 3] >> (i & 7) & 1
+    return flags
+
+
+def pack_bits(const uint8_t[::1] flags not None):
+    cdef Buffer bits = Buffer((flags.shape[0] + 7) // 8)
+    cdef int64_t i
+    with nogil:
+        memset(bits.data, 0, bits.size)
+        for i in range(flags.shape[0]):
+            bits.data[i >> 3] |= (flags[i] != 0) << (i & 7)
+    return bits
+
+
+def from_views(Kind kind, const signed char[::1] views not None, list buffers, Buffer valid):
+    cdef int64_t row, size = 0, rows = views.shape[0] // sizeof(View)
+    cdef const View* view
+    cdef const signed char[::1] buffer
+    cdef vector[const signed char*] starts
+    cdef vector[int64_t] sizes
+    cdef Column column = new_column(kind, rows)
+    expect(column, Kind.TEXT, Kind.BINARY)
+    expect_size(rows if valid is None else valid.size, 0, rows)
+    for buffer in buffers:
+        starts.push_back(&buffer[0])
+        sizes.push_back(buffer.shape[0])
+    cdef const uint8_t* present = <uint8_t*>NULL if valid is None else valid.data
+    with nogil:
+        for row in range(rows):
+            view = <const View*>&views[0] + row
+            column.reserve(1, INLINE_VIEW)
+            if present and not present[row]:
+                pass
+            elif 0 <= view.size <= INLINE_VIEW:
+                memcpy(column.data + size, <const uint8_t*>view + 4, INLINE_VIEW)
+                size += view.size
+            elif (view.size > 0 and <size_t>view.buffer < starts.size()
+                  and 0 <= view.offset <= sizes[view.buffer] - view.size):
+                column.reserve(1, view.size)
+                memcpy(column.data + size, starts[view.buffer] + view.offset, view.size)
+                size += view.size
+            else:
+                break
+            column.ends[row] = size
+            column.length += 1
+    if column.length < rows:
+        raise ValueError(f"string view {column.length} points outside its buffer")
+    return column
+
+
+cdef Number power_of_ten(int exponent) noexcept nogil:
+    return 10 * power_of_ten(exponent - 1) if exponent else 1
+
+
+def from_decimal128(const signed char[::1] data not None, int scale, Buffer valid):
+    cdef int64_t row, rows = data.shape[0] // 16
+    cdef Column numbers = unwritten_column(NUMBER, rows)
+    cdef Number* out = <Number*>numbers.data
+    cdef Number mantissa = 0, limit = power_of_ten(MAX_DIGITS)
+    cdef bint wide = False
+    expect_size(rows if valid is None else valid.size, 0, rows)
+    cdef const uint8_t* present = <uint8_t*>NULL if valid is None else valid.data
+    with nogil:
+        for row in range(rows):
+            memcpy(&mantissa, &data[16 * row], 16)
+            if present and not present[row]:
+                mantissa = 0
+            wide |= not -limit < mantissa < limit
+            out[row] = make_number(mantissa, scale)
+    return None if wide else numbers
+
+
+def to_decimal128(Column numbers not None, int scale):
+    expect(numbers, NUMBER, NUMBER)
+    cdef Buffer data = Buffer(16 * numbers.length)
+    cdef Number number
+    cdef int64_t row
+    cdef bint fits = True
+    with nogil:
+        for row in range(numbers.length):
+            number = make_number(0, 0)
+            if not (numbers.valid and not numbers.valid[row]):
+                number = (<Number*>numbers.data)[row]
+            if <uint8_t>number != scale + 1:
+                fits &= <uint8_t>number <= scale and rescale(&number, scale + 1)
+            (<Number*>data.data)[row] = mantissa_of(number)
+    return data if fits else None

@@ -1,0 +1,266 @@
+# Text to moments, and moments to days and months.
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcmp
+
+from fastmr._core cimport Column, Kind, new_column
+
+cdef enum:
+    MONTH_SIZE = 7  # 2024-03
+    DAYS_BEFORE_1970 = 719162  # Counted from 0001-01-01.
+    DAYS_BEFORE_10000 = 3652059
+
+cdef int64_t MICROS = 1000000
+cdef int[13] _DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365]
+cdef const char* _MONTHS = (b"january february march april may june july august september october "
+                            b"november december ")
+cdef const char* _WEEKDAYS = b"monday tuesday wednesday thursday friday saturday sunday "
+
+cdef struct Cursor:
+    const uint8_t* at
+    const uint8_t* end
+    bint failed
+
+cdef struct Moment:
+    int year, month, day, day_of_year, hour, minute, second, micros
+    int offset  # Seconds ahead of UTC.
+
+
+cdef inline bint _is_leap(int year) noexcept nogil:
+    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
+
+
+cdef inline int _days_before(int year, int month) noexcept nogil:
+    """The days from 0001-01-01 to the first of this month, which may be 13."""
+    cdef unsigned past = year - 1
+    return (365 * past + past // 4 - past // 100 + past // 400 + _DAYS_BEFORE_MONTH[month - 1]
+            + (month > 2 and _is_leap(year)))
+
+
+cdef inline bint _at_digit(Cursor* text) noexcept nogil:
+    return text.at < text.end and <uint8_t>(text.at[0] - c"0") < 10
+
+
+cdef inline bint _skip(Cursor* text, uint8_t byte) noexcept nogil:
+    if text.at == text.end or text.at[0] != byte:
+        return False
+    text.at += 1
+    return True
+
+
+cdef inline int _digits(Cursor* text, int fewest, int most) noexcept nogil:
+    cdef int count = 0, value = 0
+    while count < most and _at_digit(text):
+        value = 10 * value + text.at[0] - c"0"
+        text.at += 1
+        count += 1
+    text.failed |= count < fewest
+    return value
+
+
+cdef inline int _fraction(Cursor* text) noexcept nogil:
+    cdef const uint8_t* start = text.at
+    cdef int _, micros = _digits(text, 1, 6)
+    for _ in range(6 - (text.at - start)):
+        micros *= 10
+    while _at_digit(text):
+        text.at += 1
+    return micros
+
+
+cdef int _zone(Cursor* text) noexcept nogil:
+    cdef int hours, minutes = 0
+    if text.end - text.at >= 3 and memcmp(text.at, b"UTC", 3) == 0:
+        text.at += 3
+        return 0
+    if _skip(text, c"Z") or _skip(text, c"z"):
+        return 0
+    cdef bint behind = _skip(text, c"-")
+    text.failed |= not (behind or _skip(text, c"+"))
+    hours = _digits(text, 2, 2)
+    if _skip(text, c":") or _at_digit(text):
+        minutes = _digits(text, 2, 2)
+    text.failed |= hours > 23 or minutes > 59
+    return (-60 if behind else 60) * (60 * hours + minutes)
+
+
+cdef int _name(Cursor* text, const char* names) noexcept nogil:
+    """Read one of `names`, whole or its first three letters, and return its number from 1."""
+    cdef int size, number = 1
+    while names[0]:
+        size = 0
+        while names[size] != c" " and text.at + size < text.end and (
+                text.at[size] | 0x20 == names[size]):
+            size += 1
+        if size >= 3:
+            text.at += size if names[size] == c" " else 3
+            return number
+        while names[size] != c" ":
+            size += 1
+        names, number = names + size + 1, number + 1
+    text.failed = True
+    return 1
+
+
+cdef inline void _read_iso(Cursor* text, Moment* moment) noexcept nogil:
+    moment.year = _digits(text, 4, 4)
+    text.failed |= not _skip(text, c"-")
+    moment.month = _digits(text, 2, 2)
+    text.failed |= not _skip(text, c"-")
+    moment.day = _digits(text, 2, 2)
+    if not (_skip(text, c"T") or _skip(text, c" ") or _skip(text, c"t")):
+        return
+    moment.hour = _digits(text, 1, 2)
+    if _skip(text, c":"):
+        moment.minute = _digits(text, 2, 2)
+        if _skip(text, c":"):
+            moment.second = _digits(text, 2, 2)
+            if _skip(text, c".") or _skip(text, c","):
+                moment.micros = _fraction(text)
+    if text.at < text.end:
+        _skip(text, c" ")
+        moment.offset = _zone(text)
+
+
+cdef void _read_pattern(Cursor* text, const char* pattern, Moment* moment) noexcept nogil:
+    cdef char code
+    cdef bint twelve_hours = False, afternoon = False
+    while pattern[0] and not text.failed:
+        code = pattern[1] if pattern[0] == c"%" else 0
+        if pattern[0] == c" ":
+            text.failed |= not _skip(text, c" ")
+            while _skip(text, c" "):
+                pass
+        elif code == 0 or code == c"%":
+            text.failed |= not _skip(text, pattern[0])
+        elif code == c"Y":
+            moment.year = _digits(text, 4, 4)
+        elif code == c"y":
+            moment.year = 1969 + (_digits(text, 2, 2) + 31) % 100
+        elif code == c"m":
+            moment.month = _digits(text, 1, 2)
+        elif code in b"bB":
+            moment.month = _name(text, _MONTHS)
+        elif code in b"aA":
+            _name(text, _WEEKDAYS)
+        elif code == c"d":
+            moment.day = _digits(text, 1, 2)
+        elif code == c"j":
+            moment.day_of_year = _digits(text, 1, 3)
+            text.failed |= moment.day_of_year == 0
+        elif code in b"HI":
+            moment.hour, twelve_hours = _digits(text, 1, 2), code == c"I"
+            text.failed |= twelve_hours and not 1 <= moment.hour <= 12
+        elif code == c"M":
+            moment.minute = _digits(text, 1, 2)
+        elif code == c"S":
+            moment.second = _digits(text, 1, 2)
+        elif code == c"f":
+            moment.micros = _fraction(text)
+        elif code == c"p":
+            afternoon = _skip(text, c"P") or _skip(text, c"p")
+            text.failed |= not ((afternoon or _skip(text, c"A") or _skip(text, c"a"))
+                                and (_skip(text, c"M") or _skip(text, c"m")))
+        elif code == c"z":
+            moment.offset = _zone(text)
+        else:
+            text.failed = True
+        pattern += 1 + (code != 0)
+    if twelve_hours:
+        moment.hour = moment.hour % 12 + 12 * afternoon
+
+
+cdef inline bint _to_ticks(Moment* moment, Kind kind, int64_t* out) noexcept nogil:
+    """Return False if there is no such moment."""
+    if not (moment.year and 1 <= moment.month <= 12 and moment.day and moment.hour < 24
+            and moment.minute < 60 and moment.second <= 60):
+        return False
+    cdef int64_t days = _days_before(moment.year, moment.month) + moment.day - 1
+    cdef int following = moment.month + 1
+    if moment.day_of_year:
+        days, following = _days_before(moment.year, 1) + moment.day_of_year - 1, 13
+    if (moment.day > 28 or moment.day_of_year) and days >= _days_before(moment.year, following):
+        return False
+    days -= DAYS_BEFORE_1970
+    cdef int64_t seconds = 60 * (60 * (24 * days + moment.hour) + moment.minute) + min(
+        moment.second, 59) - (moment.offset if kind == Kind.INSTANT else 0)
+    out[0] = days if kind == Kind.DATE else seconds * MICROS + moment.micros
+    return True
+
+
+def parse_moments(Column text not None, Kind kind, bytes pattern=None):
+    expect(text, Kind.TEXT, Kind.RAW)
+    cdef Column moments = unwritten_column(kind, text.length), malformed = new_column(Kind.INT64, 0)
+    expect(moments, Kind.DATE, Kind.INSTANT)
+    cdef int64_t* out = <int64_t*>moments.data
+    cdef const char* codes = NULL
+    cdef int64_t row
+    cdef Cursor cursor
+    cdef Moment moment
+    if pattern is not None:
+        codes = pattern
+    with nogil:
+        for row in range(text.length):
+            cursor = Cursor(text.data + text.starts[row], text.data + text.ends[row], False)
+            while _skip(&cursor, c" "):
+                pass
+            while cursor.end > cursor.at and (cursor.end - 1)[0] == c" ":
+                cursor.end -= 1
+            out[row] = 0
+            if cursor.at == cursor.end or (text.valid and not text.valid[row]):
+                moments.mark_missing(row)
+                continue
+            moment = Moment(1900, 1, 1, 0, 0, 0, 0, 0, 0)
+            if codes:
+                _read_pattern(&cursor, codes, &moment)
+            else:
+                _read_iso(&cursor, &moment)
+            if cursor.failed or cursor.at < cursor.end or not _to_ticks(&moment, kind, out + row):
+                moments.mark_missing(row)
+                malformed.push_integer(row)
+    return moments, malformed.to_list()
+
+
+def days_of(Column moments not None):
+    expect(moments, Kind.TIMESTAMP, Kind.INSTANT_NS)
+    cdef Column days = unwritten_column(Kind.DATE, moments.length)
+    cdef const int64_t* ticks = <const int64_t*>moments.data
+    cdef int64_t* out = <int64_t*>days.data
+    cdef int64_t row
+    cdef bint nanos = moments.kind >= Kind.TIMESTAMP_NS
+    with nogil:
+        for row in range(days.length):  # Constant divisors become multiplications.
+            out[row] = (_floored(ticks[row], 86400000000000LL) if nanos
+                        else _floored(ticks[row], 86400000000LL))
+    return missing_where(days, moments)
+
+
+cdef inline int64_t _floored(int64_t a, int64_t b) noexcept nogil:
+    return a // b - (a % b < 0)
+
+
+def months_of(Column days not None):
+    expect(days, Kind.DATE, Kind.DATE)
+    cdef Column months = new_column(Kind.TEXT, days.length), unfit = new_column(Kind.INT64, 0)
+    cdef int64_t row, day
+    cdef unsigned year, month
+    cdef uint8_t* out
+    with nogil:
+        months.reserve(days.length, MONTH_SIZE * days.length)
+        for row in range(days.length):
+            day = 0 if days.valid and not days.valid[row] else (<int64_t*>days.data)[row]
+            if not -DAYS_BEFORE_1970 <= day < DAYS_BEFORE_10000 - DAYS_BEFORE_1970:
+                unfit.push_integer(row)
+                day = 0
+            day += DAYS_BEFORE_1970
+            # Each guess is right or one too low.
+            year = day * 400 // 146097 + 1
+            year += day >= _days_before(year + 1, 1)
+            month = (day - _days_before(year, 1)) // 31 + 1
+            month += day >= _days_before(year, month + 1)
+            out = months.data + MONTH_SIZE * row
+            out[0], out[1] = c"0" + year // 1000, c"0" + year // 100 % 10
+            out[2], out[3], out[4] = c"0" + year // 10 % 10, c"0" + year % 10, c"-"
+            out[5], out[6] = c"0" + month // 10, c"0" + month % 10
+            months.ends[row] = MONTH_SIZE * (row + 1)
+    months.length = days.length
+    return missing_where(months, days), unfit.to_list()

@@ -1,0 +1,84 @@
+# Rows as CSV that a spreadsheet can open without running any of it.
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
+
+from fastmr._core cimport Buffer, Column, Kind
+from fastmr._kernels.bits cimport equal_mask, low_bits
+
+cdef extern from "Python.h" nogil:
+    PyObject** tuple_items "PySequence_Fast_ITEMS"(object)
+
+
+cdef bint _is_signed_number(const uint8_t* text, const uint8_t* end) noexcept nogil:
+    """Whether this is like -12.5 or -1.0E-7, which a spreadsheet reads as that number."""
+    cdef Cursor cursor = Cursor(text, end, False)
+    if not _skip(&cursor, c"-"):
+        return False
+    _fraction(&cursor)
+    if _skip(&cursor, c"."):
+        _fraction(&cursor)
+    if _skip(&cursor, c"E") or _skip(&cursor, c"e"):
+        _skip(&cursor, c"-")
+        _fraction(&cursor)
+    return cursor.at == end and not cursor.failed
+
+
+cdef inline bint _would_run(const uint8_t* text, const uint8_t* end) noexcept nogil:
+    while text < end and text[0] == c" ":
+        text += 1
+    if text == end:
+        return False
+    if text[0] == 0xEF:  # Some spreadsheets take the full-width forms of = + - @ too.
+        return end - text >= 3 and text[1] == 0xBC and text[2] in (0x9D, 0x8B, 0x8D, 0xA0)
+    return text[0] in b"=+-@\t\r\n" and not _is_signed_number(text, end)
+
+
+cdef inline bint _needs_quotes(const uint8_t* text, int64_t size) noexcept nogil:
+    # A spreadsheet may be set to cut at semicolons or tabs, and would find a new cell there.
+    while size > 0:
+        if equal_mask(text, c",", c'"', c"\n", c"\r", c";", c"\t") & low_bits(size):
+            return True
+        text, size = text + 64, size - 64
+    return False
+
+
+cdef int _put_cell(Buffer out, Column column, int64_t row, bint alone) except -1 nogil:
+    cdef const uint8_t* text = column.data + column.starts[row]
+    cdef int64_t i, size = column.ends[row] - column.starts[row]
+    if column.valid and not column.valid[row]:
+        size = 0
+    cdef bint guarded = _would_run(text, text + size)
+    # Readers drop a blank line.
+    cdef bint quoted = guarded or _needs_quotes(text, size) or (alone and size == 0)
+    out.reserve(out.size + 2 * size + 4)
+    cdef uint8_t* at = out.data + out.size
+    if quoted:
+        at[0], at[1] = c'"', c"'"
+        at += 1 + guarded
+        for i in range(size):
+            at[0] = at[1] = text[i]
+            at += 1 + (text[i] == c'"')
+        at[0] = c'"'
+        at += 1
+    else:
+        memcpy(at, text, size)
+        at += size
+    at[0] = c","
+    out.size = at + 1 - out.data
+    return 0
+
+
+def format_csv(columns):
+    cdef tuple cells = tuple(columns)
+    cdef int64_t row, i, count = len(cells), rows = min(map(len, cells))
+    cdef PyObject** column = tuple_items(cells)
+    cdef Buffer out = Buffer()
+    for text in cells:
+        expect(<Column?>text, Kind.TEXT, Kind.RAW)
+    with nogil:
+        for row in range(rows):
+            for i in range(count):
+                _put_cell(out, <Column>column[i], row, count == 1)
+            out.data[out.size - 1] = c"\n"
+    return out

@@ -1,0 +1,50 @@
+"""The contracts of the kernels for tables and reports. Flags are a byte a row, 0 or 1."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from typing_extensions import Buffer as _Buffer
+
+from fastmr._core import Buffer, Column, Kind
+
+_Bytes: TypeAlias = _Buffer | Any
+
+def unpack_bits(bits: _Bytes, start: int, count: int) -> Buffer:
+    """Turn part of an Arrow bitmap into flags."""
+
+def pack_bits(flags: _Bytes) -> Buffer: ...
+def from_views(kind: Kind, views: _Bytes, buffers: list[_Bytes], valid: Buffer | None) -> Column:
+    """Copy Arrow's string views. Those that are not `valid` become empty, but not yet missing."""
+
+def from_decimal128(data: _Bytes, scale: int, valid: Buffer | None) -> Column | None:
+    """Return NUMBERs, with 0 for those that are not `valid`; or None if one is too wide."""
+
+def to_decimal128(numbers: Column, scale: int) -> Buffer | None:
+    """Return Arrow's decimals, or None if a number does not fit a cell at this scale."""
+
+def compare(column: Column, constants: Column, below: bool, equal: bool, above: bool) -> Buffer:
+    """Flag the values that are below, equal to or above a constant. A missing one is none of these.
+
+    Given several constants, in order, a value is `equal` if it is any of them.
+    """
+
+def is_blank(column: Column, wanted: bool, or_empty: bool) -> Buffer:
+    """Flag the values that are missing or, if not `wanted`, those that are not."""
+
+def passing_rows(clauses: Iterable[Iterable[_Bytes]], rows: int) -> Column:
+    """The INDEX of each row that has all the flags of any clause."""
+
+def parse_moments(
+    text: Column, kind: Kind, pattern: bytes | None = None
+) -> tuple[Column, list[int]]:
+    """Read ISO 8601, or a `strptime` pattern. Return moments and the rows that hold no moment.
+
+    Blanks are missing. DATE and TIMESTAMP are as written; only INSTANT heeds an offset.
+    """
+
+def days_of(moments: Column) -> Column: ...
+def months_of(days: Column) -> tuple[Column, list[int]]:
+    """Return text like 2024-03, and the rows that lie outside the years 1 to 9999."""
+
+def format_csv(columns: Iterable[Column]) -> Buffer:
+    """Print text as CSV, with an apostrophe before whatever a spreadsheet would run."""
