@@ -62,6 +62,7 @@ $(VENV)/.created:
 
 $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(VENV)/.created
 	$(PIP) --editable .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 # A dependency group of pyproject.toml.

@@ -8,6 +8,12 @@ import pytest
 PACKAGES = {"duckdb", "polars", "pandas", "pyarrow", "numba", "dask", "pyspark"}
 
 
+def pytest_configure():
+    # Container images often set these. They make each start compile and each print a system call.
+    for name in "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED":
+        os.environ.pop(name, None)
+
+
 def pytest_benchmark_update_machine_info(config, machine_info):
     installed = {package.name: package.version for package in metadata.distributions()}
     machine_info["versions"] = {name: installed[name] for name in sorted(PACKAGES & set(installed))}
