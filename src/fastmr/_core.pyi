@@ -1,0 +1,393 @@
+"""The kernels' contracts. Loops over rows release the GIL unless they make Python objects."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import IntEnum
+from typing import Any, Generic, Self, TypeAlias, TypeVar, final
+
+from typing_extensions import Buffer as _Buffer
+
+_T = TypeVar("_T")
+_Bytes: TypeAlias = _Buffer | Any  # ndarray is typed as a Buffer only from Python 3.12
+_Run: TypeAlias = Iterable[Batch] | list[_Run]
+
+class Kind(IntEnum):
+    """What a column holds. _core.pxd says how each is stored."""
+
+    TEXT = 0
+    RAW = 1
+    BINARY = 2
+    OBJECT = 3
+    INT32 = 4
+    INT64 = 5
+    BOOL = 6
+    DATE = 7
+    TIMESTAMP = 8
+    INSTANT = 9
+    TIMESTAMP_NS = 10
+    INSTANT_NS = 11
+    NOTHING = 12
+    FLOAT32 = 13
+    FLOAT64 = 14
+    NUMBER = 15
+    INDEX = 16
+
+class Operation(IntEnum):
+    """How a fold combines values. Counts come out as INT64, and the others as NUMBER."""
+
+    COUNT_ROWS = 0
+    COUNT_VALUES = 1
+    ADD_COUNTS = 2
+    SUM = 3
+    MIN = 4
+    MAX = 5
+
+@final
+class Buffer:
+    """Writable, uninitialised bytes with padding after them. `size` may be lowered."""
+
+    size: int
+    def __init__(self, size: int = 0) -> None: ...
+    def __len__(self) -> int: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    @staticmethod
+    def copy_of(data: _Bytes) -> Buffer: ...
+
+@final
+class Column:
+    """Values of one kind, some of which may be missing.
+
+    Wherever a NUMBER column is promised, it is an OBJECT column of ints and Decimals instead if
+    one of its numbers has more than 35 digits.
+    """
+
+    @staticmethod
+    def of(kind: Kind, values: Iterable[object]) -> Column:
+        """Convert Python values, raising TypeError or OverflowError for one that does not fit."""
+    @staticmethod
+    def wrap(kind: Kind, data: _Bytes, valid: _Bytes | None = None) -> Column:
+        """View fixed-width values without a copy. `valid` has a byte a row, 0 where missing."""
+    @staticmethod
+    def from_offsets(
+        kind: Kind, data: _Bytes, offsets: _Bytes, valid: _Bytes | None = None
+    ) -> Column:
+        """Copy text whose value `i` is `data[offsets[i]:offsets[i + 1]]`, as in Arrow."""
+    @staticmethod
+    def counting(rows: int, start: int = 0, step: int = 1, kind: Kind = ...) -> Column: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def values(self) -> memoryview[Any]:
+        """The values' own memory; for text, which must be packed, the bytes that `offsets` cut."""
+    @property
+    def offsets(self) -> memoryview: ...
+    @property
+    def validity(self) -> memoryview | None: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, row: int, /) -> Any: ...
+    def to_list(self) -> list[Any]: ...
+    def with_validity(self, valid: _Bytes | None) -> Column: ...
+    def viewed_as(self, kind: Kind) -> Column: ...
+    def slice(self, start: int, stop: int) -> Column: ...
+    def packed(self) -> Column:
+        """The same values, lying end to end."""
+    def take(self, rows: Column) -> Column:
+        """The values at these INDEX rows. Taking from a dictionary lets tables skip hashing."""
+
+@final
+class Batch:
+    """Sorted records: key `i` has the values from `bounds[i]` up to `bounds[i + 1]`."""
+
+    def __init__(self, keys: Column, bounds: Column, values: Iterable[Column]) -> None: ...
+    @property
+    def keys(self) -> Column: ...
+    @property
+    def bounds(self) -> Column: ...
+    @property
+    def values(self) -> tuple[Column, ...]: ...
+    @property
+    def records(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    def __len__(self) -> int:
+        """The number of keys."""
+    def slice(self, start: int, stop: int) -> Batch: ...
+    def key_of_each_record(self) -> Column: ...
+    def coalesced(self) -> Batch:
+        """Make one key of each stretch of equal ones."""
+    def pack(self) -> Buffer: ...
+    @staticmethod
+    def unpack(packed: Buffer) -> Batch: ...
+
+def concatenate(columns: Sequence[Column]) -> Column: ...
+def join_batches(batches: Iterable[Batch]) -> Batch:
+    """Lay batches end to end; a key that ends one and starts the next becomes one."""
+
+def kind_of(value: object) -> Kind: ...
+def cast(column: Column, kind: Kind) -> Column:
+    """Convert between kinds of number, or to OBJECT. Raises OverflowError rather than lose."""
+
+def parse_numbers(
+    text: Column, kind: Kind, point: int = ..., thousands: int = 0
+) -> tuple[Column, list[int]]:
+    """Return the numbers, with blanks missing, and the rows that hold no such number."""
+
+def unbox_numbers(objects: Column) -> tuple[Column | None, int]:
+    """Return NUMBERs and -1, or None and the first row that holds no number."""
+
+def tuple_item(tuples: Column, position: int) -> tuple[Column | None, int]:
+    """Return one item of each tuple and -1, or None and the first row that lacks it."""
+
+def largest_scale(numbers: Column) -> int:
+    """The most digits after the point; 254 if any number is a double."""
+
+def divide(sums: Column, counts: Column) -> Column:
+    """Exact quotients, each rounded once to a double; missing where the count is 0."""
+
+def format_lines(
+    keys: Iterable[Column],
+    values: Iterable[Column],
+    separator: bytes = b"\t",
+    quoted: bool = False,
+) -> Buffer:
+    """Print records as TextOutputFormat does. `quoted` quotes text with a tab or line break."""
+
+def as_text(columns: Iterable[Column]) -> Column:
+    """Each row as it would print, with tabs between the fields."""
+
+@final
+class Scan:
+    """The whole records of `text` that begin from `start` up to and including `last_start`.
+
+    With no delimiter they are lines. With one they are CSV rows: blank ones are dropped, and those
+    without `width` well-quoted fields are set aside. `final` says that the input ends with `text`.
+    """
+
+    def __init__(
+        self,
+        text: Buffer,
+        start: int,
+        last_start: int,
+        final: bool,
+        *,
+        delimiter: int = -1,
+        quote: int = -1,
+        width: int = 1,
+        terminator: bytes | None = None,
+        in_quotes: bool = False,
+    ) -> None: ...
+    @property
+    def text(self) -> Buffer: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def consumed(self) -> int:
+        """Where the next record begins."""
+    @property
+    def is_ascii(self) -> bool: ...
+    @property
+    def ends_in_quotes(self) -> bool: ...
+    @property
+    def bad_rows(self) -> list[tuple[int, int, int]]:
+        """Each one's start, end and number of fields, which is -1 if text follows a quote."""
+    def row_span(self, row: int) -> tuple[int, int]: ...
+    def offsets(self, base: int) -> Column: ...
+    def field(self, position: int, blank_is_missing: bool = False) -> Column: ...
+
+def cut_at(lines: Column, separator: bytes, occurrence: int = 1) -> tuple[Column, Column]:
+    """What lies before and after a separator; the whole line and nothing if there is none."""
+
+def split_words(lines: Column, on_non_word: bool = False) -> Column:
+    """Tokens as Java's StringTokenizer gives them, or its `split` on runs of non-word bytes."""
+
+def is_utf8(text: Buffer, start: int, end: int) -> bool: ...
+def holds_utf8(column: Column) -> bool: ...
+
+@final
+class KeyCodec:
+    """Encodes keys so that memcmp orders them. A field is (kind, descending, nullable, scale)."""
+
+    def __init__(self, fields: Iterable[tuple[Kind, bool, bool, int]]) -> None: ...
+    def encode(self, columns: Iterable[Column]) -> Column: ...
+    def decode(self, keys: Column, fields: int | None = None) -> list[Column]: ...
+    def prefixes(self, keys: Column, fields: int) -> Column:
+        """The part of each key that encodes its first `fields` fields."""
+
+def hadoop_hashes(columns: Iterable[Column]) -> Column:
+    """Each row's hashCode, as INDEX. Several fields combine as the items of a Java list do."""
+
+def partitions_of(hashes: Column, num_reducers: int) -> Column: ...
+def hadoop_sizes(columns: Iterable[Column], rows: int) -> Column:
+    """Each row's serialised size, as INDEX."""
+
+def hadoop_bytes(columns: Iterable[Column]) -> int:
+    """The sum of `hadoop_sizes`."""
+
+def joined_text_bytes(columns: Iterable[Column]) -> int:
+    """`hadoop_bytes([as_text(columns)])`, for columns of text, without making the text."""
+
+def run_bytes(key_sizes: Column, bounds: Column, value_sizes: Column) -> int:
+    """What a batch adds to the size of one of Hadoop's runs."""
+
+@final
+class KeyOrder:
+    """A stable sort of `keys` by partition, then by unsigned bytes."""
+
+    def __init__(self, keys: Column, partitions: Column | None = None, count: int = 1) -> None: ...
+    @property
+    def rows(self) -> Column: ...
+    @property
+    def firsts(self) -> Column:
+        """Where in `rows` each distinct key starts, and then the end."""
+    @property
+    def partitions(self) -> list[tuple[int, int, int]]:
+        """Each partition that has keys, with its start and stop in `firsts`."""
+
+def count_not_above(boundaries: Column, keys: Column, strictly_below: bool = False) -> Column:
+    """For each key, how many of the sorted `boundaries` are less than or equal to it."""
+
+@final
+class FoldTable:
+    """A state for each key and each (operation, value column). One thread at a time."""
+
+    def __init__(self, operations: Sequence[tuple[Operation, int]]) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    def add(self, keys: Column, values: Iterable[Column]) -> None: ...
+    def finish(self) -> Column:
+        """Stop taking records, and return the keys."""
+    def take(self, rows: Column) -> Batch:
+        """These keys, each with one record: its states."""
+
+def fold_groups(
+    batch: Batch,
+    operations: Sequence[tuple[Operation, int]],
+    earlier: Sequence[Column] | None = None,
+) -> list[Column]:
+    """Fold each key's values in order. The first key starts from the states in `earlier`."""
+
+@final
+class SpillCutter:
+    """Follows one map task's records through Hadoop's sort buffer."""
+
+    def __init__(self, ring_size: int, spill_share: float) -> None: ...
+    def cuts(self, key_sizes: Column, value_sizes: Column) -> list[int]:
+        """The rows, among these next records, that open a new spill."""
+
+@final
+class Spill:
+    """Records that are added, then sorted, then taken."""
+
+    def __init__(self) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def key_count(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    def add(self, keys: Column, values: Sequence[Column], start: int, stop: int) -> None: ...
+    def finish(self) -> Column:
+        """Return the keys to be ordered. Each record has one of them; some may be equal."""
+    def sort(self, keys: Column, order: KeyOrder, as_hadoop: bool) -> list[tuple[int, int, int]]:
+        """Order a key's values as Hadoop would, or as added. Return each partition's records."""
+    def take(self, start: int, stop: int) -> Batch: ...
+
+def tag_keys(keys: Column, partitions: Column) -> Column:
+    """Append its partition to each key, for partitioners that may part equal keys."""
+
+def untag_keys(tagged: Column) -> tuple[Column, Column]: ...
+
+@final
+class Window:
+    @property
+    def continues(self) -> bool:
+        """Whether its last group goes on in the next window, which then holds no other."""
+    def gather(self) -> Batch: ...
+
+@final
+class Merge:
+    """Merges runs, which are iterables of batches; a list among them is a merge of its own.
+
+    Ties go as in Hadoop's heap or, if `stable`, to the earlier run. A window holds about
+    `window_size` bytes, and ends with a group unless that is very large. A group is a key or,
+    given their `codec`, the keys that share their first `group_fields` fields.
+    """
+
+    def __init__(
+        self,
+        runs: list[_Run],
+        stable: bool,
+        window_size: int,
+        codec: KeyCodec | None = None,
+        group_fields: int = 0,
+    ) -> None: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> Window: ...
+
+class BadOutput(Exception): ...
+
+@final
+class Fields:
+    """Rows as Python sees them: one value, a tuple, a dict by `names`, or None for no columns."""
+
+    def __init__(
+        self, columns: Sequence[Column], as_tuple: bool = False, names: Iterable[str] | None = None
+    ) -> None: ...
+    def __getitem__(self, row: int, /) -> Any: ...
+
+@final
+class Collector:
+    """Gathers one side of the pairs that a step yields. With no `kinds`, the first decides."""
+
+    def __init__(
+        self,
+        side: str,
+        kinds: Iterable[Kind] | None = None,
+        as_tuple: bool = False,
+        inferred: bool = False,
+    ) -> None: ...
+    @property
+    def kinds(self) -> tuple[Kind, ...] | None: ...
+    @property
+    def as_tuple(self) -> bool: ...
+    @property
+    def saw_foreign(self) -> bool:
+        """Whether any value was of a type that Hadoop has no twin for."""
+
+@final
+class Emitter:
+    """Runs a user's step. Its generators pause whenever there is enough to `take`."""
+
+    def __init__(self, keys: Collector, values: Collector) -> None: ...
+    @property
+    def keys(self) -> Collector: ...
+    @property
+    def values(self) -> Collector: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def row(self) -> int: ...
+    @property
+    def key(self) -> Any: ...
+    def take(self) -> tuple[list[Column], list[Column], int]: ...
+    def emit_all(self, output: object) -> Iterator[None]: ...
+    def map_rows(
+        self, function: Callable[..., object], keys: Fields, values: Fields, rows: int
+    ) -> Iterator[None]: ...
+    def reduce_groups(
+        self,
+        function: Callable[..., object],
+        batches: Iterable[tuple[Column, Fields, Column, Fields]],
+    ) -> Iterator[None]:
+        """A batch is (what keys are grouped by, keys, bounds, values)."""
+
+@final
+class Values(Generic[_T]):
+    """One key's values: read once, in order, as they come from the merge."""
+
+    @property
+    def key(self) -> Any:
+        """The key of the record last read."""
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> _T: ...

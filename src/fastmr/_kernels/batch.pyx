@@ -1,0 +1,208 @@
+# A batch of sorted records, which holds each key once, and its form in a run file.
+#
+#     keys     chai | dosa | idli
+#     bounds   0      3      4      6
+#     values   15 15 15 | 45 | 30 30        one or more columns, or none
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from fastmr._kernels.bits cimport same_bytes
+
+
+@cython.final
+@cython.no_gc
+cdef class Batch:
+    cdef readonly Column keys
+    cdef readonly Column bounds
+    cdef readonly tuple values
+    cdef readonly int64_t records
+
+    def __init__(self, Column keys not None, Column bounds not None, values):
+        require_kind(keys, TEXT, BINARY)
+        require_kind(bounds, INT64, INT64)
+        self.keys, self.bounds, self.values = keys, bounds, tuple(values)
+        if bounds.length != keys.length + 1 or bounds[0] != 0:
+            raise ValueError(f"expected {keys.length + 1} bounds, starting from 0")
+        self.records = bounds[keys.length]
+        if self.values and common_length(self.values) != self.records:
+            raise ValueError(f"expected {self.records} values")
+
+    def __len__(self):
+        return self.keys.length
+
+    def __reduce__(self):
+        return Batch, (self.keys, self.bounds, self.values)
+
+    @property
+    def nbytes(self):
+        return self.keys.nbytes + self.bounds.nbytes + sum([v.nbytes for v in self.values])
+
+    def slice(self, int64_t start, int64_t stop):
+        if start == 0 and stop == self.keys.length:
+            return self
+        keys = self.keys.slice(start, stop)
+        cdef const int64_t* old = <const int64_t*>self.bounds.data
+        cdef Column bounds = filled_column(INT64, stop - start + 1)
+        cdef int64_t group
+        for group in range(start, stop + 1):
+            (<int64_t*>bounds.data)[group - start] = old[group] - old[start]
+        return Batch(keys, bounds, [value.slice(old[start], old[stop]) for value in self.values])
+
+    def key_of_each_record(self):
+        cdef Column rows = filled_column(INDEX, self.records)
+        cdef const int64_t* bounds = <const int64_t*>self.bounds.data
+        cdef int64_t group, row
+        for group in range(self.keys.length):
+            for row in range(bounds[group], bounds[group + 1]):
+                (<uint32_t*>rows.data)[row] = group
+        return rows
+
+    def coalesced(self):
+        cdef Column keys = self.keys, firsts = new_column(INDEX, keys.length)
+        cdef Column bounds = new_column(INT64, keys.length + 1)
+        cdef int64_t group
+        with nogil:
+            for group in range(keys.length):
+                if group == 0 or not same_value(keys, group - 1, keys, group):
+                    (<uint32_t*>firsts.data)[firsts.length] = group
+                    firsts.length += 1
+                    bounds.push_integer((<int64_t*>self.bounds.data)[group])
+            bounds.push_integer(self.records)
+        if firsts.length == keys.length:
+            return self
+        return Batch(keys.take(firsts).packed(), bounds, self.values)
+
+    def pack(self):
+        return pack_columns((self.keys, self.bounds, *self.values))
+
+    @staticmethod
+    def unpack(Buffer packed not None):
+        keys, bounds, *values = _unpack_columns(packed)
+        return Batch(keys, bounds, values)
+
+
+cdef inline bint same_value(Column a, int64_t i, Column b, int64_t j) noexcept nogil:
+    return same_bytes(a.data + a.starts[i], a.ends[i] - a.starts[i],
+                      b.data + b.starts[j], b.ends[j] - b.starts[j])
+
+
+cdef struct Section:
+    int64_t kind
+    int64_t length
+    int64_t data_size
+    bint has_validity
+    bint small_steps  # Offsets, or int64 values, are stored as one-byte differences.
+
+
+cdef inline int64_t _padded(int64_t size) noexcept nogil:
+    return (size + 7) & ~7
+
+
+cdef int _put_section(Buffer out, const void* data, int64_t size) except -1 nogil:
+    out.reserve(out.size + _padded(size))
+    if size:
+        memcpy(out.data + out.size, data, size)
+    out.size += _padded(size)
+    return 0
+
+
+cdef bint _rises_gently(const int64_t* numbers, int64_t count) noexcept nogil:
+    cdef unsigned long long steps = numbers[0] if count else 0
+    cdef int64_t i
+    for i in range(1, count):
+        steps |= <unsigned long long>numbers[i] - <unsigned long long>numbers[i - 1]
+    return steps < 256
+
+
+cdef int _put_integers(Buffer out, const int64_t* numbers, int64_t count, int64_t base,
+                       bint small_steps) except -1 nogil:
+    cdef int64_t i, size = count if small_steps else 8 * count
+    out.reserve(out.size + _padded(size))
+    cdef uint8_t* at = out.data + out.size
+    if small_steps and count:
+        at[0] = numbers[0] - base
+        for i in range(1, count):
+            at[i] = numbers[i] - numbers[i - 1]
+    else:
+        for i in range(count):
+            (<int64_t*>at)[i] = numbers[i] - base
+    out.size += _padded(size)
+    return 0
+
+
+cdef Buffer pack_columns(tuple columns):
+    cdef Buffer out = Buffer()
+    cdef Column column
+    cdef Section section
+    cdef int64_t base
+    out.reserve(sum([column.nbytes + 64 for column in columns]))
+    for column in columns:
+        column = column.packed()
+        with nogil:
+            base = column.starts[0] if column.width == 0 else 0
+            section = Section(column.kind, column.length, column.value_bytes(0, column.length),
+                              column.valid != NULL, False)
+            if column.width == 0:
+                section.small_steps = _rises_gently(column.starts, column.length + 1)
+            elif column.kind == INT64:
+                section.small_steps = _rises_gently(<int64_t*>column.data, column.length)
+            _put_section(out, &section, sizeof(Section))
+            if column.kind == INT64:
+                _put_integers(out, <int64_t*>column.data, column.length, 0, section.small_steps)
+            else:
+                _put_section(out, column.data + base, section.data_size)
+            if column.width == 0:
+                _put_integers(out, column.starts, column.length + 1, base, section.small_steps)
+            _put_section(out, column.valid, column.length if column.valid else 0)
+    return out
+
+
+cdef uint8_t* _take_section(Buffer packed, int64_t* at, int64_t size) except NULL:
+    if not 0 <= size <= packed.size - at[0]:
+        raise ValueError("a stored block is damaged")
+    at[0] += _padded(size)
+    return packed.data + at[0] - _padded(size)
+
+
+cdef int64_t* _take_integers(Buffer packed, int64_t* at, int64_t count, bint small_steps,
+                             Column holder) except NULL:
+    cdef const uint8_t* stored = _take_section(packed, at, count if small_steps else 8 * count)
+    cdef int64_t i, number = 0
+    if not small_steps:
+        return <int64_t*>stored
+    holder.offsets_held = Buffer(8 * count)
+    cdef int64_t* numbers = <int64_t*>holder.offsets_held.data
+    for i in range(count):
+        number += stored[i]
+        numbers[i] = number
+    return numbers
+
+
+cdef list _unpack_columns(Buffer packed):
+    cdef list columns = []
+    cdef int64_t at = 0
+    cdef Section* section
+    cdef Column column
+    while at < packed.size:
+        section = <Section*>_take_section(packed, &at, sizeof(Section))
+        column = Column.__new__(Column)
+        column.kind, column.length, column.room = <Kind>section.kind, section.length, -1
+        column.width, column.bytes_held = width_of(column.kind), packed
+        if column.kind == INT64:
+            column.data = <uint8_t*>_take_integers(packed, &at, column.length,
+                                                   section.small_steps, column)
+        else:
+            column.data = _take_section(packed, &at, section.data_size)
+        if column.width == 0:
+            column.starts = _take_integers(packed, &at, column.length + 1, section.small_steps,
+                                           column)
+            column.ends = column.starts + 1
+        if section.has_validity:
+            column.valid = _take_section(packed, &at, column.length)
+        columns.append(column)
+    return columns
+
+
+def _unpack_one(packed):
+    return _unpack_columns(Buffer.copy_of(packed))[0]

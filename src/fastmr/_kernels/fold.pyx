@@ -1,0 +1,58 @@
+# The fold plan's table: a key table whose rows hold states.
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint32_t
+
+
+@cython.final
+cdef class FoldTable:
+    cdef _KeyTable table
+    cdef _States states
+
+    def __init__(self, operations):
+        self.states = _States(operations)
+        self.table = _KeyTable(self.states.size)
+
+    def __len__(self):
+        return self.table.count
+
+    @property
+    def nbytes(self):
+        return self.table.nbytes()
+
+    cdef inline Rows _rows(self) noexcept nogil:
+        return Rows(self.table.rows.data + KEY_BYTES, self.table.row_size)
+
+    def add(self, Column keys not None, values):
+        cdef tuple given = tuple(values)
+        cdef PyObject** columns = tuple_items(given)
+        cdef uint32_t ids[STRIDE]
+        cdef int64_t start = 0
+        cdef int count
+        require_kind(keys, TEXT, BINARY)
+        self.states.check(given, keys.length)
+        if not self.table.slots.size:
+            raise ValueError("the table is finished")
+        with nogil:
+            self.table.begin(keys)
+            while start < keys.length:
+                count = min(STRIDE, keys.length - start)
+                self.table.look_up(keys, start, count, ids)
+                self.states.update(self._rows(), ids, columns, start, count)
+                start += count
+
+    def finish(self):
+        return self.table.finish()
+
+    def take(self, Column rows not None):
+        require_kind(rows, INDEX, INDEX)
+        cdef const uint32_t* ids = <const uint32_t*>rows.data
+        cdef Column keys = new_column(RAW, rows.length)
+        cdef int64_t i
+        for i in range(rows.length):
+            if ids[i] >= self.table.count:
+                raise IndexError(ids[i])
+        with nogil:
+            self.table.copy_keys(ids, rows.length, keys)
+        return Batch(keys, Column.counting(rows.length + 1),
+                     self.states.columns(self._rows(), ids, rows.length))

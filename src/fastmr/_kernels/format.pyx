@@ -1,0 +1,307 @@
+# Values as Hadoop prints them, and columns as lines.
+from cpython.object cimport PyObject
+from libc.math cimport fabs, isinf, signbit
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport atoi
+from libc.string cimport memcpy, memmove, memset
+
+from fastmr._kernels.bits cimport copy_bytes, equal_mask, load_word, low_bits
+from fastmr._kernels.number cimport (
+    TAG_DOUBLE, Number, double_from_bits, mantissa_of, tag_of, uint128, unwrap_double,
+    write_shortest, write_two_digits, write_unsigned)
+
+cdef enum:
+    LONGEST_SCALAR = 256  # A decimal with the largest scale, printed in full.
+
+
+cdef inline int write_integer(int64_t value, uint8_t* out) noexcept nogil:
+    out[0] = c"-"
+    if value < 0:
+        return 1 + write_unsigned(-<uint64_t>value, out + 1)
+    return write_unsigned(value, out)
+
+
+cdef int write_number(Number number, uint8_t* out) noexcept nogil:
+    cdef int size, zeros, scale = max(tag_of(number) - 1, 0)
+    cdef bint negative = number < 0
+    cdef uint128 magnitude = -mantissa_of(number) if negative else mantissa_of(number)
+    cdef uint8_t* digits = out + negative
+    if scale == TAG_DOUBLE - 1:
+        return write_double(unwrap_double(number), False, out)
+    out[0] = c"-"
+    if magnitude >> 64:
+        size = snprintf(<char*>digits, 48, "%llu%019llu",
+                        <unsigned long long>(magnitude // <uint128>_powers[19]),
+                        <unsigned long long>(magnitude % <uint128>_powers[19]))
+    else:
+        size = write_unsigned(<uint64_t>magnitude, digits)
+    if scale:
+        zeros = scale + 1 - size
+        if zeros > 0:
+            memmove(digits + zeros, digits, size)
+            memset(digits, c"0", zeros)
+            size += zeros
+        memmove(digits + size - scale + 1, digits + size - scale, scale)
+        digits[size - scale] = c"."
+        size += 1
+    return negative + size
+
+
+cdef inline int _write_word(const char* word, int size, uint8_t* out) noexcept nogil:
+    memcpy(out, word, size)
+    return size
+
+
+cdef int write_double(double value, bint single, uint8_t* out) noexcept nogil:
+    """Java's form of the shortest digits: 100.0 and 0.001, but 1.0E7 and 1.0E-4."""
+    cdef char text[40]
+    cdef char* digits = text + 1
+    cdef int size, count, exponent, i, at = 0
+    if value != value:
+        return _write_word(b"NaN", 3, out)
+    if signbit(value):
+        out[0], at, value = c"-", 1, fabs(value)
+    if isinf(value):
+        return at + _write_word(b"Infinity", 8, out + at)
+    size = write_shortest(<float>value, text) if single else write_shortest(value, text)
+    if text[1] == c"e" and value < (1e-37 if single else 1e-307):  # Java prints the closest two.
+        size = write_two_digits(value, text)
+    text[size] = 0
+    count = size - (4 if text[size - 4] == c"e" else 5)
+    exponent = atoi(text + count + 1)
+    count, text[1] = max(count - 1, 1), text[0]  # The first digit moves onto the point.
+    cdef bint plain = -3 <= exponent < 7
+    cdef int before_point = exponent + 1 if plain else 1
+    for i in range(min(before_point - 1, 0), max(count, before_point + 1)):
+        if i == before_point:
+            out[at], at = c".", at + 1
+        out[at], at = digits[i] if 0 <= i < count else c"0", at + 1
+    if not plain:
+        out[at] = c"E"
+        at += 1 + write_integer(exponent, out + at + 1)
+    return at
+
+
+cdef inline int64_t _floor_divide(int64_t a, int64_t b) noexcept nogil:
+    return a // b - (a % b < 0)
+
+
+cdef int _write_date(int64_t days, uint8_t* out) noexcept nogil:
+    # Years that start in March put the leap day last, and make the months a steady 153 days to 5.
+    cdef int64_t since = days + 719468, cycles = _floor_divide(since, 146097)
+    since -= cycles * 146097
+    cdef int64_t century = min(since // 36524, 3)
+    since -= century * 36524
+    cdef int64_t year = (4 * since + 3) // 1461
+    since -= 1461 * year // 4
+    cdef int64_t month = (5 * since + 2) // 153
+    year += 400 * cycles + 100 * century + (month >= 10)
+    return snprintf(<char*>out, 40, "%04lld-%02d-%02d", <long long>year,
+                    <int>((month + 2) % 12 + 1), <int>(since - (153 * month + 2) // 5 + 1))
+
+
+cdef int _write_moment(int64_t ticks, Kind kind, uint8_t* out) noexcept nogil:
+    cdef int64_t per_second = 1000000000 if kind >= TIMESTAMP_NS else 1000000
+    cdef int64_t seconds = _floor_divide(ticks, per_second), days = _floor_divide(seconds, 86400)
+    cdef int nanos = (ticks % per_second + per_second) % per_second * (1000000000 // per_second)
+    cdef int clock = seconds - days * 86400, at = _write_date(days, out)
+    at += snprintf(<char*>out + at, 40, " %02d:%02d:%02d.%09d",
+                   clock // 3600, clock // 60 % 60, clock % 60, nanos)
+    at -= 10 if nanos == 0 else 3 if nanos % 1000 == 0 else 0
+    return at + (_write_word(b"+00:00", 6, out + at) if kind in (INSTANT, INSTANT_NS) else 0)
+
+
+cdef inline int put(Buffer out, const void* text, int64_t size) except -1 nogil:
+    out.reserve(out.size + size)
+    memcpy(out.data + out.size, text, size)
+    out.size += size
+    return 0
+
+
+cdef inline int put_byte(Buffer out, uint8_t byte) except -1 nogil:
+    out.reserve(out.size + 1)
+    out.data[out.size] = byte
+    out.size += 1
+    return 0
+
+
+cdef int _put_box(Buffer out, const uint8_t* box) except -1 nogil:
+    cdef uint32_t i
+    cdef const uint8_t* item = box + 5
+    out.reserve(out.size + LONGEST_SCALAR)
+    if box[0] == BOX_STR or box[0] == BOX_BYTES:
+        put(out, item, box_count(box))
+    elif box[0] == BOX_INT:
+        out.size += write_integer(<int64_t>load_word(box + 1), out.data + out.size)
+    elif box[0] == BOX_FLOAT:
+        out.size += write_double(double_from_bits(load_word(box + 1)), False, out.data + out.size)
+    elif box[0] == BOX_DECIMAL:
+        out.size += write_number(box_decimal(box), out.data + out.size)
+    elif box[0] == BOX_TRUE or box[0] == BOX_FALSE:
+        _put_bool(out, box[0] == BOX_TRUE)
+    elif box[0] == BOX_PICKLE:
+        with gil:
+            _put_foreign(out, _unbox(box))
+    elif box[0] != BOX_NONE:
+        put(out, b"[", box[0] == BOX_LIST)
+        for i in range(box_count(box)):
+            if i and box[0] == BOX_LIST:
+                put(out, b", ", 2)
+            elif i:
+                put_byte(out, c"\t")
+            _put_box(out, item)
+            item = box_end(item)
+        put(out, b"]", box[0] == BOX_LIST)
+    return 0
+
+
+cdef inline int _put_bool(Buffer out, bint value) except -1 nogil:
+    return put(out, b"true", 4) if value else put(out, b"false", 5)
+
+
+cdef int _put_foreign(Buffer out, object value) except -1:
+    if isinstance(value, (tuple, float)):  # A named tuple, say.
+        plain = tuple(value) if isinstance(value, tuple) else float(value)
+        return put_value(out, Column.of(OBJECT, [plain]), 0)
+    if type(value) is int or is_decimal(value):
+        value = format(exact_context().create_decimal(value), "f")
+    cdef bytes text = text_bytes(str(value))
+    return put(out, <const char*>text, len(text))
+
+
+cdef inline int put_value(Buffer out, Column column, int64_t row) except -1 nogil:
+    cdef int64_t size
+    if column.is_missing(row):
+        return 0
+    if column.kind <= RAW:
+        size = column.ends[row] - column.starts[row]
+        out.reserve(out.size + size)
+        copy_bytes(out.data + out.size, column.data + column.starts[row], size)
+        out.size += size
+        return 0
+    return _put_non_text(out, column, row)
+
+
+cdef int _put_non_text(Buffer out, Column column, int64_t row) except -1 nogil:
+    cdef Kind kind = column.kind
+    cdef int64_t i
+    cdef char digits[4]
+    out.reserve(out.size + LONGEST_SCALAR)
+    cdef uint8_t* at = out.data + out.size
+    if kind == INT64 or kind == INT32:
+        out.size += write_integer((<int64_t*>column.data)[row], at)
+    elif kind == NUMBER:
+        out.size += write_number((<Number*>column.data)[row], at)
+    elif kind == OBJECT:
+        _put_box(out, column.data + column.starts[row])
+    elif holds_doubles(kind):
+        out.size += write_double((<double*>column.data)[row], kind == FLOAT32, at)
+    elif kind == INDEX:
+        out.size += write_unsigned((<uint32_t*>column.data)[row], at)
+    elif kind == BOOL:
+        _put_bool(out, (<int64_t*>column.data)[row] != 0)
+    elif kind == DATE:
+        out.size += _write_date((<int64_t*>column.data)[row], at)
+    elif kind == BINARY:
+        for i in range(column.starts[row], column.ends[row]):
+            snprintf(digits, 4, "%02x ", column.data[i])
+            put(out, digits, 3 - (i + 1 == column.ends[row]))
+    elif kind != NOTHING:
+        out.size += _write_moment((<int64_t*>column.data)[row], kind, at)
+    return 0
+
+
+cdef inline bint _would_shift_columns(const uint8_t* text, int64_t size) noexcept nogil:
+    while size > 0:
+        if equal_mask(text, c"\t", c"\n", c"\r") & low_bits(size):
+            return True
+        text, size = text + 64, size - 64
+    return False
+
+
+cdef int _put_quoted(Buffer out, const uint8_t* text, int64_t size) except -1 nogil:
+    cdef int64_t i
+    put_byte(out, c'"')
+    for i in range(size):
+        put(out, b'"', text[i] == c'"')
+        put_byte(out, text[i])
+    return put_byte(out, c'"')
+
+
+cdef inline int put_fields(Buffer out, PyObject** columns, int64_t count, int64_t row,
+                           uint64_t quoted=0) except -1 nogil:
+    """Bit i of `quoted` is for column i, and the last bit for all later ones too."""
+    cdef int64_t i
+    for i in range(count):
+        if i:
+            put_byte(out, c"\t")
+        _put_field(out, <Column>columns[i], row, quoted >> min(i, 63) & 1)
+    return 0
+
+
+cdef inline int _put_field(Buffer out, Column column, int64_t row, bint quoted) except -1 nogil:
+    if quoted and column.kind <= RAW and not column.is_missing(row) and _would_shift_columns(
+            column.data + column.starts[row], column.ends[row] - column.starts[row]):
+        return _put_quoted(out, column.data + column.starts[row],
+                           column.ends[row] - column.starts[row])
+    return put_value(out, column, row)
+
+
+cdef inline bint _is_null(Column column, int64_t row) noexcept nogil:
+    return column.kind == NOTHING or (column.kind == OBJECT and not column.is_missing(row)
+                                      and column.data[column.starts[row]] == BOX_NONE)
+
+
+cdef uint64_t _needing_quotes(tuple columns) noexcept:
+    """One look at a packed column's bytes usually spares a look at each of its values."""
+    cdef uint64_t mask = 0
+    cdef Column column
+    for i, column in enumerate(columns):
+        if column.kind <= RAW and column.length and (
+                column.ends != column.starts + 1 or _would_shift_columns(
+                    column.data + column.starts[0], column.value_bytes(0, column.length))):
+            mask |= <uint64_t>1 << min(<int64_t>i, 63)
+    return mask
+
+
+def format_lines(keys, values, bytes separator=b"\t", bint quoted=False):
+    cdef tuple key_columns = tuple(keys), value_columns = tuple(values)
+    cdef int64_t row, rows = common_length(key_columns + value_columns)
+    cdef int64_t key_count = len(key_columns), value_count = len(value_columns)
+    cdef PyObject** key = tuple_items(key_columns)
+    cdef PyObject** value = tuple_items(value_columns)
+    cdef uint64_t quoted_keys = _needing_quotes(key_columns) if quoted else 0
+    cdef uint64_t quoted_values = _needing_quotes(value_columns) if quoted else 0
+    cdef Buffer between = Buffer.copy_of(separator), out = Buffer()
+    cdef bint has_key, has_value
+    out.reserve(sum([column.nbytes for column in key_columns + value_columns]))
+    with nogil:
+        for row in range(rows):
+            has_key = key_count > 1 or (key_count == 1 and not _is_null(<Column>key[0], row))
+            has_value = value_count > 1 or (
+                value_count == 1 and not _is_null(<Column>value[0], row))
+            if has_key:
+                put_fields(out, key, key_count, row, quoted_keys)
+            if has_key and has_value:
+                out.reserve(out.size + between.size)
+                copy_bytes(out.data + out.size, between.data, between.size)
+                out.size += between.size
+            if has_value:
+                put_fields(out, value, value_count, row, quoted_values)
+            if has_key or has_value:
+                put_byte(out, c"\n")
+    return out
+
+
+def as_text(columns):
+    cdef tuple fields = tuple(columns)
+    cdef int64_t row, rows = common_length(fields), count = len(fields)
+    cdef PyObject** field = tuple_items(fields)
+    cdef Column text = new_column(TEXT, rows)
+    with nogil:
+        for row in range(rows):
+            put_fields(text.bytes_held, field, count, row)
+            text.ends[row] = text.bytes_held.size
+    text.data, text.length = text.bytes_held.data, rows
+    return text

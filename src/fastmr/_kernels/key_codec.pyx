@@ -1,0 +1,254 @@
+# Key fields to one byte string that memcmp orders, and back.
+#
+#     integers, doubles   8 bytes, big-endian, with the sign turned so that negatives come first
+#     numbers             sign, 2 bytes of exponent, 16 of digits: 1.5 and 1.50 are one key
+#     text                0 becomes 1 1, 1 becomes 1 2, and a 0 ends it; if it is the last field
+#                         and ascends, just its bytes, so a plain Text key is never copied
+#
+# A descending field has its bits inverted. A field that may be missing starts with a byte that
+# puts missing keys last; UTF-8 text needs none, since no valid text starts with 0xFF.
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from fastmr._kernels.bits cimport (
+    copy_bytes, equal_mask, load_word, low_bits, store_word, swap_bytes)
+from fastmr._kernels.number cimport (
+    MAX_DIGITS, Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of, uint128)
+
+cdef enum:
+    NUMBER_KEY_SIZE = 19
+    EXPONENT_BIAS = 512
+    MISSING_TEXT = 0xFF
+
+cdef uint64_t SIGN_BIT = <uint64_t>1 << 63
+
+cdef struct KeyField:
+    Kind kind
+    uint8_t flip     # 0xFF if descending
+    bint nullable
+    bint marked      # starts with the byte that says whether it is missing
+    bint bare        # text with no escapes and no end
+    int scale        # the fewest digits after the point that a decoded number has
+
+
+@cython.final
+@cython.no_gc
+cdef class KeyCodec:
+    cdef Buffer held
+    cdef KeyField* fields
+    cdef int64_t count
+    cdef tuple description
+
+    def __init__(self, fields):
+        self.description = tuple(fields)
+        self.count = len(self.description)
+        self.held = Buffer(sizeof(KeyField) * self.count)
+        self.fields = <KeyField*>self.held.data
+        for i, (kind, descending, nullable, scale) in enumerate(self.description):
+            if kind in (OBJECT, INDEX):
+                raise TypeError(f"a key cannot hold {Kind(kind).name}")
+            self.fields[i] = KeyField(
+                kind, 0xFF if descending else 0, nullable, nullable and kind != TEXT,
+                kind < OBJECT and i == self.count - 1 and not descending, scale)
+
+    def __reduce__(self):
+        return KeyCodec, (self.description,)
+
+    cdef bint _is_plain_text(self) noexcept:
+        return self.count == 1 and self.fields.bare and not self.fields.marked
+
+    def encode(self, columns):
+        cdef tuple given = tuple(columns)
+        cdef int64_t i, row, size = 0, rows = common_length(given)
+        cdef Column column
+        if len(given) != self.count:
+            raise ValueError(f"expected {self.count} key columns, got {len(given)}")
+        for i in range(self.count):
+            column = given[i]
+            if column.kind != self.fields[i].kind and max(column.kind, self.fields[i].kind) > RAW:
+                raise TypeError(f"key field {i} cannot be {column!r}")
+            size += 2 * column.value_bytes(0, rows) + 4 * rows
+        if self._is_plain_text() and (column.valid == NULL or not self.fields.nullable):
+            return column
+        cdef Column keys = new_column(RAW, rows)
+        cdef PyObject** sources = tuple_items(given)
+        with nogil:
+            keys.reserve(rows, size)
+            size = 0
+            for row in range(rows):
+                for i in range(self.count):
+                    size += _encode_field(self.fields + i, <Column>sources[i], row,
+                                          keys.data + size)
+                keys.ends[row] = size
+        keys.length = rows
+        return keys
+
+    def decode(self, Column keys not None, fields=None):
+        require_kind(keys, TEXT, BINARY)
+        if self._is_plain_text() and not self.fields.nullable:
+            return [keys.viewed_as(self.fields.kind)]
+        cdef int64_t i, row, count = min(fields or self.count, self.count)
+        cdef tuple columns = tuple([new_column(self.fields[i].kind, keys.length)
+                                    for i in range(count)])
+        cdef PyObject** targets = tuple_items(columns)
+        cdef const uint8_t* at
+        with nogil:
+            for row in range(keys.length):
+                at = keys.data + keys.starts[row]
+                for i in range(count):
+                    at = _decode_field(self.fields + i, at, keys.data + keys.ends[row],
+                                       <Column>targets[i])
+        return list(columns)
+
+    def prefixes(self, Column keys not None, int64_t fields):
+        require_kind(keys, TEXT, BINARY)
+        if fields >= self.count:
+            return keys
+        cdef Column prefixes = spans_within(keys, RAW, keys.length)
+        cdef int64_t row
+        with nogil:
+            for row in range(keys.length):
+                prefixes.starts[row] = keys.starts[row]
+                prefixes.ends[row] = self.skip(fields, keys.data, keys.starts[row], keys.ends[row])
+        return prefixes
+
+    cdef int64_t skip(self, int64_t fields, const uint8_t* data, int64_t at,
+                      int64_t end) noexcept nogil:
+        cdef int64_t i
+        if fields >= self.count:
+            return end
+        for i in range(fields):
+            at = _skip_field(self.fields + i, data, at, end)
+        return at
+
+
+cdef inline int64_t _encode_field(const KeyField* field, Column column, int64_t row,
+                                  uint8_t* out) noexcept nogil:
+    cdef bint missing = field.nullable and column.is_missing(row)
+    cdef uint8_t* start = out
+    cdef int64_t i, size = 8
+    if field.marked:
+        out[0] = missing
+        if missing:
+            return 1
+        out += 1
+    if field.kind < OBJECT:
+        if missing:
+            out[0], out[1], size = MISSING_TEXT, 0, 1 + (not field.bare)
+        else:
+            size = _encode_text(column.data + column.starts[row],
+                                column.ends[row] - column.starts[row], field.bare, out)
+    elif field.kind == NOTHING:
+        size = 0
+    elif holds_integers(field.kind):
+        store_word(out, swap_bytes((<uint64_t*>column.data)[row] ^ SIGN_BIT))
+    elif holds_doubles(field.kind):
+        store_word(out, swap_bytes(ordered_bits((<double*>column.data)[row])))
+    else:
+        size = _encode_number((<Number*>column.data)[row], out)
+    if field.flip:
+        for i in range(size):
+            out[i] = ~out[i]
+    return out + size - start
+
+
+cdef inline int64_t _encode_text(const uint8_t* text, int64_t size, bint bare,
+                                 uint8_t* out) noexcept nogil:
+    cdef int64_t i, written = 0
+    if bare or (size <= 64 and not equal_mask(text, 0, 1) & low_bits(size)):
+        copy_bytes(out, text, size)
+        written = size
+    else:
+        for i in range(size):
+            out[written] = 1
+            written += text[i] < 2
+            out[written] = text[i] + (text[i] < 2)
+            written += 1
+    out[written] = 0
+    return written + (not bare)
+
+
+cdef int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
+    cdef Number mantissa = mantissa_of(number)
+    cdef Number magnitude = -mantissa if mantissa < 0 else mantissa
+    cdef int i, digits = 1, exponent = 0
+    while digits <= MAX_DIGITS and magnitude >= _powers[digits]:
+        digits += 1
+    if magnitude:
+        exponent = EXPONENT_BIAS + digits - (tag_of(number) - 1)
+    magnitude *= _powers[MAX_DIGITS + 1 - digits]
+    out[0], out[1], out[2] = 0x80, exponent >> 8, exponent & 0xFF
+    store_word(out + 3, swap_bytes(<uint64_t>(magnitude >> 64)))
+    store_word(out + 11, swap_bytes(<uint64_t>magnitude))
+    for i in range(NUMBER_KEY_SIZE if mantissa < 0 else 0):
+        out[i] = ~out[i]
+    return NUMBER_KEY_SIZE
+
+
+cdef Number _decode_number(const uint8_t* key, uint8_t flip, int least_scale) noexcept nogil:
+    cdef bint negative = key[0] ^ flip != 0x80
+    flip = key[0] ^ 0x80
+    cdef uint64_t flips = <uint64_t><signed char>flip
+    cdef Number magnitude = <Number>(<uint128>swap_bytes(load_word(key + 3) ^ flips) << 64
+                                     | swap_bytes(load_word(key + 11) ^ flips))
+    cdef int exponent = ((key[1] ^ flip) << 8 | (key[2] ^ flip)) - EXPONENT_BIAS
+    cdef int step = 32, scale = MAX_DIGITS + 1 - exponent
+    if magnitude == 0:
+        return make_number(0, least_scale)
+    while step:  # Drop the zeros at the end.
+        if scale - step >= least_scale and magnitude % _powers[step] == 0:
+            magnitude, scale = magnitude // _powers[step], scale - step
+        step >>= 1
+    return make_number(-magnitude if negative else magnitude, scale)
+
+
+cdef inline int64_t _skip_field(const KeyField* field, const uint8_t* data, int64_t at,
+                                int64_t end) noexcept nogil:
+    if field.marked:
+        at += 1
+        if data[at - 1]:
+            return at
+    if field.kind < OBJECT:
+        return end if field.bare else find_byte(data, at, end, field.flip) + 1
+    return at + (0 if field.kind == NOTHING else NUMBER_KEY_SIZE if field.kind == NUMBER else 8)
+
+
+cdef const uint8_t* _decode_field(const KeyField* field, const uint8_t* at, const uint8_t* end,
+                                  Column column) except NULL nogil:
+    cdef const uint8_t* following = at + _skip_field(field, at, 0, end - at)
+    cdef uint64_t word
+    if field.nullable and following > at and (
+            at[0] != 0 if field.marked else at[0] ^ field.flip == MISSING_TEXT):
+        column.push_missing()
+        return following
+    at += field.marked
+    if field.bare:
+        column.push_bytes(at, following - at)
+    elif field.kind < OBJECT:
+        _decode_text(at, following - 1, field.flip, column)
+    elif field.kind == NUMBER:
+        column.push_number(_decode_number(at, field.flip, field.scale))
+    else:
+        word = swap_bytes(load_word(at) ^ <uint64_t><signed char>field.flip)
+        if holds_doubles(field.kind):
+            column.push_double(double_from_bits(word ^ SIGN_BIT if word & SIGN_BIT else ~word))
+        else:
+            column.push_integer(0 if field.kind == NOTHING else <int64_t>(word ^ SIGN_BIT))
+    return following
+
+
+cdef int _decode_text(const uint8_t* at, const uint8_t* end, uint8_t flip,
+                      Column column) except -1 nogil:
+    cdef bint escaped
+    column.reserve(1, end - at)
+    cdef uint8_t* out = column.data + column.starts[column.length]
+    if flip == 0 and find_byte(at, 0, end - at, 1) == end - at:
+        return column.push_bytes(at, end - at)
+    while at < end:
+        escaped = at[0] ^ flip == 1
+        out[0] = (at[escaped] ^ flip) - escaped
+        at, out = at + 1 + escaped, out + 1
+    column.ends[column.length] = out - column.data
+    column.length += 1
+    return 0

@@ -1,0 +1,174 @@
+# The k-way merge: a binary heap in which nothing moves on a tie, as in Hadoop.
+#
+# A source is a run or a whole merge of its own, so a map's merge of its spills and a reducer's
+# merge of the maps happen in one pass. The merge reads only keys. It yields spans of its runs'
+# blocks, and copying those out is a separate step that other threads can take.
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from fastmr._kernels.bits cimport compare_bytes, key_prefix, likely, prefetch, unlikely
+
+cdef struct Source:
+    uint64_t prefix      # of the current key
+    Source* leaf         # the run that holds that key: itself, or the top of its heap
+    int64_t number       # the tie-breaker of a stable merge
+    Source** heap        # NULL for a run
+    int64_t heap_size
+    const uint8_t* data  # from here on, a run's current block
+    const int64_t* offsets
+    const int64_t* bounds
+    int64_t at
+    int64_t length
+    int64_t record_size  # on average
+    int64_t block        # its place in the window being filled, or -1
+
+
+cdef inline bint _precedes(const Source* a, const Source* b, bint stable) noexcept nogil:
+    if likely(a.prefix != b.prefix):
+        return a.prefix < b.prefix
+    cdef const int64_t* left = a.leaf.offsets + a.leaf.at
+    cdef const int64_t* right = b.leaf.offsets + b.leaf.at
+    cdef int order = compare_bytes(a.leaf.data + left[0], left[1] - left[0],
+                                   b.leaf.data + right[0], right[1] - right[0])
+    return order < 0 or (order == 0 and stable and a.number < b.number)
+
+
+@cython.final
+cdef class Merge:
+    cdef Buffer sources_held, heaps_held
+    cdef Source* sources
+    cdef Source** free_heap
+    cdef list runs, blocks  # for each source: its iterator and its current block
+    cdef bint stable, finished
+    cdef bint in_group      # whether the last window ended inside a group
+    cdef int64_t window_size, group_fields
+    cdef KeyCodec codec
+
+    def __init__(self, list runs not None, bint stable, int64_t window_size, KeyCodec codec=None,
+                 int64_t group_fields=0):
+        self.codec, self.group_fields = codec, group_fields
+        cdef int64_t count = _count_sources(runs)
+        self.sources_held, self.heaps_held = Buffer(sizeof(Source) * count), Buffer(8 * count)
+        self.sources, self.free_heap = <Source*>self.sources_held.data, <Source**>self.heaps_held.data
+        self.runs, self.blocks, self.stable, self.window_size = [], [], stable, window_size
+        self.finished = not self._start(runs)
+
+    cdef bint _start(self, object run) except -1:
+        """Set up the next source, and return whether it has any records."""
+        cdef Source* source = self.sources + len(self.runs)
+        cdef Source* child
+        cdef int64_t at
+        source.number, source.heap_size = len(self.runs), 0
+        source.heap = NULL
+        self.runs.append(None if isinstance(run, list) else iter(run))
+        self.blocks.append(None)
+        if not isinstance(run, list):
+            source.leaf = source
+            return self._load(source)
+        source.heap = self.free_heap
+        self.free_heap += len(run)
+        for inner in run:
+            child = self.sources + len(self.runs)
+            if self._start(inner):
+                at = source.heap_size
+                source.heap_size += 1
+                while at and _precedes(child, source.heap[(at - 1) // 2], self.stable):
+                    source.heap[at], at = source.heap[(at - 1) // 2], (at - 1) // 2
+                source.heap[at] = child
+                source.leaf, source.prefix = source.heap[0].leaf, source.heap[0].prefix
+        return source.heap_size > 0
+
+    cdef bint _load(self, Source* run) except -1:
+        cdef Batch block
+        self.blocks[run.number] = None
+        for block in self.runs[run.number]:
+            if block.keys.length:
+                if block.keys.ends != block.keys.starts + 1:
+                    block = Batch(block.keys.packed(), block.bounds, block.values)
+                self.blocks[run.number] = block
+                run.data, run.offsets = block.keys.data, block.keys.starts
+                run.bounds, run.length = <const int64_t*>block.bounds.data, block.keys.length
+                run.at, run.block, run.record_size = 0, -1, block.nbytes // block.records + 1
+                run.prefix = key_prefix(run.data + run.offsets[0], run.offsets[1] - run.offsets[0])
+                return True
+        return False
+
+    cdef inline int _advance_run(self, Source* run) except -1 nogil:
+        run.at += 1
+        if unlikely(run.at == run.length):
+            with gil:
+                return self._load(run)
+        cdef const int64_t* offsets = run.offsets + run.at
+        prefetch(offsets + 16)
+        prefetch(run.bounds + run.at + 16)
+        prefetch(run.data + offsets[0] + 128)
+        run.prefix = key_prefix(run.data + offsets[0], offsets[1] - offsets[0])
+        return True
+
+    cdef int _advance(self, Source* merge) except -1 nogil:
+        """Pass the current key of the top source. Return whether any are left."""
+        cdef Source** heap = merge.heap
+        cdef Source* sinking = heap[0]
+        cdef int64_t at = 0, child = 1
+        if not (self._advance(sinking) if sinking.heap else self._advance_run(sinking)):
+            merge.heap_size -= 1
+            if merge.heap_size == 0:
+                return False
+            sinking = heap[merge.heap_size]
+        while child < merge.heap_size:
+            if child + 1 < merge.heap_size:
+                child += _precedes(heap[child + 1], heap[child], self.stable)
+            if not _precedes(heap[child], sinking, self.stable):
+                break
+            heap[at], at, child = heap[child], child, 2 * child + 1
+        heap[at] = sinking
+        merge.leaf, merge.prefix = heap[0].leaf, heap[0].prefix
+        return True
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.finished:
+            raise StopIteration
+        cdef Window window = Window.__new__(Window)
+        cdef Source* run
+        cdef Span* span = NULL
+        cdef const uint8_t* key
+        cdef int64_t i, key_size, size = 0
+        for i in range(len(self.runs)):
+            self.sources[i].block = -1
+        with nogil:
+            while True:
+                run = self.sources.leaf
+                if unlikely(run.block < 0):
+                    with gil:
+                        run.block = len(window.blocks)
+                        window.blocks.append(self.blocks[run.number])
+                if span and span.block == run.block:
+                    span.count += 1
+                else:
+                    span = window.add(run.block, run.at, 1)
+                size += (run.bounds[run.at + 1] - run.bounds[run.at]) * run.record_size
+                key = run.data + run.offsets[run.at]
+                key_size = run.offsets[run.at + 1] - run.offsets[run.at]
+                self.finished = not self._advance(self.sources)
+                if unlikely(self.finished or self.in_group or size >= self.window_size):
+                    window.continues = not self.finished and self._goes_on(key, key_size)
+                    if not window.continues or size >= 2 * self.window_size:
+                        break
+        self.in_group = window.continues
+        return window
+
+    cdef bint _goes_on(self, const uint8_t* key, int64_t size) noexcept nogil:
+        """Whether the next key is in this one's group."""
+        cdef const Source* run = self.sources.leaf
+        cdef int64_t start = run.offsets[run.at], end = run.offsets[run.at + 1]
+        if self.codec is not None:
+            size = self.codec.skip(self.group_fields, key, 0, size)
+            end = self.codec.skip(self.group_fields, run.data, start, end)
+        return compare_bytes(key, size, run.data + start, end - start) == 0
+
+
+cdef int64_t _count_sources(object run) except -1:
+    return 1 + (sum([_count_sources(inner) for inner in run]) if isinstance(run, list) else 0)

@@ -1,0 +1,179 @@
+# Arithmetic on, and conversion of, the cells that number.pxd lays out.
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
+
+from fastmr._kernels.number cimport (
+    MAX_DIGITS, TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number,
+    mantissa_of, multiply_overflows, ordered_bits, read_double, tag_of, unwrap_double, wrap_double)
+
+cdef enum:
+    EXACT_POWERS = 23  # 10**22 is the last power of ten that a double holds exactly.
+
+cdef int64_t EXACT_INTEGERS = <int64_t>1 << 53
+cdef Number _powers[MAX_DIGITS + 2]
+cdef double _double_powers[EXACT_POWERS]
+cdef object _exact_context = None
+
+
+cdef void _fill_powers() noexcept:
+    cdef int i
+    _powers[0] = 1
+    for i in range(1, MAX_DIGITS + 2):
+        _powers[i] = _powers[i - 1] * 10
+    for i in range(EXACT_POWERS):
+        _double_powers[i] = <double>_powers[i]
+
+
+_fill_powers()
+
+
+cdef object exact_context():
+    """The decimal context in which nothing is rounded."""
+    global _exact_context
+    if _exact_context is None:
+        import decimal
+        _exact_context = decimal.Context(
+            prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
+    return _exact_context
+
+
+cdef bint rescale(Number* number, int tag) noexcept nogil:
+    """Give a decimal more digits after the point. Return False, and leave it, if it overflows."""
+    cdef int more = tag - tag_of(number[0])
+    cdef Number scaled = number[0] - tag_of(number[0])
+    if scaled and (more > MAX_DIGITS or multiply_overflows(scaled, _powers[more], &scaled)):
+        return False
+    number[0] = scaled + tag
+    return True
+
+
+cdef inline double number_to_double(Number number) noexcept nogil:
+    cdef int scale = tag_of(number) - 1
+    cdef Number mantissa = mantissa_of(number)
+    cdef uint8_t text[256]
+    cdef double value = 0
+    if scale == TAG_DOUBLE - 1:
+        return unwrap_double(number)
+    if 0 <= scale < EXACT_POWERS and -EXACT_INTEGERS <= mantissa <= EXACT_INTEGERS:
+        return <double><int64_t>mantissa / _double_powers[scale]  # Both exact: rounded once.
+    read_double(text, write_number(number, text), &value)
+    return value
+
+
+cdef bint add_numbers(Number* total, Number value) noexcept nogil:
+    """Add any two cells. Return False, and leave `total`, if the sum is too wide."""
+    cdef Number result = total[0]
+    cdef int tag = max(tag_of(result), tag_of(value))
+    if tag_of(result) == TAG_EMPTY:
+        result = make_number(0, 0)
+    if tag == TAG_DOUBLE:
+        total[0] = wrap_double(number_to_double(result) + number_to_double(value))
+        return True
+    if not rescale(&result, tag) or not rescale(&value, tag):
+        return False
+    if add_overflows(result, value - tag, &result):
+        return False
+    total[0] = result
+    return True
+
+
+cdef int compare_numbers(Number a, Number b) noexcept nogil:
+    cdef int tag = max(tag_of(a), tag_of(b))
+    cdef uint64_t left, right
+    if tag == TAG_DOUBLE:
+        left, right = ordered_bits(number_to_double(a)), ordered_bits(number_to_double(b))
+        return (left > right) - (left < right)
+    if not rescale(&a, tag):  # Too wide for b's scale, so further from zero than b.
+        return 1 if a > 0 else -1
+    if not rescale(&b, tag):
+        return -1 if b > 0 else 1
+    return (a > b) - (a < b)
+
+
+cdef inline bint is_int64(Number number) noexcept nogil:
+    return tag_of(number) == TAG_INTEGER and INT64_MIN <= mantissa_of(number) <= INT64_MAX
+
+
+cdef object number_to_decimal(Number number):
+    cdef uint8_t text[256]
+    cdef int size = write_number(number, text)
+    return exact_context().create_decimal((<char*>text)[:size].decode("ascii"))
+
+
+cdef object number_to_object(Number number):
+    if is_int64(number):
+        return <int64_t>mantissa_of(number)
+    if tag_of(number) == TAG_DOUBLE:
+        return unwrap_double(number)
+    value = number_to_decimal(number)
+    return int(value) if tag_of(number) == TAG_INTEGER else value
+
+
+cdef bint object_to_number(object value, Number* out) except -1:
+    """Convert an int, float or Decimal. Return False if it is too wide or not finite."""
+    if isinstance(value, float):
+        out[0] = wrap_double(value)
+        return True
+    if isinstance(value, int) and INT64_MIN <= value <= INT64_MAX:
+        out[0] = make_number(<int64_t>value, 0)
+        return True
+    cdef bytes text = str(exact_context().create_decimal(value)).encode()
+    return read_plain_number(text, len(text), out) == PARSED
+
+
+cdef object add_exactly(object a, object b):
+    if isinstance(a, float) or isinstance(b, float):
+        return float(a) + float(b)
+    if isinstance(a, int) and isinstance(b, int):
+        return a + b
+    return exact_context().add(a, b)
+
+
+def largest_scale(Column numbers not None):
+    cdef int64_t row
+    cdef int tag = TAG_INTEGER
+    cdef const Number* cells = <const Number*>numbers.data
+    require_kind(numbers, NUMBER, NUMBER)
+    for row in range(numbers.length):
+        tag = max(tag, tag_of(cells[row]))
+    return tag - 1
+
+
+def divide(Column sums not None, Column counts not None):
+    cdef Column means = filled_column(FLOAT64, common_length((sums, counts)))
+    cdef double* out = <double*>means.data
+    cdef int64_t row, count
+    cdef Number total, divisor
+    cdef int scale
+    require_kind(counts, INT64, INT64)
+    if sums.kind != OBJECT:
+        require_kind(sums, NUMBER, NUMBER)
+    with nogil:
+        for row in range(means.length):
+            count, out[row] = (<int64_t*>counts.data)[row], 0
+            if count == 0:
+                means.mark_missing(row)
+                continue
+            if sums.kind == NUMBER:
+                total = (<Number*>sums.data)[row]
+                scale = tag_of(total) - 1
+                if scale == TAG_DOUBLE - 1:
+                    out[row] = unwrap_double(total) / count
+                    continue
+                if 0 <= scale < 16 and -EXACT_INTEGERS <= mantissa_of(total) <= EXACT_INTEGERS:
+                    divisor = _powers[scale] * count
+                    if divisor <= EXACT_INTEGERS:
+                        out[row] = <double><int64_t>mantissa_of(total) / <double><int64_t>divisor
+                        continue
+            with gil:
+                out[row] = _divide_exactly(object_at(sums, row), count)
+    return means
+
+
+cdef double _divide_exactly(object total, object count) except? -1:
+    if isinstance(total, float):
+        return total / count
+    numerator, denominator = total.as_integer_ratio()
+    try:
+        return numerator / (denominator * count)  # Python rounds a quotient of integers once.
+    except OverflowError:
+        return float("inf") if numerator > 0 else float("-inf")

@@ -1,0 +1,272 @@
+# The loops that call users' functions for each record or key, and collect what they yield.
+cimport cython
+from libc.stdint cimport int64_t
+
+from fastmr._kernels.bits cimport likely, unlikely
+
+cdef extern from "Python.h":
+    bint is_generator "PyGen_CheckExact"(object)
+
+cdef enum:
+    FULL_RECORDS = 1 << 14
+    FULL_BYTES = 1 << 19
+
+
+class BadOutput(Exception):
+    """A step gave something that is not a record. The arguments are what it was, and a hint."""
+
+
+@cython.final
+@cython.no_gc
+cdef class Fields:
+    cdef tuple columns, names
+    cdef Column only
+    cdef bint as_tuple
+
+    def __init__(self, columns, bint as_tuple=False, names=None):
+        self.columns, self.as_tuple = tuple(columns), as_tuple or len(columns) > 1
+        self.names = None if names is None else tuple(names)
+        common_length(self.columns)
+        if len(self.columns) == 1 and not self.as_tuple and names is None:
+            self.only = self.columns[0]
+
+    def __getitem__(self, int64_t row):
+        if self.columns and not 0 <= row < len(self.columns[0]):
+            raise IndexError(row)
+        return self.at(row)
+
+    cdef int require(self, int64_t rows) except -1:
+        if self.columns and len(self.columns[0]) != rows:
+            raise ValueError(f"expected {rows} rows")
+        return 0
+
+    cdef inline object at(self, int64_t row):
+        cdef int64_t i
+        if likely(self.only is not None):
+            return object_at(self.only, row)
+        if self.names is not None:
+            return {self.names[i]: object_at(<Column>self.columns[i], row)
+                    for i in range(len(self.columns))}
+        if not self.as_tuple:
+            return None
+        return tuple([object_at(<Column>column, row) for column in self.columns])
+
+
+@cython.final
+cdef class Collector:
+    cdef str side
+    cdef readonly tuple kinds
+    cdef readonly bint as_tuple, saw_foreign
+    cdef bint inferred
+    cdef list columns
+    cdef Column first
+
+    def __init__(self, str side, kinds=None, bint as_tuple=False, bint inferred=False):
+        self.side, self.as_tuple, self.inferred = side, as_tuple, inferred or kinds is None
+        self.kinds = None if kinds is None else tuple(kinds)
+        self._take()
+
+    cdef list _take(self):
+        taken = self.columns
+        if self.kinds is not None:
+            self.columns = [new_column(kind, 64) for kind in self.kinds]
+            self.first = self.columns[0]
+        return taken
+
+    cdef int _infer(self, object value) except -1:
+        self.as_tuple = isinstance(value, tuple)
+        kinds = tuple([kind_of(field) for field in (value if self.as_tuple else (value,))])
+        if not kinds or OBJECT in kinds:
+            raise BadOutput(f"yielded the {self.side} {value!r:.80}, which cannot be sorted",
+                            "a key is a str, bytes, int, float, Decimal, bool, date, datetime "
+                            "or None, or a flat tuple of them")
+        self.kinds = kinds
+        self._take()
+        return 0
+
+    cdef inline int _push_field(self, Column column, object value) except -1:
+        if unlikely(column.kind >= FLOAT64 and self.inferred and type(value) is not float
+                    and kind_of(value) != column.kind):
+            raise TypeError(f"it is of type {type(value).__name__}")
+        self.saw_foreign |= push_object(column, value)
+        return 0
+
+    cdef inline int push(self, object value) except -1:
+        cdef int64_t i
+        if unlikely(self.kinds is None):
+            self._infer(value)
+        if likely(not self.as_tuple):
+            return self._push_field(self.first, value)
+        if not isinstance(value, tuple) or len(value) != len(self.columns):
+            raise TypeError(f"it is not a tuple of {len(self.columns)}")
+        for i in range(len(self.columns)):
+            self._push_field(<Column>self.columns[i], value[i])
+        return 0
+
+    cdef int64_t nbytes(self) noexcept:
+        cdef int64_t size = 0
+        for column in self.columns:
+            size += (<Column>column).value_bytes(0, (<Column>column).length)
+        return size
+
+
+@cython.final
+cdef class Emitter:
+    cdef readonly Collector keys, values
+    cdef readonly int64_t count
+    cdef readonly int64_t row  # of the input, or the reducer's key: for saying where a fault lay
+    cdef readonly object key
+
+    def __init__(self, Collector keys not None, Collector values not None):
+        self.keys, self.values = keys, values
+
+    def take(self):
+        count, self.count = self.count, 0
+        return self.keys._take(), self.values._take(), count
+
+    cdef inline bint emit(self, object pair) except -1:
+        """Return whether enough has gathered to pass it on."""
+        if unlikely(type(pair) is not tuple or len(<tuple>pair) != 2):
+            if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+                raise BadOutput(f"yielded {pair!r:.80}, which is not a (key, value) pair",
+                                "yield key, value; put several values in a tuple, and None "
+                                "for a side that is not wanted")
+            pair = tuple(pair)
+        try:
+            self.keys.push((<tuple>pair)[0])
+            self.values.push((<tuple>pair)[1])
+        except (TypeError, OverflowError, UnicodeEncodeError) as error:
+            raise self._refusal(pair, error) from None
+        self.count += 1
+        return self.count >= FULL_RECORDS or (
+            self.count & 7 == 0 and self.keys.nbytes() + self.values.nbytes() >= FULL_BYTES)
+
+    cdef object _refusal(self, tuple pair, object error):
+        cdef bint is_key = min([len(column) for column in self.keys.columns]) == self.count
+        cdef Collector side = self.keys if is_key else self.values
+        what = f"yielded the {side.side} {pair[0 if is_key else 1]!r:.80}"
+        if isinstance(error, UnicodeEncodeError) or side.kinds == (OBJECT,):
+            return BadOutput(f"{what}, which cannot be stored: {error}",
+                             "yield text, numbers, tuples or other picklable values")
+        if isinstance(error, OverflowError):
+            return BadOutput(f"{what}, which is too large for its type",
+                             "yield it as a str or a Decimal, or declare a wider type")
+        if side.inferred:
+            return BadOutput(f"{what}, unlike the keys before it: {error}",
+                             "keys of mixed types have no order: convert them all, say with str()")
+        return BadOutput(f"{what}, which is not of the declared type: {error}",
+                         "convert it, or change map_types or output_types")
+
+    def emit_all(self, output):
+        for pair in _pairs_in(output):
+            if self.emit(pair):
+                yield
+
+    def map_rows(self, function, Fields keys not None, Fields values not None, int64_t rows):
+        cdef int64_t row
+        keys.require(rows)
+        values.require(rows)
+        for row in range(rows):
+            self.row = row
+            for pair in _pairs_in(function(keys.at(row), values.at(row))):
+                if unlikely(self.emit(pair)):
+                    yield
+
+    def reduce_groups(self, function, batches):
+        cdef _Groups groups = _Groups(batches)
+        cdef Values values
+        groups.advance()
+        while groups.names is not None:
+            values = Values.__new__(Values)
+            values.groups, values.keys, values.entry = groups, groups.keys, groups.entry
+            self.key = groups.keys.at(groups.entry)
+            for pair in _pairs_in(function(self.key, values)):
+                if unlikely(self.emit(pair)):
+                    yield
+            if groups.failure is not None:  # The reducer caught it, but records were lost.
+                raise groups.failure
+            if values.groups is not None:
+                values.groups, values.abandoned = None, True
+                while groups.advance():
+                    pass
+
+
+cdef inline object _pairs_in(object output):
+    if likely(is_generator(output)):
+        return output
+    if output is None:
+        return ()
+    if isinstance(output, (str, bytes, tuple, dict)) or not hasattr(output, "__iter__"):
+        raise BadOutput(f"returned {output!r:.80} instead of yielding pairs",
+                        "write `yield key, value` in place of `return`")
+    return output
+
+
+@cython.final
+cdef class _Groups:
+    """Walks the keys of a stream of batches, and says whether each is in the last one's group."""
+    cdef object batches, failure
+    cdef Column names, bounds
+    cdef Fields keys, values
+    cdef int64_t entry, row, stop
+
+    def __cinit__(self, batches):
+        self.batches = iter(batches)
+
+    cdef bint advance(self) except -1:
+        cdef Column before = self.names
+        cdef int64_t entry_before = self.entry
+        self.entry += 1
+        while self.names is None or self.entry >= self.names.length:
+            try:
+                following = next(self.batches, None)
+            except BaseException as error:
+                self.failure = error
+                raise
+            if following is None:
+                self.names = None
+                return False
+            self.names, self.keys, self.bounds, self.values = following
+            self.keys.require(self.names.length)
+            self.values.require(self.bounds[self.names.length])
+            self.entry = 0
+        self.row = (<int64_t*>self.bounds.data)[self.entry]
+        self.stop = (<int64_t*>self.bounds.data)[self.entry + 1]
+        return before is not None and same_value(before, entry_before, self.names, self.entry)
+
+
+@cython.final
+cdef class Values:
+    cdef _Groups groups
+    cdef Fields keys
+    cdef int64_t entry
+    cdef bint abandoned
+
+    def __init__(self):
+        raise TypeError("only the engine makes a reducer's values")
+
+    @classmethod
+    def __class_getitem__(cls, item):
+        return cls
+
+    @property
+    def key(self):
+        return self.keys.at(self.entry)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef _Groups groups = self.groups
+        if unlikely(groups is None):
+            if self.abandoned:
+                raise BadOutput("read a key's values after it had moved on to another key",
+                                "keep list(values) instead of values")
+            raise StopIteration
+        if unlikely(groups.row == groups.stop):
+            if not groups.advance():
+                self.groups = None
+                raise StopIteration
+            self.keys, self.entry = groups.keys, groups.entry
+        groups.row += 1
+        return groups.values.at(groups.row - 1)

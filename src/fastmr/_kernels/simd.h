@@ -1,0 +1,95 @@
+// Compare 64 bytes at once. Bit i of a mask speaks of byte i.
+#pragma once
+#include <cstdint>
+#include <cstring>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "fastmr needs a little-endian machine"
+#endif
+
+#if defined(__SSE2__) && !defined(FASTMR_SCALAR)
+#define FASTMR_SSE2
+#include <emmintrin.h>
+#elif defined(__aarch64__) && !defined(FASTMR_SCALAR)
+#define FASTMR_NEON
+#include <arm_neon.h>
+#endif
+
+namespace fastmr {
+
+#if defined(FASTMR_SSE2)
+
+template <typename Test>
+inline uint64_t mask_where(const uint8_t* bytes, Test test) {
+    uint64_t mask = 0;
+    for (int lane = 0; lane < 4; lane++) {
+        __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes) + lane);
+        mask |= uint64_t(uint32_t(_mm_movemask_epi8(test(some)))) << (16 * lane);
+    }
+    return mask;
+}
+
+template <typename... Byte>
+inline uint64_t equal_mask(const uint8_t* bytes, Byte... any_of) {
+    return mask_where(bytes, [=](__m128i some) {
+        return (_mm_cmpeq_epi8(some, _mm_set1_epi8(char(any_of))) | ...);
+    });
+}
+
+template <typename... Byte>
+inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
+    return mask_where(bytes, [=](__m128i some) {
+        return (some | ... | _mm_cmpeq_epi8(some, _mm_set1_epi8(char(or_any_of))));
+    });
+}
+
+#elif defined(FASTMR_NEON)
+
+// NEON has no movemask: give each byte its bit's weight, then add neighbours three times.
+template <typename Test>
+inline uint64_t mask_where(const uint8_t* bytes, Test test) {
+    const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    auto lane = [&](int i) { return vandq_u8(test(vld1q_u8(bytes + 16 * i)), weights); };
+    uint8x16_t sums = vpaddq_u8(vpaddq_u8(lane(0), lane(1)), vpaddq_u8(lane(2), lane(3)));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
+}
+
+template <typename... Byte>
+inline uint64_t equal_mask(const uint8_t* bytes, Byte... any_of) {
+    return mask_where(bytes, [=](uint8x16_t some) {
+        return (vceqq_u8(some, vdupq_n_u8(uint8_t(any_of))) | ...);
+    });
+}
+
+template <typename... Byte>
+inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
+    return mask_where(bytes, [=](uint8x16_t some) {
+        uint8x16_t high = vcgtq_u8(some, vdupq_n_u8(127));
+        return (high | ... | vceqq_u8(some, vdupq_n_u8(uint8_t(or_any_of))));
+    });
+}
+
+#else
+
+template <typename Test>
+inline uint64_t mask_where(const uint8_t* bytes, Test test) {
+    uint64_t mask = 0;
+    for (int i = 0; i < 64; i++) mask |= uint64_t(test(bytes[i])) << i;
+    return mask;
+}
+
+template <typename... Byte>
+inline uint64_t equal_mask(const uint8_t* bytes, Byte... any_of) {
+    return mask_where(bytes, [=](uint8_t byte) { return ((byte == uint8_t(any_of)) || ...); });
+}
+
+template <typename... Byte>
+inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
+    return mask_where(bytes, [=](uint8_t byte) {
+        return ((byte > 127) || ... || (byte == uint8_t(or_any_of)));
+    });
+}
+
+#endif
+
+}  // namespace fastmr

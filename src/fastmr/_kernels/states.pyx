@@ -1,0 +1,237 @@
+# Counts, sums and extremes, kept side by side in a row for each key.
+#
+# A zeroed row is the state of no values. What outgrows a cell moves to a dict of Python numbers,
+# so a sum never wraps and only the keys that need it pay.
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from fastmr._kernels.bits cimport likely, unlikely
+from fastmr._kernels.number cimport (
+    TAG_DOUBLE, TAG_EMPTY, Number, add_overflows, make_number, tag_of, unwrap_double, wrap_double)
+
+
+cpdef enum Operation:
+    COUNT_ROWS
+    COUNT_VALUES
+    ADD_COUNTS
+    SUM
+    MIN
+    MAX
+
+
+cdef struct State:
+    Operation operation
+    int64_t column
+    int64_t offset
+
+
+cdef struct Rows:
+    uint8_t* first
+    int64_t size
+
+
+@cython.final
+cdef class _States:
+    cdef Buffer held
+    cdef State* states
+    cdef int64_t count, size
+    cdef dict wide  # (state, row) -> int or Decimal
+
+    def __cinit__(self, operations):
+        self.count, self.wide = len(operations), {}
+        self.held = Buffer(sizeof(State) * self.count)
+        self.states = <State*>self.held.data
+        for i, (operation, column) in enumerate(operations):
+            self.states[i] = State(operation, column, self.size)
+            self.size += 8 if operation < SUM else 16
+
+    cdef int check(self, tuple columns, int64_t rows) except -1:
+        cdef int64_t i
+        cdef Column column
+        if columns and common_length(columns) != rows:
+            raise ValueError(f"expected {rows} values")
+        for i in range(self.count):
+            if self.states[i].operation == COUNT_ROWS:
+                continue
+            column = columns[range(len(columns))[self.states[i].column]]
+            if self.states[i].operation == ADD_COUNTS:
+                require_kind(column, INT64, INT64)
+            elif self.states[i].operation >= SUM:
+                require_kind(column, OBJECT, NUMBER)
+        return 0
+
+    cdef int update(self, Rows rows, const uint32_t* ids, PyObject** columns, int64_t start,
+                    int count) except -1 nogil:
+        cdef int64_t i
+        cdef int row
+        cdef uint8_t* cells
+        for i in range(self.count):
+            cells = rows.first + self.states[i].offset
+            if self.states[i].operation == COUNT_ROWS:
+                for row in range(count):
+                    (<int64_t*>(cells + ids[row] * rows.size))[0] += 1
+            else:
+                self._update(i, Rows(cells, rows.size), ids,
+                             <Column>columns[self.states[i].column], start, count)
+        return 0
+
+    cdef int _update(self, int64_t state, Rows cells, const uint32_t* ids, Column column,
+                     int64_t start, int count) except -1 nogil:
+        cdef Operation operation = self.states[state].operation
+        cdef Number* cell
+        cdef int i = 0
+        if operation < SUM:
+            for i in range(count):
+                (<int64_t*>(cells.first + ids[i] * cells.size))[0] += (
+                    (<int64_t*>column.data)[start + i] if operation == ADD_COUNTS
+                    else 1 - <int64_t>column.is_missing(start + i))
+            return 0
+        while i < count:
+            if operation == SUM and column.kind == NUMBER:
+                i = _add_alike(cells, ids, column, NUMBER, start, i, count)
+            elif operation == SUM and holds_integers(column.kind):
+                i = _add_alike(cells, ids, column, INT64, start, i, count)
+            elif operation == SUM and column.kind == FLOAT64:
+                i = _add_alike(cells, ids, column, FLOAT64, start, i, count)
+            if i < count and not column.is_missing(start + i):
+                cell = <Number*>(cells.first + ids[i] * cells.size)
+                if unlikely(column.kind == OBJECT
+                            or not _combine(operation, cell, number_at(column, start + i))):
+                    with gil:
+                        self._combine_slowly(state, ids[i], cell, object_at(column, start + i))
+                if column.kind == FLOAT32 and operation == SUM:
+                    cell[0] = wrap_double(<float>unwrap_double(cell[0]))
+            i += 1
+        return 0
+
+    cdef int _combine_slowly(self, int64_t state, uint32_t row, Number* cell,
+                             object value) except -1:
+        cdef Number number = 0
+        cdef Operation operation = self.states[state].operation
+        if not object_to_number(value, &number) or not _combine(operation, cell, number):
+            self.wide[state, row] = _combine_objects(operation, self.wide.get((state, row)), value)
+        return 0
+
+    cdef list columns(self, Rows rows, const uint32_t* ids, int64_t count):
+        """The states of these rows; of the first `count` rows if `ids` is NULL."""
+        cdef list columns = []
+        cdef Column column
+        cdef int64_t i, row
+        cdef const uint8_t* cell
+        for i in range(self.count):
+            column = filled_column(INT64 if self.states[i].operation < SUM else NUMBER, count)
+            with nogil:
+                for row in range(count):
+                    cell = rows.first + self.states[i].offset + (
+                        ids[row] if ids else row) * rows.size
+                    if column.kind == INT64:
+                        (<int64_t*>column.data)[row] = (<int64_t*>cell)[0]
+                    else:
+                        (<Number*>column.data)[row] = (<Number*>cell)[0]
+                        if unlikely(cell[0] == TAG_EMPTY):
+                            column.mark_missing(row)
+            if self.wide:
+                wide = [self.wide.get((i, ids[row] if ids else row)) for row in range(count)]
+                if wide.count(None) < count:
+                    column = objects_or_missing([
+                        _combine_objects(self.states[i].operation, narrow, rest)
+                        for narrow, rest in zip(column.to_list(), wide, strict=True)])
+            columns.append(column)
+        return columns
+
+
+cdef inline int _add_alike(Rows cells, const uint32_t* ids, Column column, Kind kind,
+                           int64_t start, int i, int count) noexcept nogil:
+    """Add while each value has its sum's tag, and return the first row that does not."""
+    cdef const uint8_t* data = column.data + start * column.width
+    cdef const uint8_t* valid = column.valid + start if column.valid else NULL
+    cdef Number* cell
+    cdef Number value, total
+    while i < count:
+        cell = <Number*>(cells.first + ids[i] * cells.size)
+        if unlikely(valid != NULL) and not valid[i]:
+            pass
+        elif kind == FLOAT64:
+            if unlikely((<uint8_t*>cell)[0] != TAG_DOUBLE):
+                break
+            (<double*>cell)[1] += (<double*>data)[i]
+        else:
+            value = (<Number*>data)[i] if kind == NUMBER else make_number((<int64_t*>data)[i], 0)
+            total = cell[0]
+            if unlikely(tag_of(total) != tag_of(value)):
+                if tag_of(total) != TAG_EMPTY or tag_of(value) == TAG_DOUBLE:
+                    break
+                total = tag_of(value)
+            if unlikely(tag_of(value) == TAG_DOUBLE
+                        or add_overflows(total, value - tag_of(value), &total)):
+                break
+            cell[0] = total
+        i += 1
+    return i
+
+
+cdef inline bint _combine(Operation operation, Number* cell, Number value) noexcept nogil:
+    cdef int order
+    if operation == SUM:
+        return add_numbers(cell, value)
+    if likely(tag_of(cell[0]) == tag_of(value) != TAG_DOUBLE):
+        if value < cell[0] if operation == MIN else value > cell[0]:
+            cell[0] = value
+        return True
+    order = 0 if tag_of(cell[0]) == TAG_EMPTY else compare_numbers(value, cell[0])
+    # Of 1.5 and 1.50 the longer wins, whichever came first.
+    if (order < 0) == (operation == MIN) if order else tag_of(value) > tag_of(cell[0]):
+        cell[0] = value
+    return True
+
+
+cdef object _combine_objects(Operation operation, object a, object b):
+    if a is None or b is None:
+        return b if a is None else a
+    if operation == SUM:
+        return add_exactly(a, b)
+    if a == b:
+        return max(a, b, key=_printed_length)
+    return min(a, b) if operation == MIN else max(a, b)
+
+
+def _printed_length(number):
+    return len(str(number))
+
+
+def fold_groups(Batch batch not None, operations, earlier=None):
+    cdef _States states = _States(operations)
+    cdef int64_t groups = batch.keys.length, group = 0, start = 0
+    cdef Buffer held = Buffer(groups * states.size)
+    cdef Rows rows = Rows(held.data, states.size)
+    cdef const int64_t* bounds = <const int64_t*>batch.bounds.data
+    cdef PyObject** columns = tuple_items(batch.values)
+    cdef uint32_t ids[STRIDE]
+    cdef int i, count
+    states.check(batch.values, batch.records)
+    memset(held.data, 0, held.size)
+    if earlier is not None and groups:
+        _restore(states, rows, earlier)
+    with nogil:
+        while start < batch.records:
+            count = min(STRIDE, batch.records - start)
+            for i in range(count):
+                group += start + i == bounds[group + 1]
+                ids[i] = group
+            states.update(rows, ids, columns, start, count)
+            start += count
+    return states.columns(rows, NULL, groups)
+
+
+cdef int _restore(_States states, Rows rows, object earlier) except -1:
+    cdef int64_t i
+    cdef uint8_t* cell
+    for i in range(states.count):
+        cell, value = rows.first + states.states[i].offset, earlier[i][0]
+        if states.states[i].operation < SUM:
+            (<int64_t*>cell)[0] = value
+        elif value is not None:
+            states._combine_slowly(i, 0, <Number*>cell, value)
+    return 0

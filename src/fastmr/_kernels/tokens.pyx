@@ -1,0 +1,185 @@
+# Cutting lines into words, or into keys and values; and checking that text is UTF-8.
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp
+
+from fastmr._kernels.bits cimport equal_mask, list_bits, low_bits, lowest_bit, non_ascii_mask
+
+
+cdef inline int64_t find_byte(const uint8_t* data, int64_t at, int64_t end,
+                              uint8_t byte) noexcept nogil:
+    """The first position of `byte`, or `end`."""
+    cdef uint64_t found
+    while at < end:
+        found = equal_mask(data + at, byte)
+        if found:
+            return min(at + lowest_bit(found), end)
+        at += 64
+    return end
+
+
+def cut_at(Column lines not None, bytes separator not None, int64_t occurrence=1):
+    require_kind(lines, TEXT, RAW)
+    if not separator or occurrence < 1:
+        raise ValueError("expected a separator, and an occurrence of at least 1")
+    cdef Column before = spans_within(lines, lines.kind, lines.length)
+    cdef Column after = spans_within(lines, lines.kind, lines.length)
+    cdef const uint8_t* wanted = separator
+    cdef int64_t row, at, end, left, size = len(separator)
+    with nogil:
+        for row in range(lines.length):
+            at, end, left = lines.starts[row], lines.ends[row], occurrence
+            while True:
+                at = find_byte(lines.data, at, end, wanted[0])
+                if at + size > end:
+                    at = end
+                    break
+                if size > 1 and memcmp(lines.data + at, wanted, size):
+                    at += 1
+                    continue
+                left -= 1
+                if left == 0:
+                    break
+                at += size
+            before.starts[row], before.ends[row] = lines.starts[row], at
+            after.starts[row], after.ends[row] = min(at + size, end), end
+    return before, after
+
+
+cdef uint32_t* _word_edges(const uint8_t* data, int64_t start, int64_t end,
+                           uint32_t* out) noexcept nogil:
+    """List where the words start and end, by turns."""
+    cdef uint64_t letters, carried = 0
+    cdef int64_t at
+    for at in range(start, end + 1, 64):
+        letters = ~equal_mask(data + at, c" ", c"\t", c"\n", c"\r", c"\f") & low_bits(end - at)
+        out = list_bits(letters ^ ((letters << 1) | carried), at, out)
+        carried = letters >> 63
+    return out
+
+
+cdef inline bint _is_word_byte(uint8_t byte) noexcept nogil:
+    return (<uint8_t>((byte | 32) - c"a") < 26) | (<uint8_t>(byte - c"0") < 10) | (byte == c"_")
+
+
+cdef uint32_t* _split_edges(const uint8_t* data, int64_t start, int64_t end,
+                            uint32_t* out) noexcept nogil:
+    """The same for Java's split on \\W+, which keeps an empty first piece but no empty last one."""
+    cdef bint inside = True, letter
+    cdef uint32_t* first = out
+    cdef int64_t at
+    out[0] = start
+    out += 1
+    for at in range(start, end):
+        letter = _is_word_byte(data[at])
+        out[0] = at
+        out += letter != inside
+        inside = letter
+    out[0] = end
+    out += inside
+    return first if end > start and out == first + 2 and first[0] == first[1] else out
+
+
+def split_words(Column lines not None, bint on_non_word=False):
+    require_kind(lines, TEXT, RAW)
+    cdef int64_t row, count, rows = lines.length
+    cdef bint at_once = lines.whole_lines and rows > 0 and not on_non_word
+    cdef int64_t size = lines.ends[rows - 1] - lines.starts[0] if at_once else (
+        lines.value_bytes(0, rows))
+    cdef Buffer edges_held = Buffer(4 * (size + 3 * rows + 80))
+    cdef uint32_t* edges = <uint32_t*>edges_held.data
+    cdef uint32_t* out = edges
+    cdef Column words = spans_within(lines, lines.kind, 0)
+    with nogil:
+        if at_once:
+            out = _word_edges(lines.data, lines.starts[0], lines.ends[rows - 1], out)
+        for row in range(0 if at_once else rows):
+            if lines.is_missing(row):
+                continue
+            if on_non_word:
+                out = _split_edges(lines.data, lines.starts[row], lines.ends[row], out)
+            else:
+                out = _word_edges(lines.data, lines.starts[row], lines.ends[row], out)
+        count = (out - edges) // 2
+        words.make_spans(count)
+        _pair_up(edges, count, words.starts, words.ends)
+    return words
+
+
+cdef inline void _pair_up(const uint32_t* edges, int64_t count, int64_t* starts,
+                          int64_t* ends) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        starts[i], ends[i] = edges[2 * i], edges[2 * i + 1]
+
+
+# A state machine in one word for each byte: the state is a shift, and picks the next one out.
+cdef enum:
+    UTF8_BAD = 0
+    UTF8_WHOLE = 6
+    UTF8_LACKS_1 = 12
+    UTF8_LACKS_2 = 18
+    UTF8_LACKS_3 = 24
+    UTF8_AFTER_E0 = 30
+    UTF8_AFTER_ED = 36
+    UTF8_AFTER_F0 = 42
+    UTF8_AFTER_F4 = 48
+
+cdef uint64_t _utf8_steps[256]
+
+
+cdef void _allow(int state, int lowest, int highest, uint64_t following) noexcept:
+    cdef int byte
+    for byte in range(lowest, highest + 1):
+        _utf8_steps[byte] &= ~(<uint64_t>63 << state)
+        _utf8_steps[byte] |= following << state
+
+
+_allow(UTF8_WHOLE, 0x00, 0x7F, UTF8_WHOLE)
+_allow(UTF8_WHOLE, 0xC2, 0xDF, UTF8_LACKS_1)
+_allow(UTF8_WHOLE, 0xE1, 0xEF, UTF8_LACKS_2)
+_allow(UTF8_WHOLE, 0xF1, 0xF3, UTF8_LACKS_3)
+_allow(UTF8_WHOLE, 0xE0, 0xE0, UTF8_AFTER_E0)
+_allow(UTF8_WHOLE, 0xED, 0xED, UTF8_AFTER_ED)
+_allow(UTF8_WHOLE, 0xF0, 0xF0, UTF8_AFTER_F0)
+_allow(UTF8_WHOLE, 0xF4, 0xF4, UTF8_AFTER_F4)
+_allow(UTF8_LACKS_1, 0x80, 0xBF, UTF8_WHOLE)
+_allow(UTF8_LACKS_2, 0x80, 0xBF, UTF8_LACKS_1)
+_allow(UTF8_LACKS_3, 0x80, 0xBF, UTF8_LACKS_2)
+_allow(UTF8_AFTER_E0, 0xA0, 0xBF, UTF8_LACKS_1)
+_allow(UTF8_AFTER_ED, 0x80, 0x9F, UTF8_LACKS_1)
+_allow(UTF8_AFTER_F0, 0x90, 0xBF, UTF8_LACKS_2)
+_allow(UTF8_AFTER_F4, 0x80, 0x8F, UTF8_LACKS_2)
+
+
+cdef bint _is_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
+    cdef uint64_t state = UTF8_WHOLE
+    cdef int64_t at, i
+    for at in range(start, end - 63, 64):
+        if state & 63 != UTF8_WHOLE or non_ascii_mask(data + at):
+            for i in range(64):
+                state = _utf8_steps[data[at + i]] >> (state & 63)
+    for at in range(end - (end - start) % 64, end):
+        state = _utf8_steps[data[at]] >> (state & 63)
+    return state & 63 == UTF8_WHOLE
+
+
+def is_utf8(Buffer text not None, int64_t start, int64_t end):
+    if not 0 <= start <= end <= text.size:
+        raise IndexError(f"bytes {start} to {end} lie outside the buffer")
+    cdef bint valid
+    with nogil:
+        valid = _is_utf8(text.data, start, end)
+    return valid
+
+
+def holds_utf8(Column column not None):
+    require_kind(column, TEXT, BINARY)
+    cdef int64_t row, rows = column.length
+    cdef bint valid = True
+    with nogil:
+        if column.whole_lines and rows:
+            valid = _is_utf8(column.data, column.starts[0], column.ends[rows - 1])
+        else:
+            for row in range(rows):
+                valid &= _is_utf8(column.data, column.starts[row], column.ends[row])
+    return valid

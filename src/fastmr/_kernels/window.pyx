@@ -1,0 +1,163 @@
+# A stretch of merged records, as spans of the runs' blocks, and the copy that makes it a batch.
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from fastmr._kernels.bits cimport copy_bytes, prefetch, same_bytes
+
+cdef struct Span:  # `count` keys of one block, with all their values
+    uint32_t block
+    uint32_t first
+    uint32_t count
+
+cdef struct Stretch:  # the records of a span
+    uint32_t block
+    uint32_t first
+    uint32_t stop
+
+cdef struct Memory:  # one column of one block
+    const uint8_t* data
+    const int64_t* offsets
+    const uint8_t* valid
+
+
+@cython.final
+cdef class Window:
+    cdef list blocks
+    cdef Buffer spans
+    cdef readonly bint continues
+
+    def __cinit__(self):
+        self.blocks, self.spans = [], Buffer()
+
+    cdef inline Span* add(self, uint32_t block, uint32_t first, uint32_t count) except NULL nogil:
+        self.spans.reserve(self.spans.size + sizeof(Span))
+        cdef Span* span = <Span*>(self.spans.data + self.spans.size)
+        span[0] = Span(block, first, count)
+        self.spans.size += sizeof(Span)
+        return span
+
+    def gather(self):
+        cdef const Span* spans = <const Span*>self.spans.data
+        cdef int64_t count = self.spans.size // sizeof(Span)
+        if count == 1:
+            return self.blocks[0].slice(spans.first, spans.first + spans.count)
+        cdef Buffer stretches = Buffer(sizeof(Stretch) * count)
+        cdef Column keys = new_column(RAW, count), bounds = new_column(INT64, count + 1)
+        cdef Buffer key_memory = _memory_of([block.keys for block in self.blocks])
+        cdef Buffer bound_memory = _memory_of([block.bounds for block in self.blocks])
+        with nogil:
+            _gather_keys(spans, count, <Memory*>key_memory.data, <Memory*>bound_memory.data,
+                         keys, bounds, <Stretch*>stretches.data)
+        return Batch(keys, bounds, [
+            _gather_values(list(columns), <Stretch*>stretches.data, count, bounds[keys.length])
+            for columns in zip(*[block.values for block in self.blocks], strict=True)])
+
+
+def join_batches(batches):
+    cdef Window window = Window.__new__(Window)
+    for batch in batches:
+        window.add(len(window.blocks), 0, len(batch))
+        window.blocks.append(Batch(batch.keys.packed(), batch.bounds, batch.values))
+    return window.gather()
+
+
+cdef Buffer _memory_of(list columns):
+    cdef Buffer memory = Buffer(sizeof(Memory) * len(columns))
+    cdef Column column
+    cdef int64_t i
+    for i, column in enumerate(columns):
+        (<Memory*>memory.data)[i] = Memory(column.data, column.starts, column.valid)
+    return memory
+
+
+cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory,
+                      const Memory* bound_memory, Column keys, Column bounds,
+                      Stretch* stretches) except -1 nogil:
+    """A key that ends one span and starts the next becomes one."""
+    cdef int64_t i, group, size, last_size = -1, groups = 0, used = 0, records = 0
+    cdef const int64_t* offsets
+    cdef const int64_t* edges
+    cdef const uint8_t* key
+    cdef const uint8_t* last_key = NULL
+    for i in range(count):
+        offsets = key_memory[spans[i].block].offsets + spans[i].first
+        groups += spans[i].count
+        used += offsets[spans[i].count] - offsets[0]
+    keys.reserve(groups, used)
+    bounds.reserve(groups + 1, 0)
+    cdef uint8_t* out = keys.data
+    cdef int64_t* ends = keys.starts
+    cdef int64_t* out_bounds = <int64_t*>bounds.data
+    groups = used = out_bounds[0] = 0
+    for i in range(count):
+        offsets = key_memory[spans[i].block].offsets + spans[i].first
+        edges = <const int64_t*>bound_memory[spans[i].block].data + spans[i].first
+        stretches[i] = Stretch(spans[i].block, edges[0], edges[spans[i].count])
+        for group in range(spans[i].count):
+            key = key_memory[spans[i].block].data + offsets[group]
+            size = offsets[group + 1] - offsets[group]
+            if group or not same_bytes(key, size, last_key, last_size):
+                copy_bytes(out + used, key, size)
+                used += size
+                groups += 1
+                ends[groups] = used
+            records += edges[group + 1] - edges[group]
+            out_bounds[groups], last_key, last_size = records, key, size
+    keys.length, bounds.length = groups, groups + 1
+    return 0
+
+
+cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count, int64_t records):
+    if len({column.kind for column in columns}) > 1:  # A number was too wide for a cell.
+        columns = [as_objects(column) for column in columns]
+    columns = [column.packed() for column in columns]
+    cdef Buffer held = _memory_of(columns)
+    cdef const Memory* memory = <const Memory*>held.data
+    cdef const Memory* source
+    cdef Column out = new_column(columns[0].kind, records)
+    cdef int64_t i, row, first, stop, size, at = 0, used = 0, width = out.width
+    cdef bint any_missing = any([column.validity is not None for column in columns])
+    with nogil:
+        if width:
+            for i in range(count):
+                first, stop = stretches[i].first, stretches[i].stop
+                size = (stop - first) * width
+                _copy_exactly(out.data + used, memory[stretches[i].block].data + first * width, size)
+                used += size
+        else:
+            for i in range(count):
+                source = memory + stretches[i].block
+                used += source.offsets[stretches[i].stop] - source.offsets[stretches[i].first]
+            out.reserve(records, used)
+            used = 0
+            for i in range(count):
+                source = memory + stretches[i].block
+                first, stop = stretches[i].first, stretches[i].stop
+                size = source.offsets[stop] - source.offsets[first]
+                prefetch(source.data + source.offsets[stop] + 256)
+                prefetch(source.data + source.offsets[stop] + 320)
+                copy_bytes(out.data + used, source.data + source.offsets[first], size)
+                for row in range(first, stop):
+                    out.ends[at] = used + source.offsets[row + 1] - source.offsets[first]
+                    at += 1
+                used += size
+        at = 0
+        for i in range(count if any_missing else 0):
+            source, first, stop = memory + stretches[i].block, stretches[i].first, stretches[i].stop
+            if source.valid:
+                out.mark_missing(at)
+                memcpy(out.valid + at, source.valid + first, stop - first)
+            at += stop - first
+    out.length = records
+    return out
+
+
+cdef inline void _copy_exactly(uint8_t* out, const uint8_t* data, int64_t size) noexcept nogil:
+    # Columns of fixed width may wrap memory that has no padding.
+    if size == 8:
+        memcpy(out, data, 8)
+    elif size == 16:
+        memcpy(out, data, 16)
+    else:
+        memcpy(out, data, size)

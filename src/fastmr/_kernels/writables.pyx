@@ -1,0 +1,166 @@
+# What Hadoop's types would hash to, and how many bytes they would take.
+from cpython.object cimport PyObject
+from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from fastmr._kernels.bits cimport likely, load_word
+from fastmr._kernels.number cimport double_bits
+
+
+cdef inline uint32_t text_hash(const uint8_t* key, int64_t size) noexcept nogil:
+    """Hadoop's Text.hashCode(), unsigned so that overflow wraps as it does in Java."""
+    cdef uint32_t h = 1
+    cdef int64_t i
+    for i in range(size):
+        h = 31 * h + <uint32_t><int8_t>key[i]  # Java bytes are signed: 0xC3 adds -61.
+    return h
+
+
+cdef inline uint32_t _hash_at(Column column, int64_t row) noexcept nogil:
+    cdef float single
+    cdef uint32_t bits = 0x7FC00000  # Java's NaN
+    if column.width == 0:
+        return text_hash(column.data + column.starts[row], column.ends[row] - column.starts[row])
+    if column.kind == FLOAT64:
+        return <uint32_t>double_bits((<double*>column.data)[row])
+    if column.kind == FLOAT32:
+        single = <float>(<double*>column.data)[row]
+        if single == single:
+            memcpy(&bits, &single, 4)
+        return bits
+    return <uint32_t>(<int64_t*>column.data)[row]
+
+
+cdef inline bint _has_twin(Column column) noexcept:
+    return column.kind in (TEXT, RAW, BINARY, INT32, INT64, NOTHING, FLOAT32, FLOAT64)
+
+
+def hadoop_hashes(columns):
+    cdef tuple fields = tuple(columns)
+    cdef int64_t row, rows = common_length(fields)
+    cdef Column column, hashes = filled_column(INDEX, rows)
+    cdef uint32_t* out = <uint32_t*>hashes.data
+    cdef uint32_t field_hash, start = len(fields) > 1
+    for row in range(rows):
+        out[row] = start
+    for column in fields:
+        if not _has_twin(column):
+            column = as_text([column])
+        with nogil:
+            for row in range(rows):
+                field_hash = 1 if column.is_missing(row) else _hash_at(column, row)
+                out[row] = 31 * out[row] + field_hash
+    return hashes
+
+
+def partitions_of(Column hashes not None, int64_t num_reducers):
+    require_kind(hashes, INDEX, INDEX)
+    if not 1 <= num_reducers <= INT32_MAX:
+        raise ValueError(f"num_reducers must be from 1 to {INT32_MAX}, got {num_reducers}")
+    cdef Column partitions = filled_column(INDEX, hashes.length)
+    cdef int64_t row
+    with nogil:
+        for row in range(hashes.length):
+            (<uint32_t*>partitions.data)[row] = (
+                (<uint32_t*>hashes.data)[row] & INT32_MAX) % <uint32_t>num_reducers
+    return partitions
+
+
+cdef inline uint64_t prefixed(uint64_t size) noexcept nogil:
+    """The size with Hadoop's variable-length count in front."""
+    if likely(size < 128):
+        return size + 1
+    return size + 2 + (size >= 1 << 8) + (size >= 1 << 16) + (size >= 1 << 24)
+
+
+cdef inline int _fixed_size(Kind kind) noexcept nogil:
+    return 0 if kind == NOTHING else 1 if kind == BOOL else 4 if kind in (INT32, FLOAT32) else 8
+
+
+cdef inline int64_t _size_at(Column column, int64_t row, Buffer scratch) except -1 nogil:
+    cdef const uint8_t* box
+    if column.kind <= RAW:
+        return prefixed(column.ends[row] - column.starts[row])
+    if column.kind == BINARY:
+        return 4 + column.ends[row] - column.starts[row]
+    box = column.data + column.starts[row]
+    if BOX_INT <= box[0] <= BOX_DECIMAL or column.valid:  # Only wide numbers have a mask.
+        return 8
+    if box[0] < BOX_INT:
+        return box[0] != BOX_NONE
+    if box[0] <= BOX_PICKLE:
+        return prefixed(<uint32_t>load_word(box + 1))
+    scratch.size = 0
+    _put_box(scratch, box)
+    return prefixed(scratch.size)
+
+
+def hadoop_sizes(columns, int64_t rows):
+    cdef Column column, sizes = filled_column(INDEX, rows)
+    cdef uint32_t* out = <uint32_t*>sizes.data
+    cdef Buffer scratch = Buffer()
+    cdef int64_t row
+    cdef int fixed
+    memset(out, 0, 4 * rows)
+    for column in columns:
+        common_length((column, sizes))
+        fixed = _fixed_size(column.kind)
+        with nogil:
+            if column.width:
+                for row in range(rows):
+                    out[row] += fixed
+            else:
+                for row in range(rows):
+                    out[row] += _size_at(column, row, scratch)
+    return sizes
+
+
+def hadoop_bytes(columns):
+    cdef Column column
+    cdef Buffer scratch = Buffer()
+    cdef int64_t row, total = 0
+    cdef uint64_t size, sizes, any_size
+    for column in columns:
+        if column.width:
+            total += _fixed_size(column.kind) * column.length
+            continue
+        sizes = any_size = 0
+        for row in range(column.length):  # A loop that the compiler can vectorise.
+            size = column.ends[row] - column.starts[row]
+            sizes += size
+            any_size |= size
+        if column.kind <= RAW and any_size < 128:
+            total += sizes + column.length
+            continue
+        with nogil:
+            for row in range(column.length):
+                total += _size_at(column, row, scratch)
+    return total
+
+
+def joined_text_bytes(columns):
+    cdef tuple fields = tuple(columns)
+    cdef int64_t i, row, size, total = 0, count = len(fields), rows = common_length(fields)
+    cdef PyObject** field = tuple_items(fields)
+    for column in fields:
+        require_kind(column, TEXT, RAW)
+    with nogil:
+        for row in range(rows):
+            size = count - 1
+            for i in range(count):
+                size += (<Column>field[i]).ends[row] - (<Column>field[i]).starts[row]
+            total += prefixed(size)
+    return total
+
+
+def run_bytes(Column key_sizes not None, Column bounds not None, Column value_sizes not None):
+    require_kind(key_sizes, INDEX, INDEX)
+    require_kind(value_sizes, INDEX, INDEX)
+    common_length((key_sizes, bounds.slice(1, bounds.length)))
+    cdef const int64_t* edges = <const int64_t*>bounds.data
+    cdef int64_t i, total = 0
+    for i in range(key_sizes.length):
+        total += prefixed((<uint32_t*>key_sizes.data)[i]) * (edges[i + 1] - edges[i])
+    for i in range(value_sizes.length):
+        total += prefixed((<uint32_t*>value_sizes.data)[i])
+    return total
