@@ -6,6 +6,8 @@ from __future__ import annotations
 class FastMRError(Exception):
     """A fault that the user can mend. It prints as where and what, then the line, then a hint."""
 
+    traceback = ""  # Of the user's own code, if that is what failed.
+
     def __init__(self, message: str, hint: str | None = None, line: str | None = None) -> None:
         super().__init__(message, hint, line)
         self.message = message
@@ -14,9 +16,8 @@ class FastMRError(Exception):
 
     def __str__(self) -> str:
         details = {"line": self.line and clipped(self.line, 200), "hint": self.hint}
-        return self.message + "".join(
-            f"\n  {label}: {text}" for label, text in details.items() if text
-        )
+        lines = [self.message, *(f"  {label}: {text}" for label, text in details.items() if text)]
+        return "\n".join([*lines, *map(printable, self.traceback.splitlines())])
 
 
 class InputError(FastMRError):

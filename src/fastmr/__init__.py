@@ -1,0 +1,43 @@
+"""fastmr: MapReduce for Python that writes Hadoop's exact bytes.
+
+Names are imported when they are first used, so that a small job starts in milliseconds.
+"""
+
+__version__ = "0.1.0"
+
+# __init__.pyi lists the same names for editors and type checkers.
+_MODULES = {
+    "_core": "Values",
+    "conf": "Conf",
+    "errors": "FastMRError InputError JobError OutputError",
+    "inputs.csv": "Csv",
+    "inputs.lines": "KeyValueLines Lines",
+    "job": "Job aggregate",
+    "records.types": (
+        "BytesWritable DoubleWritable FloatWritable IntWritable LongWritable NullWritable Text"
+    ),
+    "result": "Result",
+    "steps.functions": "Mapper Reducer stateless",
+    "steps.mappers": "Columns Words",
+    "steps.metrics": "Count Max Mean Min Sum",
+    "steps.partitioners": "ByFields ByRanges TotalOrder",
+    "steps.task": "current_task",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    if name in ("java", "kernels"):
+        return import_module(f"fastmr.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastmr' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"fastmr.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

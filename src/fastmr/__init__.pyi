@@ -1,0 +1,37 @@
+from fastmr import java as java
+from fastmr import kernels as kernels
+from fastmr._core import Values as Values
+from fastmr.conf import Conf as Conf
+from fastmr.errors import FastMRError as FastMRError
+from fastmr.errors import InputError as InputError
+from fastmr.errors import JobError as JobError
+from fastmr.errors import OutputError as OutputError
+from fastmr.inputs.csv import Csv as Csv
+from fastmr.inputs.lines import KeyValueLines as KeyValueLines
+from fastmr.inputs.lines import Lines as Lines
+from fastmr.job import Job as Job
+from fastmr.job import aggregate as aggregate
+from fastmr.records.types import BytesWritable as BytesWritable
+from fastmr.records.types import DoubleWritable as DoubleWritable
+from fastmr.records.types import FloatWritable as FloatWritable
+from fastmr.records.types import IntWritable as IntWritable
+from fastmr.records.types import LongWritable as LongWritable
+from fastmr.records.types import NullWritable as NullWritable
+from fastmr.records.types import Text as Text
+from fastmr.result import Result as Result
+from fastmr.steps.functions import Mapper as Mapper
+from fastmr.steps.functions import Reducer as Reducer
+from fastmr.steps.functions import stateless as stateless
+from fastmr.steps.mappers import Columns as Columns
+from fastmr.steps.mappers import Words as Words
+from fastmr.steps.metrics import Count as Count
+from fastmr.steps.metrics import Max as Max
+from fastmr.steps.metrics import Mean as Mean
+from fastmr.steps.metrics import Min as Min
+from fastmr.steps.metrics import Sum as Sum
+from fastmr.steps.partitioners import ByFields as ByFields
+from fastmr.steps.partitioners import ByRanges as ByRanges
+from fastmr.steps.partitioners import TotalOrder as TotalOrder
+from fastmr.steps.task import current_task as current_task
+
+__version__: str

@@ -1,0 +1,7 @@
+"""`python -m fastmr`."""
+
+import sys
+
+from fastmr.cli import main
+
+sys.exit(main())

@@ -1,0 +1,78 @@
+"""The `fastmr` command. Each subcommand is a module that parses, calls the API and prints."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fastmr import __version__
+from fastmr.errors import FastMRError
+
+# Only the chosen command is imported.
+COMMANDS = {
+    "aggregate": "group a CSV or Parquet input by some columns",
+    "wordcount": "count words, as Hadoop's example does",
+    "sort": "sort key<TAB>value lines by key",
+    "run": "run the job that a Python file defines",
+    "streaming": "run a Hadoop Streaming job, with Hadoop's own flags",
+    "check": "find out whether a job's answer depends on order or splits",
+    "skew": "show each reducer's load, for any reducer counts",
+    "bench": "time a job over reducer counts and cures for skew",
+    "advise": "advise on a reducer count from figures alone",
+    "generate": "write a seeded sample input",
+}
+
+
+class _Terminated(BaseException):
+    pass
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if not arguments or arguments[0] not in COMMANDS:
+        parser = _overview()
+        parser.parse_args(arguments[:1])
+        parser.print_help(sys.stderr)
+        return 2
+    name = arguments[0]
+    command = import_module(f"fastmr.cli.{name}")
+    parser = argparse.ArgumentParser(prog=f"fastmr {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        parse = getattr(command, "parse", argparse.ArgumentParser.parse_args)
+        status: int = command.run(parse(parser, arguments[1:]))
+        sys.stdout.flush()
+        return status
+    except FastMRError as error:
+        print(f"fastmr: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("fastmr: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except _Terminated:
+        return 128 + signal.SIGTERM
+    except BrokenPipeError:  # The reader has all that it wants. Python must not flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fastmr", description="MapReduce that writes Hadoop's exact bytes, with no JVM."
+    )
+    parser.add_argument("--version", action="version", version=f"fastmr {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

@@ -1,0 +1,42 @@
+"""The flags that describe CSV inputs."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from fastmr.inputs.csv import Csv
+
+
+def add_csv_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("CSV inputs (by default, settled from each file)")
+
+    def add(*names: str, **settings: Any) -> None:
+        group.add_argument(*names, default=argparse.SUPPRESS, **settings)
+
+    add("--delimiter", type=_character, metavar="CHAR", help=r"such as ';' or '\t'")
+    add("--quote", metavar="CHAR", help="'' if quotes are ordinary characters")
+    add("--no-header", dest="header", action="store_false", help="columns are then 0, 1, 2, ...")
+    add("--skip-rows", type=int, metavar="N", help="lines above the header")
+    add("--decimal", metavar="CHAR", help="the decimal mark: . or ,")
+    add("--thousands", metavar="CHAR", help="the mark between groups of digits")
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
+    add(
+        "--skip-bad-rows",
+        dest="on_bad_rows",
+        action="store_const",
+        const="skip",
+        help="count malformed rows and go on",
+    )
+
+
+def table_input(args: argparse.Namespace) -> Csv | list[str]:
+    """With no CSV flag the paths stay bare, so that Parquet files are read as such."""
+    names = ("delimiter", "quote", "header", "skip_rows", "decimal", "thousands", "encoding")
+    given = {name: getattr(args, name) for name in (*names, "on_bad_rows") if name in args}
+    paths: list[str] = args.inputs
+    return Csv(paths, **given) if given else paths
+
+
+def _character(text: str) -> str:
+    return "\t" if text in (r"\t", "tab") else text

@@ -1,0 +1,68 @@
+"""The flags that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from fastmr.conf import Conf
+from fastmr.job import Job
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("speed and place").add_argument
+    add("--workers", type=int, metavar="N", help="cores to use (default: all that are allowed)")
+    add("--memory", metavar="SIZE", help="a limit over all workers, such as 512MB")
+    add("--temp-dir", metavar="DIR", help="where to spill (default: $TMPDIR or /tmp)")
+    add("--overwrite", action="store_true", help="replace an earlier job's output")
+    add("-q", "--quiet", action="store_true", help="show no progress and no summary")
+
+
+def run_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `Job.run`."""
+    names = ("workers", "memory", "temp_dir", "overwrite")
+    return {name: getattr(args, name) for name in names} | {"progress": not args.quiet}
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="files, folders, patterns or URLs; - for stdin"
+    )
+
+
+def add_properties(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-D",
+        dest="properties",
+        action="append",
+        default=[],
+        type=_property,
+        metavar="NAME=VALUE",
+        help="one of Hadoop's properties, or of the job's own",
+    )
+
+
+def add_job_flags(parser: argparse.ArgumentParser) -> None:
+    """For a command that runs one job over some inputs."""
+    add_inputs(parser)
+    add = parser.add_argument
+    add("-r", "--reducers", type=int, metavar="N", help="how many parts; 0 only maps (default: 1)")
+    add("-o", "--output", metavar="OUT", help="the folder to write (default: print the rows)")
+    add_properties(parser)
+    add_run_flags(parser)
+
+
+def configured(job: Job, args: argparse.Namespace) -> Job:
+    """The job with -D applied, and -r if the command has one that is a single count."""
+    conf = Conf(dict(args.properties))
+    count = getattr(args, "reducers", None)
+    if not isinstance(count, int):
+        count = conf.integer("mapreduce.job.reduces", job.num_reducers)
+    return job.replace(conf=job.conf.updated(conf), num_reducers=count)
+
+
+def _property(text: str) -> tuple[str, str]:
+    name, mark, value = text.partition("=")
+    if not name or not mark:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value

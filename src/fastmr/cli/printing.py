@@ -1,0 +1,54 @@
+"""Running a job for a command: rows go to standard output, and the summary to standard error."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from typing import Any
+
+from fastmr.cli.options import configured, run_options
+from fastmr.errors import printable
+from fastmr.job import Job
+from fastmr.result import Result
+
+
+def run_and_print(job: Job, given: Any, args: argparse.Namespace) -> int:
+    started = time.perf_counter()
+    output = args.output
+    if output is None:
+        output = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+    result = configured(job, args).run(given, output, **run_options(args))
+    print_summary(result, args, time.perf_counter() - started)
+    return 0
+
+
+def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> None:
+    counters, lines = result.counters, []
+    if not args.quiet:
+        parts = len(result.parts)
+        place = f" in {parts} part{'s' * (parts != 1)} under {args.output}" if args.output else ""
+        read = counters["MAP_INPUT_RECORDS"]
+        lines.append(f"{read:,} records in, {len(result):,} out{place} ({seconds:.2f} s)")
+        lines += [f"  {name}: {count:,}" for name, count in counters.items() if "/" in name]
+    if skipped := counters.get("BAD_ROWS_SKIPPED"):  # Even when quiet: no loss is silent.
+        lines.append(f"{skipped:,} bad row{'s' * (skipped != 1)} skipped")
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+class _Terminal:
+    """Prints lines so that nothing in them can act on the terminal."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""
+
+    def write(self, chunk: bytes) -> None:
+        *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
+        for line in lines:
+            print(*map(printable, line.decode("utf-8", "surrogateescape").split("\t")), sep="\t")
+
+    def flush(self) -> None:
+        if self._unfinished:
+            self.write(b"\n")
+        sys.stdout.flush()

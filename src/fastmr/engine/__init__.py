@@ -1,0 +1,1 @@
+"""Planning a job, running its tasks, and committing its output."""

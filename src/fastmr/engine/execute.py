@@ -1,0 +1,116 @@
+"""One run of a job, from opening its input to committing its output."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
+
+from fastmr.engine.budget import Budget
+from fastmr.engine.driver import Driver, total_of
+from fastmr.engine.executors import LocalExecutor
+from fastmr.engine.output import Destination, Part, format_named
+from fastmr.engine.plan import PlanName, Steps, make_plan
+from fastmr.engine.progress import Listener, Progress
+from fastmr.engine.reports import ALL_COUNTERS, MAP_COUNTERS, TaskReport
+from fastmr.engine.scratch import Scratch
+from fastmr.errors import OutputError
+from fastmr.inputs.resolve import open_input
+from fastmr.inputs.source import Source
+from fastmr.records.shape import Records, Shape
+
+Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
+
+KEPT_BYTES = 32 << 20  # A result that is written is also kept in memory, up to this size.
+_MARK_SUCCESS = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
+
+
+class RunOptions(NamedTuple):
+    """What decides only a run's speed and place."""
+
+    workers: int | None = None
+    memory: int | str | None = None
+    temp_dir: str | os.PathLike[str] | None = None
+    overwrite: bool = False
+    progress: bool | Listener = False
+    plan: PlanName = "auto"
+
+
+class Outcome(NamedTuple):
+    counters: dict[str, int]
+    parts: list[str]
+    tasks: list[TaskReport]
+    seconds: dict[str, float]  # For each phase.
+    plan: str
+    shape: Shape | None  # None if a Python step wrote nothing to learn it from.
+    batches: list[Records] | None  # None if they were written, and too many to keep as well.
+
+
+@contextmanager
+def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Driver, Source]]:
+    """A driver for the job. Its runs, workers and temporary files last until the block ends."""
+    with (
+        Scratch(options.temp_dir) as scratch,
+        Progress(options.progress) as progress,
+        LocalExecutor() as executor,
+    ):
+        source = open_input(given, steps.mapper.tabular, steps.conf, scratch)
+        plan = make_plan(steps, source, options.plan)
+        splits = source.splits()
+        budget = Budget(
+            plan, sum(split.length for split in splits), options.workers, options.memory
+        )
+        yield Driver(plan, splits, budget, scratch, progress, executor), source
+
+
+def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Outcome:
+    destination = Destination(None, format_named(steps.output_format, steps.conf), False, 0)
+    folder, paths = None, list[str]()
+    if isinstance(output, (str, os.PathLike)):
+        from fastmr.engine.commit import OutputFolder
+
+        OutputFolder(output, overwrite=options.overwrite)  # Refuse before a pipe is drained.
+    elif output is not None and not hasattr(output, "write"):
+        raise OutputError(
+            f"the output must be a folder's path or a binary file, not {output!r:.60}"
+        )
+    with ExitStack() as staging, driving(steps, given, options) as (driver, source):
+        if isinstance(output, (str, os.PathLike)):
+            folder = OutputFolder(output, overwrite=options.overwrite, inputs=source.paths)
+            keep = min(KEPT_BYTES, driver.budget.limit // 64)
+            staged = staging.enter_context(folder).staging
+            destination = destination._replace(folder=staged, durable=True, keep=keep)
+        elif output is not None:
+            destination = destination._replace(folder=driver.scratch.folder)
+        maps = driver.map(None if steps.num_reducers else destination)
+        reduces = driver.reduce(maps, destination) if steps.num_reducers else []
+        parts = [task.part for task in (*maps, *reduces) if task.part]
+        if folder is not None:
+            for part in parts:
+                folder.accept(str(part.path), part.name)
+            paths = folder.commit(steps.conf.flag(_MARK_SUCCESS, True))
+        elif output is not None:
+            _copy_out(parts, output)  # type: ignore[arg-type]
+        shuffled = driver.shuffled(maps)
+    counters = dict.fromkeys(ALL_COUNTERS if steps.num_reducers else MAP_COUNTERS, 0)
+    counters |= sorted(total_of([*maps, *reduces]).counters.items())
+    batches = [records for part in parts for records in part.kept or ()]
+    shape = batches[0].shape if batches else None
+    return Outcome(
+        counters,
+        paths,
+        [task.report for task in (*maps, *reduces)],
+        driver.seconds,
+        "fold" if driver.plan.folds else "sort",
+        shape or (shuffled and driver.plan.reducer.output_shape(shuffled.schema.shape)),
+        None if any(part.kept is None for part in parts) else batches,
+    )
+
+
+def _copy_out(parts: Sequence[Part], output: BinaryIO) -> None:
+    for part in parts:
+        with open(str(part.path), "rb") as file:
+            while chunk := file.read(1 << 20):
+                output.write(chunk)
+    output.flush()

@@ -1,0 +1,203 @@
+"""A map task: a picklable description goes in, and runs, or a part, come out."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from fastmr.engine.budget import Share
+from fastmr.engine.collectors import Collector, FoldCollector, Partitioned, SortCollector, joined
+from fastmr.engine.output import Destination, Part, part_name
+from fastmr.engine.plan import Plan, ValueOrder
+from fastmr.engine.reports import TaskReport
+from fastmr.engine.runs import RunStore
+from fastmr.engine.workspace import Workspace
+from fastmr.inputs.source import Rows, Split, Tally
+from fastmr.records.shape import Records, Shape
+from fastmr.steps.task import Task
+from fastmr.threads import Cancelled, ordered_map
+
+Mapped = tuple[list[Records], Tally]
+# Runs calls somewhere else, and gives their results in order.
+Farm = Callable[[Iterable[Callable[[], Mapped]]], Iterator[Mapped]]
+
+
+class MapOutput(NamedTuple):
+    report: TaskReport
+    tally: Tally
+    position: tuple[int, int]  # Of its first split in the input.
+    runs: Partitioned
+    shapes: Sequence[Shape] = ()
+    scales: Sequence[Sequence[int]] = ()
+    orders: frozenset[ValueOrder] = frozenset()
+    part: Part | None = None
+
+
+class MapTask(NamedTuple):
+    plan: Plan
+    number: int
+    splits: Sequence[Split]  # One, unless nothing can show which records were in which.
+    share: Share
+    workspace: Workspace
+    destination: Destination | None = None  # With 0 reducers.
+
+    def __call__(self, farm: Farm | None = None) -> MapOutput:
+        """With a `farm`, a stateless Python mapper runs there, a piece at a time."""
+        started, plan = time.time(), self.plan.for_task()
+        task = Task(plan.conf, self.number, self.splits[0], self.workspace.cancelled)
+        mapping = _Mapping(plan, task, self, farm)
+        position = (self.splits[0].source, self.splits[0].start)
+        with task.as_current(), RunStore(self.workspace, self.share.block_size) as store:
+            if self.destination:
+                name = part_name(plan.conf, True, self.number)
+                threads = mapping.threads if plan.mapper.runs == "native" else 1
+                with closing(mapping.in_order()) as batches:
+                    part = self.destination.write(name, batches, threads, plan.mapper.shape)
+                task.tally.counters["MAP_OUTPUT_RECORDS"] += part.records
+                return MapOutput(self._report(task, started), task.tally, position, {}, part=part)
+            kind = FoldCollector if plan.folds else SortCollector
+            collectors, runs = mapping.collect(partial(kind, plan, task, store, self.share))
+        for collector in collectors:
+            task.tally.absorb(collector.tally)
+        return MapOutput(
+            self._report(task, started),
+            task.tally,
+            position,
+            runs,
+            [collector.shape for collector in collectors if collector.shape],
+            [collector.scales for collector in collectors if collector.scales],
+            frozenset().union(*(collector.orders for collector in collectors)),
+        )
+
+    def _report(self, task: Task, started: float) -> TaskReport:
+        counters = task.tally.counters
+        size = sum(split.length for split in self.splits)
+        records, written = counters["MAP_INPUT_RECORDS"], counters["MAP_OUTPUT_RECORDS"]
+        return TaskReport(
+            "map", self.number, records, size, time.time() - started, started, written
+        )
+
+
+class _Mapping:
+    """Reading and mapping a task's splits, on as many threads as its mapper and order allow."""
+
+    def __init__(self, plan: Plan, task: Task, description: MapTask, farm: Farm | None) -> None:
+        self._plan = plan
+        self._task = task
+        self._splits = description.splits
+        self._advance = description.workspace.advance
+        self._farm = farm
+        self._shipped = description.plan
+        self._pieces = [piece for split in self._splits for piece in plan.reader.pieces(split)]
+        self.threads = description.share.threads if plan.map_runs != "python" else 1
+        # A piece that is mapped apart is held whole, so one that could not be cut is not.
+        self._in_pieces = plan.mapper.stateless and all(map(plan.reader.is_small, self._pieces))
+
+    def collect(
+        self, new_collector: Callable[[], Collector]
+    ) -> tuple[list[Collector], Partitioned]:
+        plan = self._plan
+        threads = min(self.threads, len(self._pieces))
+        if (
+            threads > 1
+            and plan.order == "free"
+            and not plan.follows_hadoop
+            and plan.mapper.stateless
+        ):
+            return self._collect_apart([new_collector() for _ in range(threads)])
+        collector = new_collector()
+        with closing(self.in_order()) as batches:
+            return [collector], collector.collect(batches, self.threads)
+
+    def in_order(self) -> Generator[Records, None, None]:
+        if not self._in_pieces or len(self._pieces) == 1 or not (self._farm or self.threads > 1):
+            yield from map_pieces(self._plan, self._task, self._pieces, self._advance, self.threads)
+            return
+        if self._farm:
+            number = self._task.number
+            mapped = self._farm(partial(_map_afar, self._shipped, number, p) for p in self._pieces)
+        else:
+            mapped = ordered_map(self._map_piece, self._pieces, self.threads)
+        with closing(mapped):  # type: ignore[type-var]
+            for piece, (batches, tally) in zip(self._pieces, mapped, strict=True):
+                self._task.tally.absorb(tally)
+                yield from batches
+                self._advance(piece.length)
+
+    def _map_piece(self, piece: Split) -> Mapped:
+        task = self._task.for_thread()
+        return list(map_pieces(self._plan, task, [piece])), task.tally
+
+    def _collect_apart(self, collectors: list[Collector]) -> tuple[list[Collector], Partitioned]:
+        """Each thread fills a collector of its own. The fault reported is the input's first."""
+        waiting, taking = enumerate(self._pieces), threading.Lock()
+        faults: dict[int, Exception] = {}
+
+        def fill(collector: Collector) -> Partitioned:
+            task, number = self._task.for_thread(), 0
+
+            def pieces() -> Iterator[Split]:
+                nonlocal number
+                while not faults:
+                    with taking:
+                        number, piece = next(waiting, (number, None))
+                    if piece is None:
+                        return
+                    yield piece
+                raise Cancelled
+
+            try:
+                with closing(map_pieces(self._plan, task, pieces(), self._advance)) as batches:
+                    runs = collector.collect(batches, 1)
+            except Exception as fault:
+                faults[number], runs = fault, {}
+            except Cancelled:
+                runs = {}
+            collector.tally.absorb(task.tally)
+            return runs
+
+        outputs = list(ordered_map(fill, collectors, len(collectors), cancel=self._task.cancelled))
+        if faults:
+            raise faults[min(faults)]
+        self._task.stop_if_cancelled()
+        return collectors, joined(outputs)
+
+
+def map_pieces(
+    plan: Plan,
+    task: Task,
+    pieces: Iterable[Split],
+    advance: Callable[[int], object] = lambda amount: None,
+    threads: int = 1,
+    confirm: bool = True,
+) -> Generator[Records, None, None]:
+    """One life of the mapper. With `confirm`, a fault that a bad start caused is a WrongGuess."""
+    reading: list[Split] = []
+
+    def blocks() -> Generator[Rows, None, None]:
+        for piece in pieces:
+            reading[:] = [piece]
+            for rows in plan.reader.read(piece, task.tally, threads):
+                task.stop_if_cancelled()
+                yield rows
+            advance(piece.length)
+
+    try:
+        with closing(blocks()) as read:
+            for records in plan.mapper.map(read, task):
+                task.stop_if_cancelled()
+                yield records
+    except Exception:
+        for piece in reading if confirm else ():
+            plan.reader.confirm_start(piece)
+        raise
+
+
+def _map_afar(plan: Plan, number: int, piece: Split) -> Mapped:
+    task = Task(plan.conf, number, piece)
+    with task.as_current():
+        return [r.detached() for r in map_pieces(plan.for_task(), task, [piece])], task.tally

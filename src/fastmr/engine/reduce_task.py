@@ -1,0 +1,93 @@
+"""A reduce task: one partition's runs go in, and a part comes out."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from fastmr import _core
+from fastmr._core import Batch, Column, Operation, Window
+from fastmr.engine.budget import Share
+from fastmr.engine.output import Destination, Part, part_name
+from fastmr.engine.plan import Plan
+from fastmr.engine.reports import TaskReport
+from fastmr.engine.runs import Run, RunStore, windows
+from fastmr.engine.workspace import Workspace
+from fastmr.inputs.source import Tally
+from fastmr.records.schema import Schema
+from fastmr.steps.base import Reduced, Shuffled, Stretch
+from fastmr.steps.task import Task
+
+
+class ReduceOutput(NamedTuple):
+    report: TaskReport
+    tally: Tally
+    part: Part
+
+
+class ReduceTask(NamedTuple):
+    plan: Plan
+    number: int
+    run: Run | None  # None if no record came its way.
+    shuffled: Shuffled | None
+    share: Share
+    workspace: Workspace
+    destination: Destination
+
+    def __call__(self) -> ReduceOutput:
+        started, plan = time.time(), self.plan.for_task()
+        task = Task(plan.conf, self.number, None, self.workspace.cancelled)
+        threads = self.share.threads if self.run and plan.reducer.runs == "native" else 1
+        shape = self.shuffled and plan.reducer.output_shape(self.shuffled.schema.shape)
+        name = part_name(plan.conf, False, self.number)
+        with task.as_current(), closing(self._outputs(plan, task)) as outputs:  # type: ignore[type-var]
+            part = self.destination.write(name, outputs, threads, shape)
+        counters = task.tally.counters
+        counters["REDUCE_OUTPUT_RECORDS"] += part.records
+        records, groups = counters["REDUCE_INPUT_RECORDS"], counters["REDUCE_INPUT_GROUPS"]
+        seconds = time.time() - started
+        report = TaskReport(
+            "reduce", self.number, records, part.size, seconds, started, part.records, groups
+        )
+        return ReduceOutput(report, task.tally, part)
+
+    def _outputs(self, plan: Plan, task: Task) -> Iterator[Reduced]:
+        for output in plan.reducer.reduce(self._stretches(task), self.shuffled, task):
+            task.stop_if_cancelled()
+            yield output
+
+    def _stretches(self, task: Task) -> Iterator[Stretch]:
+        if self.run is None or self.shuffled is None:
+            return
+        schema, as_hadoop = self.shuffled.schema, self.plan.order == "hadoop"
+        with RunStore(self.workspace, self.share.block_size) as store:
+            run = store.narrowed(self.run, self.share.fan_in, as_hadoop)
+        for window in windows(
+            run, self.plan.order == "input", None if schema.groups_whole_keys else schema
+        ):
+            task.stop_if_cancelled()
+            yield _Counted(window, schema, self, task.tally)
+
+
+class _Counted(NamedTuple):
+    window: Window
+    schema: Schema
+    task: ReduceTask
+    tally: Tally
+
+    @property
+    def continues(self) -> bool:
+        return self.window.continues
+
+    def gather(self) -> Batch:
+        batch = self.window.gather()
+        records = batch.records
+        if self.task.plan.folds:  # Its first state counts the records that were folded into it.
+            everything = Batch(batch.keys.slice(0, 1), Column.counting(2, 0, records), batch.values)
+            records = _core.fold_groups(everything, [(Operation.ADD_COUNTS, 0)])[0][0]
+        self.tally.count("REDUCE_INPUT_RECORDS", records)
+        self.tally.count("REDUCE_INPUT_GROUPS", self.schema.count_groups(batch) - self.continues)
+        self.task.workspace.advance(batch.records)
+        return batch

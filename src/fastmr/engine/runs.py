@@ -1,0 +1,149 @@
+"""Sorted runs: kept in memory or in a file, and merged without being copied."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Self
+
+from fastmr import storage
+from fastmr._core import Batch, Buffer, Merge
+from fastmr.engine.workspace import Workspace
+from fastmr.engine.writer import PartWriter, part_writer
+from fastmr.errors import OutputError
+from fastmr.records.schema import Schema
+
+WINDOW_BYTES = 480 << 10
+
+
+class FileBlocks:
+    """Packed batches that lie end to end. The file is open only while one is being read."""
+
+    def __init__(self, path: str, offset: int, sizes: Sequence[int]) -> None:
+        self.path = path
+        self.offset = offset
+        self.sizes = sizes
+
+    def __iter__(self) -> Iterator[Batch]:
+        offset = self.offset
+        for size in self.sizes:
+            packed = Buffer(size)
+            with storage.open_ranges(self.path) as file:
+                if file.read_into(memoryview(packed), offset) < size:
+                    raise OutputError(f"{storage.name_of(self.path)}: a run file was cut short")
+            offset += size
+            yield Batch.unpack(packed)
+
+
+class Run(NamedTuple):
+    """One partition's sorted records: some blocks, or a merge of other runs that is yet to be."""
+
+    records: int
+    hadoop_size: int  # Runs enter Hadoop's heap by this. It is 0 unless the order is Hadoop's.
+    blocks: tuple[Batch, ...] | FileBlocks = ()
+    merged: Sequence[Run] = ()
+
+    def open_files(self) -> int:
+        return isinstance(self.blocks, FileBlocks) + sum(run.open_files() for run in self.merged)
+
+
+def merged(runs: Sequence[Run]) -> Run:
+    if len(runs) == 1:
+        return runs[0]
+    return Run(sum(r.records for r in runs), sum(r.hadoop_size for r in runs), merged=runs)
+
+
+def merged_as_hadoop(spills: Sequence[Run | None], factor: int) -> Run:
+    """The tree of merges that a Hadoop map makes of one partition. None is an empty spill."""
+    runs = [run for run in spills if run is not None]
+    if len(spills) > factor:
+        runs.sort(key=lambda run: run.hadoop_size)
+        width = (len(spills) - 2) % (factor - 1) + 2
+        while len(runs) > width:
+            run, runs, width = merged(runs[:width]), runs[width:], factor
+            runs.insert(_place_by_size(runs, run.hadoop_size), run)
+    return merged(runs)
+
+
+def _place_by_size(runs: Sequence[Run], size: int) -> int:
+    # Not `bisect`: among runs of equal size, the first one probed decides.
+    low, high = 0, len(runs) - 1
+    while low <= high:
+        middle = (low + high) // 2
+        if runs[middle].hadoop_size == size:
+            return middle
+        low, high = (middle + 1, high) if runs[middle].hadoop_size < size else (low, middle - 1)
+    return low
+
+
+def windows(
+    run: Run, stable: bool, schema: Schema | None = None, size: int = WINDOW_BYTES
+) -> Merge:
+    def sources(run: Run) -> Any:
+        return [sources(inner) for inner in run.merged] if run.merged else run.blocks
+
+    grouping = () if schema is None else (schema.codec, schema.group_fields)
+    return Merge(sources(run) if run.merged else [run.blocks], stable, size, *grouping)
+
+
+class RunStore:
+    """Where one task puts its runs. Those that may not stay in memory go to a file."""
+
+    def __init__(self, workspace: Workspace, block_size: int) -> None:
+        self.block_size = block_size
+        self._workspace = workspace
+        self._held = ExitStack()
+        self._files: dict[int, PartWriter] = {}  # A file for each thread, so runs lie whole.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._held.__exit__(*exception)
+
+    def may_keep(self, size: int) -> bool:
+        return self._workspace.may_keep(size)
+
+    def add(self, batches: Iterable[Batch], in_memory: bool, sized_by: Schema | None) -> Run | None:
+        kept, sizes, records, hadoop_size = [], [], 0, 0
+        file = None if in_memory else self._file()
+        offset = file.size if file else 0
+        for batch in batches:
+            records += batch.records
+            hadoop_size += sized_by.run_bytes(batch) if sized_by else 0
+            if file:
+                sizes.append(file.write(batch.pack()))
+            else:
+                kept.append(batch)
+        blocks = FileBlocks(file.path, offset, sizes) if file else tuple(kept)
+        return Run(records, hadoop_size, blocks) if records else None
+
+    def narrowed(self, run: Run, fan_in: int, as_hadoop: bool) -> Run:
+        """The same run, after as many early merges as it takes to read `fan_in` runs at once.
+
+        Hadoop's order allows only merges that its own tree has; any other allows any neighbours.
+        """
+        while run.open_files() > fan_in:
+            inner = list(run.merged)
+            if not as_hadoop and len(inner) > fan_in:
+                inner = [merged(inner[i : i + fan_in]) for i in range(0, len(inner), fan_in)]
+            elif not any(part.merged for part in inner):
+                break
+            run = merged([self._written(part, fan_in, as_hadoop) for part in inner])
+        return run
+
+    def _written(self, run: Run, fan_in: int, as_hadoop: bool) -> Run:
+        if not run.merged:
+            return run
+        merge = windows(self.narrowed(run, fan_in, as_hadoop), not as_hadoop, size=self.block_size)
+        written = self.add((window.gather() for window in merge), False, None)
+        assert written is not None
+        return written._replace(hadoop_size=run.hadoop_size)
+
+    def _file(self) -> PartWriter:
+        thread = threading.get_ident()
+        if thread not in self._files:
+            writer = part_writer(self._workspace.new_path("runs"), sync=False)
+            self._files[thread] = self._held.enter_context(writer)
+        return self._files[thread]

@@ -1,0 +1,174 @@
+"""Reading a text file as scans of whole records, from any offset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple, Self
+
+from fastmr import storage
+from fastmr._core import Buffer, Scan
+from fastmr.errors import InputError
+from fastmr.inputs.files import InputFile, open_stream
+from fastmr.inputs.source import Reader, Split
+from fastmr.inputs.splits import PIECE_BYTES, cut_into_pieces, spread_samples
+from fastmr.inputs.streams import Stream, shrank
+from fastmr.records.shape import Place
+from fastmr.sizes import size_text
+from fastmr.threads import read_ahead
+
+BLOCK_BYTES = (256 << 10) - 1024  # With its padding and index, just under a size that is pooled.
+ANYWHERE = 1 << 62
+
+_REMOTE_BLOCK_BYTES = 8 << 20
+_TAIL_BYTES = 4096  # Read this far past a piece's end, for the rest of its last record.
+_STREAM_BYTES = 1 << 20
+
+ScanBlock = Callable[[Buffer, int, int, bool], Scan]
+
+
+class Block(NamedTuple):
+    scan: Scan
+    offset: int  # In the file, of the scan's text.
+
+
+class TextReader(Reader):
+    """What the readers of lines and of CSV share."""
+
+    encoding: str | None = None
+
+    def can_cut(self, split: Split) -> bool:
+        return split.file is not None and not (split.file.codec or self.encoding)
+
+    def pieces(self, split: Split) -> Sequence[Split]:
+        return cut_into_pieces(split) if self.can_cut(split) else [split]
+
+    def is_small(self, piece: Split) -> bool:
+        return self.can_cut(piece) and piece.length <= 2 * PIECE_BYTES
+
+    def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
+        return spread_samples(splits) if all(map(self.can_cut, splits)) else splits
+
+    def last_start(self, piece: Split) -> int:
+        """The highest offset at which a record of this piece may begin."""
+        return piece.start + piece.length if self.can_cut(piece) else ANYWHERE
+
+
+class TextFile:
+    """A plain file can be read in any order; a compressed or transcoded one only forwards."""
+
+    def __init__(self, file: InputFile, encoding: str | None, longest_record: int) -> None:
+        self.file = file
+        self.encoding = encoding
+        self._longest_record = longest_record
+        self._is_stream = bool(file.codec or encoding)
+        self._held = ExitStack()
+        self._chunks: Iterator[memoryview] | None = None
+        self._unread = memoryview(b"")
+        self._last, self._last_offset = memoryview(b""), 0
+
+    def __enter__(self) -> Self:
+        if self._is_stream:
+            self._stream = self._held.enter_context(open_stream(self.file, self.encoding))
+        else:
+            self._ranges = self._held.enter_context(storage.open_ranges(self.file.path))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._last = self._unread = memoryview(b"")
+        self._held.close()
+
+    def decompress_ahead(self) -> None:
+        if self._is_stream:
+            self._chunks = self._held.enter_context(closing(read_ahead(_chunks(self._stream))))
+
+    def read(self, offset: int, size: int) -> tuple[Buffer, bool]:
+        """Up to `size` bytes, and whether the file ends with them."""
+        if self._is_stream:
+            return self._read_on(offset, size)
+        text = Buffer(max(0, min(size, self.file.size - offset)))
+        if self._ranges.read_into(memoryview(text), offset) < text.size:
+            raise shrank(self.file.name)
+        return text, offset + text.size >= self.file.size
+
+    def _read_on(self, offset: int, size: int) -> tuple[Buffer, bool]:
+        kept = self._last[offset - self._last_offset :]
+        if offset > self._last_offset + len(self._last):
+            self._read_on(self._last_offset, offset - self._last_offset)
+        text = Buffer(max(size, len(kept) + 1))
+        view = memoryview(text)
+        view[: len(kept)] = kept
+        filled = len(kept) + self._fill(view[len(kept) :])
+        text.size, self._last, self._last_offset = filled, view[:filled], offset
+        return text, filled < len(view)
+
+    def _fill(self, view: memoryview) -> int:
+        if self._chunks is None:
+            return self._stream.readinto(view)
+        filled = 0
+        while filled < len(view) and (chunk := self._unread or next(self._chunks, None)):
+            count = min(len(chunk), len(view) - filled)
+            view[filled : filled + count], self._unread = chunk[:count], chunk[count:]
+            filled += count
+        return filled
+
+    def blocks(self, offset: int, last_start: int, scan_block: ScanBlock) -> Iterator[Block]:
+        """The records that begin from `offset` up to and including `last_start`."""
+        usual = _REMOTE_BLOCK_BYTES if storage.is_url(self.file.path) else BLOCK_BYTES
+        least = 0
+        while offset <= last_start:
+            text, final = self.read(
+                offset, max(least, min(usual, last_start - offset + _TAIL_BYTES))
+            )
+            scan = scan_block(text, 0, last_start - offset, final)
+            if scan.consumed:
+                yield Block(scan, offset)
+                offset, least = offset + scan.consumed, 0
+            elif final and scan.ends_in_quotes:
+                raise self._unfinished(offset, text, True, "before the end of the file")
+            elif text.size > self._longest_record:
+                limit = f"within {size_text(self._longest_record)}, the limit for a record"
+                raise self._unfinished(offset, text, scan.ends_in_quotes, limit)
+            elif not final:
+                least = min(4 * text.size, self._longest_record + 1)
+            if final and scan.consumed == text.size:
+                return
+
+    def _unfinished(self, offset: int, text: Buffer, in_quotes: bool, by: str) -> InputError:
+        where, line = self.place(offset, memoryview(text)[:300])
+        if in_quotes:
+            return InputError(
+                f"{where}: a quote opens in this row and does not close {by}",
+                "close it, or pass --quote '' (quote=None) if quotes are ordinary characters",
+                line,
+            )
+        return InputError(
+            f"{where}: this line does not end {by}", "check that the file is lines of text", line
+        )
+
+    def place(self, offset: int, record: memoryview) -> Place:
+        """Lines are counted only here, by reading the file again."""
+        line, after_return = 1, False
+        with open_stream(self.file, self.encoding) as stream:
+            for chunk in _chunks(stream):
+                text = bytes(chunk[:offset])
+                line += text.count(b"\n") - (after_return and text.startswith(b"\n"))
+                if b"\r" in text:
+                    line += text.count(b"\r") - text.count(b"\r\n")
+                offset, after_return = offset - len(text), text.endswith(b"\r")
+                if offset == 0:
+                    break
+        shown = bytes(record[:1000]).decode("utf-8", "surrogateescape").rstrip("\r\n")
+        return Place(f"{self.file.name}:{line}", shown)
+
+    def locator(self, block: Block) -> Callable[[int], Place]:
+        def locate(row: int) -> Place:
+            start, end = block.scan.row_span(row)
+            return self.place(block.offset + start, memoryview(block.scan.text)[start:end])
+
+        return locate
+
+
+def _chunks(stream: Stream) -> Iterator[memoryview]:
+    while count := stream.readinto(chunk := memoryview(Buffer(_STREAM_BYTES - 64))):
+        yield chunk[:count]

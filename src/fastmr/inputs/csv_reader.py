@@ -1,0 +1,220 @@
+"""Reading the rows of a CSV from any offset.
+
+A quote opens only at the start of a field, so nothing short of reading from the top says whether
+an offset lies inside one. A piece guesses, and notes where it began and ended. If two neighbours
+disagree, the job runs again with starts that were found by reading from the top.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from fastmr import _core
+from fastmr._core import Column, Kind, Scan
+from fastmr.errors import InputError
+from fastmr.inputs.blocks import ANYWHERE, Block, ScanBlock, TextFile, TextReader
+from fastmr.inputs.dialect import CsvOptions, Layout, read_layout
+from fastmr.inputs.plain import as_wanted
+from fastmr.inputs.source import Reader, Rows, Split, Tally, Want, WrongGuess
+from fastmr.records.numbers import not_a_number
+from fastmr.records.shape import NUMBER_KINDS, Field
+
+LONGEST_ROW = 32 << 20
+
+_GUESS_BYTES = 16 << 10
+_SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows and go on'
+
+
+class CsvReader(TextReader):
+    def __init__(
+        self, wants: Sequence[Want], fields: Sequence[Field], options: CsvOptions, skip_bad: bool
+    ) -> None:
+        self.fields = tuple(fields)
+        self.encoding = options.encoding
+        self._wants = wants
+        self._options = options
+        self._skip_bad = skip_bad
+        self._layouts: dict[int, Layout | None] = {}
+        self._known_starts: dict[tuple[int, int], int] = {}
+
+    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
+        layout = self._layout(piece)
+        if layout is None:
+            return
+        positions = [None if w.column is None else layout.position(w.column) for w in self._wants]
+        if piece.start == 0:
+            tally.counters["MAP_INPUT_RECORDS"] += layout.header_records
+        with self._open(piece) as file:
+            if threads > 1:
+                file.decompress_ahead()
+            first = following = self._first_start(file, piece, layout)
+            for block in file.blocks(first, self.last_start(piece), _scanner(layout)):
+                following = block.offset + block.scan.consumed
+                yield self._rows(file, block, layout, positions, tally)
+        if self.can_cut(piece):
+            tally.seams.add((piece.source, piece.start + piece.length, following))
+            if piece.start:
+                tally.seams.add((piece.source, piece.start, first))
+
+    def confirm_start(self, piece: Split) -> None:
+        layout = self._layout(piece) if piece.start else None
+        if layout and (piece.source, piece.start) not in self._known_starts:
+            with self._open(piece) as file:
+                true_start = _skip_rows(file, layout.data_start, piece.start, layout)
+                if true_start != self._first_start(file, piece, layout):
+                    raise WrongGuess(piece.source)
+
+    def settled(self, splits: Sequence[Split]) -> Reader:
+        reader = copy.copy(self)
+        reader._known_starts = dict(self._known_starts)
+        reached: dict[int, int] = {}
+        for split in sorted(splits, key=lambda split: split.start):
+            if layout := self._layout(split):
+                with self._open(split) as file:
+                    for piece in self.pieces(split):
+                        start = reached.get(split.source, layout.data_start)
+                        start = _skip_rows(file, start, piece.start, layout)
+                        reached[split.source] = start
+                        reader._known_starts[split.source, piece.start] = start
+        return reader
+
+    def _open(self, piece: Split) -> TextFile:
+        assert piece.file is not None
+        return TextFile(piece.file, self.encoding, LONGEST_ROW)
+
+    def _layout(self, piece: Split) -> Layout | None:
+        assert piece.file is not None
+        if piece.source in self._layouts:
+            return self._layouts[piece.source]
+        named = [
+            (w.column, f)
+            for w, f in zip(self._wants, self.fields, strict=True)
+            if w.column is not None
+        ]
+        numeric = [column for column, field in named if field.kind in NUMBER_KINDS]
+        layout = read_layout(piece.file, self._options, [column for column, _ in named], numeric)
+        if piece.length < piece.file.size:
+            self._layouts[piece.source] = layout and layout._replace(sample=[])
+        return layout
+
+    def _first_start(self, file: TextFile, piece: Split, layout: Layout) -> int:
+        if piece.start == 0 or piece.start < layout.data_start:
+            return layout.data_start
+        if (piece.source, piece.start) in self._known_starts:
+            return self._known_starts[piece.source, piece.start]
+        partial_line = next(file.blocks(piece.start, piece.start, Scan), None)
+        line_start = piece.start + (partial_line.scan.consumed if partial_line else 0)
+        text, final = file.read(line_start, _GUESS_BYTES)
+        scan = partial(_scanner(layout), text)
+        outside = scan(0, ANYWHERE, final)
+        if not outside.bad_rows and outside.rows:
+            return line_start
+        rest_of_row = scan(0, 0, final, in_quotes=True).consumed  # type: ignore[call-arg]
+        inside = scan(rest_of_row, ANYWHERE, final)
+        if rest_of_row and _fit(inside) > _fit(outside):
+            return line_start + rest_of_row
+        return line_start
+
+    def _rows(
+        self,
+        file: TextFile,
+        block: Block,
+        layout: Layout,
+        positions: Sequence[int | None],
+        tally: Tally,
+    ) -> Rows:
+        scan, locate = block.scan, file.locator(block)
+        if not scan.is_ascii and not _core.is_utf8(scan.text, 0, scan.consumed):
+            raise _not_utf8(file, block)
+        columns: list[Column] = []
+        malformed: dict[int, tuple[int, Field]] = {}
+        for want, field, position in zip(self._wants, self.fields, positions, strict=True):
+            if position is None:
+                columns.append(scan.offsets(block.offset))
+            elif field.kind in NUMBER_KINDS:
+                numbers, rows = _core.parse_numbers(
+                    scan.field(position), field.kind, layout.decimal, layout.thousands
+                )
+                columns.append(numbers)
+                for row in rows:
+                    malformed.setdefault(row, (position, field))
+            else:
+                columns.append(as_wanted(scan.field(position, want.use != "text"), field, locate))
+        misshapen = scan.bad_rows
+        tally.counters["MAP_INPUT_RECORDS"] += scan.rows + len(misshapen)
+        if not malformed and not misshapen:
+            return Rows(columns, scan.rows, locate)
+        self._refuse_bad_rows(file, block, layout, malformed)
+        tally.counters["BAD_ROWS_SKIPPED"] += len(malformed) + len(misshapen)
+        kept = Column.of(Kind.INDEX, (row for row in range(scan.rows) if row not in malformed))
+        return Rows([c.take(kept) for c in columns], len(kept), lambda row: locate(kept[row]))
+
+    def _refuse_bad_rows(
+        self, file: TextFile, block: Block, layout: Layout, malformed: dict[int, tuple[int, Field]]
+    ) -> None:
+        """Raise for the first bad row that may not be skipped."""
+        scan, text = block.scan, memoryview(block.scan.text)
+        row = None if self._skip_bad else min(malformed, default=None)
+        for start, end, fields in scan.bad_rows:
+            if row is not None and start > scan.row_span(row)[0]:
+                break
+            # A quote that is never closed takes in the rows below it: more than one bad row.
+            swallows = fields < 0 and len(bytes(text[start:end]).splitlines()) > 1
+            if self._skip_bad and not swallows:
+                continue
+            where, line = file.place(block.offset + start, text[start:end])
+            if fields < 0:
+                raise InputError(
+                    f"{where}: a quoted field has text after its closing quote, or was left open",
+                    "close the quote, and write a quote inside it as \"\"; or pass --quote '' "
+                    "(quote=None) if quotes are ordinary characters",
+                    line,
+                )
+            raise InputError(
+                f"{where}: expected {layout.width} fields, but found {fields}",
+                f"put quotes around a value that holds {chr(layout.delimiter)!r}, correct the row, "
+                + _SKIP_HINT,
+                line,
+            )
+        if row is not None:
+            position, field = malformed[row]
+            raise not_a_number(
+                file.locator(block)(row),
+                f"column {position + 1} ({field.name})",
+                scan.field(position)[row],
+                field.kind,
+                f"correct the value, {_SKIP_HINT}; --decimal and --thousands set the number style",
+            )
+
+
+def _scanner(layout: Layout) -> ScanBlock:
+    return partial(Scan, delimiter=layout.delimiter, quote=layout.quote, width=layout.width)
+
+
+def _fit(scan: Scan) -> tuple[float, int]:
+    bad = len(scan.bad_rows)
+    return (scan.rows - bad) / max(1, scan.rows + bad), scan.rows
+
+
+def _skip_rows(file: TextFile, start: int, last_start: int, layout: Layout) -> int:
+    """From a row's true start, find that of the first row after `last_start`."""
+    for block in file.blocks(start, last_start or -1, _scanner(layout)):
+        start = block.offset + block.scan.consumed
+    return start
+
+
+def _not_utf8(file: TextFile, block: Block) -> InputError:
+    text = bytes(block.scan.text)
+    start = 0
+    try:
+        text.decode()
+    except UnicodeDecodeError as error:
+        start = max(text.rfind(b"\n", 0, error.start), text.rfind(b"\r", 0, error.start)) + 1
+    where, line = file.place(block.offset + start, memoryview(text[start:].splitlines()[0]))
+    return InputError(
+        f"{where}: is not UTF-8 text",
+        "save it as UTF-8, or pass its encoding as --encoding (encoding=), such as cp1252",
+        line,
+    )

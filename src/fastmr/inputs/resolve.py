@@ -1,0 +1,45 @@
+"""From whatever a user passes as a job's input to a source."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+from fastmr.conf import Conf
+from fastmr.errors import InputError
+from fastmr.inputs.files import ScratchSpace
+from fastmr.inputs.source import Input, Source
+from fastmr.inputs.splits import files_of
+
+
+def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
+    """Bare paths are lines of text unless the mapper is `tabular`, that is, wants columns."""
+    if isinstance(given, Input):
+        return given.open(conf, scratch)
+    if isinstance(given, (str, os.PathLike)):
+        return _open_paths([given], tabular, conf, scratch)
+    if not isinstance(given, Iterable) or isinstance(given, (bytes, Mapping)):
+        raise InputError(
+            f"a {type(given).__name__} cannot be a job's input",
+            "pass a path or a list of them, a table, or an iterable of (key, value) pairs",
+        )
+    items = iter(given)
+    head = [item for _, item in zip([0], items, strict=False)]
+    if head and isinstance(head[0], (str, os.PathLike)):
+        return _open_paths([*head, *items], tabular, conf, scratch)
+    from fastmr.inputs.pairs import PairSource
+
+    return PairSource.of(chain(head, items))
+
+
+def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
+    files = files_of(paths, conf, scratch)
+    if tabular:
+        from fastmr.inputs.csv import Csv
+
+        return Csv(paths).over(files, conf)
+    from fastmr.inputs.lines import LineSource
+
+    return LineSource(files, conf)

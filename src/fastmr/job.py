@@ -1,0 +1,168 @@
+"""Defining a job and running it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from fastmr.conf import Conf
+from fastmr.engine.execute import Output, RunOptions, execute
+from fastmr.engine.plan import PlanName, Steps
+from fastmr.engine.progress import Listener
+from fastmr.errors import JobError
+from fastmr.inputs.source import ColumnRef
+from fastmr.records.schema import Ordering
+from fastmr.records.types import PairTypes, declare
+from fastmr.result import Result
+from fastmr.steps import choose
+from fastmr.steps.base import MapStep, ReduceStep
+from fastmr.steps.mappers import Columns
+from fastmr.steps.metrics import Count, Metric
+from fastmr.steps.partitioners import Partitioner
+
+if TYPE_CHECKING:
+    from fastmr.steps.functions import Mapper, Reducer
+
+AnyMapper: TypeAlias = "MapStep | Mapper | type[Mapper] | Callable[[Any, Any], object]"
+AnyReducer: TypeAlias = "ReduceStep | Metric | Sequence[Metric] | Reducer | type[Reducer] | Callable[[Any, Any], object]"
+
+MAX_REDUCERS = 100_000  # Hadoop numbers its parts with five digits.
+_REDUCERS = "mapreduce.job.reduces"
+
+
+class Job:
+    """All that decides a job's bytes. A missing mapper or reducer is the identity.
+
+    `descending` is True or the key fields to reverse, and `group_fields` is the leading key
+    fields that a reducer groups by, or their number. `conf` holds Hadoop's properties and any of
+    the job's own.
+
+    >>> from fastmr import Count, Words
+    >>> list(Job(Words(), Count()).run([(0, "to be or not to be")]))
+    [('be', 2), ('not', 1), ('or', 1), ('to', 2)]
+    """
+
+    def __init__(
+        self,
+        mapper: AnyMapper | None = None,
+        reducer: AnyReducer | None = None,
+        *,
+        combiner: AnyReducer | None = None,
+        partitioner: Partitioner | Callable[[Any, Any, int], int] | None = None,
+        num_reducers: int | None = None,
+        descending: bool | int | Iterable[int] = False,
+        group_fields: int | Iterable[int] | None = None,
+        map_types: PairTypes | None = None,
+        output_types: PairTypes | None = None,
+        value_order: Literal["hadoop", "input"] = "hadoop",
+        output_format: Literal["text", "parquet"] = "text",
+        conf: Mapping[str, object] | None = None,
+    ) -> None:
+        self.mapper = mapper
+        self.reducer = reducer
+        self.combiner = combiner
+        self.partitioner = partitioner
+        self.conf = Conf(conf)
+        self.num_reducers = (
+            self.conf.integer(_REDUCERS, 1) if num_reducers is None else num_reducers
+        )
+        self.descending = descending if isinstance(descending, int) else tuple(descending)
+        self.group_fields = (
+            tuple(group_fields) if isinstance(group_fields, Iterable) else group_fields
+        )
+        self.map_types = map_types
+        self.output_types = output_types
+        self.value_order = value_order
+        self.output_format = output_format
+        self.steps()  # A fault shows where the job is written, rather than where it is run.
+
+    def __repr__(self) -> str:
+        return f"Job({self.mapper!r}, {self.reducer!r}, num_reducers={self.num_reducers})"
+
+    def replace(self, **changes: Any) -> Job:
+        """A copy with some of the constructor's arguments changed."""
+        return Job(**{**vars(self), **changes})
+
+    def run(
+        self,
+        input: Any,
+        output: Output = None,
+        *,
+        workers: int | None = None,
+        memory: int | str | None = None,
+        temp_dir: str | os.PathLike[str] | None = None,
+        overwrite: bool = False,
+        progress: bool | Listener = False,
+        plan: PlanName = "auto",
+    ) -> Result:
+        """Run the job. None of the options can change the result.
+
+        `output` is a folder, which appears whole or not at all; or a binary file, which gets the
+        parts one after another; or None, to keep the result in memory.
+        """
+        options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan)
+        return Result(execute(self.steps(), input, output, options))
+
+    def steps(self) -> Steps:
+        """The job as the engine takes it."""
+        count = self.num_reducers
+        if not hasattr(count, "__index__") or not 0 <= count <= MAX_REDUCERS:
+            raise JobError(f"num_reducers must be from 0 to {MAX_REDUCERS:,}, not {count!r:.40}")
+        if self.value_order not in ("hadoop", "input"):
+            raise JobError(f'value_order must be "hadoop" or "input", not {self.value_order!r:.40}')
+        map_types = declare(self.map_types, "map_types")
+        output_types = declare(self.output_types, "output_types")
+        conf = self.conf.updated({_REDUCERS: count})
+        return Steps(
+            choose.mapper(self.mapper),
+            choose.reducer(self.reducer, output_types),
+            None if self.combiner is None else choose.combiner(self.combiner, map_types),
+            choose.partitioner(self.partitioner, conf),
+            int(count),
+            Ordering(self._descending(), self._group_fields(), choose.comparator(conf)),
+            map_types if count or self.map_types else output_types,
+            self.value_order,
+            self.output_format,
+            conf,
+        )
+
+    def _descending(self) -> bool | tuple[int, ...]:
+        if isinstance(self.descending, bool):
+            return self.descending
+        fields = (self.descending,) if isinstance(self.descending, int) else self.descending
+        if not all(isinstance(field, int) and field >= 0 for field in fields):
+            raise JobError(f"descending must be True or key fields counted from 0, not {fields}")
+        return fields
+
+    def _group_fields(self) -> int | None:
+        fields = self.group_fields
+        if fields is None:
+            return None
+        listed = list(range(max(fields, 1))) if isinstance(fields, int) else list(fields)
+        if not listed or listed != list(range(len(listed))):
+            raise JobError(
+                f"group_fields must be the key's first fields, counted from 0, not {fields}",
+                "only neighbours in the sort can be grouped: put those fields first in the key",
+            )
+        return len(listed)
+
+
+def aggregate(
+    input: Any,
+    output: Output = None,
+    *,
+    by: ColumnRef | Sequence[ColumnRef],
+    metrics: Metric | Sequence[Metric] | None = None,
+    num_reducers: int = 1,
+    **run_options: Any,
+) -> Result:
+    """Group rows `by` some columns, and work out `metrics` (a count, by default) for each group.
+
+    >>> from fastmr import Sum
+    >>> result = aggregate("data/canteen_orders.csv", by="item", metrics=[Count(), Sum("amount")])
+    >>> next(iter(result))
+    ('chai', (50170, 752550))
+    """
+    job = Job(Columns(by), Count() if metrics is None else metrics, num_reducers=num_reducers)
+    return job.run(input, output, **run_options)

@@ -1,0 +1,100 @@
+"""What the records between two steps look like."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from fastmr import _core
+from fastmr._core import Column, Fields, Kind
+
+TEXT_KINDS = (Kind.TEXT, Kind.RAW)
+REAL_KINDS = (Kind.FLOAT32, Kind.FLOAT64)
+NUMBER_KINDS = (Kind.INT32, Kind.INT64, Kind.NUMBER, *REAL_KINDS)
+
+
+class Field(NamedTuple):
+    name: str
+    kind: Kind
+    nullable: bool = False  # In a key: missing values form a group of their own.
+    scale: int = 0  # In a NUMBER key: the fewest digits to print after the point.
+    arrow: Any = None  # The Arrow type that it came in as, and so goes out as.
+    blank_is_missing: bool = False  # CSV text: an empty key prints as one, but is null in a table.
+
+
+class Side(NamedTuple):
+    """The keys, or the values, of records."""
+
+    fields: tuple[Field, ...]
+    as_tuple: bool = False  # Python sees a tuple even if there is one field.
+    as_text: bool = False  # Hadoop's twin is one Text that holds the fields with tabs between.
+    aliases: Mapping[str | int | None, int] | None = None  # What metrics may call its fields.
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(field.kind for field in self.fields)
+
+    def in_python(self, columns: Sequence[Column]) -> Fields:
+        return Fields(columns, self.as_tuple)
+
+    def hashes(self, columns: Sequence[Column]) -> Column:
+        return _core.hadoop_hashes(self._twins(columns))
+
+    def sizes(self, columns: Sequence[Column], rows: int) -> Column:
+        return _core.hadoop_sizes(self._twins(columns), rows)
+
+    def total_size(self, columns: Sequence[Column]) -> int:
+        if self.as_text and all(column.kind in TEXT_KINDS for column in columns):
+            return _core.joined_text_bytes(columns)
+        return _core.hadoop_bytes(self._twins(columns))
+
+    def _twins(self, columns: Sequence[Column]) -> Sequence[Column]:
+        return [_core.as_text(columns)] if self.as_text else columns
+
+
+def side_of(name: str, kinds: Sequence[Kind], as_tuple: bool = False) -> Side:
+    """A side whose fields have no names of their own: `key`, or `key_0`, `key_1` and so on."""
+    names = [f"{name}_{i}" for i in range(len(kinds))] if as_tuple else [name]
+    return Side(tuple(map(Field, names, kinds)), as_tuple)
+
+
+class Shape(NamedTuple):
+    key: Side
+    value: Side
+    quoted: bool = False  # Text that holds a tab or a line break is printed in quotes.
+    foreign: bool = False  # Some values have no twin in Hadoop, and so no order there.
+
+
+class Place(NamedTuple):
+    """Where a record came from, for an error message."""
+
+    where: str
+    line: str | None = None
+
+
+class Records(NamedTuple):
+    """Some records, a column for each field."""
+
+    shape: Shape
+    keys: Sequence[Column]
+    values: Sequence[Column]
+    size: int
+    locate: Callable[[int], Place] | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in (*self.keys, *self.values))
+
+    def detached(self) -> Records:
+        """The same records, holding no more memory than their own, and picklable."""
+        keys, values = ([column.packed() for column in side] for side in (self.keys, self.values))
+        return Records(self.shape, keys, values, self.size)
+
+    def pairs(self) -> list[tuple[Any, Any]]:
+        keys, values = self.shape.key.in_python(self.keys), self.shape.value.in_python(self.values)
+        return [(keys[row], values[row]) for row in range(self.size)]
+
+    def place(self, row: int) -> Place:
+        if self.locate:
+            return self.locate(row)
+        return Place(f"key {self.shape.key.in_python(self.keys)[row]!r:.80}")

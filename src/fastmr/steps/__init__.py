@@ -1,0 +1,1 @@
+"""Mappers, reducers and partitioners, built in or wrapped around users' code."""

@@ -1,0 +1,117 @@
+"""What the engine asks of mappers and reducers. Each is a generator over batches of columns."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from fastmr._core import Batch
+from fastmr.inputs.source import ColumnRef, Reader, Rows, Source, Use
+from fastmr.records.schema import Schema
+from fastmr.records.shape import Records, Shape
+from fastmr.records.types import Declared
+from fastmr.steps.task import Task
+
+# Native steps share threads. Python steps need processes; commands bring their own.
+Runs: TypeAlias = Literal["native", "python", "command"]
+
+
+class Need(NamedTuple):
+    """A value column that a later step reads. None stands for the mapper's only one."""
+
+    column: ColumnRef | None
+    use: Use
+
+
+class Demand(NamedTuple):
+    """What the rest of the job asks of its mapper."""
+
+    declared: Declared
+    needs: Sequence[Need] = ()
+    other_use: Use = "cell"  # Of the value columns that no need names.
+    sorts: bool = True  # False with 0 reducers, when keys may be anything.
+
+
+class BoundMapper(ABC):
+    runs: Runs = "native"
+    stateless = True  # Whether pieces of a split may be mapped apart.
+    shape: Shape | None = None  # None if only running the mapper will tell.
+
+    @abstractmethod
+    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]: ...
+
+
+class MapStep(ABC):
+    tabular = False  # Whether a bare path means columns rather than lines.
+
+    @abstractmethod
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]: ...
+
+
+class Stretch(Protocol):
+    """Some of a reducer's sorted input. Any thread may gather it, once."""
+
+    @property
+    def continues(self) -> bool:
+        """Whether its last group goes on in the next stretch, which then holds no other."""
+
+    def gather(self) -> Batch: ...
+
+
+class Shuffled(NamedTuple):
+    """What is known about all of a job's map output."""
+
+    schema: Schema
+    scales: Sequence[int] = ()  # For each value column, the most digits after a point.
+    memory: int = 1 << 62  # What one group may take, where a step needs it whole.
+
+
+# A reducer yields records, or calls that make them and that any thread may take.
+Reduced: TypeAlias = Records | Callable[[], Records]
+
+
+def made(reduced: Reduced) -> Records:
+    return reduced() if callable(reduced) else reduced
+
+
+class ReduceStep(ABC):
+    """A reducer, or a combiner."""
+
+    runs: Runs = "native"
+    stateless = True  # Whether ranges of a partition's keys may be reduced apart.
+    needs: Sequence[Need] = ()
+
+    def sees_order(self, shape: Shape | None) -> bool:
+        """Whether the order of a key's values can change what it writes."""
+        return True
+
+    def output_shape(self, shape: Shape) -> Shape | None:
+        """For naming the columns of a result that has no records."""
+        return None
+
+    @abstractmethod
+    def reduce(
+        self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
+    ) -> Iterator[Reduced]:
+        """`shuffled` is None if the maps gave nothing from which to learn a shape."""
+
+    def combine(
+        self, stretches: Iterator[Stretch], schema: Schema, task: Task
+    ) -> Iterator[Reduced]:
+        return self.reduce(stretches, Shuffled(schema), task)
+
+
+class IdentityReducer(ReduceStep):
+    def sees_order(self, shape: Shape | None) -> bool:
+        return shape is None or bool(shape.value.fields)
+
+    def output_shape(self, shape: Shape) -> Shape:
+        return shape
+
+    def reduce(
+        self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
+    ) -> Iterator[Reduced]:
+        for stretch in stretches:
+            assert shuffled is not None
+            yield lambda stretch=stretch: shuffled.schema.records(stretch.gather())  # type: ignore[misc]

@@ -1,0 +1,84 @@
+"""From what a user passes as a step to the step that runs. Rarer kinds are imported when met."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fastmr.conf import Conf
+from fastmr.errors import JobError
+from fastmr.records.schema import Comparator
+from fastmr.records.types import Declared
+from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
+from fastmr.steps.mappers import IdentityMapper
+from fastmr.steps.metric_reducer import MetricReducer
+from fastmr.steps.metrics import Metric
+from fastmr.steps.partitioners import ByHash, Partitioner
+
+
+def mapper(given: Any) -> MapStep:
+    if given is None:
+        return IdentityMapper()
+    if isinstance(given, MapStep):
+        return given
+    from fastmr.steps.functions import Mapper, PythonMapper
+
+    _require_callable(given, Mapper, "mapper", "Columns, Words, a function or a Mapper")
+    return PythonMapper(given)
+
+
+def reducer(given: Any, declared: Declared, role: str = "reducer") -> ReduceStep:
+    if given is None:
+        return IdentityReducer()
+    if isinstance(given, ReduceStep):
+        return given
+    if isinstance(given, (Metric, list, tuple)):
+        metrics = [given] if isinstance(given, Metric) else list(given)
+        if not metrics or not all(isinstance(metric, Metric) for metric in metrics):
+            raise JobError(
+                f"a {role} that is a list must hold metrics, not {metrics!r:.100}",
+                'write, say, [Count(), Sum("amount")]',
+            )
+        return MetricReducer(metrics, declared)
+    from fastmr.steps.functions import PythonReducer, Reducer
+
+    _require_callable(given, Reducer, role, "metrics, a function or a Reducer")
+    return PythonReducer(given, declared)
+
+
+def combiner(given: Any, map_types: Declared) -> ReduceStep:
+    step = reducer(given, map_types, "combiner")
+    if isinstance(step, MetricReducer):
+        step.check_as_combiner()
+    return step
+
+
+def partitioner(given: Any, conf: Conf) -> Partitioner:
+    if isinstance(given, Partitioner):
+        return given
+    if given is not None:
+        from fastmr.steps.functions import PythonPartitioner
+
+        _require_callable(given, Partitioner, "partitioner", "a function or a built-in one")
+        return PythonPartitioner(given)
+    if not any("partition" in name for name in conf):
+        return ByHash()
+    from fastmr.steps.text_keys import partitioner_for
+
+    return partitioner_for(conf) or ByHash()
+
+
+def comparator(conf: Conf) -> Comparator | None:
+    if not any("comparator" in name or name.startswith("fastmr.sort.") for name in conf):
+        return None
+    from fastmr.steps.text_keys import comparator_for
+
+    return comparator_for(conf)
+
+
+def _require_callable(given: Any, base: type, role: str, expected: str) -> None:
+    if isinstance(given, type) and issubclass(given, (MapStep, Metric, Partitioner)):
+        raise JobError(f"the {role} is the class {given.__name__}", f"write {given.__name__}(...)")
+    if not (isinstance(given, base) or callable(given)) or (
+        isinstance(given, type) and not issubclass(given, base)
+    ):
+        raise JobError(f"the {role} must be {expected}, not {given!r:.80}")

@@ -1,0 +1,277 @@
+"""A list of metrics as a reducer or combiner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from fastmr import _core
+from fastmr._core import Batch, Column, Kind, Operation
+from fastmr.errors import JobError, clipped
+from fastmr.records.numbers import as_numbers, narrowed
+from fastmr.records.schema import Schema
+from fastmr.records.shape import NUMBER_KINDS, Field, Place, Records, Shape, Side
+from fastmr.records.types import Declared
+from fastmr.sizes import size_text
+from fastmr.steps.base import Need, Reduced, ReduceStep, Shuffled, Stretch
+from fastmr.steps.metrics import FoldMetric, GroupMetric, Max, Metric, Min, Sum
+from fastmr.steps.task import Task
+
+_WHOLE_GROUP_COPIES = 4  # Its pieces, their join, a conversion and the metric's own.
+
+
+class Pick(NamedTuple):
+    """Where among the values a metric finds one of its inputs."""
+
+    column: int
+    item: int | None  # Of a tuple that a Python step yielded.
+    numeric: bool
+    field: Field
+
+
+class BoundMetrics:
+    """Metrics, and the value columns of one shape that they read."""
+
+    def __init__(self, metrics: Sequence[Metric], shape: Shape, group_fields: int) -> None:
+        self.picks: list[Pick] = []
+        self.operations = [(Operation.COUNT_ROWS, 0)]  # Always there, for the counters.
+        self._reads: list[tuple[Metric, list[int], list[Field], list[int]]] = []
+        for metric in metrics:
+            picks = [_pick(need, metric, shape.value) for need in metric.needs]
+            reads = [_index_in(self.picks, pick) for pick in picks]
+            inputs = [pick.field for pick in picks]
+            operations = metric.operations_on(inputs) if isinstance(metric, FoldMetric) else ()
+            states = [
+                _index_in(self.operations, (op, reads[0] if reads else 0)) for op in operations
+            ]
+            self._reads.append((metric, reads, inputs, states))
+        self.folds = all(isinstance(metric, FoldMetric) for metric in metrics)
+        self.sees_order = any(metric.sees_order(inputs) for metric, _, inputs, _ in self._reads)
+        self._fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
+        key = shape.key
+        if group_fields < len(key.fields):
+            key = Side(key.fields[:group_fields], group_fields > 1)
+        value = Side(tuple(field for fields in self._fields for field in fields))
+        self.shape = Shape(key, value, shape.quoted)
+
+    @property
+    def merging_operations(self) -> list[tuple[Operation, int]]:
+        """Those that fold states, rather than values."""
+        return [
+            (Operation.ADD_COUNTS if operation < Operation.SUM else operation, i)
+            for i, (operation, _) in enumerate(self.operations)
+        ]
+
+    def inputs(self, values: Sequence[Column], locate: Callable[[int], Place]) -> list[Column]:
+        columns = []
+        for position, item, numeric, field in self.picks:
+            column = values[position]
+            if item is not None:
+                items, row = _core.tuple_item(column, item)
+                if items is None:
+                    where = locate(row).where
+                    raise JobError(f"{where}: the value {column[row]!r:.60} has no item {item}")
+                column = items
+            if numeric:
+                column = as_numbers(column, f"the {field.name}", locate)
+            elif column.kind == Kind.OBJECT:
+                column = column.with_validity(bytes(v is not None for v in column.to_list()))
+            columns.append(column)
+        return columns
+
+    def records(
+        self,
+        keys: Sequence[Column],
+        states: Sequence[Column],
+        batch: Batch | None = None,
+        scales: Sequence[int] = (),
+    ) -> Records:
+        """Finish the metrics. Those that need whole groups read them from `batch`."""
+        outputs: list[tuple[Field, Column]] = []
+        for (metric, reads, inputs, own), fields in zip(self._reads, self._fields, strict=True):
+            if isinstance(metric, FoldMetric):
+                outputs.append((fields[0], metric.finish([states[i] for i in own], fields[0])))
+            elif isinstance(metric, GroupMetric) and batch is not None:
+                columns, own_scales = [batch.values[i] for i in reads], [scales[i] for i in reads]
+                outputs += metric.compute(batch.bounds, columns, inputs, own_scales)
+        shape = self.shape._replace(value=Side(tuple(field for field, _ in outputs)))
+        return Records(shape, keys, [column for _, column in outputs], len(keys[0]))
+
+
+def _index_in(items: list, item: object) -> int:  # type: ignore[type-arg]
+    if item not in items:
+        items.append(item)
+    return items.index(item)
+
+
+def _pick(need: Need, metric: Metric, side: Side) -> Pick:
+    column, fields = need.column, side.fields
+    numeric = need.use in ("number", "real", "ordered")
+    names = [field.name for field in fields]
+    if side.aliases and column in side.aliases:
+        position = side.aliases[column]
+    elif isinstance(column, int) and side.kinds == (Kind.OBJECT,) and not side.as_tuple:
+        return Pick(0, column, numeric, Field(f"{names[0]}_{column}", Kind.OBJECT))
+    elif isinstance(column, int) and 0 <= column < len(fields):
+        position = column
+    elif isinstance(column, str) and column in names:
+        position = names.index(column)
+    elif column is None and len(fields) == 1:
+        position = 0
+    else:
+        listed = ", ".join(f'"{clipped(name)}"' for name in names) or "none"
+        raise JobError(
+            f"{metric!r} does not name one of the mapper's value columns, which are: {listed}",
+            f'give it a name or a position, as in {type(metric).__name__}("amount")',
+        )
+    return Pick(position, None, numeric, fields[position])
+
+
+class MetricReducer(ReduceStep):
+    def __init__(self, metrics: Sequence[Metric], declared: Declared, folded: bool = False) -> None:
+        self.metrics = metrics
+        self.needs = [need for metric in metrics for need in metric.needs]
+        self.folded = folded  # Whether its input is the fold plan's states instead of values.
+        self._declared = declared
+
+    def for_fold_plan(self) -> MetricReducer:
+        return MetricReducer(self.metrics, self._declared, folded=True)
+
+    def bound_to(self, shape: Shape, group_fields: int | None = None) -> BoundMetrics:
+        return BoundMetrics(self.metrics, shape, group_fields or len(shape.key.fields))
+
+    def sees_order(self, shape: Shape | None) -> bool:
+        if shape is not None:
+            return self.bound_to(shape).sees_order
+        anything = Field("value", Kind.OBJECT)
+        return any(metric.sees_order([anything] * len(metric.needs)) for metric in self.metrics)
+
+    def needs_whole_groups(self, shape: Shape | None) -> bool:
+        return not all(isinstance(metric, FoldMetric) for metric in self.metrics)
+
+    def can_fold(self, shape: Shape | None) -> bool:
+        return not self.sees_order(shape) and not self.needs_whole_groups(shape)
+
+    def check_as_combiner(self) -> None:
+        for metric in self.metrics:
+            if not isinstance(metric, (Sum, Min, Max)):
+                raise JobError(
+                    f"{metric!r} cannot be a combiner: run on its own results, it gives another",
+                    "use Sum, Min or Max, or no combiner; built-in metrics are fast without one",
+                )
+
+    def output_shape(self, shape: Shape) -> Shape:
+        return self.bound_to(shape).shape
+
+    def reduce(
+        self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
+    ) -> Iterator[Reduced]:
+        if shuffled is not None:
+            for call in self._calls(stretches, shuffled):
+                yield partial(self._as_declared, call)
+
+    def combine(
+        self, stretches: Iterator[Stretch], schema: Schema, task: Task
+    ) -> Iterator[Reduced]:
+        shape = schema.shape
+        picks = [_pick(metric.needs[0], metric, shape.value) for metric in self.metrics]
+        in_tuple = picks[0].item is not None
+        positions = [pick.item if in_tuple else pick.column for pick in picks]
+        if positions != list(range(len(picks) if in_tuple else len(shape.value.fields))):
+            raise JobError("a combiner needs one metric for each value column, in their order")
+        for call in self._calls(stretches, Shuffled(schema)):
+            _, keys, values, size, _ = call()
+            if in_tuple:
+                values = [Column.of(Kind.OBJECT, zip(*(c.to_list() for c in values), strict=True))]
+            kinds = zip(values, shape.value.kinds, strict=True)
+            values = [narrowed(c, kind) if kind in NUMBER_KINDS else c for c, kind in kinds]
+            yield Records(shape, keys, values, size)
+
+    def _as_declared(self, call: Callable[[], Records]) -> Records:
+        records, side = call(), self._declared.value
+        if side is None or len(side.fields) != len(records.values):
+            return records
+        kinds = zip(records.values, side.kinds, strict=True)
+        values = [
+            narrowed(c, k) if k in NUMBER_KINDS and c.kind in NUMBER_KINDS else c for c, k in kinds
+        ]
+        return records._replace(values=values)
+
+    def _calls(
+        self, stretches: Iterator[Stretch], shuffled: Shuffled
+    ) -> Iterator[Callable[[], Records]]:
+        bound = self.bound_to(shuffled.schema.shape, shuffled.schema.group_fields)
+        for stretch in stretches:
+            if not stretch.continues:
+                yield partial(self._finish, bound, shuffled, stretch.gather)
+            elif bound.folds:
+                yield from self._fold_long_group(bound, shuffled.schema, stretch, stretches)
+            else:
+                batches = _rest_of_group(stretch, stretches, shuffled)
+                yield partial(self._finish, bound, shuffled, partial(_core.join_batches, batches))
+
+    def _grouped(
+        self, bound: BoundMetrics, schema: Schema, batch: Batch
+    ) -> tuple[list[Column], Batch]:
+        keys, batch = schema.by_group(batch)
+        if self.folded:
+            return keys, batch
+
+        def locate(row: int) -> Place:
+            return Records(bound.shape, keys, (), 0).place(batch.key_of_each_record()[row])
+
+        return keys, Batch(batch.keys, batch.bounds, bound.inputs(batch.values, locate))
+
+    def _fold(
+        self, bound: BoundMetrics, batch: Batch, earlier: Sequence[Column] | None = None
+    ) -> Sequence[Column]:
+        if not self.folded:
+            return _core.fold_groups(batch, bound.operations, earlier)
+        if len(batch) == batch.records and earlier is None:
+            return batch.values
+        return _core.fold_groups(batch, bound.merging_operations, earlier)
+
+    def _finish(
+        self, bound: BoundMetrics, shuffled: Shuffled, gather: Callable[[], Batch]
+    ) -> Records:
+        keys, batch = self._grouped(bound, shuffled.schema, gather())
+        return bound.records(keys, self._fold(bound, batch), batch, shuffled.scales)
+
+    def _fold_long_group(
+        self, bound: BoundMetrics, schema: Schema, stretch: Stretch, stretches: Iterator[Stretch]
+    ) -> Iterator[Callable[[], Records]]:
+        """One stretch at a time, so that a key may have more values than fit in memory."""
+        earlier = None
+        while True:
+            keys, batch = self._grouped(bound, schema, stretch.gather())
+            states = self._fold(bound, batch, earlier)
+            if done := len(batch) - stretch.continues:
+                finished = ([c.slice(0, done) for c in side] for side in (keys, states))
+                yield partial(bound.records, *finished)
+            if not stretch.continues:
+                return
+            earlier, stretch = [c.slice(done, done + 1) for c in states], next(stretches)
+
+
+def _rest_of_group(
+    stretch: Stretch, stretches: Iterator[Stretch], shuffled: Shuffled
+) -> list[Batch]:
+    batches = [stretch.gather()]
+    size = batches[0].nbytes
+    while stretch.continues:
+        stretch = next(stretches)
+        batches.append(stretch.gather())
+        size += batches[-1].nbytes
+        if size * _WHOLE_GROUP_COPIES > shuffled.memory:
+            where = shuffled.schema.records(batches[-1]).place(0).where
+            while stretch.continues:
+                stretch = next(stretches)
+                size += stretch.gather().nbytes
+            needed = size * _WHOLE_GROUP_COPIES
+            raise JobError(
+                f"{where}: its values need {size_text(needed)} at once, and the memory limit "
+                f"leaves {size_text(shuffled.memory)}",
+                "raise --memory (memory=), or use a Python reducer, which reads them one by one",
+            )
+    return batches
