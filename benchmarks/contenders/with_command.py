@@ -40,8 +40,8 @@ def group(
     return fastmr(
         "aggregate",
         source,
+        *(f"--by={key}" for key in by),
         *metric_flags(metrics),
-        by=",".join(by),
         where=None if above is None else f"amount>{above}",
         format=parquet and "parquet",
         output=output,

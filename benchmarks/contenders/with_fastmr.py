@@ -22,7 +22,7 @@ def group(
     above=None,
     cents=False,
     reducers=1,
-    cluster=None,
+    **options,
 ):
     return mr.aggregate(
         source,
@@ -30,7 +30,7 @@ def group(
         metrics=[metric(name) for name in metrics],
         where=None if above is None else [("amount", ">", above)],
         num_reducers=reducers,
-        cluster=cluster,
+        **options,
     ).to_arrow()
 
 
@@ -45,7 +45,7 @@ def words(source, output):
 
 def sort(source, output, numeric=False, ranges=1):
     job = mr.Job(
-        map_types=(mr.LongWritable, mr.Text) if numeric else None,
+        conf={"fastmr.sort.numeric": numeric},
         partitioner=mr.TotalOrder() if ranges > 1 else None,
         num_reducers=ranges,
     )

@@ -22,6 +22,8 @@ void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
            [=](uint8_t byte) { return byte == a || byte == b || byte == c; });
     expect("non_ascii_mask", fastmr::non_ascii_mask(bytes), bytes,
            [](uint8_t byte) { return byte >= 0x80; });
+    expect("non_ascii_mask with two more", fastmr::non_ascii_mask(bytes, a, b), bytes,
+           [=](uint8_t byte) { return byte >= 0x80 || byte == a || byte == b; });
 }
 
 int main() {
