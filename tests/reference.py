@@ -16,14 +16,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, cmp_to_key, lru_cache
+from functools import cache, cmp_to_key, lru_cache, reduce
 from itertools import groupby
 from pathlib import Path
 
 import hadoop_order
 
 FIXED_SIZES = {"int": 4, "float": 4, "long": 8, "double": 8, "null": 0}
-NATURAL_TYPES = {int: "long", float: "double", type(None): "null"}
+NATURAL_TYPES = {int: "long", float: "double", Decimal: "long", type(None): "null"}
 DECOMPRESSORS = {".gz": gzip.decompress, ".bz2": bz2.decompress, ".deflate": zlib.decompress}
 
 
@@ -110,6 +110,8 @@ def hash_code(key, kind=None):
             return 0
         case "bytes":
             return text_hash(key)
+        case tuple():  # As a Java List.
+            return reduce(lambda code, part: 31 * code + part, map(hash_code, key, kind), 1)
     return _remembered_hash(printed(key, kind))
 
 
@@ -203,11 +205,14 @@ def metrics(*names):
             return total(values) / len(values)
         return float(total(map(Fraction, values)) / len(values))
 
+    def longest_first(values):  # Of 1.5 and 1.50, the second is kept.
+        return sorted(values, key=lambda value: -len(str(value)))
+
     measures = {
         "count": len,
         "sum": total,
-        "min": lambda values: min(values, key=sort_key),
-        "max": lambda values: max(values, key=sort_key),
+        "min": lambda values: min(longest_first(values), key=sort_key),
+        "max": lambda values: max(longest_first(values), key=sort_key),
         "mean": mean,
     }
 

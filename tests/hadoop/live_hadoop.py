@@ -4,6 +4,7 @@ import fcntl
 import functools
 import json
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -26,6 +27,12 @@ OWN_GROUPS = ("org.apache.hadoop.", "Shuffle Errors/")  # Hadoop's, as against a
 def java():
     home = os.environ.get("JAVA_HOME")
     return str(Path(home, "bin", "java")) if home else "java"
+
+
+@functools.cache
+def java_version():
+    banner = subprocess.check_output([java(), "--version"], text=True)
+    return int(re.search(r"\d+", banner)[0])
 
 
 @functools.cache

@@ -34,14 +34,13 @@ final class Lists {
   }
 
   /** Joins values by commas without decoding them, and returns how many there were. */
-  private static int join(Iterable<? extends Writable> values, ByteArrayOutputStream list) {
+  private static int join(Iterable<Text> values, ByteArrayOutputStream list) {
     int count = 0;
-    for (Writable value : values) {
+    for (Text value : values) {
       if (count++ > 0) {
         list.write(',');
       }
-      Text text = value instanceof Text same ? same : new Text(value.toString());
-      list.write(text.getBytes(), 0, text.getLength());
+      list.write(value.getBytes(), 0, value.getLength());
     }
     return count;
   }
@@ -78,9 +77,9 @@ final class Lists {
     }
   }
 
-  static class Listing extends Reducer<Writable, Writable, Writable, Text> {
+  static class Listing extends Reducer<Writable, Text, Writable, Text> {
     @Override
-    protected void reduce(Writable key, Iterable<Writable> values, Context out)
+    protected void reduce(Writable key, Iterable<Text> values, Context out)
         throws IOException, InterruptedException {
       var list = new ByteArrayOutputStream();
       int count = join(values, list);

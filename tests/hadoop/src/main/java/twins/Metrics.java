@@ -5,6 +5,7 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.StringJoiner;
 import org.apache.hadoop.conf.Configuration;
@@ -35,7 +36,7 @@ final class Metrics {
 
   private static void reduceBy(Job job) {
     Configuration conf = job.getConfiguration();
-    job.setReducerClass(conf.get("metrics") == null ? Lists.Listing.class : Report.class);
+    job.setReducerClass(Report.class);
     if (conf.get("metrics.combiner") != null) {
       job.setCombinerClass(Combine.class);
     }
@@ -120,6 +121,8 @@ final class Metrics {
   private static String exactly(String metric, List<BigDecimal> numbers) {
     BigDecimal sum = numbers.stream().reduce(BigDecimal.ZERO, BigDecimal::add);
     BigDecimal count = BigDecimal.valueOf(numbers.size());
+    // Of equal numbers, min() and max() return the first: let that be the one with most digits.
+    numbers = numbers.stream().sorted(Comparator.comparing(BigDecimal::scale).reversed()).toList();
     return switch (metric) {
       case "sum" -> sum.toPlainString();
       case "mean" -> String.valueOf(sum.divide(count, new MathContext(120)).doubleValue());
