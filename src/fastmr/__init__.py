@@ -12,15 +12,21 @@ _MODULES = {
     "errors": "FastMRError InputError JobError OutputError",
     "inputs.csv": "Csv",
     "inputs.lines": "KeyValueLines Lines",
+    "inputs.parquet": "Parquet",
     "job": "Job aggregate",
     "records.types": (
         "BytesWritable DoubleWritable FloatWritable IntWritable LongWritable NullWritable Text"
     ),
     "result": "Result",
+    "steps.command": "Command",
+    "steps.batch": "batch",
+    "steps.dates": "Day Month",
     "steps.functions": "Mapper Reducer stateless",
     "steps.mappers": "Columns Words",
-    "steps.metrics": "Count Max Mean Min Sum",
+    "steps.metrics": "Count Max Mean Metric Min Sum",
+    "steps.numeric": "numeric",
     "steps.partitioners": "ByFields ByRanges TotalOrder",
+    "steps.statistics": "CountDistinct Largest Median Quantile Std",
     "steps.task": "current_task",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

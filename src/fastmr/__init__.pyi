@@ -9,6 +9,7 @@ from fastmr.errors import OutputError as OutputError
 from fastmr.inputs.csv import Csv as Csv
 from fastmr.inputs.lines import KeyValueLines as KeyValueLines
 from fastmr.inputs.lines import Lines as Lines
+from fastmr.inputs.parquet import Parquet as Parquet
 from fastmr.job import Job as Job
 from fastmr.job import aggregate as aggregate
 from fastmr.records.types import BytesWritable as BytesWritable
@@ -19,6 +20,10 @@ from fastmr.records.types import LongWritable as LongWritable
 from fastmr.records.types import NullWritable as NullWritable
 from fastmr.records.types import Text as Text
 from fastmr.result import Result as Result
+from fastmr.steps.batch import batch as batch
+from fastmr.steps.command import Command as Command
+from fastmr.steps.dates import Day as Day
+from fastmr.steps.dates import Month as Month
 from fastmr.steps.functions import Mapper as Mapper
 from fastmr.steps.functions import Reducer as Reducer
 from fastmr.steps.functions import stateless as stateless
@@ -27,11 +32,18 @@ from fastmr.steps.mappers import Words as Words
 from fastmr.steps.metrics import Count as Count
 from fastmr.steps.metrics import Max as Max
 from fastmr.steps.metrics import Mean as Mean
+from fastmr.steps.metrics import Metric as Metric
 from fastmr.steps.metrics import Min as Min
 from fastmr.steps.metrics import Sum as Sum
+from fastmr.steps.numeric import numeric as numeric
 from fastmr.steps.partitioners import ByFields as ByFields
 from fastmr.steps.partitioners import ByRanges as ByRanges
 from fastmr.steps.partitioners import TotalOrder as TotalOrder
+from fastmr.steps.statistics import CountDistinct as CountDistinct
+from fastmr.steps.statistics import Largest as Largest
+from fastmr.steps.statistics import Median as Median
+from fastmr.steps.statistics import Quantile as Quantile
+from fastmr.steps.statistics import Std as Std
 from fastmr.steps.task import current_task as current_task
 
 __version__: str

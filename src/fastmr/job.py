@@ -11,13 +11,12 @@ from fastmr.engine.execute import Output, RunOptions, execute
 from fastmr.engine.plan import PlanName, Steps
 from fastmr.engine.progress import Listener
 from fastmr.errors import JobError
-from fastmr.inputs.source import ColumnRef
 from fastmr.records.schema import Ordering
 from fastmr.records.types import PairTypes, declare
 from fastmr.result import Result
 from fastmr.steps import choose
 from fastmr.steps.base import MapStep, ReduceStep
-from fastmr.steps.mappers import Columns
+from fastmr.steps.mappers import Columns, Keys, Where
 from fastmr.steps.metrics import Count, Metric
 from fastmr.steps.partitioners import Partitioner
 
@@ -109,6 +108,11 @@ class Job:
         count = self.num_reducers
         if not hasattr(count, "__index__") or not 0 <= count <= MAX_REDUCERS:
             raise JobError(f"num_reducers must be from 0 to {MAX_REDUCERS:,}, not {count!r:.40}")
+        if count != 1 and getattr(self.reducer, "needs_all_keys", False):
+            raise JobError(
+                f"order_by and limit give one part, but the job has {count} reducers",
+                "leave out -r (num_reducers=); one reducer still uses every core",
+            )
         if self.value_order not in ("hadoop", "input"):
             raise JobError(f'value_order must be "hadoop" or "input", not {self.value_order!r:.40}')
         map_types = declare(self.map_types, "map_types")
@@ -152,17 +156,44 @@ def aggregate(
     input: Any,
     output: Output = None,
     *,
-    by: ColumnRef | Sequence[ColumnRef],
+    by: Keys,
     metrics: Metric | Sequence[Metric] | None = None,
+    where: Where | None = None,
+    order_by: str | Sequence[str] | None = None,
+    limit: int | None = None,
     num_reducers: int = 1,
+    output_format: Literal["text", "parquet"] = "text",
     **run_options: Any,
 ) -> Result:
     """Group rows `by` some columns, and work out `metrics` (a count, by default) for each group.
+
+    `where` is as for `Columns`. Rows come in key order within each part, unless `order_by` names
+    columns of the result, as in `"sum_amount desc"`; `limit` keeps the first of them.
 
     >>> from fastmr import Sum
     >>> result = aggregate("data/canteen_orders.csv", by="item", metrics=[Count(), Sum("amount")])
     >>> next(iter(result))
     ('chai', (50170, 752550))
     """
-    job = Job(Columns(by), Count() if metrics is None else metrics, num_reducers=num_reducers)
+    job = aggregation(by, metrics, where, order_by, limit, num_reducers, output_format)
     return job.run(input, output, **run_options)
+
+
+def aggregation(
+    by: Keys,
+    metrics: Metric | Sequence[Metric] | None,
+    where: Where | None,
+    order_by: str | Sequence[str] | None,
+    limit: int | None,
+    num_reducers: int,
+    output_format: Literal["text", "parquet"],
+) -> Job:
+    """The job that `aggregate` runs."""
+    listed = choose.metrics(Count() if metrics is None else metrics, "metrics")
+    reducer: AnyReducer = listed
+    if order_by or limit is not None:
+        from fastmr.steps.ranked import RankedMetrics
+
+        reducer = RankedMetrics(listed, order_by, limit)
+    mapper = Columns(by, where=where)
+    return Job(mapper, reducer, num_reducers=num_reducers, output_format=output_format)

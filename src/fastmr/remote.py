@@ -47,12 +47,16 @@ def create(url: str) -> BinaryIO:
     return stream
 
 
+def open_file(url: str) -> pa.NativeFile:
+    system, path = fs.FileSystem.from_uri(url)
+    return system.open_input_file(path)
+
+
 class RemoteRanges:
     def __init__(self, url: str) -> None:
         self._url = url
         with _reading(url):
-            system, path = fs.FileSystem.from_uri(url)
-            self._file = system.open_input_file(path)
+            self._file = open_file(url)
             self._size = self._file.size()
 
     def read_into(self, buffer: Writable, offset: int) -> int:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fastmr._core import Column, Kind
 from fastmr.conf import Conf
 from fastmr.engine.execute import Outcome
 from fastmr.errors import OutputError
 from fastmr.inputs.files import ScratchSpace
 from fastmr.inputs.source import Input, Source
-from fastmr.records.shape import Records
+from fastmr.records.shape import Records, no_records
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
 
 
 class Result(Input):
@@ -37,20 +44,87 @@ class Result(Input):
         return self.counters.get("REDUCE_OUTPUT_RECORDS", self.counters["MAP_OUTPUT_RECORDS"])
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return (pair for records in self._batches() for pair in records.pairs())
+        return (pair for records in self.as_batches() for pair in records.pairs())
 
     def __repr__(self) -> str:
-        return f"<Result of {len(self):,} records>"
+        from fastmr.display import Grid
+
+        return "\n".join([*Grid.preview(self._previewed()).lines(), f"[{self._caption()}]"])
+
+    def _repr_html_(self) -> str:
+        from fastmr.display import Grid
+
+        return Grid.preview(self._previewed()).html(self._caption())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def to_arrow(self) -> pa.Table:
+        """A table with a typed column for each key field and each value."""
+        from fastmr.records import arrow_tables
+
+        if self._kept is None and self.parts and self.parts[0].endswith(".parquet"):
+            import pyarrow.parquet as pq
+
+            return arrow_tables.joined([pq.read_table(p, partitioning=None) for p in self.parts])
+        return arrow_tables.joined(list(map(arrow_tables.table_of, self.as_batches())))
+
+    def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:
+        """Exact decimals become floats, unless `decimals` asks for `Decimal` objects."""
+        import pyarrow as pa
+
+        from fastmr.records.arrow_tables import with_floats_for
+
+        table = self.to_arrow()
+        table = table if decimals else with_floats_for(pa.types.is_decimal, table)
+        frame: pd.DataFrame = table.to_pandas(use_threads=False)
+        return frame
+
+    def to_polars(self) -> pl.DataFrame:
+        """Decimals of over 38 digits, which Polars lacks, become floats."""
+        import polars as pl
+        import pyarrow as pa
+
+        from fastmr.records.arrow_tables import with_floats_for
+
+        return pl.DataFrame(with_floats_for(pa.types.is_decimal256, self.to_arrow()))
+
+    def to_csv(self, path: str | os.PathLike[str], *, bom: bool = False) -> None:
+        """Write one UTF-8 file with a header, which replaces any other whole or not at all.
+
+        Text that a spreadsheet would run as a formula gets an apostrophe in front. With `bom`, the
+        file starts with the mark by which Excel knows UTF-8.
+        """
+        from fastmr._tables import format_csv
+        from fastmr.engine.commit import whole_file
+        from fastmr.records.columns import printed_columns
+
+        names, batches = printed_columns(self.as_batches())
+        with whole_file(path) as file:
+            file.write(b"\xef\xbb\xbf" * bom)
+            if names:
+                file.write(format_csv(Column.of(Kind.TEXT, [name]) for name in names))
+                file.writelines(map(format_csv, batches))
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         from fastmr.inputs.pairs import PairSource
 
-        return PairSource(self._batches(), self._shape)
+        return PairSource(self.as_batches(), self._shape)
 
-    def _batches(self) -> list[Records]:
+    def as_batches(self) -> list[Records]:
+        """The records in the engine's own form. With none, one empty batch shows their shape."""
         if self._kept is None:
             raise OutputError(
                 "this result was written out, and was too large to be kept in memory as well",
-                "read its files, as with KeyValueLines(result.parts), or run the job with no output",
+                'run the job with no output or with output_format="parquet", or read its files, '
+                "as with KeyValueLines(result.parts)",
             )
-        return self._kept
+        return self._kept or ([no_records(self._shape)] if self._shape else [])
+
+    def _previewed(self) -> list[Records]:
+        return [] if self._kept is None else self.as_batches()
+
+    def _caption(self) -> str:
+        parts = len(self.parts)
+        place = f" in {parts} part{'s' * (parts != 1)}" if parts else ""
+        return f"{len(self):,} row{'s' * (len(self) != 1)}{place}"

@@ -3,32 +3,158 @@
 from __future__ import annotations
 
 import argparse
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+import fastmr
 from fastmr.cli.csv_options import add_csv_flags, table_input
-from fastmr.cli.options import add_job_flags
-from fastmr.cli.printing import run_and_print
-from fastmr.job import Job
-from fastmr.steps.mappers import Columns
-from fastmr.steps.metrics import Count, Max, Mean, Min, Sum
+from fastmr.cli.options import add_job_flags, configured, run_options
+from fastmr.cli.printing import print_summary, run_and_print
+from fastmr.errors import JobError, OutputError, clipped, printable
+from fastmr.job import aggregation
+from fastmr.steps.dates import Day, Month, Period
+from fastmr.steps.metrics import Count, Metric
+
+_EXAMPLE = """
+fastmr aggregate visits.csv --by city --day time --sum amount --quantile amount:0.95
+--where "amount>20" --order-by "sum_amount desc" --limit 10 --csv top.csv
+"""
+_METRICS = {
+    "sum": ("Sum", "exact, also of decimals"),
+    "min": ("Min", "of numbers, dates or text"),
+    "max": ("Max", "likewise"),
+    "mean": ("Mean", "the sum over the count"),
+    "std": ("Std", "the sample standard deviation"),
+    "median": ("Median", "the middle value"),
+    "count-distinct": ("CountDistinct", "the number of different values"),
+}
+_CONDITION = r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>|\snot\s+in\s|\sin\s)\s*(.*?)\s*"
+_LISTED = r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)"""
+_NUMBER = r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--by",
-        required=True,
-        action="append",
-        metavar="COLUMN",
-        help="a key column; repeat for more",
+    parser.epilog = f"example: {_EXAMPLE}"
+    add = parser.add_argument_group("keys, in the order given").add_argument
+    key = partial(add, dest="keys", action="append", metavar="COLUMN")
+    key("--by", help="a key column; repeat for more")
+    key("--day", type=Day, help="the date of a column of timestamps")
+    key("--month", type=Month, help="its month, such as 2024-03")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (default: ISO 8601)")
+
+    add = parser.add_argument_group("metrics, in the order given (default: --count)").add_argument
+    add("--count", dest="metrics", action="append_const", const=Count, help="the number of rows")
+    metric = partial(add, dest="metrics", action="append")
+    for flag, (name, summary) in _METRICS.items():
+        metric(f"--{flag}", type=partial(partial, _metric, name), metavar="COLUMN", help=summary)
+    metric(
+        "--quantile", type=_with("Quantile", float), metavar="COLUMN:Q", help="as in amount:0.95"
     )
-    add = parser.add_argument_group(
-        "metrics, printed in the order given (default: --count)"
-    ).add_argument
-    add("--count", dest="metrics", action="append_const", const=Count(), help="the number of rows")
-    for metric in (Sum, Min, Max, Mean):
-        add(f"--{metric.label}", dest="metrics", action="append", type=metric, metavar="COLUMN")
+    metric("--largest", type=_with("Largest", int), metavar="COLUMN:N", help="a column for each")
+
+    add = parser.add_argument_group("rows").add_argument
+    add(
+        "--where",
+        action="append",
+        type=_condition,
+        metavar="CONDITION",
+        help='such as "amount>20" or "item in tea,upma"; repeat to require more',
+    )
+    add("--order-by", action="append", metavar="COLUMN", help='of the result: "sum_amount desc"')
+    add("--limit", type=int, metavar="N", help="keep only the first rows")
+
+    add = parser.add_argument_group("other outputs").add_argument
+    add("--csv", metavar="FILE", help="write one file for a spreadsheet; - for stdout")
+    add("--bom", action="store_true", help="start it with the mark by which Excel knows UTF-8")
+    add("--format", choices=("text", "parquet"), default="text", help="of the parts under -o")
     add_job_flags(parser)
     add_csv_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return run_and_print(Job(Columns(args.by), args.metrics or Count()), table_input(args), args)
+    if not args.keys:
+        raise JobError("there is nothing to group by", "give --by, --day or --month")
+    keys = [type(k)(k.column, args.date_format) if isinstance(k, Period) else k for k in args.keys]
+    metrics = args.metrics and [make() for make in args.metrics]
+    job = aggregation(keys, metrics, args.where, args.order_by, args.limit, 1, args.format)
+    if args.csv is not None:
+        _check_csv(args)
+    elif args.output is not None or args.format != "text" or not sys.stdout.isatty():
+        return run_and_print(job, table_input(args), args)
+    started = time.perf_counter()
+    result = configured(job, args).run(table_input(args), **run_options(args))
+    if args.csv is not None:
+        result.to_csv("/dev/stdout" if args.csv == "-" else args.csv, bom=args.bom)
+    else:
+        from fastmr.display import Grid
+
+        for line in Grid.of(result.as_batches()).lines():
+            print(line)
+    print_summary(result, args, time.perf_counter() - started)
+    return 0
+
+
+def _check_csv(args: argparse.Namespace) -> None:
+    """Refuse before the job, rather than after it."""
+    name = printable(args.csv)
+    if args.output is not None or args.format != "text":
+        raise OutputError("--csv writes one file, and goes with neither -o nor --format")
+    if os.path.isdir(args.csv) or not os.path.isdir(os.path.dirname(args.csv) or "."):
+        raise OutputError(f"{name}: is not a file's name in a folder that exists")
+    if args.csv == "-" or args.csv.startswith("/dev/") or not os.path.isfile(args.csv):
+        return
+    if any(os.path.exists(path) and os.path.samefile(path, args.csv) for path in args.inputs):
+        raise OutputError(f"{name}: is also an input", "choose another name for the report")
+    if not args.overwrite:
+        raise OutputError(f"{name}: already exists", "choose a new name, or pass --overwrite")
+
+
+def _metric(name: str, *arguments: object) -> Metric:
+    metric: Metric = getattr(fastmr, name)(*arguments)  # Which imports only those in use.
+    return metric
+
+
+def _with(name: str, setting: Callable[[str], object]) -> Callable[[str], Callable[[], Metric]]:
+    def parse(text: str) -> Callable[[], Metric]:
+        try:
+            column, given = text.rsplit(":", 1)
+            return partial(_metric, name, column, setting(given))
+        except ValueError:
+            message = f'expected a column, a colon and a number, not "{clipped(text)}"'
+            raise argparse.ArgumentTypeError(message) from None
+
+    return parse
+
+
+def _condition(text: str) -> tuple[str, str, Any]:
+    found = re.fullmatch(_CONDITION, text, re.DOTALL)
+    if not found or found[3].startswith(("<", ">", "=")):
+        raise argparse.ArgumentTypeError(
+            f'expected a column, one of = != < <= > >= in, and a value, not "{clipped(text)}"'
+        )
+    column, operator, value = _unquoted(found[1]), " ".join(found[2].split()), found[3]
+    if not operator.endswith("in"):
+        if re.search(r"(?i)\s(and|or)\s.*[<>=]", value) and _unquoted(value) == value:
+            raise argparse.ArgumentTypeError("give each condition a --where of its own")
+        return column, operator, _constant(value)
+    listed = value[1:-1] if value[:1] + value[-1:] in ("()", "[]") else value
+    items = [item for item in re.findall(_LISTED, listed) if item]
+    constants = list(map(_constant, items))
+    is_text = any(isinstance(constant, str) for constant in constants)
+    return column, operator, list(map(_unquoted, items)) if is_text else constants
+
+
+def _constant(text: str) -> object:
+    """A number if it is written as one; in quotes, or with a leading zero, it is text."""
+    from decimal import Decimal
+
+    return Decimal(text) if re.fullmatch(_NUMBER, text) else _unquoted(text) if text else None
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

@@ -141,6 +141,7 @@ class Driver:
         in_processes = is_python and workers > 1 and len(runs) > 1
         share = self.budget.share(workers, len(runs), in_processes)
         shuffled = self.shuffled(maps, share.memory)
+        shuffled = shuffled and shuffled._replace(threads=share.threads)
         workspace = self._workspace("reduce", sum(sizes))
         destination = destination._replace(keep=destination.keep // max(1, len(runs)))
         tasks = [

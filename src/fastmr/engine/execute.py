@@ -23,6 +23,7 @@ from fastmr.records.shape import Records, Shape
 Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
 
 KEPT_BYTES = 32 << 20  # A result that is written is also kept in memory, up to this size.
+LAZY_OUTPUT = "mapreduce.output.lazyoutputformat.outputformat"  # Set: no empty parts.
 _MARK_SUCCESS = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
 
 
@@ -58,6 +59,7 @@ def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Dri
         source = open_input(given, steps.mapper.tabular, steps.conf, scratch)
         plan = make_plan(steps, source, options.plan)
         splits = source.splits()
+        plan = plan._replace(conf=plan.conf.updated({"mapreduce.job.maps": len(splits)}))
         budget = Budget(
             plan, sum(split.length for split in splits), options.workers, options.memory
         )
@@ -75,6 +77,8 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         raise OutputError(
             f"the output must be a folder's path or a binary file, not {output!r:.60}"
         )
+    elif output is not None and steps.output_format != "text":
+        raise OutputError("Parquet parts need an output folder", "name one with -o (output=)")
     with ExitStack() as staging, driving(steps, given, options) as (driver, source):
         if isinstance(output, (str, os.PathLike)):
             folder = OutputFolder(output, overwrite=options.overwrite, inputs=source.paths)
@@ -86,8 +90,10 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         maps = driver.map(None if steps.num_reducers else destination)
         reduces = driver.reduce(maps, destination) if steps.num_reducers else []
         parts = [task.part for task in (*maps, *reduces) if task.part]
+        if LAZY_OUTPUT in steps.conf:
+            parts = [part for part in parts if part.records]
         if folder is not None:
-            for part in parts:
+            for part in destination.format.finish(parts, driver.budget.workers):
                 folder.accept(str(part.path), part.name)
             paths = folder.commit(steps.conf.flag(_MARK_SUCCESS, True))
         elif output is not None:

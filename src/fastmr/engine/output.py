@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, Protocol
 
@@ -43,11 +43,13 @@ class Format(Protocol):
     ) -> None:
         """`shape` is that of the records if it is known beforehand, as when there are none."""
 
+    def finish(self, parts: Sequence[Part], workers: int) -> Sequence[Part]:
+        """Whatever must wait until every part has been written."""
+
 
 class TextFormat:
     def __init__(self, conf: Conf) -> None:
-        separator = conf.get("mapreduce.output.textoutputformat.separator") or "\t"
-        self._separator = separator.encode("utf-8", "surrogateescape")
+        self._separator = conf.separator("mapreduce.output.textoutputformat.separator")
         self.suffix = ""
         if conf.flag(_COMPRESS, False):
             codec = conf.get(_COMPRESS + ".codec", "DefaultCodec").strip()
@@ -68,6 +70,9 @@ class TextFormat:
     ) -> None:
         for chunk in _compressed(chunks, self.suffix) if self.suffix else chunks:
             write(chunk)
+
+    def finish(self, parts: Sequence[Part], workers: int) -> Sequence[Part]:
+        return parts
 
 
 def _compressed(chunks: Iterator[Any], suffix: str) -> Iterator[bytes]:
@@ -92,6 +97,10 @@ def _compressed(chunks: Iterator[Any], suffix: str) -> Iterator[bytes]:
 def format_named(name: str, conf: Conf) -> Format:
     if name == "text":
         return TextFormat(conf)
+    if name == "parquet":
+        from fastmr.engine.parquet_output import ParquetFormat
+
+        return ParquetFormat()
     raise JobError(f'output_format must be "text" or "parquet", not {name!r:.60}')
 
 

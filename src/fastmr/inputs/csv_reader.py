@@ -35,7 +35,7 @@ class CsvReader(TextReader):
         self.encoding = options.encoding
         self._wants = wants
         self._options = options
-        self._skip_bad = skip_bad
+        self.skips_bad_rows = skip_bad
         self._layouts: dict[int, Layout | None] = {}
         self._known_starts: dict[tuple[int, int], int] = {}
 
@@ -156,13 +156,13 @@ class CsvReader(TextReader):
     ) -> None:
         """Raise for the first bad row that may not be skipped."""
         scan, text = block.scan, memoryview(block.scan.text)
-        row = None if self._skip_bad else min(malformed, default=None)
+        row = None if self.skips_bad_rows else min(malformed, default=None)
         for start, end, fields in scan.bad_rows:
             if row is not None and start > scan.row_span(row)[0]:
                 break
             # A quote that is never closed takes in the rows below it: more than one bad row.
             swallows = fields < 0 and len(bytes(text[start:end]).splitlines()) > 1
-            if self._skip_bad and not swallows:
+            if self.skips_bad_rows and not swallows:
                 continue
             where, line = file.place(block.offset + start, text[start:end])
             if fields < 0:

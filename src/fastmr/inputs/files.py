@@ -25,6 +25,10 @@ class InputFile(NamedTuple):
     codec: str | None  # "gz", "bz2", "deflate" or "zst".
 
 
+class SubfolderError(InputError):
+    """An input folder holds another, and was not to be read to any depth."""
+
+
 class ScratchSpace(Protocol):
     def path(self, stem: str) -> str: ...
 
@@ -104,7 +108,7 @@ def _folder_files(folder: str, recursive: bool, ignore_subfolders: bool) -> Iter
         elif recursive:
             yield from _folder_files(entry.path, recursive, ignore_subfolders)
         elif not ignore_subfolders:
-            raise InputError(
+            raise SubfolderError(
                 f"{name_of(entry.path)}: is a folder inside an input folder",
                 f"name the files with a pattern: '{name_of(storage.join(folder, '**'))}' takes "
                 "every file at any depth",

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastmr.conf import Conf
 from fastmr.errors import InputError
-from fastmr.inputs.files import ScratchSpace
+from fastmr.inputs.files import ScratchSpace, SubfolderError, list_files
 from fastmr.inputs.source import Input, Source
 from fastmr.inputs.splits import files_of
 
@@ -20,7 +20,11 @@ def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> 
         return given.open(conf, scratch)
     if isinstance(given, (str, os.PathLike)):
         return _open_paths([given], tabular, conf, scratch)
-    if not isinstance(given, Iterable) or isinstance(given, (bytes, Mapping)):
+    if isinstance(given, Mapping) or hasattr(given, "__arrow_c_stream__"):
+        from fastmr.inputs.tables import open_table
+
+        return open_table(given)
+    if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise InputError(
             f"a {type(given).__name__} cannot be a job's input",
             "pass a path or a list of them, a table, or an iterable of (key, value) pairs",
@@ -35,11 +39,19 @@ def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> 
 
 
 def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
-    files = files_of(paths, conf, scratch)
-    if tabular:
-        from fastmr.inputs.csv import Csv
+    if not tabular:
+        from fastmr.inputs.lines import LineSource
 
-        return Csv(paths).over(files, conf)
-    from fastmr.inputs.lines import LineSource
+        return LineSource(files_of(paths, conf, scratch), conf)
+    from fastmr.inputs.parquet import Parquet, are_parquet
 
-    return LineSource(files, conf)
+    try:
+        files = files_of(paths, conf, scratch)
+    except SubfolderError:  # Which a Parquet data set has as a matter of course.
+        if not are_parquet(files := list_files(paths, recursive=True, scratch=scratch)):
+            raise
+    if are_parquet(files):
+        return Parquet.over(files)
+    from fastmr.inputs.csv import Csv
+
+    return Csv(paths).over(files, conf)

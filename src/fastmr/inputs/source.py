@@ -89,6 +89,7 @@ class Reader(ABC):
     """Reads the wanted columns. It is pickled with each task, so the data belongs in the splits."""
 
     fields: tuple[Field, ...]
+    skips_bad_rows = False
 
     def pieces(self, split: Split) -> Sequence[Split]:
         """Parts of a split, a few megabytes each, that threads can read at once."""

@@ -9,6 +9,8 @@ from fastmr._core import Column, Kind
 from fastmr.errors import InputError, JobError, clipped
 from fastmr.records.shape import TEXT_KINDS, Place
 
+DOUBLE_SCALE = 254  # What `largest_scale` gives if any number is a double.
+
 _DESCRIPTIONS = {
     Kind.INT32: "a whole number of at most 32 bits",
     Kind.INT64: "a whole number of at most 64 bits",

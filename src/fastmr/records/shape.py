@@ -98,3 +98,8 @@ class Records(NamedTuple):
         if self.locate:
             return self.locate(row)
         return Place(f"key {self.shape.key.in_python(self.keys)[row]!r:.80}")
+
+
+def no_records(shape: Shape) -> Records:
+    keys, values = ([Column.of(kind, ()) for kind in side.kinds] for side in shape[:2])
+    return Records(shape, keys, values, 0)

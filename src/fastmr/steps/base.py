@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from fastmr._core import Batch
+from fastmr.conf import Conf
 from fastmr.inputs.source import ColumnRef, Reader, Rows, Source, Use
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Records, Shape
@@ -31,6 +32,7 @@ class Demand(NamedTuple):
     needs: Sequence[Need] = ()
     other_use: Use = "cell"  # Of the value columns that no need names.
     sorts: bool = True  # False with 0 reducers, when keys may be anything.
+    conf: Conf = Conf()
 
 
 class BoundMapper(ABC):
@@ -65,6 +67,7 @@ class Shuffled(NamedTuple):
     schema: Schema
     scales: Sequence[int] = ()  # For each value column, the most digits after a point.
     memory: int = 1 << 62  # What one group may take, where a step needs it whole.
+    threads: int = 1  # That each reduce task may use.
 
 
 # A reducer yields records, or calls that make them and that any thread may take.

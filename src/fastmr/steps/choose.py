@@ -32,17 +32,21 @@ def reducer(given: Any, declared: Declared, role: str = "reducer") -> ReduceStep
     if isinstance(given, ReduceStep):
         return given
     if isinstance(given, (Metric, list, tuple)):
-        metrics = [given] if isinstance(given, Metric) else list(given)
-        if not metrics or not all(isinstance(metric, Metric) for metric in metrics):
-            raise JobError(
-                f"a {role} that is a list must hold metrics, not {metrics!r:.100}",
-                'write, say, [Count(), Sum("amount")]',
-            )
-        return MetricReducer(metrics, declared)
+        return MetricReducer(metrics(given, f"a {role} that is a list"), declared)
     from fastmr.steps.functions import PythonReducer, Reducer
 
     _require_callable(given, Reducer, role, "metrics, a function or a Reducer")
     return PythonReducer(given, declared)
+
+
+def metrics(given: Any, role: str) -> list[Metric]:
+    listed = list(given) if isinstance(given, (list, tuple)) else [given]
+    if not listed or not all(isinstance(metric, Metric) for metric in listed):
+        raise JobError(
+            f"{role} must hold metrics, not {listed!r:.100}",
+            'write, say, [Count(), Sum("amount")]; a function becomes a metric with @numeric',
+        )
+    return listed
 
 
 def combiner(given: Any, map_types: Declared) -> ReduceStep:

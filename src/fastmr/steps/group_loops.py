@@ -114,9 +114,9 @@ def _store(typing: Any, returned: Any, out: Any, valid: Any, key: Any) -> Any:
     return types.none(returned, out, valid, types.int64), build
 
 
-def std(values: Floats, ddof: int) -> float | None:
+def std(values: Floats) -> float | None:
     count = len(values)
-    if count <= ddof:
+    if count == 1:
         return None
     # Measured from the first value, equal values come out as exactly 0.
     mean = squares = 0.0
@@ -126,11 +126,10 @@ def std(values: Floats, ddof: int) -> float | None:
     for value in values:
         deviation = value - values[0] - mean
         squares += deviation * deviation
-    return float(np.sqrt(squares / (count - ddof)))
+    return float(np.sqrt(squares / (count - 1)))
 
 
-def quantile(values: Floats, numerator: int, denominator: int, unit: float) -> float:
-    """Interpolate linearly. `unit` times each value is a whole number, unless it is 0."""
+def quantile(values: Floats, numerator: int, denominator: int) -> float:
     count = len(values)
     rank, rest = divmod(numerator * (count - 1), denominator)
     numbers = count
@@ -147,10 +146,13 @@ def quantile(values: Floats, numerator: int, denominator: int, unit: float) -> f
     high = np.inf
     for i in range(rank + 1, count):
         high = min(high, values[i])
-    if 0 < 4 * max(-low, high, 1.0) * unit * denominator < _EXACT_INTEGERS:
-        # Whole numbers add exactly, so the median of 0.10 and 0.20 is 0.15 and not just near it.
-        weighted: float = np.rint(low * unit) * (denominator - rest) + np.rint(high * unit) * rest
-        return weighted / (denominator * unit)
+    unit = 1.0
+    while 4 * max(-low, high, 1.0) * unit * denominator < _EXACT_INTEGERS:
+        # Short decimals are weighed exactly: between 0.10 and 0.20 lies 0.15, not 0.15000...02.
+        lower, higher = np.rint(low * unit), np.rint(high * unit)
+        if lower / unit == low and higher / unit == high:
+            return float((lower * (denominator - rest) + higher * rest) / (denominator * unit))
+        unit *= 100
     share = rest / denominator
     return low if low == high else low * (1 - share) + high * share
 

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 from fastmr import _core
 from fastmr._core import Column, Kind
-from fastmr.errors import JobError
+from fastmr.errors import JobError, clipped
 from fastmr.inputs.source import ColumnRef, Reader, Rows, Source, Use, Want
 from fastmr.records.shape import NUMBER_KINDS, Field, Records, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
+from fastmr.steps.dates import Period
 from fastmr.steps.task import Task
+
+Keys: TypeAlias = ColumnRef | Period | Sequence[ColumnRef | Period]
+_Condition: TypeAlias = tuple[ColumnRef | Period, str, object]
+Where: TypeAlias = _Condition | Sequence[_Condition] | Sequence[Sequence[_Condition]]
 
 # Where a column has several uses, the first of these that is among them settles its kind.
 _USES: Sequence[Use] = ("number", "ordered", "real", "natural", "cell")
@@ -19,23 +25,33 @@ _USES: Sequence[Use] = ("number", "ordered", "real", "natural", "cell")
 class Columns(MapStep):
     """Take the key and the value from columns: one or a list, by name or position from 0.
 
-    Columns that a metric names are added to `value`.
+    Columns that a metric names are added to `value`. A key may be a `Day` or a `Month`. `where`
+    keeps the rows that meet all of a list of conditions, such as `[("amount", ">", 20)]`, or any
+    of several such lists.
     """
 
     tabular = True
 
     def __init__(
         self,
-        key: ColumnRef | Sequence[ColumnRef],
+        key: Keys,
         value: ColumnRef | Sequence[ColumnRef] | None = None,
+        where: Where | None = None,
     ) -> None:
         self.key = _column_list(key, "key")
         self.value = _column_list(value, "value")
+        self.where = where
+        self._clauses: Sequence[Sequence[Any]] = ()
+        if where is not None:
+            from fastmr.steps.where import read_where
+
+            self._clauses = read_where(where)
         if not self.key:
             raise JobError("Columns needs at least one key column")
 
     def __repr__(self) -> str:
-        return f"Columns(key={self.key!r}, value={self.value!r})"
+        where = "" if self.where is None else f", where={self.where!r}"
+        return f"Columns(key={self.key!r}, value={self.value!r}{where})"
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         values = list(self.value)
@@ -52,6 +68,10 @@ class Columns(MapStep):
             uses = {need.use for need in demand.needs if need.column in names}
             wants.append(Want(column, min(uses or {demand.other_use}, key=_USES.index)))
             aliases |= dict.fromkeys(names, position)
+        if self._clauses or any(isinstance(column, Period) for column in self.key):
+            from fastmr.steps.refined import Refined
+
+            source = Refined(source, self._clauses)
         return select_columns(source, [Want(column) for column in self.key], wants, demand, aliases)
 
 
@@ -85,20 +105,35 @@ def select_columns(
         declared = declared._replace(key=None)  # Which is what several columns are anyway.
     if declared.value and declared.value.kinds == (Kind.NOTHING,) and not values:
         declared = declared._replace(value=None)
-    wants = [*_with_kinds(keys, declared.key, "key"), *_with_kinds(values, declared.value, "value")]
+    wants = [*with_kinds(keys, declared.key, "key"), *with_kinds(values, declared.value, "value")]
     reader = source.select(wants)
     key_fields, value_fields = reader.fields[: len(keys)], reader.fields[len(keys) :]
-    if any(field.kind == Kind.OBJECT for field in key_fields):
-        raise JobError(
-            "a key column holds Python objects of no one type",
-            "declare its type in map_types, or use a mapper function",
-        )
+    require_key_kinds(key_fields)
     key = Side(key_fields, len(keys) > 1, len(keys) > 1 and not declared.key)
     value = Side(value_fields, len(values) > 1, aliases=aliases)
     return reader, _Selection(Shape(key, value, quoted))
 
 
-def _with_kinds(wants: Sequence[Want], declared: Side | None, side: str) -> Sequence[Want]:
+def require_key_kinds(fields: Sequence[Field]) -> None:
+    for field in fields:
+        if field.kind == Kind.OBJECT:
+            raise JobError(
+                f'the key column "{clipped(field.name)}" holds '
+                f"{clipped(str(field.arrow or 'Python objects of no one type'))}",
+                "a key is text, a number, a boolean, a date or a timestamp: convert the column, "
+                "declare its type in map_types, or use a mapper function",
+            )
+
+
+def as_key(column: Column, field: Field) -> Column:
+    if field.arrow is None or field.kind < Kind.FLOAT32:
+        return column
+    from fastmr.records.arrow import number_key
+
+    return number_key(column, field)
+
+
+def with_kinds(wants: Sequence[Want], declared: Side | None, side: str) -> Sequence[Want]:
     if declared is None:
         return wants
     if len(declared.fields) != len(wants):
@@ -109,10 +144,11 @@ def _with_kinds(wants: Sequence[Want], declared: Side | None, side: str) -> Sequ
     return [want._replace(kind=kind) for want, kind in zip(wants, declared.kinds, strict=True)]
 
 
-def _column_list(columns: object, side: str) -> list[ColumnRef]:
+def _column_list(columns: object, side: str) -> list[Any]:
     listed = columns if isinstance(columns, (list, tuple)) else [] if columns is None else [columns]
     for column in listed:
-        if not isinstance(column, (str, int)) or isinstance(column, bool):
+        is_period = side == "key" and isinstance(column, Period)
+        if not (is_period or isinstance(column, (str, int))) or isinstance(column, bool):
             raise JobError(f"a {side} column is a name or a position, not {column!r:.60}")
     return list(listed)
 
@@ -124,9 +160,10 @@ class _Selection(BoundMapper):
         self.shape = shape
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
-        count = len(self.shape.key.fields)
+        fields = self.shape.key.fields
         for columns, size, locate in blocks:
-            yield Records(self.shape, columns[:count], columns[count:], size, locate)
+            keys = list(map(as_key, columns, fields))
+            yield Records(self.shape, keys, columns[len(keys) :], size, locate)
 
 
 class Words(MapStep, BoundMapper):

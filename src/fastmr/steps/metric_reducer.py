@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from fastmr.records.shape import NUMBER_KINDS, Field, Place, Records, Shape, Sid
 from fastmr.records.types import Declared
 from fastmr.sizes import size_text
 from fastmr.steps.base import Need, Reduced, ReduceStep, Shuffled, Stretch
-from fastmr.steps.metrics import FoldMetric, GroupMetric, Max, Metric, Min, Sum
+from fastmr.steps.metrics import FoldMetric, GroupMetric, KeyGroups, Max, Metric, Min, Sum
 from fastmr.steps.task import Task
 
 _WHOLE_GROUP_COPIES = 4  # Its pieces, their join, a conversion and the metric's own.
@@ -37,7 +38,8 @@ class BoundMetrics:
         self.picks: list[Pick] = []
         self.operations = [(Operation.COUNT_ROWS, 0)]  # Always there, for the counters.
         self._reads: list[tuple[Metric, list[int], list[Field], list[int]]] = []
-        for metric in metrics:
+        for given in metrics:
+            metric = given.suited_to([_pick(n, given, shape.value).field for n in given.needs])
             picks = [_pick(need, metric, shape.value) for need in metric.needs]
             reads = [_index_in(self.picks, pick) for pick in picks]
             inputs = [pick.field for pick in picks]
@@ -46,7 +48,7 @@ class BoundMetrics:
                 _index_in(self.operations, (op, reads[0] if reads else 0)) for op in operations
             ]
             self._reads.append((metric, reads, inputs, states))
-        self.folds = all(isinstance(metric, FoldMetric) for metric in metrics)
+        self.folds = all(isinstance(metric, FoldMetric) for metric, *_ in self._reads)
         self.sees_order = any(metric.sees_order(inputs) for metric, _, inputs, _ in self._reads)
         self._fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
         key = shape.key
@@ -86,6 +88,7 @@ class BoundMetrics:
         states: Sequence[Column],
         batch: Batch | None = None,
         scales: Sequence[int] = (),
+        stop_if_cancelled: Callable[[], None] = lambda: None,
     ) -> Records:
         """Finish the metrics. Those that need whole groups read them from `batch`."""
         outputs: list[tuple[Field, Column]] = []
@@ -94,7 +97,10 @@ class BoundMetrics:
                 outputs.append((fields[0], metric.finish([states[i] for i in own], fields[0])))
             elif isinstance(metric, GroupMetric) and batch is not None:
                 columns, own_scales = [batch.values[i] for i in reads], [scales[i] for i in reads]
-                outputs += metric.compute(batch.bounds, columns, inputs, own_scales)
+                place = Records(self.shape, keys, (), 0).place
+                outputs += metric.compute(
+                    KeyGroups(batch.bounds, columns, inputs, own_scales, place, stop_if_cancelled)
+                )
         shape = self.shape._replace(value=Side(tuple(field for field, _ in outputs)))
         return Records(shape, keys, [column for _, column in outputs], len(keys[0]))
 
@@ -129,14 +135,16 @@ def _pick(need: Need, metric: Metric, side: Side) -> Pick:
 
 
 class MetricReducer(ReduceStep):
-    def __init__(self, metrics: Sequence[Metric], declared: Declared, folded: bool = False) -> None:
+    def __init__(self, metrics: Sequence[Metric], declared: Declared) -> None:
         self.metrics = metrics
         self.needs = [need for metric in metrics for need in metric.needs]
-        self.folded = folded  # Whether its input is the fold plan's states instead of values.
+        self.folded = False  # Whether its input is the fold plan's states instead of values.
         self._declared = declared
 
     def for_fold_plan(self) -> MetricReducer:
-        return MetricReducer(self.metrics, self._declared, folded=True)
+        reducer = copy.copy(self)
+        reducer.folded = True
+        return reducer
 
     def bound_to(self, shape: Shape, group_fields: int | None = None) -> BoundMetrics:
         return BoundMetrics(self.metrics, shape, group_fields or len(shape.key.fields))
@@ -148,6 +156,8 @@ class MetricReducer(ReduceStep):
         return any(metric.sees_order([anything] * len(metric.needs)) for metric in self.metrics)
 
     def needs_whole_groups(self, shape: Shape | None) -> bool:
+        if shape is not None:
+            return not self.bound_to(shape).folds
         return not all(isinstance(metric, FoldMetric) for metric in self.metrics)
 
     def can_fold(self, shape: Shape | None) -> bool:
@@ -168,7 +178,7 @@ class MetricReducer(ReduceStep):
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
         if shuffled is not None:
-            for call in self._calls(stretches, shuffled):
+            for call in self._calls(stretches, shuffled, task):
                 yield partial(self._as_declared, call)
 
     def combine(
@@ -180,7 +190,7 @@ class MetricReducer(ReduceStep):
         positions = [pick.item if in_tuple else pick.column for pick in picks]
         if positions != list(range(len(picks) if in_tuple else len(shape.value.fields))):
             raise JobError("a combiner needs one metric for each value column, in their order")
-        for call in self._calls(stretches, Shuffled(schema)):
+        for call in self._calls(stretches, Shuffled(schema, [0] * len(picks)), task):
             _, keys, values, size, _ = call()
             if in_tuple:
                 values = [Column.of(Kind.OBJECT, zip(*(c.to_list() for c in values), strict=True))]
@@ -199,17 +209,18 @@ class MetricReducer(ReduceStep):
         return records._replace(values=values)
 
     def _calls(
-        self, stretches: Iterator[Stretch], shuffled: Shuffled
+        self, stretches: Iterator[Stretch], shuffled: Shuffled, task: Task
     ) -> Iterator[Callable[[], Records]]:
         bound = self.bound_to(shuffled.schema.shape, shuffled.schema.group_fields)
         for stretch in stretches:
             if not stretch.continues:
-                yield partial(self._finish, bound, shuffled, stretch.gather)
+                yield partial(self._finish, bound, shuffled, task, stretch.gather)
             elif bound.folds:
                 yield from self._fold_long_group(bound, shuffled.schema, stretch, stretches)
             else:
                 batches = _rest_of_group(stretch, stretches, shuffled)
-                yield partial(self._finish, bound, shuffled, partial(_core.join_batches, batches))
+                gather = partial(_core.join_batches, batches)
+                yield partial(self._finish, bound, shuffled, task, gather)
 
     def _grouped(
         self, bound: BoundMetrics, schema: Schema, batch: Batch
@@ -233,10 +244,11 @@ class MetricReducer(ReduceStep):
         return _core.fold_groups(batch, bound.merging_operations, earlier)
 
     def _finish(
-        self, bound: BoundMetrics, shuffled: Shuffled, gather: Callable[[], Batch]
+        self, bound: BoundMetrics, shuffled: Shuffled, task: Task, gather: Callable[[], Batch]
     ) -> Records:
         keys, batch = self._grouped(bound, shuffled.schema, gather())
-        return bound.records(keys, self._fold(bound, batch), batch, shuffled.scales)
+        states = self._fold(bound, batch)
+        return bound.records(keys, states, batch, shuffled.scales, task.stop_if_cancelled)
 
     def _fold_long_group(
         self, bound: BoundMetrics, schema: Schema, stretch: Stretch, stretches: Iterator[Stretch]

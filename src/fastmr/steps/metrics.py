@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Operation
 from fastmr.errors import JobError
 from fastmr.inputs.source import ColumnRef, Use
 from fastmr.records.numbers import narrowed
-from fastmr.records.shape import NUMBER_KINDS, REAL_KINDS, TEXT_KINDS, Field
+from fastmr.records.shape import NUMBER_KINDS, REAL_KINDS, TEXT_KINDS, Field, Place
 from fastmr.steps.base import Need
 
 _UNTYPED = (*TEXT_KINDS, Kind.OBJECT)
@@ -22,6 +22,7 @@ class Metric(ABC):
 
     label: str
     use: Use = "number"
+    knows_its_fields = True  # Whether `fields` is more than a guess.
 
     def __init__(self, column: ColumnRef | None = None, *, name: str | None = None) -> None:
         if not isinstance(column, (str, int, type(None))):
@@ -38,6 +39,14 @@ class Metric(ABC):
 
     def sees_order(self, inputs: Sequence[Field]) -> bool:
         return False
+
+    def suited_to(self, inputs: Sequence[Field]) -> Metric:
+        """The metric that does this one's work on columns of these kinds."""
+        return self
+
+    def require_numbers(self, field: Field) -> None:
+        if field.kind not in (*NUMBER_KINDS, *_UNTYPED, Kind.BOOL):
+            raise JobError(f"{self!r} needs numbers, but {field.name} is {field.kind.name}")
 
     def name_for(self, inputs: Sequence[Field]) -> str:
         return self.name or "_".join([self.label, *(field.name for field in inputs)])
@@ -59,21 +68,23 @@ class FoldMetric(Metric):
         return states[0] if field.kind == Kind.NUMBER else narrowed(states[0], field.kind)
 
 
+class KeyGroups(NamedTuple):
+    """Some keys' values: key `i` has the rows from `bounds[i]` up to `bounds[i + 1]`."""
+
+    bounds: Column
+    columns: Sequence[Column]
+    inputs: Sequence[Field]
+    scales: Sequence[int]  # For each column, the most digits after a point anywhere in the job.
+    place: Callable[[int], Place]  # Of key `i`.
+    stop_if_cancelled: Callable[[], None]
+
+
 class GroupMetric(Metric):
     """One that needs all of a key's values at once."""
 
     @abstractmethod
-    def compute(
-        self,
-        bounds: Column,
-        columns: Sequence[Column],
-        inputs: Sequence[Field],
-        scales: Sequence[int],
-    ) -> Sequence[tuple[Field, Column]]:
-        """Key `i` has the rows from `bounds[i]` up to `bounds[i + 1]`. Threads call this at once.
-
-        `scales` has, for each column, the most digits after a point anywhere in the job.
-        """
+    def compute(self, groups: KeyGroups) -> Sequence[tuple[Field, Column]]:
+        """Its output columns, with a row for each key. Threads call this at once."""
 
 
 class Count(FoldMetric):
@@ -97,10 +108,6 @@ class _Adding(FoldMetric):
     def sees_order(self, inputs: Sequence[Field]) -> bool:
         return inputs[0].kind in (*REAL_KINDS, Kind.OBJECT)
 
-    def _check(self, field: Field) -> None:
-        if field.kind not in (*NUMBER_KINDS, *_UNTYPED, Kind.BOOL):
-            raise JobError(f"{self!r} needs numbers, but {field.name} is {field.kind.name}")
-
 
 class Sum(_Adding):
     """Exact for integers and decimals, however large. Floats are added in value order."""
@@ -109,7 +116,7 @@ class Sum(_Adding):
     operations = (Operation.SUM,)
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
-        self._check(inputs[0])
+        self.require_numbers(inputs[0])
         kind = inputs[0].kind if inputs[0].kind in REAL_KINDS else Kind.NUMBER
         return [Field(self.name_for(inputs), kind, True, inputs[0].scale)]
 
@@ -121,7 +128,7 @@ class Mean(_Adding):
     operations = (Operation.SUM, Operation.COUNT_VALUES)
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
-        self._check(inputs[0])
+        self.require_numbers(inputs[0])
         return [Field(self.name_for(inputs), Kind.FLOAT64, True)]
 
     def finish(self, states: Sequence[Column], field: Field) -> Column:
@@ -130,6 +137,15 @@ class Mean(_Adding):
 
 class _Extreme(FoldMetric):
     use = "ordered"
+
+    def suited_to(self, inputs: Sequence[Field]) -> Metric:
+        """A table's text is compared as text. The text of lines has no type, and is parsed."""
+        field = inputs[0]
+        if field.kind > Kind.BINARY or (field.arrow is None and not field.blank_is_missing):
+            return self
+        from fastmr.steps.statistics import TextExtreme
+
+        return TextExtreme(self)
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         kind = Kind.NUMBER if inputs[0].kind in _UNTYPED else inputs[0].kind

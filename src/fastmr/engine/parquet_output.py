@@ -1,0 +1,71 @@
+"""Parts as Parquet files.
+
+All parts must share one schema, and a column's type is known only when its last value is. So
+tasks write their batches in Arrow's own format, and these become Parquet when all have finished.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fastmr import storage
+from fastmr.engine.output import Part
+from fastmr.records.arrow_tables import common_schema, conformed, table_of
+from fastmr.records.shape import Records, Shape, no_records
+from fastmr.threads import ordered_map
+
+_ROW_GROUP_ROWS = 1 << 20
+_ROW_GROUP_BYTES = 32 << 20
+
+
+class ParquetFormat:
+    suffix = ".parquet"
+
+    def encode(self, records: Records) -> Any:
+        table, stream = table_of(records), pa.BufferOutputStream()
+        with pa.ipc.new_stream(stream, table.schema) as writer:
+            writer.write_table(table)
+        return stream.getvalue()
+
+    def write(
+        self, chunks: Iterator[Any], write: Callable[[Any], object], shape: Shape | None
+    ) -> None:
+        written = sum(1 for _ in map(write, chunks))
+        if shape is not None and not written:
+            write(self.encode(no_records(shape)))
+
+    def finish(self, parts: Sequence[Part], workers: int) -> Sequence[Part]:
+        schema = common_schema(lambda: (t for part in parts for t in _tables_in(str(part.path))))
+        return list(ordered_map(partial(_as_parquet, schema), parts, min(workers, len(parts))))
+
+
+def _tables_in(path: str) -> Iterator[pa.Table]:
+    with pa.OSFile(path) as file:
+        while file.tell() < file.size():
+            yield pa.ipc.open_stream(file).read_all()
+
+
+def _as_parquet(schema: pa.Schema, part: Part) -> Part:
+    draft, path = str(part.path), f"{part.path}.parquet"
+    try:
+        with pa.OSFile(path, "wb") as file, pq.ParquetWriter(file, schema) as writer:
+            group: list[pa.Table] = []
+            rows = size = 0
+            for table in chain(filter(len, _tables_in(draft)), [None]):
+                if table is not None:
+                    group.append(conformed(table, schema))
+                    rows, size = rows + len(table), size + table.nbytes
+                if group and (table is None or rows >= _ROW_GROUP_ROWS or size > _ROW_GROUP_BYTES):
+                    writer.write_table(pa.concat_tables(group))
+                    group, rows, size = [], 0, 0
+        os.remove(draft)
+    except OSError as error:
+        raise storage.write_error(error, part.name) from None
+    return part._replace(path=path, size=os.path.getsize(path))
