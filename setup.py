@@ -20,6 +20,8 @@ DIRECTIVES = {
 
 # A fused multiply-add rounds differently, and the output must not depend on the CPU.
 COMPILE_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off"]
+# Packing a few scalar stores into one vector costs more than it saves in the scan's inner loop.
+COMPILE_FLAGS += ["-fno-tree-slp-vectorize"]
 LINK_FLAGS = []
 BUILD_FOLDER = "build"
 if platform.machine() == "x86_64":

@@ -68,9 +68,10 @@ cdef class KeyCodec:
             column = given[i]
             if column.kind != self.fields[i].kind and max(column.kind, self.fields[i].kind) > RAW:
                 raise TypeError(f"key field {i} cannot be {column!r}")
-            size += 2 * column.value_bytes(0, rows) + 4 * rows
         if self._is_plain_text() and (column.valid == NULL or not self.fields.nullable):
             return column
+        for column in given:
+            size += 2 * column.value_bytes(0, rows) + 4 * rows
         cdef Column keys = new_column(RAW, rows)
         cdef PyObject** sources = tuple_items(given)
         with nogil:

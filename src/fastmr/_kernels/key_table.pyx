@@ -7,7 +7,7 @@
 # two word compares. A longer one lies in the arena, and the row holds its place and size. Keys are
 # looked up a stride at a time, in stages, so that the cache misses of a stage overlap.
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset
 
 from fastmr._kernels.bits cimport copy_bytes, likely, load_word, low_bits, prefetch, unlikely
@@ -41,7 +41,16 @@ cdef inline uint64_t _hash_words(uint64_t low, uint64_t high, uint64_t seed) noe
     return _mix(low ^ seed, high ^ 0xE7037ED1A0B428DBULL)
 
 
-cdef uint64_t _hash_long(const uint8_t* key, int64_t size, uint64_t seed) noexcept nogil:
+cdef inline uint32_t _finish_hash(uint64_t mixed) noexcept nogil:
+    return (mixed * 0x9E3779B97F4A7C15ULL) >> 32
+
+
+cdef inline (uint64_t, uint64_t) _short_words(const uint8_t* key, int64_t size) noexcept nogil:
+    return (load_word(key) & _key_masks[2 * size],
+            load_word(key + 8) & _key_masks[2 * size + 1] | <uint64_t>size << 56)
+
+
+cdef inline uint64_t _hash_long(const uint8_t* key, int64_t size, uint64_t seed) noexcept nogil:
     cdef uint64_t total = size
     cdef int64_t at
     for at in range(0, size - 16, 16):
@@ -99,10 +108,39 @@ cdef class _KeyTable:
                 ids[i] = known[codes[i]] - 1
                 complete &= known[codes[i]] != 0
         if not complete:
-            self._hash_and_find(keys.data, keys.starts + start, keys.ends + start, count, ids)
+            self._make_room(count)
+            i = 0
+            if self.count <= CACHED_KEYS:
+                i = self._find_in_cache(keys.data, keys.starts + start, keys.ends + start, count, ids)
+            if i < count:
+                self._hash_and_find(keys.data, keys.starts + start + i, keys.ends + start + i,
+                                    count - i, ids + i)
             for i in range(count if self.by_code.size else 0):
                 known[codes[i]] = ids[i] + 1
         return 0
+
+    cdef int _find_in_cache(self, const uint8_t* data, const int64_t* starts, const int64_t* ends,
+                            int count, uint32_t* ids) except -1 nogil:
+        """A small table needs no stages. Return how many were done: a long key ends it."""
+        cdef const uint64_t* slots = <uint64_t*>self.slots.data
+        cdef const uint8_t* rows = self.rows.data
+        cdef const uint64_t* row
+        cdef uint64_t low, high, seed = _seed
+        cdef int64_t i, size, row_size = self.row_size
+        cdef uint32_t hashed, found
+        cdef int shift = 32 - self.slot_bits
+        for i in range(count):
+            size = ends[i] - starts[i]
+            if unlikely(size > SHORT_KEY):
+                return i
+            low, high = _short_words(data + starts[i], size)
+            hashed = _finish_hash(_hash_words(low, high, seed))
+            found = <uint32_t>slots[hashed >> shift] - 1
+            row = <const uint64_t*>(rows + found * row_size)
+            if unlikely(found == UINT32_MAX or (row[0] ^ low) | (row[1] ^ high)):
+                found = self._probe(hashed, low, high, NULL)
+            ids[i] = found
+        return count
 
     cdef int _hash_and_find(self, const uint8_t* data, const int64_t* starts, const int64_t* ends,
                             int count, uint32_t* ids) except -1 nogil:
@@ -114,7 +152,6 @@ cdef class _KeyTable:
         cdef uint32_t at
         cdef const uint64_t* row
         cdef int i
-        self._make_room(count)
         cdef uint64_t* slots = <uint64_t*>self.slots.data
         cdef uint8_t* rows = self.rows.data - row_size  # Slots count rows from 1.
         cdef int shift = 32 - self.slot_bits
@@ -123,15 +160,14 @@ cdef class _KeyTable:
         for i in range(count):
             size = ends[i] - starts[i]
             if likely(size <= SHORT_KEY):
-                low = load_word(data + starts[i]) & _key_masks[2 * size]
-                high = load_word(data + starts[i] + 8) & _key_masks[2 * size + 1]
-                high |= <uint64_t>size << 56
+                low, high = _short_words(data + starts[i], size)
                 mixed = _hash_words(low, high, seed)
             else:
                 low, high, any_long = 0, LONG_KEY | size, 1
                 mixed = _hash_long(data + starts[i], size, seed)
-            lows[i], highs[i], hashes[i] = low, high, (mixed * 0x9E3779B97F4A7C15ULL) >> 32
-            prefetch(slots + (hashes[i] >> shift))
+            lows[i], highs[i], hashes[i] = low, high, _finish_hash(mixed)
+            if large:
+                prefetch(slots + (hashes[i] >> shift))
         if large:
             for i in range(count):
                 at = hashes[i] >> shift
@@ -176,6 +212,8 @@ cdef class _KeyTable:
             put(self.arena, key, high ^ LONG_KEY)
         row = <uint64_t*>(self.rows.data + self.count * self.row_size)
         row[0], row[1] = low, high
+        for i in range(2, self.row_size // 8):
+            row[i] = 0
         self.count += 1
         slots[at] = <uint64_t>hashed << 32 | self.count
         return self.count - 1
@@ -184,7 +222,6 @@ cdef class _KeyTable:
         # A small table stays nearly empty, so that a few hot keys are unlikely to collide.
         cdef int64_t wanted = (self.count + more) * (8 if self.count < CACHED_KEYS else 2)
         self.rows.reserve((self.count + more) * self.row_size)
-        memset(self.rows.data + self.count * self.row_size, 0, more * self.row_size)
         if unlikely(wanted > <int64_t>1 << self.slot_bits):
             with gil:
                 self._grow()

@@ -139,20 +139,21 @@ cdef class Scan:
 
     cdef bint _is_regular(self) noexcept nogil:
         """Whether every row has the right width, and none is blank or badly quoted."""
-        cdef int64_t row, first, width = self.width
+        cdef int64_t row, width = self.width
+        cdef int first, delimiter = self.delimiter, quote = self.quote
         cdef const uint32_t* marks = self.marks
         cdef const uint8_t* data = self.text.data
         cdef uint32_t before = marks[0], end
         if self.has_text_after_quote or self.mark_count != self.line_ends * width:
             return False
         for row in range(self.line_ends):
-            first = row * width
-            end = marks[first + width]
-            if unlikely(data[end] == self.delimiter):
+            end = marks[(row + 1) * width]
+            if unlikely(data[end] == delimiter):
                 return False
-            # Blank rows are short, and their last field ends in a quote, space or control.
-            if unlikely(data[<int64_t>end - (end > 0)] <= max(self.delimiter, c'"')
-                        and end - before <= 4 * width + 1 and self._is_blank(first, first + width)):
+            first = data[<uint32_t>(before + 1)]
+            if unlikely((first <= c" " or first == delimiter or (
+                    first == quote and data[<uint32_t>(before + 2)] == quote))
+                    and self._is_blank(row * width, (row + 1) * width)):
                 return False
             before = end
         return True

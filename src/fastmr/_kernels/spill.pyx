@@ -15,12 +15,15 @@ cdef enum:
 cdef class Spill:
     cdef _KeyTable table  # None once it has been given up; from then on, each key gets a new id
     cdef Column keys, ids
-    cdef list values
+    cdef list values, spare_values
     cdef Column firsts    # once sorted: an id for each distinct key, in order
     cdef Column places    # once sorted: where each distinct key's records start
 
-    def __init__(self):
+    def __init__(self, Spill spent=None):
         self.table, self.ids = _KeyTable(0), new_column(INDEX, 0)
+        if spent is not None:  # Fresh pages cost more than all the copying that fills them.
+            self.spare_values = spent.values or spent.spare_values
+            spent.values = spent.spare_values = spent.places = None
 
     def __len__(self):
         return self.ids.length
@@ -41,8 +44,12 @@ cdef class Spill:
             raise IndexError(f"cannot add rows {start} to {stop}")
         if self.places is not None:
             raise ValueError("the spill is sorted")
-        self.values = [appended(held, value, start, stop - start) for held, value in zip(
-            self.values or [None] * len(values), values, strict=True)]
+        if self.values is None:
+            self.values = [_emptied(spare, value.kind) for spare, value in zip(
+                self.spare_values or [None] * len(values), values, strict=True)]
+            self.spare_values = None
+        self.values = [appended(held, value, start, stop - start)
+                       for held, value in zip(self.values, values, strict=True)]
         cdef int64_t row
         self.ids.reserve(stop - start, 0)
         cdef uint32_t* ids = <uint32_t*>self.ids.data + self.ids.length
@@ -130,6 +137,14 @@ cdef class Spill:
             _gather_released(column, value, <const uint32_t*>self.ids.data + start, stop - start)
             values.append(column)
         return Batch(keys, bounds, values)
+
+
+cdef Column _emptied(Column column, Kind kind):
+    if column is None or column.kind != kind or column.room < 0:
+        return None
+    column.length = 0
+    column.valid = NULL
+    return column
 
 
 cdef int _gather_released(Column column, Column source, const uint32_t* rows,

@@ -12,6 +12,7 @@ from fastmr.engine.budget import Share
 from fastmr.engine.plan import Plan, ValueOrder
 from fastmr.engine.runs import Run, RunStore, merged, merged_as_hadoop, windows
 from fastmr.inputs.source import Tally
+from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
 from fastmr.records.shape import REAL_KINDS, Records, Shape
 from fastmr.steps.base import made
@@ -22,7 +23,6 @@ from fastmr.threads import ordered_map
 Partitioned: TypeAlias = dict[int, Run]
 
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
-_FLOATING_SCALE = 254
 
 
 class Collector(ABC):
@@ -146,7 +146,7 @@ class SortCollector(Collector):
         return runs
 
     def _spills(self, batches: Iterable[Records]) -> Iterator[Spill]:
-        plan, spill = self.plan, Spill()
+        plan, spill = self.plan, self._store.new_spill()
         cutter = SpillCutter(plan.sort_buffer.size, plan.sort_buffer.spill_share)
         for records in self._counted(batches):
             keys, values = self._schema.encode(records)
@@ -165,7 +165,7 @@ class SortCollector(Collector):
             for cut in cuts:
                 spill.add(keys, values, start, cut)
                 yield spill
-                spill, start = Spill(), cut
+                spill, start = self._store.new_spill(), cut
             spill.add(keys, values, start, records.size)
         if len(spill):
             yield spill
@@ -202,6 +202,7 @@ class SortCollector(Collector):
                 run = self._combine(whole, schema, in_memory, order == "hadoop")
             if run:
                 runs[partition] = run
+        self._store.recycle(spill)
         return runs
 
     def _combine(self, run: Run, schema: Schema, in_memory: bool, as_hadoop: bool) -> Run | None:
@@ -235,4 +236,4 @@ class SortCollector(Collector):
 def _scale_of(column: Column) -> int:
     if column.kind == Kind.NUMBER:
         return _core.largest_scale(column)
-    return _FLOATING_SCALE if column.kind in (Kind.OBJECT, *REAL_KINDS) else 0
+    return DOUBLE_SCALE if column.kind in (Kind.OBJECT, *REAL_KINDS) else 0

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple, Self
 
 from fastmr import storage
-from fastmr._core import Batch, Buffer, Merge
+from fastmr._core import Batch, Buffer, Merge, Spill
 from fastmr.engine.workspace import Workspace
 from fastmr.engine.writer import PartWriter, part_writer
 from fastmr.errors import OutputError
@@ -104,6 +104,15 @@ class RunStore:
 
     def may_keep(self, size: int) -> bool:
         return self._workspace.may_keep(size)
+
+    def new_spill(self) -> Spill:
+        try:
+            return Spill(self._workspace.spent_spills.pop())
+        except IndexError:
+            return Spill()
+
+    def recycle(self, spill: Spill) -> None:
+        self._workspace.spent_spills.append(Spill(spill))
 
     def add(self, batches: Iterable[Batch], in_memory: bool, sized_by: Schema | None) -> Run | None:
         kept, sizes, records, hadoop_size = [], [], 0, 0

@@ -8,7 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from fastmr import storage
+from fastmr.conf import Conf
+from fastmr._core import Spill
 from fastmr.engine.scratch import Scratch
+from fastmr.inputs.source import Split
+from fastmr.steps.task import Task
 
 
 class Workspace:
@@ -25,6 +29,7 @@ class Workspace:
         self._lock = threading.Lock()
         self.advance = advance
         self.cancelled = threading.Event()
+        self.spent_spills: list[Spill] = []  # Whose memory later ones can fill again.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workspace, (self.folder,)
@@ -32,6 +37,9 @@ class Workspace:
     @property
     def folder(self) -> str:
         return self._folder if isinstance(self._folder, str) else self._folder.folder
+
+    def new_task(self, conf: Conf, number: int, split: Split | None = None) -> Task:
+        return Task(conf, number, split, self.cancelled, lambda: self.folder)
 
     def new_path(self, stem: str) -> str:
         return attempt_path(self.folder, stem)
