@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError, clipped
-from fastmr.inputs.source import Reader, Source
+from fastmr.inputs.source import Reader, Source, Use
 from fastmr.records.schema import Ordering
 from fastmr.records.types import Declared
 from fastmr.steps.base import BoundMapper, Demand, IdentityReducer, MapStep, ReduceStep, Runs
@@ -47,7 +47,7 @@ class SortBuffer(NamedTuple):
             conf.integer("mapreduce.task.io.sort.mb", 100) << 20,
             conf.number("mapreduce.map.sort.spill.percent", 0.8),
             conf.integer("mapreduce.task.io.sort.factor", 10),
-            conf.integer("mapreduce.map.combine.minspills", 3),
+            max(2, conf.integer("mapreduce.map.combine.minspills", 3)),  # One is never merged.
         )
         for holds, rule in (
             (0 < buffer.size < 2048 << 20, "task.io.sort.mb must be from 1 to 2047"),
@@ -125,7 +125,8 @@ def make_plan(steps: Steps, source: Source, name: PlanName = "auto") -> Plan:
     if count == 0:  # The map's values are written as they stand.
         needs, sees_python = [need._replace(use="cell") for need in needs], False
         reducer = IdentityReducer()
-    demand = Demand(steps.map_types, needs, "natural" if sees_python else "cell", count > 0)
+    other_use: Use = "natural" if sees_python else "cell"
+    demand = Demand(steps.map_types, needs, other_use, count > 0, steps.conf)
     reader, mapper = steps.mapper.bind(source, demand)
 
     order: ValueOrder = "free"
