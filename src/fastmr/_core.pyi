@@ -162,6 +162,7 @@ class Scan:
 
     With no delimiter they are lines. With one they are CSV rows: blank ones are dropped, and those
     without `width` well-quoted fields are set aside. `final` says that the input ends with `text`.
+    With `trims`, spaces around a field are dropped, and a quote may open after them.
     """
 
     def __init__(
@@ -176,6 +177,7 @@ class Scan:
         width: int = 1,
         terminator: bytes | None = None,
         in_quotes: bool = False,
+        trims: bool = False,
     ) -> None: ...
     @property
     def text(self) -> Buffer: ...

@@ -33,6 +33,7 @@ cdef class Scan:
     cdef uint32_t* firsts    # each row's first mark, or NULL if row r starts at mark r * width
     cdef int64_t mark_count, line_ends, width, terminator_size
     cdef int delimiter, quote
+    cdef bint trims          # whether spaces around a field, outside any quotes, are dropped
     cdef bint has_quotes, has_doubled_quotes, has_text_after_quote, has_returns, has_terminator
     cdef readonly bint is_ascii, ends_in_quotes
     cdef readonly int64_t rows, consumed
@@ -40,7 +41,7 @@ cdef class Scan:
 
     def __init__(self, Buffer text not None, int64_t start, int64_t last_start, bint final, *,
                  int delimiter=NO_BYTE, int quote=NO_BYTE, int64_t width=1,
-                 bytes terminator=None, bint in_quotes=False):
+                 bytes terminator=None, bint in_quotes=False, bint trims=False):
         if not 0 <= start <= text.size < 1 << 31 or width < 1 or terminator == b"":
             raise ValueError("start, size, width or terminator is out of range")
         cdef const char* ending = NULL
@@ -48,6 +49,7 @@ cdef class Scan:
             ending = terminator
             self.has_terminator = True
         self.text, self.delimiter, self.quote, self.width = text, delimiter, quote, width
+        self.trims = trims
         self.terminator_size = 1 if terminator is None else len(terminator)
         self.marks_held, self.firsts_held = Buffer(4 * (text.size - start + 80)), Buffer()
         self.marks, self.rejected = <uint32_t*>self.marks_held.data, new_column(INT64, 0)
@@ -71,7 +73,7 @@ cdef class Scan:
         cdef uint8_t delimiter = c"\n" if self.delimiter == NO_BYTE else self.delimiter
         cdef uint8_t quote = c"\r" if self.quote == NO_BYTE else self.quote
         cdef uint32_t* out = self.marks + 1
-        cdef uint64_t ends, fields, returns, quotes, quoted, stray, closing, after_closing
+        cdef uint64_t ends, fields, returns, quotes, quoted, stray, closing, after_closing, starts, spaces
         cdef uint64_t inside = -<uint64_t>in_quotes  # all ones within a quoted field
         cdef uint64_t after_mark = 1, after_quote = 0  # what the last 64 bytes ended with
         cdef uint64_t any_high = 0, any_returns = 0, any_quotes = 0, doubled = 0, trailing = 0
@@ -87,11 +89,16 @@ cdef class Scan:
                 ends |= returns & ~((ends >> 1) | (<uint64_t>(data[at + 64] == c"\n") << 63))
                 fields |= ends
                 quotes = 0 if self.quote == NO_BYTE else equal_mask(data + at, quote)
+                starts = (fields << 1) | after_mark
+                if unlikely(self.trims):  # Adding carries each start to the end of its spaces.
+                    spaces = equal_mask(data + at, c" ")
+                    starts |= self._follows_padding(at, out[-1])
+                    starts |= (starts & spaces) + spaces
                 while True:  # A quote opens only at the start of a field: elsewhere it is text.
                     quoted = _between_pairs(quotes) ^ inside
                     closing = quotes & ~quoted
                     after_closing = (closing << 1) | after_quote
-                    stray = quotes & quoted & ~((fields << 1) | after_mark | after_closing)
+                    stray = quotes & quoted & ~(starts | after_closing)
                     if likely(stray == 0):
                         break
                     quotes ^= stray & -stray
@@ -108,6 +115,18 @@ cdef class Scan:
         self.is_ascii, self.ends_in_quotes = any_high == 0, inside != 0
         self.has_returns, self.has_quotes = any_returns != 0, any_quotes != 0
         self.has_doubled_quotes, self.has_text_after_quote = doubled != 0, trailing != 0
+
+    cdef bint _follows_padding(self, int64_t at, uint32_t last_mark) noexcept nogil:
+        """Whether only spaces lie between the last mark and `at`."""
+        while at > <uint32_t>(last_mark + 1) and self.text.data[at - 1] == c" ":
+            at -= 1
+        return at == <uint32_t>(last_mark + 1)
+
+    cdef inline void _trim(self, int64_t* start, int64_t* end) noexcept nogil:
+        while self.trims and start[0] < end[0] and self.text.data[start[0]] == c" ":
+            start[0] += 1
+        while self.trims and start[0] < end[0] and self.text.data[end[0] - 1] in b" \r":
+            end[0] -= 1
 
     cdef void _mark_terminators(self, int64_t at, const uint8_t* terminator) noexcept nogil:
         cdef const uint8_t* data = self.text.data
@@ -163,6 +182,7 @@ cdef class Scan:
         cdef const uint8_t* data = self.text.data
         for mark in range(first, last):
             start, end = self._start(mark), self.marks[mark + 1]
+            self._trim(&start, &end)
             if end - start >= 2 and data[start] == data[start + 1] == self.quote and self.width > 1:
                 start += 2
             while start < end and data[start] in b" \t\r":
@@ -176,6 +196,7 @@ cdef class Scan:
         cdef const uint8_t* data = self.text.data
         for mark in range(first, last):
             at, end = self._start(mark), self.marks[mark + 1]
+            self._trim(&at, &end)
             if at < end and data[at] == self.quote:
                 end -= data[end - 1] == c"\r"
                 at += 1
@@ -258,6 +279,8 @@ cdef class Scan:
             if self.has_returns and position == width - 1:
                 for row in range(rows):
                     ends[row] -= ends[row] > starts[row] and data[ends[row] - 1] == c"\r"
+            for row in range(rows if self.trims else 0):
+                self._trim(starts + row, ends + row)
             if self.has_quotes:
                 for row in range(rows):
                     quoted = (data[starts[row]] == self.quote) & (ends[row] - starts[row] > 1)
