@@ -6,6 +6,8 @@ from libc.string cimport memcmp, memcpy
 cdef extern from "simd.h" namespace "fastmr" nogil:
     uint64_t equal_mask(const uint8_t* data, ...)
     uint64_t non_ascii_mask(const uint8_t* data, ...)
+    uint64_t at_least_mask(const uint8_t* data, uint8_t least)
+    bint join_digits(uint64_t* words, int count)
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t)

@@ -1,9 +1,9 @@
 # Text to numbers: eight bytes at a time for the usual, byte by byte for the rest.
-from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport strtod
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memset
 
-from fastmr._kernels.bits cimport likely, load_word, lowest_bit, unlikely
+from fastmr._kernels.bits cimport join_digits, likely, load_word, lowest_bit, unlikely
 from fastmr._kernels.number cimport (
     MAX_DIGITS, MAX_SCALE, TAG_INTEGER, Number, make_number, mantissa_of, read_double, read_float)
 
@@ -25,17 +25,12 @@ cdef inline bint _is_digit(uint8_t byte) noexcept nogil:
     return <uint8_t>(byte - c"0") < 10
 
 
-cdef inline uint64_t _non_digits(uint64_t digits) noexcept nogil:
-    """The top bit of each byte that is above 9."""
-    return ((digits + 0x7676767676767676ULL) | digits) & 0x8080808080808080ULL
-
-
 cdef inline bint _read_short(const uint8_t* text, int64_t size, uint8_t point,
                              int64_t* mantissa, int* scale) noexcept nogil:
     """Read up to 8 bytes of digits with at most one point between them."""
     # Shifted so that the last digit is the top byte, and the bytes below the first are zeros.
     cdef uint64_t digits = (load_word(text) ^ ZEROS) << (64 - 8 * size)
-    cdef uint64_t others = _non_digits(digits)
+    cdef uint64_t others = ((digits + 0x7676767676767676ULL) | digits) & 0x8080808080808080ULL
     cdef uint64_t below
     cdef int at
     scale[0] = 0
@@ -195,45 +190,30 @@ cdef inline bint _fits(Number number, Kind kind) noexcept nogil:
     return is_int64(number) and (kind != INT32 or INT32_MIN <= mantissa_of(number) <= INT32_MAX)
 
 
-cdef int64_t _parse_small_integers(Column text, Kind kind, uint8_t* out) noexcept nogil:
-    """Parse strips of rows while all are 1 to 8 plain digits, and return the first row not done.
-
-    Only fetching the digits goes row by row. The other loops have no branches, and vectorise.
-    """
+cdef int64_t _parse_small_integers(Column text, Kind kind, uint64_t* out) noexcept nogil:
+    """Parse strips of rows while all are 1 to 8 plain digits, and return the first row not done."""
     cdef uint64_t words[STRIP]
-    cdef uint16_t pairs[4 * STRIP]
-    cdef uint32_t fours[2 * STRIP]
-    cdef uint64_t size, faults, value
+    cdef uint64_t size, sizes, value
+    cdef const uint8_t* data = text.data
     cdef const int64_t* starts
     cdef const int64_t* ends
     cdef int64_t i, row = 0
     while row + STRIP <= text.length:
-        starts, ends, faults = text.starts + row, text.ends + row, 0
+        starts, ends, sizes = text.starts + row, text.ends + row, 0
         for i in range(STRIP):
             size = ends[i] - starts[i]
-            faults |= size - 1
-            words[i] = (load_word(text.data + starts[i]) ^ ZEROS) << (-8 * size & 63)
-        faults >>= 3
-        for i in range(STRIP):
-            faults |= _non_digits(words[i])
-        if faults:
+            sizes |= size - 1
+            words[i] = (load_word(data + starts[i]) ^ ZEROS) << (-8 * size & 63)
+        if sizes > 7 or not join_digits(words, STRIP):
             break
-        memcpy(pairs, words, sizeof(words))
-        for i in range(4 * STRIP):
-            pairs[i] = <uint16_t>(pairs[i] * 2561) >> 8
-        memcpy(fours, pairs, sizeof(words))
-        for i in range(2 * STRIP):
-            fours[i] = (fours[i] & 0xFFFF) * 100 + (fours[i] >> 16)
-        memcpy(words, fours, sizeof(words))
         for i in range(STRIP):
-            value = <uint64_t><uint32_t>words[i] * 10000 + (words[i] >> 32)
+            value = <uint32_t>words[i] * 10000U + <uint32_t>(words[i] >> 32)
             if kind == NUMBER:
-                (<uint64_t*>out)[2 * (row + i)] = value << 8 | TAG_INTEGER
-                (<uint64_t*>out)[2 * (row + i) + 1] = 0
+                out[2 * (row + i)], out[2 * (row + i) + 1] = value << 8 | TAG_INTEGER, 0
             elif holds_doubles(kind):
                 (<double*>out)[row + i] = <int>value
             else:
-                (<uint64_t*>out)[row + i] = value
+                out[row + i] = value
         row += STRIP
     return row
 
@@ -277,7 +257,7 @@ def parse_numbers(Column text not None, Kind kind, uint8_t point=c".", uint8_t t
     cdef Parse outcome
     with nogil:
         if kind != FLOAT32:
-            row = _parse_small_integers(text, kind, numbers.data)
+            row = _parse_small_integers(text, kind, <uint64_t*>numbers.data)
         while True:
             if kind == NUMBER:  # A constant kind lets the compiler make a loop for it alone.
                 row = _parse_usual_rows(text, row, point, NUMBER, numbers.data)

@@ -43,6 +43,12 @@ inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
     });
 }
 
+inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
+    return mask_where(bytes, [=](__m128i some) {
+        return _mm_cmpeq_epi8(_mm_max_epu8(some, _mm_set1_epi8(char(least))), some);
+    });
+}
+
 #elif defined(FASTMR_NEON)
 
 // NEON has no movemask: give each byte its bit's weight, then add neighbours three times.
@@ -69,6 +75,10 @@ inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
     });
 }
 
+inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
+    return mask_where(bytes, [=](uint8x16_t some) { return vcgeq_u8(some, vdupq_n_u8(least)); });
+}
+
 #else
 
 template <typename Test>
@@ -90,6 +100,28 @@ inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
     });
 }
 
+inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
+    return mask_where(bytes, [=](uint8_t byte) { return byte >= least; });
+}
+
 #endif
+
+// Each of an even number of words holds 8 bytes from 0 to 9. Turn each half of a word into the
+// number that its 4 bytes spell, and return false if some byte was no digit.
+inline bool join_digits(uint64_t* words, int count) {
+    typedef uint16_t Pairs __attribute__((vector_size(16)));
+    typedef uint32_t Fours __attribute__((vector_size(16)));
+    const Pairs weights = {100, 1, 100, 1, 100, 1, 100, 1};
+    Fours above_nine = {};
+    for (int i = 0; i < count; i += 2) {
+        Fours some;
+        std::memcpy(&some, words + i, 16);
+        above_nine |= (some + 0x76767676) | some;
+        some = Fours((Pairs(some) * 2561 >> 8) * weights);
+        some = (some & 0xFFFF) + (some >> 16);
+        std::memcpy(words + i, &some, 16);
+    }
+    return !((above_nine[0] | above_nine[1] | above_nine[2] | above_nine[3]) & 0x80808080);
+}
 
 }  // namespace fastmr

@@ -2,7 +2,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from fastmr._kernels.bits cimport equal_mask, list_bits, low_bits, lowest_bit, non_ascii_mask
+from fastmr._kernels.bits cimport (
+    at_least_mask, equal_mask, list_bits, low_bits, lowest_bit, non_ascii_mask)
 
 
 cdef inline int64_t find_byte(const uint8_t* data, int64_t at, int64_t end,
@@ -112,55 +113,33 @@ cdef inline void _pair_up(const uint32_t* edges, int64_t count, int64_t* starts,
         starts[i], ends[i] = edges[2 * i], edges[2 * i + 1]
 
 
-# A state machine in one word for each byte: the state is a shift, and picks the next one out.
-cdef enum:
-    UTF8_BAD = 0
-    UTF8_WHOLE = 6
-    UTF8_LACKS_1 = 12
-    UTF8_LACKS_2 = 18
-    UTF8_LACKS_3 = 24
-    UTF8_AFTER_E0 = 30
-    UTF8_AFTER_ED = 36
-    UTF8_AFTER_F0 = 42
-    UTF8_AFTER_F4 = 48
-
-cdef uint64_t _utf8_steps[256]
-
-
-cdef void _allow(int state, int lowest, int highest, uint64_t following) noexcept:
-    cdef int byte
-    for byte in range(lowest, highest + 1):
-        _utf8_steps[byte] &= ~(<uint64_t>63 << state)
-        _utf8_steps[byte] |= following << state
-
-
-_allow(UTF8_WHOLE, 0x00, 0x7F, UTF8_WHOLE)
-_allow(UTF8_WHOLE, 0xC2, 0xDF, UTF8_LACKS_1)
-_allow(UTF8_WHOLE, 0xE1, 0xEF, UTF8_LACKS_2)
-_allow(UTF8_WHOLE, 0xF1, 0xF3, UTF8_LACKS_3)
-_allow(UTF8_WHOLE, 0xE0, 0xE0, UTF8_AFTER_E0)
-_allow(UTF8_WHOLE, 0xED, 0xED, UTF8_AFTER_ED)
-_allow(UTF8_WHOLE, 0xF0, 0xF0, UTF8_AFTER_F0)
-_allow(UTF8_WHOLE, 0xF4, 0xF4, UTF8_AFTER_F4)
-_allow(UTF8_LACKS_1, 0x80, 0xBF, UTF8_WHOLE)
-_allow(UTF8_LACKS_2, 0x80, 0xBF, UTF8_LACKS_1)
-_allow(UTF8_LACKS_3, 0x80, 0xBF, UTF8_LACKS_2)
-_allow(UTF8_AFTER_E0, 0xA0, 0xBF, UTF8_LACKS_1)
-_allow(UTF8_AFTER_ED, 0x80, 0x9F, UTF8_LACKS_1)
-_allow(UTF8_AFTER_F0, 0x90, 0xBF, UTF8_LACKS_2)
-_allow(UTF8_AFTER_F4, 0x80, 0x8F, UTF8_LACKS_2)
-
-
 cdef bint _is_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
-    cdef uint64_t state = UTF8_WHOLE
-    cdef int64_t at, i
-    for at in range(start, end - 63, 64):
-        if state & 63 != UTF8_WHOLE or non_ascii_mask(data + at):
-            for i in range(64):
-                state = _utf8_steps[data[at + i]] >> (state & 63)
-    for at in range(end - (end - start) % 64, end):
-        state = _utf8_steps[data[at]] >> (state & 63)
-    return state & 63 == UTF8_WHOLE
+    """Continuation bytes must stand exactly where the first bytes before them call for some."""
+    cdef uint64_t inside, high, of_two, of_three, of_four, second_from_a0, second_from_90
+    cdef uint64_t owed = 0, faults = 0
+    cdef const uint8_t* some
+    cdef int64_t at
+    for at in range(start, end, 64):
+        some, inside = data + at, low_bits(end - at)
+        high = non_ascii_mask(some) & inside
+        if not high | owed:
+            continue
+        of_two = at_least_mask(some, 0xC0) & inside  # or more
+        of_three = at_least_mask(some, 0xE0) & inside
+        of_four = at_least_mask(some, 0xF0) & inside
+        faults |= (owed | of_two << 1 | of_three << 2 | of_four << 3) ^ (high & ~of_two)
+        owed = of_two >> 63 | of_three >> 62 | of_four >> 61
+        # What is left are overlong forms, surrogates, and what lies beyond U+10FFFF.
+        if of_two ^ of_three:
+            faults |= equal_mask(some, 0xC0, 0xC1) & inside
+        second_from_a0 = at_least_mask(some + 1, 0xA0)
+        faults |= of_three & (equal_mask(some, 0xE0) & ~second_from_a0
+                              | equal_mask(some, 0xED) & second_from_a0)
+        if of_four:
+            second_from_90 = at_least_mask(some + 1, 0x90)
+            faults |= of_four & (equal_mask(some, 0xF0) & ~second_from_90 | at_least_mask(some, 0xF5)
+                                 | equal_mask(some, 0xF4) & second_from_90)
+    return not faults | owed
 
 
 def is_utf8(Buffer text not None, int64_t start, int64_t end):

@@ -1,0 +1,70 @@
+"""`fastmr aggregate` and `fastmr wordcount` as whole processes."""
+
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ORDERS = str(Path(__file__).parents[2] / "data" / "canteen_orders.csv")
+REVENUE = ["--by", "item", "--count", "--sum", "amount"]
+
+
+def fastmr(*arguments, cwd, python=(), **streams):
+    command = [sys.executable, *python, "-m", "fastmr", *arguments]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    return subprocess.run(command, cwd=cwd, text=True, check=False, **streams)
+
+
+def test_the_canteen_job_writes_three_parts_and_imports_nothing_heavy(tmp_path):
+    done = fastmr(
+        "aggregate", ORDERS, *REVENUE, "-r", "3", "-o", "out", cwd=tmp_path, python=["-Ximporttime"]
+    )
+    sizes = {path.name: path.stat().st_size for path in (tmp_path / "out").iterdir()}
+    assert sizes == {"_SUCCESS": 0, "part-r-00000": 0, "part-r-00001": 79, "part-r-00002": 38}
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "300,001 records in, 6 out in 3 parts" in done.stderr
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "fastmr._core" in imported
+    assert not imported & {"numpy", "pyarrow", "numba", "rich", "loky"}
+
+
+def test_rows_go_to_standard_output_when_there_is_no_folder(tmp_path):
+    done = fastmr("wordcount", "-", "--quiet", cwd=tmp_path, input="b a\nb\n")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "a\t1\nb\t2\n", "")
+
+
+def test_a_word_cannot_act_on_the_terminal(tmp_path):
+    screen, terminal = pty.openpty()
+    fastmr("wordcount", "-", "--quiet", cwd=tmp_path, input="\x1b[2J\n", stdout=terminal)
+    shown = os.read(screen, 1000)
+    os.close(screen), os.close(terminal)
+    assert rb"\x1b[2J" in shown
+    assert b"\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nothing.csv", *REVENUE, "-o", "new/out"], "nothing.csv: no such file"),
+        (["in.csv", "--by", "dish", "-o", "new/out"], 'the columns are "item", "amount"'),
+        (
+            ["in.csv", *REVENUE, "-o", "new/out"],
+            'in.csv:3: column 2 (amount) is not a number: "free"',
+        ),
+        (["in.csv", "--by", "item", "-o", "taken"], "taken"),
+        (["in.csv", "--by", "item", "-r", "-1"], "num_reducers must be from 0"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_changes_nothing(tmp_path, arguments, message):
+    (tmp_path / "in.csv").write_text("item,amount\nchai,15\ndosa,free\n")
+    (tmp_path / "taken").mkdir()
+    before = sorted(tmp_path.rglob("*"))
+    done = fastmr("aggregate", *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in done.stderr
+    assert done.stderr.count("fastmr:") == 1
+    assert "Traceback" not in done.stderr
+    assert sorted(tmp_path.rglob("*")) == before

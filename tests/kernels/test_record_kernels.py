@@ -1,0 +1,140 @@
+"""Key encoding, the fold table, spills and the run format."""
+
+import pickle
+import random
+from collections import defaultdict
+from datetime import date
+from decimal import Decimal, localcontext
+
+import hadoop_order
+import pytest
+import reference
+from samples import awkward_keys, seeds
+
+from fastmr import _core
+from fastmr._core import Batch, Column, FoldTable, KeyCodec, KeyOrder, Kind, Operation, Spill
+
+VALUES = {
+    Kind.RAW: [b"", b"\0", b"\0\0", b"\1", b"\2", b"a", b"a\0", b"ab", b"x" * 70 + b"\1", b"\xff"],
+    Kind.TEXT: ["", "\0", "a", "a\1", "é"],
+    Kind.INT64: [-(2**63), -1, 0, 1, 255, 256, 2**63 - 1],
+    Kind.FLOAT64: [float("-inf"), -1.5, -5e-324, 0.0, 5e-324, 2.0, float("inf")],
+    Kind.DATE: [date(1, 1, 1), date(1969, 12, 31), date(2024, 2, 29)],
+    Kind.NUMBER: [-(10**34), -10, Decimal("-0.05"), 0, Decimal("1e-40"), Decimal("9.5"), 10],
+}
+
+
+def column(kind, values):
+    filled = Column.of(kind, [VALUES[kind][0] if value is None else value for value in values])
+    return filled.with_validity(bytes(value is not None for value in values))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_encoded_keys_order_field_by_field_and_decode_again(seed):
+    rng = random.Random(seed)
+    kinds = rng.choices(list(VALUES), k=rng.randint(1, 3))
+    fields = [(kind, rng.random() < 0.4, rng.random() < 0.4, 0) for kind in kinds]
+    choices = [VALUES[kind] + [None] * nullable for kind, _, nullable, _ in fields]
+    rows = [tuple(map(rng.choice, choices)) for _ in range(200)]
+    codec = KeyCodec(fields)
+    keys = codec.encode(list(map(column, kinds, zip(*rows, strict=True))))
+    assert list(zip(*(c.to_list() for c in codec.decode(keys)), strict=True)) == rows
+
+    def rank(row):
+        return [
+            options.index(value) * (-1 if descending else 1)
+            for value, options, (_, descending, _, _) in zip(row, choices, fields, strict=True)
+        ]
+
+    present = [i for i, row in enumerate(rows) if None not in row]
+    encoded = keys.viewed_as(Kind.RAW)
+    assert sorted(present, key=encoded.__getitem__) == sorted(present, key=lambda i: rank(rows[i]))
+
+
+@seeds
+def test_fold_table_counts_sums_and_finds_extremes_exactly(seed):
+    rng = random.Random(seed)
+    keys = awkward_keys(seed) + [b"%d" % i for i in range(6000 * (seed % 3 == 0))] * 2
+    digits = rng.choice([3, 18, 34, 50])
+    texts = [
+        ""
+        if rng.random() < 0.1
+        else f"{rng.randrange(-(10**digits), 10**digits)}e-{rng.choice([0, 0, 2, 9])}"
+        for _ in keys
+    ]
+    operations = [Operation.COUNT_ROWS, Operation.COUNT_VALUES, Operation.SUM, Operation.MIN]
+    table = FoldTable([(operation, 0) for operation in [*operations, Operation.MAX]])
+    for start in range(0, len(keys), 500):
+        numbers, _ = _core.parse_numbers(
+            Column.of(Kind.TEXT, texts[start : start + 500]), Kind.NUMBER
+        )
+        table.add(Column.of(Kind.RAW, keys[start : start + 500]), [numbers])
+    batch = table.take(KeyOrder(table.finish()).rows)
+
+    groups = defaultdict(list)
+    for key, text in zip(keys, texts, strict=True):
+        groups[key].append(text)
+    expected = []
+    with localcontext(prec=200):
+        for key, cells in sorted(groups.items()):
+            numbers = [Decimal(cell) for cell in cells if cell]
+            figures = [sum(numbers), min(numbers), max(numbers)] if numbers else [None] * 3
+            expected.append((key, len(cells), len(numbers), *figures))
+    assert list(zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)) == expected
+
+
+def sorted_spill(keys, as_hadoop):
+    spill = Spill()
+    column, values = Column.of(Kind.RAW, keys), [Column.counting(len(keys))]
+    for start in range(0, len(keys), 50_000):
+        spill.add(column, values, start, min(start + 50_000, len(keys)))
+    distinct = spill.finish()
+    spill.sort(distinct, KeyOrder(distinct), as_hadoop)
+    return spill.take(0, len(keys))
+
+
+@seeds
+def test_a_spill_leaves_values_where_hadoops_quicksort_does(seed):
+    keys = awkward_keys(seed)
+    assert sorted_spill(keys, True).values[0].to_list() == list(hadoop_order.sort_spill(keys))
+    stable = sorted(range(len(keys)), key=keys.__getitem__)
+    assert sorted_spill(keys, False).values[0].to_list() == stable
+
+
+def test_a_spill_that_stops_numbering_its_keys_still_groups_them():
+    keys = [b"%d" % (i % 160_000) for i in range(170_000)]
+    batch = sorted_spill(keys, False)
+    assert batch.keys.to_list() == sorted(set(keys))
+    assert batch.values[0].to_list() == sorted(range(len(keys)), key=keys.__getitem__)
+
+
+@seeds
+def test_spills_are_cut_where_hadoops_ring_fills(seed):
+    rng = random.Random(seed)
+    sizes = [(rng.randint(1, 90), rng.randint(0, 40)) for _ in range(3000)]
+    cutter = _core.SpillCutter(1 << 14, 0.8)
+    cuts = cutter.cuts(*(Column.of(Kind.INDEX, side) for side in zip(*sizes, strict=True)))
+    expected = hadoop_order.spill_cuts(sizes, 1 << 14, int((1 << 14) * 0.8))
+    assert [0, *cuts] == [start for start, _ in expected]
+
+
+@seeds
+def test_a_batch_survives_its_run_file_and_pickling(seed):
+    rng = random.Random(seed)
+    keys = [*awkward_keys(seed, 50), b"long" * 99][: 50 + seed % 2]
+    values = [column(kind, rng.choices([*VALUES[kind], None], k=2 * len(keys))) for kind in VALUES]
+    batch = Batch(Column.of(Kind.RAW, keys), Column.counting(len(keys) + 1, 0, 2), values)
+    batch = batch.slice(3, len(keys))
+    for copy in Batch.unpack(batch.pack()), pickle.loads(pickle.dumps(batch)):
+        assert copy.keys.to_list() == keys[3:]
+        assert copy.bounds.to_list() == batch.bounds.to_list()
+        assert [c.to_list() for c in copy.values] == [c.to_list()[6:] for c in values]
+
+
+def test_python_values_come_back_as_they_went_in_and_have_hadoops_sizes():
+    values = [None, True, -5, 2**70, 1.5, "é\udcff", b"\xff", ("a", (1, None)), ["x"], {"k": 1}]
+    values += [Decimal("1.50"), Decimal("1e99"), (), "x" * 300]
+    assert list(map(repr, Column.of(Kind.OBJECT, values).to_list())) == list(map(repr, values))
+    sized = [None, 7, 1.5, "é", "x" * 128, "x" * 300, ("ab", 12)]
+    sizes = _core.hadoop_sizes([Column.of(Kind.OBJECT, sized)], len(sized))
+    assert sizes.to_list() == list(map(reference.serialized_size, sized))
