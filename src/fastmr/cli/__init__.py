@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     name = arguments[0]
     command = import_module(f"fastmr.cli.{name}")
+    if argv is None:  # The process is ours: spare its exit a search for cycles among the imports.
+        gc.freeze()
     parser = argparse.ArgumentParser(prog=f"fastmr {name}", description=command.__doc__)
     command.add_arguments(parser)
     previous = signal.signal(signal.SIGTERM, _terminate)

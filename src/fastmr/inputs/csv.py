@@ -85,7 +85,7 @@ class _CsvSource(Source):
         named = [want.column for want in wants if want.column is not None]
         layout = self._first_layout([*named, *self._csv.kinds])
         fields = [self._field(want, layout) for want in wants]
-        return CsvReader(wants, fields, self._csv.options, self._csv.on_bad_rows == "skip")
+        return CsvReader(wants, fields, self._csv.options, self._csv.on_bad_rows == "skip", layout)
 
     def _field(self, want: Want, layout: Layout | None) -> Field:
         if want.column is None:

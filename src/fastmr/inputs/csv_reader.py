@@ -15,9 +15,9 @@ from fastmr import _core
 from fastmr._core import Column, Kind, Scan
 from fastmr.errors import InputError
 from fastmr.inputs.blocks import ANYWHERE, Block, ScanBlock, TextFile, TextReader
-from fastmr.inputs.dialect import CsvOptions, Layout, read_layout
+from fastmr.inputs.dialect import ENOUGH_ROWS, HEAD_BYTES, CsvOptions, Layout, read_layout
 from fastmr.inputs.plain import as_wanted
-from fastmr.inputs.source import Reader, Rows, Split, Tally, Want, WrongGuess
+from fastmr.inputs.source import ColumnRef, Reader, Rows, Split, Tally, Want, WrongGuess
 from fastmr.records.numbers import not_a_number
 from fastmr.records.shape import NUMBER_KINDS, Field
 
@@ -29,13 +29,19 @@ _SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows an
 
 class CsvReader(TextReader):
     def __init__(
-        self, wants: Sequence[Want], fields: Sequence[Field], options: CsvOptions, skip_bad: bool
+        self,
+        wants: Sequence[Want],
+        fields: Sequence[Field],
+        options: CsvOptions,
+        skip_bad: bool,
+        first: Layout | None,
     ) -> None:
         self.fields = tuple(fields)
         self.encoding = options.encoding
         self._wants = wants
         self._options = options
         self.skips_bad_rows = skip_bad
+        self._first = first and first._replace(sample=[])
         self._layouts: dict[int, Layout | None] = {}
         self._known_starts: dict[tuple[int, int], int] = {}
 
@@ -94,10 +100,35 @@ class CsvReader(TextReader):
             if w.column is not None
         ]
         numeric = [column for column, field in named if field.kind in NUMBER_KINDS]
-        layout = read_layout(piece.file, self._options, [column for column, _ in named], numeric)
+        layout = self._as_in_first_file(piece, numeric) or read_layout(
+            piece.file, self._options, [column for column, _ in named], numeric
+        )
         if piece.length < piece.file.size:
             self._layouts[piece.source] = layout and layout._replace(sample=[])
         return layout
+
+    def _as_in_first_file(self, piece: Split, numeric: Sequence[ColumnRef]) -> Layout | None:
+        """The first file's layout, if it plainly fits: settling one costs as much as 5,000 rows."""
+        first, file = self._first, piece.file
+        if not (first and file and self.can_cut(piece) and self._options == CsvOptions()):
+            return None
+        is_plain = first.header_records == 1 and first.width == len(first.names)
+        if not is_plain or first.delimiter == ord(";") or first.file == file.name:
+            return None
+        with self._open(piece) as opened:
+            text, final = opened.read(0, HEAD_BYTES[0])
+        head = first.above_data
+        if not head.endswith(b"\n") or memoryview(text)[: len(head)] != head:
+            return None
+        scan = _scanner(first)(text, len(head), ANYWHERE, final)
+        if scan.bad_rows or scan.rows < ENOUGH_ROWS:
+            return None
+        for column in numeric:
+            if _core.parse_numbers(
+                scan.field(first.position(column)), Kind.NUMBER, first.decimal, first.thousands
+            )[1]:
+                return None
+        return first._replace(file=file.name)
 
     def _first_start(self, file: TextFile, piece: Split, layout: Layout) -> int:
         if piece.start == 0 or piece.start < layout.data_start:

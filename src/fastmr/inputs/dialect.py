@@ -15,8 +15,8 @@ from fastmr.inputs.number_style import NumberStyle, looks_numeric, settle_style
 MAX_COLUMNS = 100_000
 
 _DELIMITERS = ",;\t|"
-_HEAD_BYTES = (32 << 10, 1 << 20, 16 << 20)  # More is read only if rows are very long.
-_ENOUGH_ROWS = 8
+HEAD_BYTES = (32 << 10, 1 << 20, 16 << 20)  # More is read only if rows are very long.
+ENOUGH_ROWS = 8
 _SAMPLE_ROWS = 64
 _STYLE_ROWS = 1000  # Where a decimal comma or grouped digits could turn up.
 _NAMES_LISTED = 40
@@ -59,6 +59,7 @@ class Layout(NamedTuple):
     thousands: int  # 0 for none. A space stands for the no-break spaces too.
     sample: list[list[str]]  # The first data rows that have `width` fields.
     file: str = ""
+    above_data: bytes = b""
 
     def position(self, column: str | int) -> int:
         """Where a column is, counted from 0."""
@@ -103,12 +104,12 @@ def read_layout(
     columns = [*wanted, *numeric]
     names_in_file = options.header and options.names is None
     names = [column for column in columns if isinstance(column, str) and names_in_file]
-    for size in _HEAD_BYTES:
+    for size in HEAD_BYTES:
         text, is_whole = _read_head(file, options.encoding, size)
         start, declared = _skip_preamble(text, options.skip_rows or 0)
         delimiters = options.delimiter or declared or [d for d in _DELIMITERS if d in text] or ","
         table = _best_table(text, start, is_whole, delimiters, options, names, file.name)
-        if is_whole or len(table.rows) >= (_ENOUGH_ROWS if size == _HEAD_BYTES[0] else 1):
+        if is_whole or len(table.rows) >= (ENOUGH_ROWS if size == HEAD_BYTES[0] else 1):
             break
     if not table.rows:
         if is_whole and not text[start:].strip(f"{table.delimiter}{options.quote or ''} \t\r\n"):
@@ -277,18 +278,19 @@ def _layout(table: _Table, text: str, start: int, options: CsvOptions, file: str
         if len(names) <= width and any(row[len(names) - 1 :][:1] not in ([], [""]) for row in rows):
             break
         names.pop()
-    above_data = text[: first.end if options.header else start]
+    above_data = text[: first.end if options.header else start].encode("utf-8", "surrogateescape")
     return Layout(
         delimiter=ord(table.delimiter),
         quote=ord(options.quote) if options.quote else -1,
         names=tuple(names),
         width=width,
-        data_start=len(above_data.encode("utf-8", "surrogateescape")),
+        data_start=len(above_data),
         header_records=header_records,
         decimal=ord("."),
         thousands=0,
         sample=[row for row in rows if len(row) == width],
         file=file,
+        above_data=above_data,
     )
 
 
