@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
-from fastmr.engine.execute import Output, RunOptions, execute
+from fastmr.engine.execute import Cluster, Output, RunOptions, execute
 from fastmr.engine.plan import PlanName, Steps
 from fastmr.engine.progress import Listener
 from fastmr.errors import JobError
@@ -94,13 +94,15 @@ class Job:
         overwrite: bool = False,
         progress: bool | Listener = False,
         plan: PlanName = "auto",
+        cluster: Cluster | None = None,
     ) -> Result:
         """Run the job. None of the options can change the result.
 
         `output` is a folder, which appears whole or not at all; or a binary file, which gets the
-        parts one after another; or None, to keep the result in memory.
+        parts one after another; or None, to keep the result in memory. `cluster` is a Dask
+        Client or a scheduler's address; `temp_dir` must then be one that its workers share.
         """
-        options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan)
+        options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan, cluster)
         return Result(execute(self.steps(), input, output, options))
 
     def steps(self) -> Steps:

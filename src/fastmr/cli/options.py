@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from typing import Any, Literal
 
 from fastmr.conf import Conf
 from fastmr.job import Job
@@ -14,13 +14,14 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=int, metavar="N", help="cores to use (default: all that are allowed)")
     add("--memory", metavar="SIZE", help="a limit over all workers, such as 512MB")
     add("--temp-dir", metavar="DIR", help="where to spill (default: $TMPDIR or /tmp)")
+    add("--cluster", metavar="ADDRESS", help="run on a Dask scheduler, such as tcp://host:8786")
     add("--overwrite", action="store_true", help="replace an earlier job's output")
     add("-q", "--quiet", action="store_true", help="show no progress and no summary")
 
 
 def run_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `Job.run`."""
-    names = ("workers", "memory", "temp_dir", "overwrite")
+    names = ("workers", "memory", "temp_dir", "overwrite", "cluster")
     return {name: getattr(args, name) for name in names} | {"progress": not args.quiet}
 
 
@@ -49,7 +50,36 @@ def add_job_flags(parser: argparse.ArgumentParser) -> None:
     add("-r", "--reducers", type=int, metavar="N", help="how many parts; 0 only maps (default: 1)")
     add("-o", "--output", metavar="OUT", help="the folder to write (default: print the rows)")
     add_properties(parser)
+    add_cure_flags(parser)
     add_run_flags(parser)
+
+
+def add_cure_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("cures for skew, planned from a pass of their own")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--balanced", action="store_true", help="share whole keys out by their sizes")
+    add("--salted", action="store_true", help="spread hot keys, then recombine their results")
+    add("--salts", type=int, metavar="N", help="the same, with N reducers for each hot key")
+
+
+def chosen_cure(args: argparse.Namespace) -> Literal["balanced", "salted"] | None:
+    if "salted" not in args:
+        return None
+    is_salted = args.salted or args.salts is not None
+    return "balanced" if args.balanced else "salted" if is_salted else None
+
+
+def prepared_job(job: Job, given: Any, args: argparse.Namespace) -> Job:
+    """The job `configured`, and with the cure for skew that the flags ask for."""
+    job, cure = configured(job, args), chosen_cure(args)
+    if cure is None:
+        return job
+    from fastmr.lab.profile import profile
+    from fastmr.lab.salting import cured
+
+    found = profile(job, given, **run_options(args))
+    found.require_rereadable(f"--{cure} reads the input twice")
+    return cured(found, cure, args.salts)
 
 
 def configured(job: Job, args: argparse.Namespace) -> Job:

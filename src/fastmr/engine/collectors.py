@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator
 
 from fastmr import _core
 from fastmr._core import Batch, Column, FoldTable, KeyOrder, Kind, Spill, SpillCutter
 from fastmr.engine.budget import Share
 from fastmr.engine.plan import Plan, ValueOrder
-from fastmr.engine.runs import Run, RunStore, merged, merged_as_hadoop, windows
+from fastmr.engine.runs import Partitioned, Run, RunStore, joined, merged_as_hadoop, windows
 from fastmr.inputs.source import Tally
 from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
@@ -19,8 +18,6 @@ from fastmr.steps.base import made
 from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
-
-Partitioned: TypeAlias = dict[int, Run]
 
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
 
@@ -73,15 +70,6 @@ class Collector(ABC):
         for first in range(start, stop, step):
             self.task.stop_if_cancelled()
             yield take(first, min(first + step, stop))
-
-
-def joined(outputs: Sequence[Partitioned]) -> Partitioned:
-    """Merge each partition's runs, in the order given."""
-    runs: dict[int, list[Run]] = {}
-    for output in outputs:
-        for partition, run in output.items():
-            runs.setdefault(partition, []).append(run)
-    return {partition: merged(found) for partition, found in runs.items()}
 
 
 class FoldCollector(Collector):
@@ -147,12 +135,13 @@ class SortCollector(Collector):
 
     def _spills(self, batches: Iterable[Records]) -> Iterator[Spill]:
         plan, spill = self.plan, self._store.new_spill()
+        partitioner = plan.partitioner.for_task()
         cutter = SpillCutter(plan.sort_buffer.size, plan.sort_buffer.spill_share)
         for records in self._counted(batches):
             keys, values = self._schema.encode(records)
             self._note_scales(records)
             if plan.parts_equal_keys:
-                partitions = plan.partitioner.partitions(records, self._schema, plan.num_reducers)
+                partitions = partitioner.partitions(records, self._schema, plan.num_reducers)
                 keys = _core.tag_keys(keys, partitions)
             if plan.follows_hadoop:
                 key_sizes = records.shape.key.sizes(records.keys, records.size)

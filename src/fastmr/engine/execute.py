@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 
 from fastmr.engine.budget import Budget
 from fastmr.engine.driver import Driver, total_of
-from fastmr.engine.executors import LocalExecutor
+from fastmr.engine.executors import Executor, LocalExecutor
 from fastmr.engine.output import Destination, Part, format_named
 from fastmr.engine.plan import PlanName, Steps, make_plan
 from fastmr.engine.progress import Listener, Progress
@@ -20,6 +20,10 @@ from fastmr.inputs.resolve import open_input
 from fastmr.inputs.source import Source
 from fastmr.records.shape import Records, Shape
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+Cluster: TypeAlias = "Client | str"
 Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
 
 KEPT_BYTES = 32 << 20  # A result that is written is also kept in memory, up to this size.
@@ -36,6 +40,7 @@ class RunOptions(NamedTuple):
     overwrite: bool = False
     progress: bool | Listener = False
     plan: PlanName = "auto"
+    cluster: Cluster | None = None
 
 
 class Outcome(NamedTuple):
@@ -51,11 +56,7 @@ class Outcome(NamedTuple):
 @contextmanager
 def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Driver, Source]]:
     """A driver for the job. Its runs, workers and temporary files last until the block ends."""
-    with (
-        Scratch(options.temp_dir) as scratch,
-        Progress(options.progress) as progress,
-        LocalExecutor() as executor,
-    ):
+    with Scratch(options.temp_dir) as scratch, Progress(options.progress) as progress:
         source = open_input(given, steps.mapper.tabular, steps.conf, scratch)
         plan = make_plan(steps, source, options.plan)
         splits = source.splits()
@@ -63,7 +64,19 @@ def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Dri
         budget = Budget(
             plan, sum(split.length for split in splits), options.workers, options.memory
         )
-        yield Driver(plan, splits, budget, scratch, progress, executor), source
+        if options.cluster is None:
+            executor: Executor = LocalExecutor(budget, scratch, progress)
+        else:
+            from fastmr.engine.cluster import ClusterExecutor
+
+            executor = ClusterExecutor(budget, scratch, progress, options)
+        with executor:
+            if steps.salting:
+                from fastmr.engine.salted import SaltedDriver
+
+                yield SaltedDriver(plan, splits, executor, steps.salting), source
+            else:
+                yield Driver(plan, splits, executor), source
 
 
 def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Outcome:
@@ -85,6 +98,7 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
             keep = min(KEPT_BYTES, driver.budget.limit // 64)
             staged = staging.enter_context(folder).staging
             destination = destination._replace(folder=staged, durable=True, keep=keep)
+            driver.executor.require_output(staged)
         elif output is not None:
             destination = destination._replace(folder=driver.scratch.folder)
         maps = driver.map(None if steps.num_reducers else destination)

@@ -10,11 +10,11 @@ from functools import partial
 from typing import NamedTuple
 
 from fastmr.engine.budget import Share
-from fastmr.engine.collectors import Collector, FoldCollector, Partitioned, SortCollector, joined
+from fastmr.engine.collectors import Collector, FoldCollector, SortCollector
 from fastmr.engine.output import Destination, Part, part_name
 from fastmr.engine.plan import Plan, ValueOrder
 from fastmr.engine.reports import TaskReport
-from fastmr.engine.runs import RunStore
+from fastmr.engine.runs import Partitioned, RunStore, joined
 from fastmr.engine.workspace import Workspace
 from fastmr.inputs.source import Rows, Split, Tally
 from fastmr.records.shape import Records, Shape
@@ -48,7 +48,7 @@ class MapTask(NamedTuple):
     def __call__(self, farm: Farm | None = None) -> MapOutput:
         """With a `farm`, a stateless Python mapper runs there, a piece at a time."""
         started, plan = time.time(), self.plan.for_task()
-        task = Task(plan.conf, self.number, self.splits[0], self.workspace.cancelled)
+        task = self.workspace.new_task(plan.conf, self.number, self.splits[0])
         mapping = _Mapping(plan, task, self, farm)
         position = (self.splits[0].source, self.splits[0].start)
         with task.as_current(), RunStore(self.workspace, self.share.block_size) as store:
@@ -79,7 +79,7 @@ class MapTask(NamedTuple):
         records, written = counters["MAP_INPUT_RECORDS"], counters["MAP_OUTPUT_RECORDS"]
         return TaskReport(
             "map", self.number, records, size, time.time() - started, started, written
-        )
+        )._replace(status=task.status, log=tuple(task.log))
 
 
 class _Mapping:

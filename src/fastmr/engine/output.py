@@ -118,6 +118,9 @@ class Destination(NamedTuple):
     durable: bool
     keep: int  # With a folder: the bytes of records that each part may keep as well.
 
+    def shared_by(self, parts: int) -> Destination:
+        return self._replace(keep=self.keep // max(1, parts))
+
     def write(
         self, name: str, outputs: Iterable[Reduced], threads: int, shape: Shape | None
     ) -> Part:

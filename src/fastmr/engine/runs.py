@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from fastmr import storage
 from fastmr._core import Batch, Buffer, Merge, Spill
@@ -48,10 +48,34 @@ class Run(NamedTuple):
         return isinstance(self.blocks, FileBlocks) + sum(run.open_files() for run in self.merged)
 
 
+Partitioned: TypeAlias = Mapping[int, Run]  # A partition with no records is left out.
+
+
 def merged(runs: Sequence[Run]) -> Run:
     if len(runs) == 1:
         return runs[0]
     return Run(sum(r.records for r in runs), sum(r.hadoop_size for r in runs), merged=runs)
+
+
+def joined(outputs: Sequence[Partitioned]) -> dict[int, Run]:
+    """Merge each partition's runs, in the order given."""
+    return {partition: merged(runs) for partition, runs in _by_partition(outputs).items()}
+
+
+def reducer_inputs(maps: Sequence[Partitioned]) -> dict[int, Run]:
+    """Merge each partition's runs as Hadoop's reducers do: the smallest enters first."""
+    return {
+        partition: merged(sorted(runs, key=lambda run: run.hadoop_size))
+        for partition, runs in _by_partition(maps).items()
+    }
+
+
+def _by_partition(outputs: Sequence[Partitioned]) -> dict[int, list[Run]]:
+    runs: dict[int, list[Run]] = {}
+    for output in outputs:
+        for partition, run in output.items():
+            runs.setdefault(partition, []).append(run)
+    return runs
 
 
 def merged_as_hadoop(spills: Sequence[Run | None], factor: int) -> Run:
