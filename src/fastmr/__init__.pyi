@@ -12,6 +12,17 @@ from fastmr.inputs.lines import Lines as Lines
 from fastmr.inputs.parquet import Parquet as Parquet
 from fastmr.job import Job as Job
 from fastmr.job import aggregate as aggregate
+from fastmr.lab.bench import bench as bench
+from fastmr.lab.check import check as check
+from fastmr.lab.loads import Loads as Loads
+from fastmr.lab.partitioning import partition_of as partition_of
+from fastmr.lab.profile import Profile as Profile
+from fastmr.lab.profile import profile as profile
+from fastmr.lab.rules import Advice as Advice
+from fastmr.lab.rules import advise as advise
+from fastmr.lab.salting import salted as salted
+from fastmr.lab.sweep import Sweep as Sweep
+from fastmr.lab.timings import Timings as Timings
 from fastmr.records.types import BytesWritable as BytesWritable
 from fastmr.records.types import DoubleWritable as DoubleWritable
 from fastmr.records.types import FloatWritable as FloatWritable
@@ -20,6 +31,7 @@ from fastmr.records.types import LongWritable as LongWritable
 from fastmr.records.types import NullWritable as NullWritable
 from fastmr.records.types import Text as Text
 from fastmr.result import Result as Result
+from fastmr.steps.balanced import Balanced as Balanced
 from fastmr.steps.batch import batch as batch
 from fastmr.steps.command import Command as Command
 from fastmr.steps.dates import Day as Day

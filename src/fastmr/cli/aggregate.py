@@ -13,7 +13,7 @@ from typing import Any
 
 import fastmr
 from fastmr.cli.csv_options import add_csv_flags, table_input
-from fastmr.cli.options import add_job_flags, configured, run_options
+from fastmr.cli.options import add_job_flags, prepared_job, run_options
 from fastmr.cli.printing import print_summary, run_and_print
 from fastmr.errors import JobError, OutputError, clipped, printable
 from fastmr.job import aggregation
@@ -87,7 +87,8 @@ def run(args: argparse.Namespace) -> int:
     elif args.output is not None or args.format != "text" or not sys.stdout.isatty():
         return run_and_print(job, table_input(args), args)
     started = time.perf_counter()
-    result = configured(job, args).run(table_input(args), **run_options(args))
+    given = table_input(args)
+    result = prepared_job(job, given, args).run(given, **run_options(args))
     if args.csv is not None:
         result.to_csv("/dev/stdout" if args.csv == "-" else args.csv, bom=args.bom)
     else:

@@ -7,8 +7,8 @@ import sys
 import time
 from typing import Any
 
-from fastmr.cli.options import configured, run_options
-from fastmr.errors import printable
+from fastmr.cli.options import prepared_job, run_options
+from fastmr.errors import clipped, printable
 from fastmr.job import Job
 from fastmr.result import Result
 
@@ -18,7 +18,7 @@ def run_and_print(job: Job, given: Any, args: argparse.Namespace) -> int:
     output = args.output
     if output is None:
         output = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
-    result = configured(job, args).run(given, output, **run_options(args))
+    result = prepared_job(job, given, args).run(given, output, **run_options(args))
     print_summary(result, args, time.perf_counter() - started)
     return 0
 
@@ -31,10 +31,21 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
         read = counters["MAP_INPUT_RECORDS"]
         lines.append(f"{read:,} records in, {len(result):,} out{place} ({seconds:.2f} s)")
         lines += [f"  {name}: {count:,}" for name, count in counters.items() if "/" in name]
+        lines += _last_words(result)
     if skipped := counters.get("BAD_ROWS_SKIPPED"):  # Even when quiet: no loss is silent.
         lines.append(f"{skipped:,} bad row{'s' * (skipped != 1)} skipped")
     for line in lines:
         print(printable(line), file=sys.stderr)
+
+
+def _last_words(result: Result) -> list[str]:
+    """The end of what the job's commands wrote to standard error."""
+    said = [
+        f"  {task.phase} task {task.number}: {clipped(line.expandtabs(), 200)}"
+        for task in result.tasks
+        for line in (*task.log, *([f"status: {task.status}"] if task.status else []))
+    ]
+    return said[-10:]
 
 
 class _Terminal:

@@ -18,6 +18,14 @@ ValueOrder: TypeAlias = Literal["free", "input", "hadoop"]
 PlanName: TypeAlias = Literal["auto", "fold", "sort"]
 
 
+class Salting(NamedTuple):
+    """How a salted job spreads its hot keys, and makes their results whole again."""
+
+    partitioner: Partitioner
+    partial: ReduceStep | None  # The first step's reducer. None: the states of the job's metrics.
+    recombine: ReduceStep | None  # The second step's. None: the job's own reducer.
+
+
 class Steps(NamedTuple):
     """A job, checked and with its defaults filled in."""
 
@@ -31,6 +39,7 @@ class Steps(NamedTuple):
     value_order: Literal["hadoop", "input"]
     output_format: str
     conf: Conf
+    salting: Salting | None = None
 
 
 class SortBuffer(NamedTuple):
@@ -148,7 +157,7 @@ def make_plan(steps: Steps, source: Source, name: PlanName = "auto") -> Plan:
             "a fold needs Count, Sum, Min, Max or Mean, no sum of floats, no combiner or "
             'group_fields, and a built-in partitioner of keys; use plan="auto"',
         )
-    folds = can_fold and name != "sort"
+    folds = can_fold and name != "sort" and not steps.salting
     if folds and isinstance(reducer, MetricReducer):
         reducer = reducer.for_fold_plan()
     sort_buffer = SortBuffer.of(steps.conf)

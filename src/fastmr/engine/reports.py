@@ -17,7 +17,7 @@ ALL_COUNTERS = (
 
 
 class TaskReport(NamedTuple):
-    phase: Literal["map", "reduce"]
+    phase: Literal["map", "reduce", "recombine"]  # The last is a salted job's second step.
     number: int
     records: int  # That it was given.
     bytes: int  # That a map read, or a reducer wrote.
@@ -25,3 +25,5 @@ class TaskReport(NamedTuple):
     started: float  # As `time.time()`.
     output_records: int
     groups: int = 0
+    status: str | None = None  # The last that a command reported.
+    log: tuple[str, ...] = ()  # The last lines of its commands' standard error.

@@ -10,7 +10,7 @@ from fastmr import _core
 from fastmr._core import Column, KeyCodec, KeyOrder, Kind
 from fastmr.errors import JobError
 from fastmr.inputs.source import ColumnRef
-from fastmr.records.numbers import as_numbers
+from fastmr.records.numbers import DOUBLE_SCALE, as_numbers
 from fastmr.records.schema import Schema
 from fastmr.records.shape import TEXT_KINDS, Records, Side
 from fastmr.steps.base import Runs
@@ -26,6 +26,10 @@ class Partitioner(ABC):
     def partitions(self, records: Records, schema: Schema, count: int) -> Column:
         """An INDEX below `count` for each record. It is not called when there is one reducer."""
 
+    def for_task(self) -> Partitioner:
+        """If it `sees_order`: a copy that has seen no record."""
+        return self
+
     def fitted(self, sample: Column, count: int) -> Partitioner:
         """If it `needs_sample`: the partitioner to use, given some encoded keys."""
         return self
@@ -35,10 +39,13 @@ class ByHash(Partitioner):
     """Hadoop's HashPartitioner."""
 
     def partitions(self, records: Records, schema: Schema, count: int) -> Column:
-        return _core.partitions_of(records.shape.key.hashes(records.keys), count)
+        return _core.partitions_of(self.hashes(records), count)
+
+    def hashes(self, records: Records) -> Column:
+        return records.shape.key.hashes(records.keys)
 
 
-class ByFields(Partitioner):
+class ByFields(ByHash):
     """The Text hash of some fields of a tuple key, counted from 0, with tabs between them."""
 
     def __init__(self, *fields: int | Iterable[int]) -> None:
@@ -46,9 +53,9 @@ class ByFields(Partitioner):
         if not self.fields or not all(isinstance(i, int) and i >= 0 for i in self.fields):
             raise JobError("ByFields needs one or more positions in the key, counted from 0")
 
-    def partitions(self, records: Records, schema: Schema, count: int) -> Column:
+    def hashes(self, records: Records) -> Column:
         chosen = [_field(records.keys, records.shape.key, i) for i in self.fields]
-        return _core.partitions_of(_core.hadoop_hashes([_core.as_text(chosen)]), count)
+        return _core.hadoop_hashes([_core.as_text(chosen)])
 
 
 class ByRanges(Partitioner):
@@ -69,7 +76,7 @@ class ByRanges(Partitioner):
         is_numeric = kinds <= {Kind.INT64, Kind.FLOAT64, Kind.NUMBER}
         if not self.boundaries or Kind.OBJECT in kinds or (len(kinds) > 1 and not is_numeric):
             raise JobError("ByRanges needs boundaries that are all numbers, all text or all dates")
-        self._kind = Kind.FLOAT64 if is_numeric and kinds != {Kind.INT64} else min(kinds)
+        self._kind = Kind.FLOAT64 if Kind.FLOAT64 in kinds else max(kinds)
         self._is_numeric = is_numeric
         _require_rising(self._encoded(self._kind, self.boundaries), "ByRanges")
 
@@ -86,9 +93,11 @@ class ByRanges(Partitioner):
         try:
             if self._is_numeric:
                 column = as_numbers(column, "the field for ByRanges", records.place)
-                if column.kind != Kind.INT64 or kind != Kind.INT64:
+                if kind == Kind.FLOAT64 or not _is_exact(column):
                     kind, boundaries = Kind.FLOAT64, [float(number) for number in boundaries]
-                    column = _core.cast(column, kind)
+                elif column.kind == Kind.NUMBER:
+                    kind = Kind.NUMBER
+                column = _core.cast(column, kind)
             elif column.kind == Kind.OBJECT:
                 column = Column.of(kind, column.to_list())
             bands = _core.count_not_above(
@@ -142,6 +151,12 @@ class TotalOrder(Partitioner):
         encoded, _ = schema.encode(Records(schema.shape, columns, (), len(keys)))
         _require_rising(encoded, "TotalOrder")
         return encoded
+
+
+def _is_exact(numbers: Column) -> bool:
+    if numbers.kind == Kind.NUMBER:
+        return _core.largest_scale(numbers) != DOUBLE_SCALE
+    return numbers.kind in (Kind.INT32, Kind.INT64)
 
 
 def _require_rising(keys: Column, name: str) -> None:

@@ -1,0 +1,93 @@
+"""What `skew` and `bench` share: naming a job, and showing what was found."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from fastmr.cli.csv_options import add_csv_flags, table_input
+from fastmr.cli.options import add_properties, add_run_flags, configured
+from fastmr.cli.streaming_flags import streaming_job
+from fastmr.errors import JobError, OutputError, printable
+from fastmr.job import Job
+from fastmr.steps.mappers import Columns, Words
+from fastmr.steps.metrics import Count, Sum
+
+if TYPE_CHECKING:
+    from fastmr.lab.sweep import Sweep
+    from fastmr.lab.timings import Timings
+
+
+def add_lab_flags(parser: argparse.ArgumentParser, counts: str) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="files, folders or patterns; or first of all `streaming`, and then its flags",
+    )
+    group = parser.add_argument_group("the job")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--by", action="append", metavar="COLUMN", help="a key column; repeat for more")
+    add("--words", action="store_true", help="the keys are words, as in `fastmr wordcount`")
+    add("--job", metavar="JOB.py", help="a file that defines `job`, as for `fastmr run`")
+    add = group.add_argument
+    add("--count", action="store_true", help="with --by: count the rows (the default)")
+    add("--sum", action="append", default=[], metavar="COLUMN", help="with --by: also add this up")
+    add = parser.add_argument
+    add("-r", "--reducers", metavar="COUNTS", help=f"such as 10, 1,2,4 or 100-500:50 ({counts})")
+    add("--slots", type=int, metavar="N", help="how many reducers the cluster runs at once")
+    add("--json", action="store_true", help="print JSON instead of tables")
+    add("--html", metavar="FILE", help="also write a page of charts")
+    add_properties(parser)
+    add_run_flags(parser)
+    add_csv_flags(parser)
+
+
+def chosen_job(args: argparse.Namespace) -> tuple[Job, Any]:
+    if not args.is_streaming and not (args.inputs and (args.by or args.words or args.job)):
+        raise JobError(
+            "an input and a job are both needed", "as in: orders.csv --by item, or --job JOB.py"
+        )
+    if args.html:
+        _check_page(args.html, args.overwrite)
+    if args.is_streaming:
+        return streaming_job(args)
+    if args.job:
+        from fastmr.cli.job_file import load_job
+
+        return load_job(args.job, args)
+    if args.words:
+        return configured(Job(Words(), Sum()), args), args.inputs
+    return configured(Job(Columns(args.by), [Count(), *map(Sum, args.sum)]), args), table_input(
+        args
+    )
+
+
+def _check_page(path: str, overwrite: bool) -> None:
+    """Before the work, rather than after it. An earlier page may be replaced without asking."""
+    from fastmr.lab.page import OPENING
+
+    name = printable(path)
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise OutputError(f"{name}: is not a file's name in a folder that exists")
+    if os.path.isfile(path) and not overwrite:
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read(len(OPENING)) in (OPENING.encode(), b""):
+                return
+        raise OutputError(f"{name}: already exists", "choose a new name, or pass --overwrite")
+
+
+def show(findings: Sweep | Timings, args: argparse.Namespace) -> None:
+    if args.html:
+        findings.to_html(args.html)
+    if args.json:
+        import json
+
+        print(json.dumps(findings.to_dict()))
+    else:
+        sys.stdout.buffer.write(f"{findings}\n".encode())
+    if skipped := findings.profile.counters.get("BAD_ROWS_SKIPPED"):
+        print(f"{skipped:,} bad row{'s' * (skipped != 1)} skipped", file=sys.stderr)

@@ -1,0 +1,139 @@
+"""Really running a job over reducer counts and cures, each run in a new process."""
+
+from __future__ import annotations
+
+import glob
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, Literal
+
+from fastmr.engine.execute import RunOptions, execute
+from fastmr.engine.plan import PlanName
+from fastmr.engine.scratch import Scratch
+from fastmr.errors import FastMRError, JobError, clipped
+from fastmr.job import Job
+from fastmr.lab.profile import profile
+from fastmr.lab.rules import Cure, require_positive
+from fastmr.lab.salting import cured
+from fastmr.lab.timings import Run, Timing, Timings
+
+CURES = ("none", "balanced", "salted")
+_SAMPLE_SECONDS = 0.02
+_CHILD = "import sys; sys.path[:] = sys.argv[2:]; from fastmr.lab.bench import _child; _child()"
+
+
+def bench(
+    job: Job,
+    input: Any,
+    reducers: Iterable[int] = (1, 2, 4, 8),
+    *,
+    cures: Iterable[Cure | Literal["none"]] = ("none",),
+    salts: int | None = None,
+    repeats: int = 3,
+    slots: int | None = None,
+    plan: PlanName = "sort",
+    on_run: Callable[[int, int], object] = lambda done, total: None,
+    **run_options: Any,
+) -> Timings:
+    """Time the job with each count and cure, writing real parts to a temporary folder.
+
+    The plan is the sort unless told otherwise, since a fold hides skew. With `slots`, the reduce
+    phase is also projected for a cluster. `on_run` is told how many runs are done, of how many.
+    """
+    require_positive(repeats=repeats, slots=slots)
+    names: list[Any] = list(dict.fromkeys([cures] if isinstance(cures, str) else cures))
+    if not names or not set(names) <= set(CURES):
+        raise JobError(f"cures must be some of {', '.join(CURES)}, not {names!r:.60}")
+    found = profile(job, input, **run_options)  # This also warms the page cache.
+    found.require_rereadable("a benchmark runs the job many times")
+    jobs = {name: cured(found, None if name == "none" else name, salts) for name in names}
+    timings = [
+        Timing(loads.reducers, name, [], loads.rejected)
+        for loads in found.sweep(reducers)
+        for name in names
+    ]
+    options = RunOptions(**run_options)._replace(plan=plan, progress=False)
+    # Each round takes every setting once, so that a slow minute does not fall on one of them.
+    runs = [timing for timing in timings if not timing.rejected] * repeats
+    for done, timing in enumerate(runs):
+        on_run(done, len(runs))
+        steps = jobs[timing.cure].replace(num_reducers=timing.reducers).steps()
+        timing.runs.append(_run_apart((steps, input, options), options))
+    return Timings(found, timings, slots)
+
+
+def _run_apart(work: object, options: RunOptions) -> Run:
+    """A new process has no memory or compiled code left from the run before."""
+    import cloudpickle
+
+    with Scratch(options.temp_dir) as scratch:
+        try:
+            _save(scratch.folder, "work", cloudpickle.dumps(work))
+        except (TypeError, pickle.PicklingError) as error:
+            raise JobError(
+                f"the job or its input cannot be sent to a new process: {clipped(str(error), 200)}",
+                "give the input as files or an Arrow table",
+            ) from error
+        command = [sys.executable, "-c", _CHILD, scratch.folder, *sys.path]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2) as child:
+            try:
+                peak = 0
+                while child.poll() is None:
+                    peak = max(peak, _resident_tree(child.pid))
+                    time.sleep(_SAMPLE_SECONDS)
+            finally:
+                child.terminate()
+        if child.returncode:
+            raise JobError(f"a timed run ended with status {child.returncode}")
+        outcome: Run | FastMRError = _load(scratch.folder, "outcome")
+    if isinstance(outcome, FastMRError):
+        raise outcome
+    return outcome._replace(peak_memory=max(peak, outcome.peak_memory))
+
+
+def _child() -> None:
+    folder = sys.argv[1]
+    steps, given, options = _load(folder, "work")
+    outcome: Run | FastMRError
+    try:
+        started = time.perf_counter()
+        ran = execute(steps, given, os.path.join(folder, "parts"), options)
+        seconds = time.perf_counter() - started
+        outcome = Run(seconds, ran.seconds, ran.tasks, _memory(os.getpid(), "VmHWM"), ran.plan)
+    except FastMRError as error:
+        outcome = error
+    except KeyboardInterrupt:  # The parent has had it too.
+        sys.exit(1)
+    _save(folder, "outcome", pickle.dumps(outcome))
+
+
+def _save(folder: str, name: str, pickled: bytes) -> None:
+    with open(os.path.join(folder, name), "wb") as file:
+        file.write(pickled)
+
+
+def _load(folder: str, name: str) -> Any:
+    with open(os.path.join(folder, name), "rb") as file:
+        return pickle.load(file)
+
+
+def _resident_tree(process: int) -> int:
+    """The resident bytes of a process and of all that it has started."""
+    total = _memory(process, "VmRSS")
+    for path in glob.glob(f"/proc/{process}/task/*/children"):
+        with suppress(OSError), open(path) as children:
+            total += sum(map(_resident_tree, map(int, children.read().split())))
+    return total
+
+
+def _memory(process: int, figure: str) -> int:
+    with suppress(OSError), open(f"/proc/{process}/status", "rb") as status:
+        return sum(
+            int(line.split()[1]) << 10 for line in status if line.startswith(figure.encode())
+        )
+    return 0

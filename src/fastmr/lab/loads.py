@@ -1,0 +1,134 @@
+"""What each reducer receives, and the arithmetic that finds it for many counts at once."""
+
+from __future__ import annotations
+
+import heapq
+from array import array
+from collections.abc import Iterable, Sequence
+from math import lcm
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastmr import _loads
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# At 24 bytes a cell, a larger table falls out of the cache, and loses more than its passes save.
+_MAX_CELLS = 50_000
+_CANDIDATE_MODULI = 64  # Keeps planning linear in a sweep of thousands of counts.
+
+
+class Loads(NamedTuple):
+    """Each reducer's distinct keys, records and serialized bytes, in part order.
+
+    The lists are empty if the partitioner rejects the count, and `rejected` then says why.
+    """
+
+    reducers: int
+    keys: list[int]
+    records: list[int]
+    bytes: list[int]
+    rejected: str | None = None
+
+    @classmethod
+    def from_cells(cls, cells: array[int]) -> Loads:
+        keys, records, sizes = (cells[field::3].tolist() for field in range(3))
+        return cls(len(keys), keys, records, sizes)
+
+    @property
+    def heaviest(self) -> int:
+        """The records of the busiest reducer, for which the whole job waits."""
+        return max(self.records, default=0)
+
+    @property
+    def mean(self) -> float:
+        return sum(self.records) / self.reducers
+
+    @property
+    def imbalance(self) -> float:
+        """The heaviest load over the mean: 1 is even."""
+        return self.heaviest / self.mean if self.heaviest else 1.0
+
+    @property
+    def empty(self) -> int:
+        """How many reducers get nothing, and write an empty part."""
+        return self.records.count(0)
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.rejected:
+            return {"reducers": self.reducers, "records": None, "rejected": self.rejected}
+        derived = ("heaviest", "mean", "imbalance", "empty")
+        return self._asdict() | {name: getattr(self, name) for name in derived}
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each reducer: reducers, part, keys, records, bytes."""
+        import pyarrow as pa
+
+        parts = len(self.records)
+        columns = [[self.reducers] * parts, range(parts), self.keys, self.records, self.bytes]
+        names = ["reducers", "part", "keys", "records", "bytes"]
+        return pa.table([pa.array(column, pa.int64()) for column in columns], names)
+
+
+def new_cells(modulus: int) -> array[int]:
+    """Zeroed keys, records and bytes for each remainder of `modulus`."""
+    return array("q", [0]) * (3 * modulus)
+
+
+def wrapped(cells: array[int], reducers: int) -> Loads:
+    """The loads for a count that divides the modulus of `cells`."""
+    fewer = new_cells(reducers)
+    _loads.wrap(cells, fewer)
+    return Loads.from_cells(fewer)
+
+
+def shared_moduli(counts: Iterable[int], num_keys: int) -> dict[int, list[int]]:
+    """Group reducer counts under common multiples, so that one pass over the keys serves a group.
+
+    A hash modulo 12 tells the hash modulo 2, 3, 4 and 6 too. Some 44 passes cover 1 to 256.
+
+    >>> shared_moduli(range(1, 8), num_keys=400)
+    {42: [7, 6, 3, 2, 1], 20: [5, 4]}
+    """
+    limit = min(_MAX_CELLS, num_keys // 8)  # Wrapping the cells must cost less than a pass.
+    moduli: list[int] = []
+    groups: list[list[int]] = []
+    for count in sorted(counts, reverse=True):
+        recent = range(len(moduli) if count > limit else 0, len(moduli))[-_CANDIDATE_MODULI:]
+        grown = ((lcm(moduli[group], count), group) for group in recent)
+        fits = [(modulus // moduli[group], group) for modulus, group in grown if modulus <= limit]
+        if fits:
+            factor, group = min(fits)
+            moduli[group] *= factor
+            groups[group].append(count)
+        else:
+            moduli.append(count)
+            groups.append([count])
+    shared: dict[int, list[int]] = {}
+    for modulus, members in zip(moduli, groups, strict=True):
+        shared.setdefault(modulus, []).extend(members)
+    return shared
+
+
+class Span(NamedTuple):
+    """A task on a timeline."""
+
+    task: int
+    lane: int
+    start: float
+    end: float
+
+
+def schedule(durations: Sequence[float], slots: int) -> list[Span]:
+    """Start the tasks in order, each on the first slot to come free.
+
+    >>> [span.end for span in schedule([5, 1, 1, 4], slots=2)]
+    [5.0, 1.0, 2.0, 6.0]
+    """
+    free = [(0.0, slot) for slot in range(min(slots, len(durations)))]
+    spans = []
+    for task, duration in enumerate(durations):
+        start, slot = free[0]
+        heapq.heapreplace(free, (start + duration, slot))
+        spans.append(Span(task, slot, start, start + duration))
+    return spans

@@ -1,0 +1,241 @@
+"""What `bench` measured, and what follows from it for a cluster."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fastmr.engine.reports import TaskReport
+from fastmr.errors import clipped
+from fastmr.lab import terminal
+from fastmr.lab.figures import counted, seconds_text, times
+from fastmr.lab.loads import schedule
+from fastmr.sizes import size_text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from fastmr.lab.profile import Profile
+
+
+class Run(NamedTuple):
+    """One real run, in a process of its own."""
+
+    seconds: float
+    phases: dict[str, float]
+    tasks: list[TaskReport]
+    peak_memory: int  # Resident bytes, of that process and its workers together.
+    plan: str
+
+    @property
+    def reducers(self) -> list[TaskReport]:
+        return [task for task in self.tasks if task.phase == "reduce"]
+
+    @property
+    def slowest_reducer(self) -> float:
+        return max((task.seconds for task in self.reducers), default=0.0)
+
+
+class Spread(NamedTuple):
+    low: float
+    median: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Spread:
+        ordered, last = sorted(values), len(values) - 1
+        return cls(ordered[0], (ordered[last // 2] + ordered[(last + 1) // 2]) / 2, ordered[last])
+
+    def text(self, show: Callable[[float], str]) -> str:
+        """The median, and how far the furthest repeat lay from it."""
+        furthest = max(self.high - self.median, self.median - self.low) / (self.median or 1)
+        return show(self.median) + (f" ±{furthest:.0%}" if self.low < self.high else "")
+
+
+class Timing(NamedTuple):
+    """The repeats of one reducer count with one cure; none, if `rejected` says why."""
+
+    reducers: int
+    cure: str
+    runs: list[Run]
+    rejected: str | None = None
+
+    @property
+    def label(self) -> str:
+        return counted(self.reducers, "reducer") + ("" if self.cure == "none" else f", {self.cure}")
+
+    @property
+    def typical(self) -> Run:
+        """The run of median wall time."""
+        return sorted(self.runs, key=lambda run: run.seconds)[(len(self.runs) - 1) // 2]
+
+    @property
+    def records(self) -> list[int]:
+        """Each reducer's input records, as counted in the run."""
+        return [task.records for task in self.typical.reducers]
+
+    def spread(self, measure: str) -> Spread:
+        """Over the repeats: `seconds`, `slowest_reducer`, `peak_memory`, or a phase by name."""
+        return Spread.of(
+            [
+                getattr(run, measure) if hasattr(run, measure) else run.phases.get(measure, 0.0)
+                for run in self.runs
+            ]
+        )
+
+    def projected(self, slots: int) -> float:
+        """Seconds until the last reducer would end on `slots` machines like this one.
+
+        Threads share a large reducer here, which hides its size, so each reducer is given its
+        records' share of all the time that was measured in reducers.
+        """
+        records = self.records
+        pace = sum(task.seconds for task in self.typical.reducers) / (sum(records) or 1)
+        last = max(span.end for span in schedule(records, slots))
+        return last * pace + self.typical.phases.get("recombine", 0.0)
+
+
+class Timings:
+    """A `Timing` for each count and cure. It prints as a table, and is a page in a notebook."""
+
+    def __init__(self, profile: Profile, timings: list[Timing], slots: int | None) -> None:
+        self.profile, self.slots = profile, slots
+        self._timings = timings
+        self._ran = [timing for timing in timings if timing.runs]
+        self.plan = self._ran[0].typical.plan if self._ran else "sort"
+        self._phases = list(dict.fromkeys(name for t in self._ran for name in t.typical.phases))
+
+    def __len__(self) -> int:
+        return len(self._timings)
+
+    def __iter__(self) -> Iterator[Timing]:
+        return iter(self._timings)
+
+    def __getitem__(self, position: int) -> Timing:
+        return self._timings[position]
+
+    def __repr__(self) -> str:
+        walls = [timing.spread("seconds").median for timing in self._ran]
+        sections = [f"Measured on this machine. {self.basis}\n{_bars(self.columns(), walls)}"]
+        if self.slots:
+            ends = [timing.projected(self.slots) for timing in self._ran]
+            projected = _bars(self.projected_columns(), ends)
+            sections.append(f"Projected, not measured. {self.projection_basis}\n{projected}")
+        sections += [f"{t.label}: rejected: {clipped(t.rejected, 200)}" for t in self if t.rejected]
+        return "\n\n".join(sections)
+
+    @property
+    def basis(self) -> str:
+        repeats = max(len(timing.runs) for timing in self)
+        return f"The {self.plan} plan; the median of {counted(repeats, 'run')} ± the furthest."
+
+    @property
+    def projection_basis(self) -> str:
+        return f"The reduce phase on {self.slots:,} slots, at the pace measured here."
+
+    def columns(self) -> dict[str, list[str]]:
+        """The measured table, as text."""
+
+        def column(measure: str, show: Callable[[float], str] = seconds_text) -> list[str]:
+            return [timing.spread(measure).text(show) for timing in self._ran]
+
+        loads = [timing.records for timing in self._ran]
+        return {
+            **self._settings(),
+            "wall": column("seconds"),
+            **{phase: column(phase) for phase in self._phases},
+            "slowest reducer": column("slowest_reducer"),
+            "skew": [times(max(load) * len(load) / (sum(load) or 1)) for load in loads],
+            "memory": column("peak_memory", size_text),
+        }
+
+    def projected_columns(self) -> dict[str, list[str]]:
+        slots = self.slots or 1
+        return {
+            **self._settings(),
+            "waves": [f"{-(-timing.reducers // slots):,}" for timing in self._ran],
+            "heaviest": [f"{max(timing.records):,}" for timing in self._ran],
+            "reduce phase": [seconds_text(timing.projected(slots)) for timing in self._ran],
+        }
+
+    def highlights(self) -> list[Timing]:
+        """Each cure at its largest count, where skew shows most."""
+        return list({timing.cure: timing for timing in self._ran}.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `fastmr bench --json` prints."""
+        measures = ("seconds", "slowest_reducer", "peak_memory")
+        measured = [
+            {
+                "reducers": timing.reducers,
+                "cure": timing.cure,
+                **{measure: timing.spread(measure)._asdict() for measure in measures},
+                "phases": {name: timing.spread(name)._asdict() for name in timing.typical.phases},
+                "repeats": [run.seconds for run in timing.runs],
+                "records": timing.records,
+                "reducer_seconds": [task.seconds for task in timing.typical.reducers],
+            }
+            for timing in self._ran
+        ]
+        slots = self.slots
+        projected = [
+            {"reducers": t.reducers, "cure": t.cure, "reduce_seconds": t.projected(slots)}
+            for t in self._ran
+            if slots
+        ]
+        rejected = [
+            {"reducers": t.reducers, "cure": t.cure, "reason": t.rejected}
+            for t in self
+            if t.rejected
+        ]
+        return {
+            "plan": self.plan,
+            "slots": slots,
+            "measured": measured,
+            "projected": projected,
+            "rejected": rejected,
+        }
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each measured run."""
+        import pyarrow as pa
+
+        return pa.Table.from_pylist(
+            [
+                {
+                    "reducers": timing.reducers,
+                    "cure": timing.cure,
+                    "repeat": repeat,
+                    "seconds": run.seconds,
+                    **{f"{name}_seconds": run.phases.get(name) for name in self._phases},
+                    "reducer_seconds": [task.seconds for task in run.reducers],
+                    "reducer_records": [task.records for task in run.reducers],
+                    "peak_memory": run.peak_memory,
+                }
+                for timing in self._ran
+                for repeat, run in enumerate(timing.runs)
+            ]
+        )
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """A page that needs no other file and no network. It is also written to `path`."""
+        from fastmr.lab import page
+
+        sweep = self.profile.sweep([timing.reducers for timing in self], slots=self.slots)
+        return page.save(page.bench_page(self, sweep), path)
+
+    def _repr_html_(self) -> str:
+        from fastmr.lab import page
+
+        return page.framed(self.to_html())
+
+    def _settings(self) -> dict[str, list[str]]:
+        return {
+            "reducers": [f"{timing.reducers:,}" for timing in self._ran],
+            "cure": [timing.cure for timing in self._ran],
+        }
+
+
+def _bars(columns: dict[str, list[str]], values: list[float]) -> str:
+    return terminal.table({**columns, "": [terminal.bar(v, max(values), 12) for v in values]})

@@ -1,0 +1,85 @@
+from pathlib import Path
+
+import pytest
+
+import fastmr as mr
+from fastmr.lab.figures import parse_counts, parse_loads
+
+CANTEEN = Path(__file__).parents[2] / "data" / "canteen_orders.csv"
+
+
+def said(advice):
+    return " ".join(advice.reasons)
+
+
+def profile_of(sizes, **job):
+    pairs = [(key, 1) for key, size in sizes.items() for _ in range(size)]
+    return mr.profile(mr.Job(None, mr.Count(), **job), pairs)
+
+
+def test_waves_sizes_and_files():
+    assert "114 reducers" in said(mr.advise(slots=120)) and "210" in said(mr.advise(slots=120))
+    assert "needs 32 reducers" in said(mr.advise(size="8GB"))
+    assert "146,000 files a year, from 20 MB each" in said(mr.advise(size="8GB", reducers=400))
+    counts = [mr.advise(slots=120, size=size).reducers for size in ("8GB", "40GB", "1TB")]
+    assert counts == [114, 210, 4096]
+    assert mr.advise(slots=120, keys=6).reducers == 6
+
+
+def test_loads_from_a_clusters_counters():
+    text = said(mr.advise(loads=[200_000] * 49 + [90_000_000], minutes=60))
+    assert all(figure in text for figure in ("450x", "1,996,000", "about 1.3 minutes", "hot key"))
+    assert "even enough" in said(mr.advise(loads=[10, 11, 10]))
+    assert "2 reducers got nothing" in said(mr.advise(loads=[0, 0, 5]))
+
+
+@pytest.mark.parametrize(
+    "figures",
+    [{}, {"slots": 0}, {"size": "lots"}, {"loads": [5]}, {"loads": [0, 0]}, {"minutes": 3}],
+)
+def test_figures_that_say_nothing_are_refused(figures):
+    with pytest.raises(mr.JobError):
+        mr.advise(**figures)
+
+
+def test_the_canteen_needs_more_reducers_than_it_has_keys():
+    found = mr.profile(mr.Job(mr.Columns("item"), mr.Count()), CANTEEN)
+    advice = found.advise(slots=120)
+    assert advice.reducers == 10
+    assert "6 reducers leave one with 150,104 records, and 10 leave none above 50,170" in said(
+        advice
+    )
+    assert found.sweep([6]).advice[2:] == ("unlucky hashing", "balanced")
+
+
+def test_a_hot_key_is_named():
+    advice = profile_of({"chai": 900, **{f"k{n}": 2 for n in range(50)}}).sweep([8]).advice
+    assert advice[2:] == ("hot key", "salted") and '"chai" holds 90%' in said(advice)
+
+
+def test_unlucky_hashing_is_told_from_a_hot_key():
+    advice = profile_of(dict.fromkeys(range(0, 8000, 8), 1)).sweep([8]).advice
+    assert advice[2:] == ("unlucky hashing", "balanced")
+    assert advice.reducers in (7, 9) and "from 1,000 records to 125" in said(advice)
+
+
+def test_even_keys_get_one_wave_and_no_cure():
+    advice = profile_of(dict.fromkeys(range(20_000), 1)).advise(slots=120)
+    assert (advice.reducers, advice.cause, advice.cure) == (114, None, None)
+
+
+def test_the_jobs_own_partitioner_is_not_replaced():
+    found = profile_of(dict.fromkeys(range(100), 1), partitioner=mr.ByRanges([90]))
+    assert found.sweep([2]).advice[2:] == ("partitioner", None)
+
+
+@pytest.mark.parametrize("text", ["", "3-1", "1,,2", "x", "1-5:0", "-3"])
+def test_unreadable_counts_are_refused(text):
+    with pytest.raises(mr.JobError, match="cannot read"):
+        parse_counts(text)
+
+
+def test_grouped_digits_are_never_misread_as_a_list():
+    assert parse_loads(["150,104", "50,170"]) == parse_loads(["150104,50170"]) == [150104, 50170]
+    with pytest.raises(mr.JobError, match="cannot read"):
+        parse_loads(["2,00,000,9,00,00,000"])
