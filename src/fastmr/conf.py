@@ -99,6 +99,10 @@ class Conf(Mapping[str, str]):
         """The property as true or false in any letter case, or `default` if it is not set."""
         return self._parsed(name, default, _boolean, "true or false")
 
+    def separator(self, name: str) -> bytes:
+        """The property's bytes, or a tab if it is empty or not set."""
+        return (self.get(name) or "\t").encode("utf-8", "surrogateescape")
+
     def _parsed(self, name: str, default: _T, parse: Callable[[str], _T], expected: str) -> _T:
         if name not in self:
             return default

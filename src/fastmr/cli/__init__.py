@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 
 from fastmr import __version__
@@ -48,7 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         parse = getattr(command, "parse", argparse.ArgumentParser.parse_args)
-        status: int = command.run(parse(parser, arguments[1:]))
+        args = parse(parser, arguments[1:])
+        with ExitStack() as args.held:  # For what must last as long as the command.
+            status: int = command.run(args)
         sys.stdout.flush()
         return status
     except FastMRError as error:

@@ -46,7 +46,9 @@ class Budget:
             raise JobError(f"workers must be a whole number above 0, not {workers!r:.40}")
         self.limit = int(usable_memory() * _DEFAULT_SHARE) if memory is None else parse_size(memory)
         self.workers = workers or usable_cores()
-        self._is_chosen = workers is not None
+        # A command takes its own time, however little it reads, and its thread costs nothing.
+        runs = {plan.map_runs, plan.reducer.runs}
+        self._is_chosen = workers is not None or ("command" in runs and "python" not in runs)
         self._size = size
         self._sort_cost = _SORT_BUFFER_COST * plan.sort_buffer.size if plan.follows_hadoop else 0
         needed = _INTERPRETER + _STREAMING + self._sort_cost

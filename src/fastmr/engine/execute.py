@@ -19,6 +19,7 @@ from fastmr.errors import OutputError
 from fastmr.inputs.resolve import open_input
 from fastmr.inputs.source import Source
 from fastmr.records.shape import Records, Shape
+from fastmr.storage import is_within, writing
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -58,6 +59,10 @@ def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Dri
     """A driver for the job. Its runs, workers and temporary files last until the block ends."""
     with Scratch(options.temp_dir) as scratch, Progress(options.progress) as progress:
         source = open_input(given, steps.mapper.tabular, steps.conf, scratch)
+        if source.bad_rows_path is not None:
+            from fastmr.engine.commit import check_new_file
+
+            check_new_file(source.bad_rows_path, options.overwrite, source.paths)
         plan = make_plan(steps, source, options.plan)
         splits = source.splits()
         plan = plan._replace(conf=plan.conf.updated({"mapreduce.job.maps": len(splits)}))
@@ -95,6 +100,8 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
     with ExitStack() as staging, driving(steps, given, options) as (driver, source):
         if isinstance(output, (str, os.PathLike)):
             folder = OutputFolder(output, overwrite=options.overwrite, inputs=source.paths)
+            if source.bad_rows_path and is_within(source.bad_rows_path, os.fspath(output)):
+                raise OutputError("bad rows cannot be saved in the output folder")
             keep = min(KEPT_BYTES, driver.budget.limit // 64)
             staged = staging.enter_context(folder).staging
             destination = destination._replace(folder=staged, durable=True, keep=keep)
@@ -106,6 +113,7 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         parts = [task.part for task in (*maps, *reduces) if task.part]
         if LAZY_OUTPUT in steps.conf:
             parts = [part for part in parts if part.records]
+        driver.save_skipped(maps, source.bad_rows_path)
         if folder is not None:
             for part in destination.format.finish(parts, driver.budget.workers):
                 folder.accept(str(part.path), part.name)
@@ -129,8 +137,9 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
 
 
 def _copy_out(parts: Sequence[Part], output: BinaryIO) -> None:
-    for part in parts:
-        with open(str(part.path), "rb") as file:
-            while chunk := file.read(1 << 20):
-                output.write(chunk)
-    output.flush()
+    with writing("the output"):
+        for part in parts:
+            with open(str(part.path), "rb") as file:
+                while chunk := file.read(1 << 20):
+                    output.write(chunk)
+        output.flush()

@@ -38,7 +38,7 @@ class ReduceTask(NamedTuple):
 
     def __call__(self) -> ReduceOutput:
         started, plan = time.time(), self.plan.for_task()
-        task = Task(plan.conf, self.number, None, self.workspace.cancelled)
+        task = self.workspace.new_task(plan.conf, self.number)
         threads = self.share.threads if self.run and plan.reducer.runs == "native" else 1
         shape = self.shuffled and plan.reducer.output_shape(self.shuffled.schema.shape)
         name = part_name(plan.conf, False, self.number)
@@ -50,7 +50,7 @@ class ReduceTask(NamedTuple):
         seconds = time.time() - started
         report = TaskReport(
             "reduce", self.number, records, part.size, seconds, started, part.records, groups
-        )
+        )._replace(status=task.status, log=tuple(task.log))
         return ReduceOutput(report, task.tally, part)
 
     def _outputs(self, plan: Plan, task: Task) -> Iterator[Reduced]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +17,7 @@ COMPARATOR_CLASS = "mapreduce.job.output.key.comparator.class"
 _PARTITIONER_OPTIONS = "mapreduce.partition.keypartitioner.options"
 _COMPARATOR_OPTIONS = "mapreduce.partition.keycomparator.options"
 _PARTITION_FIELDS = "num.key.fields.for.partition"
+_SEPARATOR = "mapreduce.map.output.key.field.separator"
 _POSITION = r"([0-9]{1,9})(?:\.([0-9]{1,9}))?([nr]*)"
 
 
@@ -61,7 +61,7 @@ def partitioner_from(conf: Conf) -> KeyFieldPartitioner | None:
         selections = parse_options(f"-k1,{fields}" if fields > 0 else "")
     else:
         selections = parse_options(conf.get(_PARTITIONER_OPTIONS, ""))
-    return KeyFieldPartitioner(_separator(conf), selections)
+    return KeyFieldPartitioner(conf.separator(_SEPARATOR), selections)
 
 
 def comparator_from(conf: Conf) -> KeyFieldComparator | None:
@@ -69,7 +69,7 @@ def comparator_from(conf: Conf) -> KeyFieldComparator | None:
     if not _is_chosen(conf, COMPARATOR_CLASS, "KeyFieldBasedComparator", "Text$Comparator", True):
         return None
     selections = parse_options(conf.get(_COMPARATOR_OPTIONS, ""))
-    return KeyFieldComparator(_separator(conf), selections) if selections else None
+    return KeyFieldComparator(conf.separator(_SEPARATOR), selections) if selections else None
 
 
 def _is_chosen(conf: Conf, name: str, wanted: str, default: str, if_unnamed: bool) -> bool:
@@ -82,10 +82,6 @@ def _is_chosen(conf: Conf, name: str, wanted: str, default: str, if_unnamed: boo
             hint=f"of Hadoop's own it has {wanted} and {default}",
         )
     return named == wanted
-
-
-def _separator(conf: Conf) -> bytes:
-    return os.fsencode(conf.get("mapreduce.map.output.key.field.separator") or "\t")
 
 
 def parse_options(options: str) -> tuple[Selection, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -25,12 +25,16 @@ class Task:
         number: int,
         split: Split | None = None,
         cancelled: threading.Event | None = None,
+        temp_folder: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.conf = conf
         self.number = number
         self.split = split
         self.tally = Tally()
         self.cancelled = cancelled or threading.Event()
+        self.temp_folder = temp_folder  # Gives the job's own, which is made when first asked for.
+        self.status: str | None = None  # The last that a command reported.
+        self.log: list[str] = []  # The last lines of its commands' standard error.
 
     @property
     def is_map(self) -> bool:
@@ -47,7 +51,7 @@ class Task:
 
     def for_thread(self) -> Task:
         """The same task, with a tally of its own."""
-        return Task(self.conf, self.number, self.split, self.cancelled)
+        return Task(self.conf, self.number, self.split, self.cancelled, self.temp_folder)
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():

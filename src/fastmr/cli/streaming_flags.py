@@ -1,0 +1,32 @@
+"""Letting a command that studies a job take `streaming` and Hadoop's flags in place of one."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from fastmr.errors import JobError, clipped
+from fastmr.job import Job
+
+
+def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
+    is_streaming = "streaming" in arguments[:1]
+    if is_streaming:
+        from fastmr.streaming import options
+
+        parser.conflict_handler = "resolve"  # Hadoop's -D replaces the command's own.
+        options.add_arguments(parser)
+    return parser.parse_args(
+        arguments[is_streaming:], argparse.Namespace(is_streaming=is_streaming, properties=[])
+    )
+
+
+def streaming_job(args: argparse.Namespace) -> tuple[Job, Any]:
+    """The job and its input. Its -output, if it has one, is left alone."""
+    from fastmr.streaming import prepared
+
+    if stray := args.job or next(iter(args.inputs), None):
+        raise JobError(f'"{clipped(stray)}" is not one of Hadoop Streaming\'s flags')
+    job, given, _ = args.held.enter_context(prepared(args, args.temp_dir))
+    return job, given

@@ -1,0 +1,240 @@
+"""Finding out whether a job's answer is an accident of value order, splits or reducer count."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from types import GeneratorType
+from typing import Any, Literal, NamedTuple
+
+from fastmr.engine.scratch import Scratch
+from fastmr.errors import InputError, JobError, clipped
+from fastmr.inputs.resolve import open_input
+from fastmr.job import Job
+from fastmr.lab.reordering import Reordered
+from fastmr.steps.partitioners import TotalOrder
+
+TRIALS = {
+    "repeat": "a step reads the clock, random numbers, or the order of a set",
+    "order": "values reach a reducer in no set order: sort them, or make them part of the key",
+    "splits": "a mapper may start at any line: know a header by its text, and carry nothing over",
+    "reducers": "a reducer sees only its own keys, and perhaps none",
+    "combiner": "a combiner may run any number of times on any share of a key's values: "
+    "for a mean, pass on a sum and a count",
+}
+_ROWS_SHOWN = 5
+_FRACTION = re.compile(rb"(?<![\w.])\d+(?:\.\d+(?:[eE][+-]?\d+)?|[eE][+-]\d+)(?![\w.])")
+_SPLIT = "mapreduce.input.fileinputformat.split."
+
+
+class Finding(NamedTuple):
+    """One trial. `detail` says what was changed, or why nothing could be."""
+
+    trial: str
+    verdict: Literal["same", "differs", "fails", "not tried"]
+    detail: str
+    before: tuple[str, ...] = ()  # The first rows that the change took away.
+    after: tuple[str, ...] = ()  # The first rows that it brought, or the lines of its error.
+    rows: int = 0  # How many differ.
+
+    @property
+    def changes_answer(self) -> bool:
+        return self.verdict in ("differs", "fails")
+
+    def __str__(self) -> str:
+        lines = [f"{self.trial:<9} {self.verdict:<10} {self.detail}"]
+        if self.verdict == "differs":
+            lines[0] += f" ({self.rows:,} row{'s' * (self.rows != 1)})"
+        marks = ("-", self.before), ("+" if self.verdict == "differs" else " ", self.after)
+        lines += [f"  {mark} {_shown(row)}" for mark, rows in marks for row in rows]
+        if self.changes_answer:
+            lines.append(f"  hint: {TRIALS[self.trial]}")
+        return "\n".join(lines)
+
+
+class CheckReport(NamedTuple):
+    """It prints as `fastmr check` does, and is true if nothing changed the answer."""
+
+    findings: list[Finding]
+
+    @property
+    def changed_by(self) -> list[str]:
+        """The trials that changed the answer, or made the job fail."""
+        return [finding.trial for finding in self.findings if finding.changes_answer]
+
+    def __bool__(self) -> bool:
+        return not self.changed_by
+
+    def __str__(self) -> str:
+        changed = ", ".join(self.changed_by)
+        verdict = f"The answer depends on: {changed}." if changed else "The answer did not change."
+        return "\n".join([*map(str, self.findings), verdict])
+
+
+def check(
+    job: Job, input: Any, *, skip: Iterable[str] = (), digits: int | None = None, **run_options: Any
+) -> CheckReport:
+    """Run `job` several ways that should give the same rows, whatever their order and part.
+
+    `skip` names trials to leave out. With `digits`, numbers that have a fraction are compared to
+    that many significant digits, which forgives the rounding in a sum of floats.
+
+    >>> def first(key, values):
+    ...     yield key, next(values)
+    >>> check(Job(reducer=first), [("chai", 15), ("chai", 12)]).changed_by
+    ['order']
+    """
+    skipped = {skip} if isinstance(skip, str) else set(skip)
+    if unknown := skipped - set(TRIALS):
+        raise JobError(f"no trial is called {clipped(min(unknown))}", f"use {', '.join(TRIALS)}")
+    if digits is not None and digits < 1:
+        raise JobError(f"digits must be at least 1, not {digits}")
+    given = list(input) if isinstance(input, (GeneratorType, zip, map, enumerate)) else input
+    trials = _Trials(job, given, digits, run_options)
+    findings: list[Finding] = []
+    for name in TRIALS:
+        if name in skipped:
+            findings.append(Finding(name, "not tried", "skipped"))
+        elif findings and findings[0].changes_answer:
+            findings.append(Finding(name, "not tried", "the job does not agree with itself"))
+        else:
+            findings.append(trials.finding(name))
+    return CheckReport(findings)
+
+
+class _Change(NamedTuple):
+    detail: str
+    before: Job
+    after: Job
+
+
+class _Trials:
+    """Each trial changes one thing, so that one fault is not blamed on all of them.
+
+    Splits and reducer counts also move values and decide what a combiner sees. They are therefore
+    changed in a steady job: one that has its values in input order, and no combiner.
+    """
+
+    def __init__(self, job: Job, given: Any, digits: int | None, options: dict[str, Any]) -> None:
+        self._given = given
+        self._digits = digits
+        self._options = options
+        plain = job.conf.updated({"mapreduce.output.fileoutputformat.compress": False})
+        self._job = job.replace(output_format="text", conf=plain)
+        self._records_read: int | None = None
+        self._kept = {self._job: self._run(self._job)}  # If this fails, there is nothing to check.
+
+    def finding(self, trial: str) -> Finding:
+        changes: list[_Change] | str = getattr(self, f"_{trial}")()
+        if isinstance(changes, str):
+            return Finding(trial, "not tried", changes)
+        for detail, before, after in changes:
+            try:
+                if before not in self._kept:
+                    self._kept[before] = self._run(before)
+                old, new = self._kept[before], self._run(after)
+            except JobError as error:
+                return Finding(trial, "fails", detail, after=tuple(str(error).splitlines()))
+            if old != new:
+                lost, gained = old - new, new - old
+                rows = max(lost.total(), gained.total())
+                return Finding(trial, "differs", detail, _first(lost), _first(gained), rows)
+        return Finding(trial, "same", "; ".join(change.detail for change in changes))
+
+    def _repeat(self) -> list[_Change]:
+        return [_Change("a second run", self._job, self._job)]
+
+    def _order(self) -> list[_Change] | str:
+        if not self._job.num_reducers:
+            return "there are no reducers"
+        if self._job.value_order == "input":
+            return "the job asks for input order"
+        steady = self._steady
+        as_hadoop = steady.replace(value_order="hadoop")
+        return [_Change("values in Hadoop's order, not the input's", steady, as_hadoop)] + [
+            _Change(f"values {how}", steady, steady.replace(mapper=Reordered(steady.mapper, how)))
+            for how in ("reversed", "shuffled")
+        ]
+
+    def _splits(self) -> list[_Change] | str:
+        if self._finer is None:
+            return "the input cannot be cut"
+        detail, conf = self._finer
+        return [_Change(detail, self._steady, self._steady.replace(conf=conf))]
+
+    def _reducers(self) -> list[_Change] | str:
+        job, count = self._steady, self._job.num_reducers
+        if not count:
+            return "there are no reducers"
+        is_fixed = isinstance(job.partitioner, TotalOrder) and not job.partitioner.needs_sample
+        counts = sorted({1, count if is_fixed else count + 2, count if is_fixed else 7} - {count})
+        return [
+            _Change(f"{n} reducer{'s' * (n != 1)}, not {count}", job, job.replace(num_reducers=n))
+            for n in counts
+        ] or "the partitioner fixes their number"
+
+    def _combiner(self) -> list[_Change] | str:
+        if self._job.combiner is None or not self._job.num_reducers:
+            return "the job has none"
+        combined = self._job.replace(value_order="input")
+        twice = combined.conf.updated({"mapreduce.map.combine.minspills": 1})
+        changes = [
+            _Change("without it", combined, combined.replace(combiner=None)),
+            _Change("run twice", combined, combined.replace(conf=twice)),
+        ]
+        if self._finer:  # A combiner that has seen all of a key's values can be right by luck.
+            detail, conf = self._finer
+            cut = combined.replace(conf=conf)
+            changes.append(_Change(f"without it, over {detail}", cut, cut.replace(combiner=None)))
+        return changes
+
+    @cached_property
+    def _steady(self) -> Job:
+        job = self._job.replace(value_order="input", combiner=None)
+        try:
+            self._kept[job] = self._run(job)
+        except JobError:  # The reducer needs the combiner, as that trial will say.
+            return self._job.replace(value_order="input")
+        return job
+
+    @cached_property
+    def _finer(self) -> tuple[str, dict[str, object]] | None:
+        """Properties that cut the largest split in three or four."""
+        conf: dict[str, object] = dict(self._job.conf)
+        sizes = self._split_sizes(self._job)
+        size = max(1, max(sizes, default=0) * 3 // 10)
+        conf |= {_SPLIT + "minsize": 1, _SPLIT + "maxsize": size}
+        conf["mapreduce.job.maps"] = sum(sizes) // size  # The old API reads this instead.
+        count = len(self._split_sizes(self._job.replace(conf=conf)))
+        return (f"{count:,} splits, not {len(sizes):,}", conf) if count > len(sizes) else None
+
+    def _split_sizes(self, job: Job) -> list[int]:
+        steps = job.steps()
+        with Scratch(self._options.get("temp_dir")) as scratch:
+            source = open_input(self._given, steps.mapper.tabular, steps.conf, scratch)
+            return [split.length for split in source.splits()]
+
+    def _run(self, job: Job) -> Counter[bytes]:
+        output = io.BytesIO()
+        read = job.run(self._given, output, **self._options).counters["MAP_INPUT_RECORDS"]
+        if self._records_read not in (None, read):
+            raise InputError(
+                f"the input gave {self._records_read:,} records, and then {read:,}",
+                "a check reads it many times: save a pipe or a stream to a file first",
+            )
+        self._records_read = read
+        text = output.getvalue()
+        if self._digits:
+            text = _FRACTION.sub(lambda found: b"%.*g" % (self._digits, float(found[0])), text)
+        return Counter(text.split(b"\n")[:-1])
+
+
+def _first(rows: Counter[bytes]) -> tuple[str, ...]:
+    return tuple(row.decode(errors="surrogateescape") for row in sorted(rows)[:_ROWS_SHOWN])
+
+
+def _shown(row: str) -> str:
+    return "\t".join(clipped(field, 200) for field in row[:400].split("\t"))

@@ -1,0 +1,157 @@
+"""Starting a command as Hadoop Streaming does: its words, its folder and its environment."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from functools import partial
+from subprocess import Popen
+
+from fastmr.conf import CURRENT_NAMES, Conf
+from fastmr.errors import JobError, clipped
+from fastmr.storage import is_url, split_query
+
+_WORD = re.compile(r""""([^"]*)"?|'([^']*)'?|([^ "']+)""")
+_MOST_LINKS = 1000
+
+
+def split_command(command: str) -> list[str]:
+    """Cut at spaces. Quotes group, and each one also ends a word; nothing else is special.
+
+    >>> split_command("score.py --name='a b' $HOME ''")
+    ['score.py', '--name=', 'a b', '$HOME']
+    """
+    return [word for groups in _WORD.findall(command) if (word := "".join(groups))]
+
+
+def neighbours(folder: str, command: str) -> dict[str, str]:
+    """The paths in the caller's `folder` that a task should see too, by name.
+
+    Of a crowded folder, that is only those named in the command, as each costs every task a link.
+    """
+    names = os.listdir(folder)
+    if len(names) > _MOST_LINKS:
+        names = [name for name in names if name in command]
+    return {name: os.path.join(folder, name) for name in names}
+
+
+def link(paths: Mapping[str, str], folder: str) -> None:
+    """Make each path appear in `folder` under its name, unless that is taken."""
+    for name in paths.keys() - os.listdir(folder):
+        os.symlink(paths[name], os.path.join(folder, name))
+
+
+def as_uri(path: str) -> str:
+    """A path as Hadoop spells it. A URL's options are left out, as they may hold secrets."""
+    return split_query(path)[0] if is_url(path) else f"file:{os.path.abspath(path)}"
+
+
+class Program:
+    """A command, and what it may rely on finding. One that cannot start is refused at once."""
+
+    def __init__(
+        self, command: str, files: Mapping[str, str | os.PathLike[str]], env: Mapping[str, str]
+    ) -> None:
+        if not isinstance(command, str) or not split_command(command) or "\0" in command:
+            raise JobError(f'a command is a string such as "python3 map.py", not {command!r:.60}')
+        self.command = command
+        self._home = os.getcwd()
+        self._files = {name: os.path.abspath(path) for name, path in files.items()}
+        self._env = {name: str(value) for name, value in env.items()}
+        for name, path in self._files.items():
+            if "/" in name or not os.path.exists(path):
+                raise JobError(f"cannot ship {clipped(path, 200)} as {clipped(name)}")
+        self._find()
+
+    def start(self, folder: str, conf: Conf, stdin: int, stdout: int, stderr: int) -> Popen[bytes]:
+        """Fill the empty `folder` and start there, as the leader of a new process group."""
+        link(neighbours(self._home, self.command) | self._files, folder)
+        program, arguments = self._find(), map(self._reachable, split_command(self.command)[1:])
+        run = partial(
+            Popen,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=folder,
+            env={**environment(conf), **self._env, "PWD": folder},
+            start_new_session=True,
+        )
+        try:
+            return run([*_interpreter(program), program, *arguments])
+        except FileNotFoundError:
+            raise JobError(
+                f"{clipped(program, 200)}: the interpreter on its #! line does not exist",
+                "name one that does, such as #!/usr/bin/env python3",
+                _first_line(program),
+            ) from None
+        except (OSError, ValueError) as error:
+            raise JobError(f"cannot start {clipped(program, 200)}: {error}") from None
+
+    def hint_after_failure(self) -> str | None:
+        if _interpreter(self._find()):
+            return "the script has no #! line, so /bin/sh ran it"
+        if {"|", ">", "<", "&&"} & set(split_command(self.command)):
+            return "commands run with no shell: for pipes and redirections, use sh -c '...'"
+        return None
+
+    def _reachable(self, word: str) -> str:
+        """No link in the task's folder can stand for a path that leaves the caller's."""
+        path = os.path.join(self._home, word)
+        return path if word.startswith("../") and os.path.exists(path) else word
+
+    def _find(self) -> str:
+        name = split_command(self.command)[0]
+        shown = clipped(name, 200)
+        first, slash, rest = os.path.normpath(name).partition("/")
+        shipped = first in self._files
+        path = self._files[first] + slash + rest if shipped else os.path.join(self._home, name)
+        if not os.path.isfile(path):
+            on_path = None if "/" in name else shutil.which(name)
+            if on_path is None:
+                raise JobError(
+                    f"{shown}: no such script or program",
+                    f"it is not among the shipped files, in {clipped(self._home, 200)} or on PATH",
+                )
+            return os.path.abspath(on_path)
+        line = _first_line(path)
+        if line.startswith("#!") and line.endswith("\r"):
+            raise JobError(
+                f"{shown} has Windows (CRLF) line ends, so its #! line names no real interpreter",
+                f"convert it, as with dos2unix {shown}",
+                line,
+            )
+        if not os.access(path, os.X_OK):
+            raise JobError(
+                f"{shown} is not executable: its run bit is not set",
+                f"run chmod +x {shown}, or name its interpreter first, as in python3 {shown}",
+            )
+        return path
+
+
+def _interpreter(program: str) -> list[str]:
+    """Java, like a shell, takes a text file with no #! line for a shell script."""
+    line = _first_line(program)
+    return [] if line.startswith("#!") or "\0" in line else ["/bin/sh"]
+
+
+def _first_line(path: str) -> str:
+    if not os.access(path, os.R_OK):
+        return "\0"  # Only a binary can run without being read.
+    with open(path, "rb") as script:
+        return os.fsdecode(script.readline(256)).rstrip("\n")
+
+
+def environment(conf: Conf) -> dict[str, str]:
+    """Our own variables, and each property under its current and its old name.
+
+    >>> environment(Conf({"mapreduce.map.input.start": 0}))["map_input_start"]
+    '0'
+    """
+    limit = conf.integer("stream.jobconf.truncate.limit", -1)
+    names = [*conf, *(old for old in CURRENT_NAMES if old in conf)]
+    return os.environ | {
+        re.sub("[^A-Za-z0-9]", "_", name): conf[name][:limit] if limit >= 0 else conf[name]
+        for name in names
+    }

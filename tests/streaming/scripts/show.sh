@@ -1,0 +1,3 @@
+#!/bin/sh
+# Make the tabs that a step receives visible.
+tr '\t' '|'
