@@ -166,7 +166,7 @@ def lines(data):
         offset += len(line)
 
 
-def splits(paths, conf):
+def splits(paths, conf, longest_first=True):
     """The (path, start, length) of each map task, in task order."""
     least = int(conf.get("mapreduce.input.fileinputformat.split.minsize", 1))
     most = int(conf.get("mapreduce.input.fileinputformat.split.maxsize", 2**63))
@@ -179,7 +179,7 @@ def splits(paths, conf):
                 planned.append((file, start, size))
                 start, left = start + size, left - size
             planned.append((file, start, left))
-    return sorted(planned, key=lambda split: -split[2])
+    return sorted(planned, key=lambda split: -split[2]) if longest_first else planned
 
 
 def split_lines(path, start, length):
@@ -284,12 +284,15 @@ class Job:
         name = "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
         separator = self.conf.get(name, "\t")[0]
         tasks = []
-        for split in splits(paths, self.conf):
+        for split in self.splits(paths):
             records = [(offset, as_text(line)) for offset, line in split_lines(*split)]
             if pairs:
                 records = [line.partition(separator)[::2] for _, line in records]
             tasks.append((str(split[0]), records))
         return self.run_tasks(tasks)
+
+    def splits(self, paths):
+        return splits(paths, self.conf, self.value_order == "hadoop" or not self.num_reducers)
 
     def run_tasks(self, tasks):
         """Run over one (input path, list of pairs) for each map task."""

@@ -3,7 +3,8 @@ import pickle
 import cloudpickle
 import pytest
 
-from fastmr.engine.executors import LocalExecutor
+from fastmr.engine.map_task import MapTask
+from fastmr.engine.reduce_task import ReduceTask
 
 
 @pytest.fixture
@@ -12,15 +13,18 @@ def ship_tasks(monkeypatch):
 
     Such a task can keep nothing in the caller's memory, so its runs go to disk.
     """
-    on_threads = LocalExecutor.on_threads
 
     def copied(thing):
         return pickle.loads(cloudpickle.dumps(thing))
 
-    def shipping(executor, tasks, *rest):
-        return on_threads(executor, [lambda t=task: copied(copied(t)()) for task in tasks], *rest)
+    def shipping(call):
+        return lambda task, *rest: copied(call(copied(task), *rest))
 
-    return lambda: monkeypatch.setattr(LocalExecutor, "on_threads", shipping)
+    def ship():
+        for kind in MapTask, ReduceTask:
+            monkeypatch.setattr(kind, "__call__", shipping(kind.__call__))
+
+    return ship
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import re
 from decimal import Decimal
 
 import reference
-from fastmr import java
 from reference import current_task as current_task
+
+from fastmr import java
 
 Text, BytesWritable, NullWritable = "text", "bytes", "null"
 IntWritable, LongWritable, FloatWritable, DoubleWritable = "int", "long", "float", "double"
@@ -44,7 +45,7 @@ def Csv(paths, types=None):
         for _, line in reference.split_lines(path, 0, 0)[:1]
     }
     return lambda job: job.run_tasks(
-        [(split[0], list(rows(*split))) for split in reference.splits(paths, job.conf)]
+        [(split[0], list(rows(*split))) for split in job.splits(paths)]
     )
 
 
@@ -75,13 +76,12 @@ def ByFields(*fields):
 
 
 def ByRanges(boundaries, key=0, value=None):
-    def partitioner(*pair_and_count):
-        side = pair_and_count[value is not None]
-        fields = side.split("\t") if isinstance(side, str) else side
-        field = (
-            fields[key if value is None else value] if isinstance(fields, list | tuple) else side
-        )
-        return TotalOrder(boundaries)(type(boundaries[0])(field), None, None) % pair_and_count[2]
+    def partitioner(record_key, record_value, count):
+        side, position = (record_key, key) if value is None else (record_value, value)
+        if isinstance(side, str | tuple):
+            side = (side.split("\t") if isinstance(side, str) else side)[position]
+        field = side if isinstance(boundaries[0], str) else Decimal(side)
+        return bisect.bisect_right(boundaries, field) % count
 
     return partitioner
 

@@ -70,4 +70,4 @@ def assert_same(actual, expected, about):
             if line != wanted:
                 raise AssertionError(f"{name}:{number}: {about}\n{line!r:.2000}\n{wanted!r:.2000}")
         assert len(actual.files[name]) == len(data), f"{name}: {about}"
-    assert actual.counters == expected.counters, about
+    assert actual.counters == expected.counters, f"{actual.counters}, {expected.counters}: {about}"

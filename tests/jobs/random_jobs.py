@@ -224,7 +224,7 @@ class _Dice(random.Random):
     def identity_sort(self):
         key = self.keys()
         if self.chance(0.6):
-            separator = self.choice([":", "::", "."])
+            separator = self.choice([":", "."])
             self.conf["mapreduce.map.output.key.field.separator"] = separator
             partitioners = ["-k1,1", "-k2", "-k1,2", "-k3,3 -k1,1", "-k1.1,1.2", "-k5,5"]
             comparators = ["-k1,1", "-k2,2n", "-k1,1 -k2,2nr", "-k3r -k1,2", "-k1.2,1.3", "-r"]

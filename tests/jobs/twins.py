@@ -6,6 +6,7 @@ Most are the examples themselves. Each definition takes `mr`, which is fastmr or
 import runpy
 import sys
 import zlib
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
@@ -130,5 +131,7 @@ def word_metrics(mr, conf):
 def column_metrics(mr, conf):
     names = ["first", "value", "second"]
     mapper = mr.Columns([names[int(n)] for n in conf["columns.key"].split(",")], "value")
-    types = {"value": float} if conf["value.type"] == "double" else None
+    kind = {"long": int, "decimal": Decimal, "double": float}[conf["value.type"]]
+    # A column that no metric reads would stay text.
+    types = {"value": kind} if kind is float or conf["metrics"] == "count" else None
     return measured(mr, conf, mapper), partial(mr.Csv, types=types)
