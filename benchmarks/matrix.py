@@ -39,15 +39,17 @@ def over(times, *peers):
 def feature(name, about, source, work="group", speed=None, *, api=True, settings=None, **options):
     """Up to four rows: the command line and the API, each on a large and a small input."""
     speed = speed or Speed(2)
-    in_process = replace(speed, peers=tuple(peer for peer in speed.peers if not peer.program))
-    large = row(name, about, source, work, speed, options=options, rounds=2, **settings or {})
-    for size in large, replace(large, source=source.small()):
-        suffix = "large" if size is large else "small"
-        yield replace(size, name=f"{name}.cli.{suffix}")
-        if api:
-            rounds = 2 if size is large else 5
-            name_in_api = f"{name}.api.{suffix}"
-            yield replace(size, name=name_in_api, ours=LIBRARY, speeds=(in_process,), rounds=rounds)
+    large = row(
+        name, about, source, work, speed, options=options, **{"rounds": 2} | (settings or {})
+    )
+    small = replace(large, source=source.small(), rounds=2)
+    yield replace(large, name=f"{name}.cli.large")
+    yield replace(small, name=f"{name}.cli.small")
+    if api:
+        libraries = Speed(speed.times, tuple(peer for peer in speed.peers if not peer.program))
+        as_calls = {"ours": LIBRARY, "speeds": (libraries,)}
+        yield replace(large, name=f"{name}.api.large", **as_calls)
+        yield replace(small, name=f"{name}.api.small", rounds=3, **as_calls)
 
 
 ONE_WORKER = COMMAND.but("one worker", workers=1)
@@ -161,7 +163,7 @@ SECTIONS = {
         *feature("combiner", "Python word count with a combiner", inputs.PROSE, "combined_words",
                  LOOPING),
         *feature("million-keys", "Python reducer, 2 values a key", inputs.MANY_KEYS, "item_revenue",
-                 LOOPING),
+                 LOOPING, settings={"rounds": 1}),
         *feature("secondary-sort", "Python secondary sort", inputs.FEWER_VISITS, "running_peak",
                  LOOPING),
     ],

@@ -51,7 +51,7 @@ def group(
 
 def daily_report(source, output):
     words = ["--by", "city", "--day", "time", *metric_flags(["sum", "p95"])]
-    return fastmr("aggregate", source, *words, "--order-by=-sum_amount", limit=10, csv=output)
+    return fastmr("aggregate", source, *words, order_by="sum_amount desc", limit=10, csv=output)
 
 
 def words(source, output):

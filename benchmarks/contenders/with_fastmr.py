@@ -36,7 +36,9 @@ def group(
 
 def daily_report(source, output):
     by, metrics = ["city", mr.Day("time")], [metric("sum"), metric("p95")]
-    return mr.aggregate(source, by=by, metrics=metrics, order_by="-sum_amount", limit=10).to_arrow()
+    return mr.aggregate(
+        source, by=by, metrics=metrics, order_by="sum_amount desc", limit=10
+    ).to_arrow()
 
 
 def words(source, output):
