@@ -1,4 +1,4 @@
-# Words, masks and short byte strings. All of these may touch up to 64 bytes past their input's
+# Words, masks and short byte strings. Most of these may touch up to 64 bytes past their input's
 # end, which every Buffer allows for.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
@@ -43,6 +43,23 @@ cdef inline void copy_bytes(uint8_t* out, const uint8_t* data, int64_t size) noe
         memcpy(out, data, 32)
     else:
         memcpy(out, data, size)
+
+
+cdef inline void copy_exactly(uint8_t* out, const uint8_t* data, int64_t size) noexcept nogil:
+    """For memory that has no padding. Two overlapping moves cover any size up to twice theirs."""
+    if size > 32:
+        memcpy(out, data, size)
+    elif size >= 16:
+        memcpy(out, data, 16)
+        memcpy(out + size - 16, data + size - 16, 16)
+    elif size >= 8:
+        memcpy(out, data, 8)
+        memcpy(out + size - 8, data + size - 8, 8)
+    elif size >= 4:
+        memcpy(out, data, 4)
+        memcpy(out + size - 4, data + size - 4, 4)
+    elif size:
+        out[0], out[size >> 1], out[size - 1] = data[0], data[size >> 1], data[size - 1]
 
 
 cdef inline int compare_bytes(const uint8_t* a, int64_t a_size,

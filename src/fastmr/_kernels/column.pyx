@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._kernels.bits cimport copy_bytes, prefetch, unlikely
+from fastmr._kernels.bits cimport copy_bytes, copy_exactly, prefetch, unlikely
 from fastmr._kernels.number cimport Number
 
 cdef extern from "Python.h" nogil:
@@ -328,7 +328,7 @@ cdef class Column:
 
     cdef inline int push_bytes(self, const uint8_t* value, int64_t size) except -1 nogil:
         self.reserve(1, size)
-        memcpy(self.data + self.starts[self.length], value, size)
+        copy_exactly(self.data + self.starts[self.length], value, size)
         self.ends[self.length] = self.starts[self.length] + size
         self.length += 1
         return 0

@@ -1,7 +1,8 @@
 # Key fields to one byte string that memcmp orders, and back.
 #
 #     integers, doubles   8 bytes, big-endian, with the sign turned so that negatives come first
-#     numbers             sign, 2 bytes of exponent, 16 of digits: 1.5 and 1.50 are one key
+#     numbers             2 bytes of exponent, each digit plus 1 in half a byte, and a 0; inverted
+#                         if negative. Zeros at the end are left out: 1.5 and 1.50 are one key
 #     text                0 becomes 1 1, 1 becomes 1 2, and a 0 ends it; if it is the last field
 #                         and ascends, just its bytes, so a plain Text key is never copied
 #
@@ -14,10 +15,9 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from fastmr._kernels.bits cimport (
     copy_bytes, equal_mask, load_word, low_bits, store_word, swap_bytes)
 from fastmr._kernels.number cimport (
-    MAX_DIGITS, Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of, uint128)
+    Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of)
 
 cdef enum:
-    NUMBER_KEY_SIZE = 19
     EXPONENT_BIAS = 512
     MISSING_TEXT = 0xFF
 
@@ -171,37 +171,42 @@ cdef inline int64_t _encode_text(const uint8_t* text, int64_t size, bint bare,
 
 
 cdef int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
+    cdef uint8_t digits[LONGEST_SCALAR]
     cdef Number mantissa = mantissa_of(number)
-    cdef Number magnitude = -mantissa if mantissa < 0 else mantissa
-    cdef int i, digits = 1, exponent = 0
-    while digits <= MAX_DIGITS and magnitude >= _powers[digits]:
-        digits += 1
-    if magnitude:
-        exponent = EXPONENT_BIAS + digits - (tag_of(number) - 1)
-    magnitude *= _powers[MAX_DIGITS + 1 - digits]
-    out[0], out[1], out[2] = 0x80, exponent >> 8, exponent & 0xFF
-    store_word(out + 3, swap_bytes(<uint64_t>(magnitude >> 64)))
-    store_word(out + 11, swap_bytes(<uint64_t>magnitude))
-    for i in range(NUMBER_KEY_SIZE if mantissa < 0 else 0):
-        out[i] = ~out[i]
-    return NUMBER_KEY_SIZE
+    cdef uint8_t flip = 0xFF if mantissa < 0 else 0
+    cdef int i, count = write_number(make_number(-mantissa if flip else mantissa, 0), digits)
+    cdef int head = 0x8000 + (EXPONENT_BIAS + count - (tag_of(number) - 1) if mantissa else 0)
+    while count and digits[count - 1] == c"0":
+        count -= 1
+    digits[count] = digits[count + 1] = c"0" - 1
+    out[0], out[1] = (head >> 8) ^ flip, (head & 0xFF) ^ flip
+    for i in range(count // 2 + 1):
+        out[2 + i] = ((digits[2 * i] - c"0" + 1) << 4 | (digits[2 * i + 1] - c"0" + 1)) ^ flip
+    return 3 + count // 2
 
 
-cdef Number _decode_number(const uint8_t* key, uint8_t flip, int least_scale) noexcept nogil:
-    cdef bint negative = key[0] ^ flip != 0x80
-    flip = key[0] ^ 0x80
-    cdef uint64_t flips = <uint64_t><signed char>flip
-    cdef Number magnitude = <Number>(<uint128>swap_bytes(load_word(key + 3) ^ flips) << 64
-                                     | swap_bytes(load_word(key + 11) ^ flips))
-    cdef int exponent = ((key[1] ^ flip) << 8 | (key[2] ^ flip)) - EXPONENT_BIAS
-    cdef int step = 32, scale = MAX_DIGITS + 1 - exponent
-    if magnitude == 0:
+cdef inline uint8_t _number_flip(const uint8_t* key) noexcept nogil:
+    """0xFF if the number's bytes are inverted, for being negative or for descending."""
+    return 0 if key[0] & 0x80 else 0xFF
+
+
+cdef Number _decode_number(const uint8_t* key, uint8_t descending, int least_scale) noexcept nogil:
+    cdef uint8_t flip = _number_flip(key)
+    cdef int exponent = ((key[0] ^ flip) << 8 | (key[1] ^ flip)) - 0x8000 - EXPONENT_BIAS
+    cdef int digit, count = 0
+    cdef Number magnitude = 0, number
+    while True:
+        digit = (key[2 + count // 2] ^ flip) >> (0 if count % 2 else 4) & 15
+        if digit == 0:
+            break
+        magnitude, count = magnitude * 10 + digit - 1, count + 1
+    if count == 0:
         return make_number(0, least_scale)
-    while step:  # Drop the zeros at the end.
-        if scale - step >= least_scale and magnitude % _powers[step] == 0:
-            magnitude, scale = magnitude // _powers[step], scale - step
-        step >>= 1
-    return make_number(-magnitude if negative else magnitude, scale)
+    magnitude *= _powers[max(exponent - count, 0)]
+    number = make_number(magnitude if flip == descending else -magnitude, max(count - exponent, 0))
+    if least_scale >= tag_of(number):
+        rescale(&number, least_scale + 1)
+    return number
 
 
 cdef inline int64_t _skip_field(const KeyField* field, const uint8_t* data, int64_t at,
@@ -212,7 +217,13 @@ cdef inline int64_t _skip_field(const KeyField* field, const uint8_t* data, int6
             return at
     if field.kind < OBJECT:
         return end if field.bare else find_byte(data, at, end, field.flip) + 1
-    return at + (0 if field.kind == NOTHING else NUMBER_KEY_SIZE if field.kind == NUMBER else 8)
+    if field.kind != NUMBER:
+        return at + (0 if field.kind == NOTHING else 8)
+    cdef uint8_t flip = _number_flip(data + at)
+    at += 2
+    while (data[at] ^ flip) & 15:
+        at += 1
+    return at + 1
 
 
 cdef const uint8_t* _decode_field(const KeyField* field, const uint8_t* at, const uint8_t* end,

@@ -10,12 +10,11 @@
 #
 # so kernels can size, add and print what a Python step emits without the GIL.
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
-from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from fastmr._kernels.bits cimport load_word
+from fastmr._kernels.bits cimport copy_exactly, load_word, low_bits, non_ascii_mask
 from fastmr._kernels.number cimport (
     Number, double_from_bits, make_number, mantissa_of, wrap_double)
 
@@ -25,6 +24,9 @@ cdef extern from "Python.h":
     bint is_ascii "PyUnicode_IS_COMPACT_ASCII"(object)
     const uint8_t* ascii_bytes "(const uint8_t*)PyUnicode_DATA"(object)
     Py_ssize_t ascii_size "PyUnicode_GET_LENGTH"(object)
+    object new_str "PyUnicode_New"(Py_ssize_t size, int highest)
+    long long int64_of "PyLong_AsLongLongAndOverflow"(object, int* overflow)
+    double double_of "PyFloat_AS_DOUBLE"(object)
     int enter_recursion "Py_EnterRecursiveCall"(const char*) except -1
     void leave_recursion "Py_LeaveRecursiveCall"()
 
@@ -77,8 +79,7 @@ cdef inline int _write_box(Column column, Box tag, int64_t count, const void* pa
     if tag >= BOX_STR:
         memcpy(column.data + at, &count32, 4)
         at += 4
-    if size:
-        memcpy(column.data + at, payload, size)
+    copy_exactly(column.data + at, <const uint8_t*>payload, size)
     column.ends[column.length] = at + size
     return 0
 
@@ -95,7 +96,7 @@ cdef int _box(Column column, object value) except -1:
     cdef double real
     cdef Number number = 0
     if type(value) is int:
-        integer = PyLong_AsLongLongAndOverflow(value, &overflow)
+        integer = int64_of(value, &overflow)
         if not overflow:
             return _write_box(column, BOX_INT, 0, &integer, 8)
     elif type(value) is str:
@@ -130,13 +131,21 @@ cdef int _box(Column column, object value) except -1:
     return not (isinstance(value, (int, tuple)) or is_decimal(value))
 
 
+cdef inline object _str_of(const uint8_t* text, int64_t size):
+    if size < 2 or size > 64 or non_ascii_mask(text) & low_bits(size):
+        return PyUnicode_DecodeUTF8(<const char*>text, size, "surrogateescape")
+    made = new_str(size, 127)
+    copy_exactly(<uint8_t*>ascii_bytes(made), text, size)
+    return made
+
+
 cdef object _unbox(const uint8_t* box):
     cdef uint32_t left
     cdef const char* payload = <const char*>box + 5
     if box[0] == BOX_INT:
         return <int64_t>load_word(box + 1)
     if box[0] == BOX_STR:
-        return PyUnicode_DecodeUTF8(payload, box_count(box), "surrogateescape")
+        return _str_of(box + 5, box_count(box))
     if box[0] == BOX_FLOAT:
         return double_from_bits(load_word(box + 1))
     if box[0] < BOX_INT:
@@ -199,21 +208,50 @@ cdef object _epoch(Kind kind):
                              tzinfo=datetime.UTC if kind in (INSTANT, INSTANT_NS) else None)
 
 
-cdef inline int push_object(Column column, object value) except -1:
+cdef inline int push_usual(Column column, object value) except -1:
+    """Append the value if it is a plain ASCII str, int or float that fits. Return whether it was."""
+    cdef int overflow = 0
+    cdef int64_t integer
+    cdef double real
+    if type(value) is str and is_ascii(value):
+        if column.kind == OBJECT:
+            return _push_box(column, BOX_STR, ascii_bytes(value), ascii_size(value))
+        if column.width == 0:
+            return 1 + column.push_bytes(ascii_bytes(value), ascii_size(value))
+    elif type(value) is int:
+        integer = int64_of(value, &overflow)
+        if column.kind == OBJECT and not overflow:
+            return _push_box(column, BOX_INT, &integer, 8)
+        if not overflow and (column.kind == INT64 or (column.kind == INT32 and integer == <int>integer)):
+            return 1 + column.push_integer(integer)
+    elif type(value) is float:
+        real = double_of(value)
+        if column.kind == OBJECT:
+            return _push_box(column, BOX_FLOAT, &real, 8)
+        if column.kind == FLOAT64:
+            return 1 + column.push_double(real)
+    return False
+
+
+cdef inline int _push_box(Column column, Box tag, const void* payload, int64_t size) except -1:
+    column.reserve(1, 0)
+    column.ends[column.length] = column.starts[column.length]
+    _write_box(column, tag, size, payload, size)
+    column.length += 1
+    return True
+
+
+cdef int push_object(Column column, object value) except -1:
     """Append a value, or raise TypeError or OverflowError. Return 1 if Hadoop has no such type."""
     cdef int foreign
+    if push_usual(column, value):
+        return 0
     if column.kind == OBJECT:
         column.reserve(1, 0)
         column.ends[column.length] = column.starts[column.length]
         foreign = _box(column, value)
         column.length += 1
         return foreign
-    if column.width == 0 and type(value) is str and is_ascii(value):
-        return column.push_bytes(ascii_bytes(value), ascii_size(value))
-    if column.kind == INT64 and type(value) is int:
-        return column.push_integer(value)
-    if column.kind == FLOAT64 and type(value) is float:
-        return column.push_double(value)
     return _push_checked(column, value)
 
 
@@ -263,7 +301,7 @@ cdef inline object object_at(Column column, int64_t row):
         text = <const char*>column.data + column.starts[row]
         size = column.ends[row] - column.starts[row]
         if column.kind == TEXT:
-            return PyUnicode_DecodeUTF8(text, size, "surrogateescape")
+            return _str_of(<const uint8_t*>text, size)
         if column.kind == OBJECT:
             return _unbox(<const uint8_t*>text)
         return PyBytes_FromStringAndSize(text, size)

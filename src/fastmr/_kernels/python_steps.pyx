@@ -1,15 +1,21 @@
 # The loops that call users' functions for each record or key, and collect what they yield.
 cimport cython
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF
 from libc.stdint cimport int64_t
 
 from fastmr._kernels.bits cimport likely, unlikely
 
 cdef extern from "Python.h":
     bint is_generator "PyGen_CheckExact"(object)
+    int PYGEN_NEXT
+    int resume_iterator "PyIter_Send"(object, object, PyObject**) except -1
 
 cdef enum:
     FULL_RECORDS = 1 << 14
     FULL_BYTES = 1 << 19
+
+cdef object NO_MORE_PAIRS = object()
 
 
 class BadOutput(Exception):
@@ -59,7 +65,7 @@ cdef class Collector:
     cdef readonly bint as_tuple, saw_foreign
     cdef bint inferred
     cdef list columns
-    cdef Column first
+    cdef Column only  # None if the side is a tuple, or its kind is not known yet
 
     def __init__(self, str side, kinds=None, bint as_tuple=False, bint inferred=False):
         self.side, self.as_tuple, self.inferred = side, as_tuple, inferred or kinds is None
@@ -70,7 +76,7 @@ cdef class Collector:
         taken = self.columns
         if self.kinds is not None:
             self.columns = [new_column(kind, 64) for kind in self.kinds]
-            self.first = self.columns[0]
+            self.only = None if self.as_tuple else self.columns[0]
         return taken
 
     cdef int _infer(self, object value) except -1:
@@ -96,7 +102,7 @@ cdef class Collector:
         if unlikely(self.kinds is None):
             self._infer(value)
         if likely(not self.as_tuple):
-            return self._push_field(self.first, value)
+            return self._push_field(self.only, value)
         if not isinstance(value, tuple) or len(value) != len(self.columns):
             raise TypeError(f"it is not a tuple of {len(self.columns)}")
         for i in range(len(self.columns)):
@@ -127,24 +133,23 @@ cdef class Emitter:
     cdef inline bint emit(self, object pair) except -1:
         """Return whether enough has gathered to pass it on."""
         if unlikely(type(pair) is not tuple or len(<tuple>pair) != 2):
-            if not isinstance(pair, (tuple, list)) or len(pair) != 2:
-                raise BadOutput(f"yielded {pair!r:.80}, which is not a (key, value) pair",
-                                "yield key, value; put several values in a tuple, and None "
-                                "for a side that is not wanted")
-            pair = tuple(pair)
-        try:
-            self.keys.push((<tuple>pair)[0])
-            self.values.push((<tuple>pair)[1])
-        except (TypeError, OverflowError, UnicodeEncodeError) as error:
-            raise self._refusal(pair, error) from None
+            pair = _as_pair(pair)
+        if not (self.keys.only is not None and push_usual(self.keys.only, (<tuple>pair)[0])):
+            self._push(self.keys, (<tuple>pair)[0])
+        if not (self.values.only is not None and push_usual(self.values.only, (<tuple>pair)[1])):
+            self._push(self.values, (<tuple>pair)[1])
         self.count += 1
-        return self.count >= FULL_RECORDS or (
-            self.count & 7 == 0 and self.keys.nbytes() + self.values.nbytes() >= FULL_BYTES)
+        return self.count & 15 == 0 and (
+            self.count >= FULL_RECORDS or self.keys.nbytes() + self.values.nbytes() >= FULL_BYTES)
 
-    cdef object _refusal(self, tuple pair, object error):
-        cdef bint is_key = min([len(column) for column in self.keys.columns]) == self.count
-        cdef Collector side = self.keys if is_key else self.values
-        what = f"yielded the {side.side} {pair[0 if is_key else 1]!r:.80}"
+    cdef int _push(self, Collector side, object value) except -1:
+        try:
+            return side.push(value)
+        except (TypeError, OverflowError, UnicodeEncodeError) as error:
+            raise self._refusal(side, value, error) from None
+
+    cdef object _refusal(self, Collector side, object value, object error):
+        what = f"yielded the {side.side} {value!r:.80}"
         if isinstance(error, UnicodeEncodeError) or side.kinds == (OBJECT,):
             return BadOutput(f"{what}, which cannot be stored: {error}",
                              "yield text, numbers, tuples or other picklable values")
@@ -168,7 +173,8 @@ cdef class Emitter:
         values.require(rows)
         for row in range(rows):
             self.row = row
-            for pair in _pairs_in(function(keys.at(row), values.at(row))):
+            pairs = _pairs_in(function(keys.at(row), values.at(row)))
+            while (pair := _next_pair(pairs)) is not NO_MORE_PAIRS:
                 if unlikely(self.emit(pair)):
                     yield
 
@@ -180,7 +186,8 @@ cdef class Emitter:
             values = Values.__new__(Values)
             values.groups, values.keys, values.entry = groups, groups.keys, groups.entry
             self.key = groups.keys.at(groups.entry)
-            for pair in _pairs_in(function(self.key, values)):
+            pairs = _pairs_in(function(self.key, values))
+            while (pair := _next_pair(pairs)) is not NO_MORE_PAIRS:
                 if unlikely(self.emit(pair)):
                     yield
             if groups.failure is not None:  # The reducer caught it, but records were lost.
@@ -191,15 +198,40 @@ cdef class Emitter:
                     pass
 
 
+cdef tuple _as_pair(object pair):
+    if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+        raise BadOutput(f"yielded {pair!r:.80}, which is not a (key, value) pair",
+                        "yield key, value; put several values in a tuple, and None for a side "
+                        "that is not wanted")
+    return tuple(pair)
+
+
 cdef inline object _pairs_in(object output):
-    if likely(is_generator(output)):
-        return output
+    return output if likely(is_generator(output)) else _other_pairs(output)
+
+
+cdef object _other_pairs(object output):
     if output is None:
-        return ()
+        return iter(())
     if isinstance(output, (str, bytes, tuple, dict)) or not hasattr(output, "__iter__"):
-        raise BadOutput(f"returned {output!r:.80} instead of yielding pairs",
-                        "write `yield key, value` in place of `return`")
-    return output
+        raise _returned_instead(output)
+    return iter(output)
+
+
+cdef inline object _next_pair(object pairs):
+    """Unlike a `for` loop, it sees a pair that a generator returns, which would be lost."""
+    cdef PyObject* result
+    cdef bint yielded = resume_iterator(pairs, None, &result) == PYGEN_NEXT
+    output = <object>result
+    Py_DECREF(output)
+    if unlikely(not yielded and output is not None):
+        raise _returned_instead(output)
+    return output if yielded else NO_MORE_PAIRS
+
+
+cdef object _returned_instead(object output):
+    return BadOutput(f"returned {output!r:.80} instead of yielding pairs",
+                     "write `yield key, value` in place of `return`")
 
 
 @cython.final

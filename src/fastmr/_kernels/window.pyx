@@ -3,7 +3,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from fastmr._kernels.bits cimport copy_bytes, prefetch, same_bytes
+from fastmr._kernels.bits cimport copy_bytes, copy_exactly, prefetch, same_bytes
 
 cdef struct Span:  # `count` keys of one block, with all their values
     uint32_t block
@@ -123,7 +123,7 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
             for i in range(count):
                 first, stop = stretches[i].first, stretches[i].stop
                 size = (stop - first) * width
-                _copy_exactly(out.data + used, memory[stretches[i].block].data + first * width, size)
+                copy_exactly(out.data + used, memory[stretches[i].block].data + first * width, size)
                 used += size
         else:
             for i in range(count):
@@ -151,13 +151,3 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
             at += stop - first
     out.length = records
     return out
-
-
-cdef inline void _copy_exactly(uint8_t* out, const uint8_t* data, int64_t size) noexcept nogil:
-    # Columns of fixed width may wrap memory that has no padding.
-    if size == 8:
-        memcpy(out, data, 8)
-    elif size == 16:
-        memcpy(out, data, 16)
-    else:
-        memcpy(out, data, size)
