@@ -9,11 +9,18 @@ import errno
 import os
 import re
 import stat
-from typing import BinaryIO, Literal, NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol, Self
 
 from fastmr.errors import InputError, OutputError, printable
 
+if TYPE_CHECKING:
+    from fastmr.remote import Upload
+
 Writable = bytearray | memoryview
+
+USER_INFO = "[^/?]*@|[^/:@?]*:[^@]*@"  # After a URL's scheme. A password may hold slashes.
 
 
 class Entry(NamedTuple):
@@ -55,6 +62,16 @@ def join(folder: str, name: str) -> str:
     return os.path.join(location, name) + query
 
 
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it, once links are followed."""
+    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")
+
+
+def folder_of(path: str) -> str:
+    location, query = split_query(path)
+    return os.path.dirname(location) + query
+
+
 def base_name(path: str) -> str:
     return split_query(path)[0].rstrip("/").rpartition("/")[2]
 
@@ -66,7 +83,7 @@ def name_of(path: str) -> str:
     's3://sales/march.csv'
     """
     if is_url(path):
-        path = split_query(re.sub(r"://(?:[^/?]*@|[^/:@?]*:[^@]*@)", "://", path, count=1))[0]
+        path = split_query(re.sub(f"://(?:{USER_INFO})", "://", path, count=1))[0]
     return printable(path)
 
 
@@ -80,6 +97,17 @@ def write_error(error: OSError, path: str, *, temporary: bool = False) -> Output
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         remedy = f"free some space on that disk, or {remedy}"
     return OutputError(f"{name_of(path)}: cannot be written: {error.strerror or error}", remedy)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    """Raise a failure to write an output as an OutputError."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has all it wants, as after `| head`.
+    except OSError as error:
+        raise write_error(error, path) from None
 
 
 def status(path: str) -> Entry | None:
@@ -124,12 +152,21 @@ def open_ranges(path: str) -> Ranges:
     return _LocalRanges(path)
 
 
-def create(path: str) -> BinaryIO:
+def copy_file(path: str, write: Callable[[Any], object]) -> None:
+    with open_ranges(path) as file:
+        offset = 0
+        while count := file.read_into(piece := bytearray(1 << 20), offset):
+            del piece[count:]
+            write(piece)
+            offset += count
+
+
+def create(path: str) -> BinaryIO | Upload:
     """Open a file for writing from its start. Failures are raised as OSError."""
     if is_url(path):
         from fastmr import remote
 
-        return remote.create(path)
+        return remote.Upload(path)
     return open(path, "wb")
 
 

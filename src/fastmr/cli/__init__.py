@@ -46,7 +46,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.freeze()
     parser = argparse.ArgumentParser(prog=f"fastmr {name}", description=command.__doc__)
     command.add_arguments(parser)
-    previous = signal.signal(signal.SIGTERM, _terminate)
+    # Not SIGHUP under nohup, which ignores it.
+    endings = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in endings:
+        signal.signal(number, _terminate)
     try:
         parse = getattr(command, "parse", argparse.ArgumentParser.parse_args)
         args = parse(parser, arguments[1:])
@@ -60,17 +63,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("fastmr: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
-    except _Terminated:
-        return 128 + signal.SIGTERM
+    except _Terminated as ending:
+        return 128 + int(ending.args[0])
+    except MemoryError:
+        print("fastmr: out of memory\n  hint: pass a lower --memory", file=sys.stderr)
+        return 1
     except BrokenPipeError:  # The reader has all that it wants. Python must not flush again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number in endings:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _terminate(number: int, frame: object) -> None:
-    raise _Terminated
+    signal.signal(number, signal.SIG_IGN)  # A second one must not cut the tidying short.
+    raise _Terminated(number)
 
 
 def _overview() -> argparse.ArgumentParser:

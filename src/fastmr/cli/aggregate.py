@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import sys
 import time
@@ -15,7 +14,7 @@ import fastmr
 from fastmr.cli.csv_options import add_csv_flags, table_input
 from fastmr.cli.options import add_job_flags, prepared_job, run_options
 from fastmr.cli.printing import print_summary, run_and_print
-from fastmr.errors import JobError, OutputError, clipped, printable
+from fastmr.errors import JobError, OutputError, clipped
 from fastmr.job import aggregation
 from fastmr.steps.dates import Day, Month, Period
 from fastmr.steps.metrics import Count, Metric
@@ -102,17 +101,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _check_csv(args: argparse.Namespace) -> None:
     """Refuse before the job, rather than after it."""
-    name = printable(args.csv)
     if args.output is not None or args.format != "text":
         raise OutputError("--csv writes one file, and goes with neither -o nor --format")
-    if os.path.isdir(args.csv) or not os.path.isdir(os.path.dirname(args.csv) or "."):
-        raise OutputError(f"{name}: is not a file's name in a folder that exists")
-    if args.csv == "-" or args.csv.startswith("/dev/") or not os.path.isfile(args.csv):
-        return
-    if any(os.path.exists(path) and os.path.samefile(path, args.csv) for path in args.inputs):
-        raise OutputError(f"{name}: is also an input", "choose another name for the report")
-    if not args.overwrite:
-        raise OutputError(f"{name}: already exists", "choose a new name, or pass --overwrite")
+    if args.csv != "-":
+        from fastmr.engine.commit import check_new_file
+
+        check_new_file(args.csv, args.overwrite, args.inputs)
 
 
 def _metric(name: str, *arguments: object) -> Metric:

@@ -6,6 +6,7 @@ import argparse
 from typing import Any
 
 from fastmr.inputs.csv import Csv
+from fastmr.inputs.dialect import CsvOptions
 
 
 def add_csv_flags(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +18,13 @@ def add_csv_flags(parser: argparse.ArgumentParser) -> None:
     add("--delimiter", type=_character, metavar="CHAR", help=r"such as ';' or '\t'")
     add("--quote", metavar="CHAR", help="'' if quotes are ordinary characters")
     add("--no-header", dest="header", action="store_false", help="columns are then 0, 1, 2, ...")
+    add("--names", type=_names, metavar="A,B,...", help="the columns' names, in their order")
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
     add("--decimal", metavar="CHAR", help="the decimal mark: . or ,")
     add("--thousands", metavar="CHAR", help="the mark between groups of digits")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
+    add("--trim", action=argparse.BooleanOptionalAction, help="drop spaces around fields")
+    add("--save-bad-rows", metavar="FILE", help="skip malformed rows, and list them in a new file")
     add(
         "--skip-bad-rows",
         dest="on_bad_rows",
@@ -32,10 +36,16 @@ def add_csv_flags(parser: argparse.ArgumentParser) -> None:
 
 def table_input(args: argparse.Namespace) -> Csv | list[str]:
     """With no CSV flag the paths stay bare, so that Parquet files are read as such."""
-    names = ("delimiter", "quote", "header", "skip_rows", "decimal", "thousands", "encoding")
-    given = {name: getattr(args, name) for name in (*names, "on_bad_rows") if name in args}
+    names = (*CsvOptions._fields, "on_bad_rows", "save_bad_rows")
+    given = {name: getattr(args, name) for name in names if name in args}
+    if "save_bad_rows" in given:
+        given["on_bad_rows"] = "skip"
     paths: list[str] = args.inputs
     return Csv(paths, **given) if given else paths
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",")
 
 
 def _character(text: str) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import errno
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, Self
@@ -16,30 +17,107 @@ from typing import BinaryIO, Self
 from fastmr.engine.scratch import PrivateFolder
 from fastmr.engine.writer import PartWriter, part_writer, sync_files
 from fastmr.errors import OutputError
-from fastmr.storage import name_of, write_error
+from fastmr.storage import create, is_url, is_within, name_of, writing
 
-__all__ = ["OutputFolder", "PartWriter", "part_writer", "whole_file"]
+__all__ = [
+    "OutputFolder",
+    "PartWriter",
+    "check_new_file",
+    "output_folder",
+    "part_writer",
+    "whole_file",
+]
 
-_SUCCESS = "_SUCCESS"
+SUCCESS = "_SUCCESS"
+_DESCRIPTORS = ("/dev/std", "/dev/fd/")
 _PART = r"(.+-[mr]|part)-\d{5,}(\.(gz|bz2|deflate|zst|parquet))?"
 
 
-class OutputFolder:
+class Committer(ABC):
     """A job's output folder. Making one only checks; leaving it uncommitted leaves nothing."""
 
+    staging: str  # Where tasks write, once it has been entered.
+    nearby: str  # A place for temporary files, in the same storage.
+
+    def __init__(self, path: str, overwrite: bool, inputs: Sequence[str] = ()) -> None:
+        self.path = path
+        self._overwrite = overwrite
+        self.spare(inputs)
+
+    def spare(self, inputs: Sequence[str]) -> None:
+        """Refuse to replace a folder that holds any of these."""
+        self._inputs = inputs
+        self._check_target()
+
+    @abstractmethod
+    def __enter__(self) -> Self: ...
+
+    @abstractmethod
+    def __exit__(self, *exception: object) -> None: ...
+
+    def accept(self, attempt_path: str, name: str) -> None:
+        """Make a finished file in `staging` the output's file `name`, which may hold folders."""
+        if {"", ".", ".."} & set(name.split("/")):
+            raise OutputError(f'"{name_of(name)}" cannot be the name of a file in the output')
+        self._take(attempt_path, name)
+
+    @abstractmethod
+    def commit(self, mark_success: bool = True) -> list[str]:
+        """Put the accepted files in place, and return their paths."""
+
+    def _check_target(self) -> bool:
+        """Return whether there is an earlier output to replace. Refuse whatever else is there."""
+        if not self._exists():
+            return False
+        name = name_of(self.path)
+        if not self._overwrite:
+            raise OutputError(
+                f"{name}: already exists",
+                "choose a new output folder, or pass --overwrite (overwrite=True) to replace an "
+                "earlier job's output",
+            )
+        with writing(self.path):
+            objection = self._objection_to_replacing()
+        if objection:
+            raise OutputError(
+                f"{name}: will not be overwritten, because {objection}",
+                "choose a new output folder",
+            )
+        return True
+
+    @abstractmethod
+    def _take(self, attempt_path: str, name: str) -> None: ...
+
+    @abstractmethod
+    def _exists(self) -> bool: ...
+
+    @abstractmethod
+    def _objection_to_replacing(self) -> str | None: ...
+
+
+def output_folder(path: str | os.PathLike[str], overwrite: bool) -> Committer:
+    path = _without_scheme(os.fspath(path))
+    if not is_url(path):
+        return OutputFolder(path, overwrite=overwrite)
+    from fastmr.engine.url_commit import UrlOutputFolder
+
+    return UrlOutputFolder(path, overwrite=overwrite)
+
+
+class OutputFolder(Committer):
     def __init__(
         self, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Sequence[str] = ()
     ) -> None:
-        self.path = os.fspath(path)
-        if not self.path:
+        if not os.fspath(path):
             raise OutputError("the output folder's name is empty")
-        self._target = os.path.realpath(self.path)
-        self._overwrite = overwrite
-        self._inputs = inputs
+        self._target = os.path.realpath(path)
+        self.nearby = os.path.dirname(self._target)
+        while not os.path.isdir(self.nearby):
+            self.nearby = os.path.dirname(self.nearby)
         self._names: set[str] = set()
         self._new_parents: list[str] = []
         self._work: PrivateFolder | None = None
-        self._check_target()
+        super().__init__(os.fspath(path), overwrite, inputs)
 
     def __enter__(self) -> Self:
         parent = missing = os.path.dirname(self._target)
@@ -47,7 +125,7 @@ class OutputFolder:
             self._new_parents.append(missing)
             missing = os.path.dirname(missing)
         try:
-            with _writing(self.path):
+            with writing(self.path):
                 if self._new_parents:
                     os.makedirs(parent, exist_ok=True)
                 self._work = PrivateFolder(parent)
@@ -67,11 +145,8 @@ class OutputFolder:
             with suppress(OSError):  # It holds the output, or something of someone else's.
                 os.rmdir(parent)
 
-    def accept(self, attempt_path: str, name: str) -> None:
-        """Make a finished file in `staging` the output's file `name`, which may hold folders."""
-        if {"", ".", ".."} & set(name.split("/")):
-            raise OutputError(f'"{name_of(name)}" cannot be the name of a file in the output')
-        with _writing(self.path):
+    def _take(self, attempt_path: str, name: str) -> None:
+        with writing(self.path):
             if "/" in name:
                 os.makedirs(os.path.join(self._accepted, os.path.dirname(name)), exist_ok=True)
             os.rename(attempt_path, os.path.join(self._accepted, name))
@@ -80,9 +155,9 @@ class OutputFolder:
     def commit(self, mark_success: bool = True) -> list[str]:
         """Sync the accepted files, move them into place at once, and return their paths."""
         names = sorted(self._names)
-        with _writing(self.path):
+        with writing(self.path):
             if mark_success:
-                os.close(os.open(os.path.join(self._accepted, _SUCCESS), os.O_CREAT, 0o666))
+                os.close(os.open(os.path.join(self._accepted, SUCCESS), os.O_CREAT, 0o666))
             folders = sorted({"", *map(os.path.dirname, names)})
             sync_files([os.path.join(self._accepted, name) for name in names + folders])
             self._move_into_place()
@@ -101,25 +176,8 @@ class OutputFolder:
                     raise
         _exchange(self._accepted, self._target)
 
-    def _check_target(self) -> bool:
-        """Return whether there is an earlier output to replace. Refuse whatever else is there."""
-        if not os.path.lexists(self._target):
-            return False
-        name = name_of(self.path)
-        if not self._overwrite:
-            raise OutputError(
-                f"{name}: already exists",
-                "choose a new output folder, or pass --overwrite (overwrite=True) to replace an "
-                "earlier job's output",
-            )
-        with _writing(self.path):
-            objection = self._objection_to_replacing()
-        if objection:
-            raise OutputError(
-                f"{name}: will not be overwritten, because {objection}",
-                "choose a new output folder",
-            )
-        return True
+    def _exists(self) -> bool:
+        return os.path.lexists(self._target)
 
     def _objection_to_replacing(self) -> str | None:
         if not os.path.isdir(self._target):
@@ -127,25 +185,37 @@ class OutputFolder:
         if os.path.ismount(self._target) or os.path.samefile(self._target, "."):
             return "it is a mount point or the working folder"
         for path in self._inputs:
-            if (os.path.realpath(path) + "/").startswith(self._target + "/"):
+            if is_within(_without_scheme(path), self._target):
                 return f"it holds the input {name_of(path)}"
-        is_marked = os.path.isfile(os.path.join(self._target, _SUCCESS))
+        is_marked = os.path.isfile(os.path.join(self._target, SUCCESS))
         stranger = next(_foreign_files(self._target, is_marked), None)
         if stranger is None:
             return None
         return f"it holds {name_of(os.path.relpath(stranger, self._target))}, which no job wrote"
 
 
+def _without_scheme(path: str) -> str:
+    if not path.startswith("file://"):
+        return path
+    from fastmr.remote import local_path
+
+    return local_path(path)
+
+
 def _foreign_files(folder: str, is_marked: bool) -> Iterator[str]:
     """Whatever is not a job's. Only _SUCCESS vouches for subfolders and renamed parts."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        name = re.sub(r"^\.(.+)\.crc$", r"\1", entry.name)  # Hadoop's checksum of that file.
         if entry.is_dir(follow_symlinks=False) and is_marked and os.listdir(entry):
             yield from _foreign_files(entry.path, is_marked)
             continue
-        is_part = re.fullmatch(_PART, name) and (is_marked or name.startswith("part-"))
-        if not (entry.is_file(follow_symlinks=False) and (is_part or name == _SUCCESS)):
+        if not (entry.is_file(follow_symlinks=False) and is_job_file(entry.name, is_marked)):
             yield entry.path
+
+
+def is_job_file(name: str, is_marked: bool) -> bool:
+    name = re.sub(r"^\.(.+)\.crc$", r"\1", name)  # Hadoop's checksum of that file.
+    is_part = re.fullmatch(_PART, name) and (is_marked or name.startswith("part-"))
+    return bool(is_part) or name == SUCCESS
 
 
 def _exchange(new: str, target: str) -> None:
@@ -167,14 +237,35 @@ def _exchange(new: str, target: str) -> None:
         raise
 
 
+def check_new_file(path: str, overwrite: bool, inputs: Sequence[str]) -> None:
+    """Refuse, before a job, a file that it could not write or must not replace."""
+    name = name_of(path)
+    if not path or os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise OutputError(f"{name}: is not a file's name in a folder that exists")
+    if path.startswith(_DESCRIPTORS) or not os.path.isfile(path):
+        return
+    if any(os.path.exists(other) and os.path.samefile(other, path) for other in inputs):
+        raise OutputError(f"{name}: is also an input", "choose another name")
+    if not overwrite:
+        raise OutputError(f"{name}: already exists", "choose a new name, or pass --overwrite")
+
+
 @contextmanager
 def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Write one file, which takes the place of any earlier one only if the block succeeds."""
     path = os.fspath(path)
-    with _writing(path):
-        if path.startswith(("/dev/std", "/dev/fd/")) or (
-            os.path.exists(path) and not os.path.isfile(path)
-        ):
+    with writing(path):
+        if is_url(path):
+            import tempfile
+
+            with tempfile.TemporaryFile() as spooled:
+                yield spooled
+                spooled.seek(0)
+                with create(path) as upload:
+                    while piece := spooled.read(1 << 20):
+                        upload.write(piece)
+            return
+        if path.startswith(_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path)):
             with open(path, "ab") as file:  # A device or a pipe must not be replaced.
                 yield file
             return
@@ -190,13 +281,3 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.replace(draft, target)
         finally:
             work.remove()
-
-
-@contextmanager
-def _writing(path: str) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # The reader has all it wants, as after `| head`.
-    except OSError as error:
-        raise write_error(error, path) from None

@@ -44,7 +44,7 @@ class Driver:
             if torn:
                 settled |= torn
                 splits = [split for split in self._splits if split.source in torn]
-                reader = self.executor.call(partial(self.plan.reader.settled, splits))
+                [reader] = self.executor.each([partial(self.plan.reader.settled, splits)])
                 self.plan = self.plan._replace(reader=reader)
             elif self.plan.order == "hadoop" and any(s.foreign for o in outputs for s in o.shapes):
                 self.plan = self.plan._replace(order="input")
@@ -54,6 +54,13 @@ class Driver:
                 break
         self.seconds["map"] = time.perf_counter() - started
         return outputs
+
+    def save_skipped(self, maps: Sequence[MapOutput], path: str | None) -> None:
+        if path is not None:
+            from fastmr.engine.skipped import save_skipped
+
+            count = total_of(maps).counters["BAD_ROWS_SKIPPED"]
+            save_skipped(path, self.plan.reader, self._splits, count)
 
     def _fit_partitioner(self) -> None:
         plan = self.plan

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 
 from fastmr.engine.budget import Budget
@@ -19,7 +20,7 @@ from fastmr.errors import OutputError
 from fastmr.inputs.resolve import open_input
 from fastmr.inputs.source import Source
 from fastmr.records.shape import Records, Shape
-from fastmr.storage import is_within, writing
+from fastmr.storage import copy_file, is_within, writing
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -88,9 +89,11 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
     destination = Destination(None, format_named(steps.output_format, steps.conf), False, 0)
     folder, paths = None, list[str]()
     if isinstance(output, (str, os.PathLike)):
-        from fastmr.engine.commit import OutputFolder
+        from fastmr.engine.commit import output_folder
 
-        OutputFolder(output, overwrite=options.overwrite)  # Refuse before a pipe is drained.
+        folder = output_folder(output, options.overwrite)  # It refuses before a pipe is drained.
+        if options.cluster is not None:  # The workers share this storage, if no other.
+            options = options._replace(temp_dir=options.temp_dir or folder.nearby)
     elif output is not None and not hasattr(output, "write"):
         raise OutputError(
             f"the output must be a folder's path or a binary file, not {output!r:.60}"
@@ -98,8 +101,8 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
     elif output is not None and steps.output_format != "text":
         raise OutputError("Parquet parts need an output folder", "name one with -o (output=)")
     with ExitStack() as staging, driving(steps, given, options) as (driver, source):
-        if isinstance(output, (str, os.PathLike)):
-            folder = OutputFolder(output, overwrite=options.overwrite, inputs=source.paths)
+        if folder is not None:
+            folder.spare(source.paths)
             if source.bad_rows_path and is_within(source.bad_rows_path, os.fspath(output)):
                 raise OutputError("bad rows cannot be saved in the output folder")
             keep = min(KEPT_BYTES, driver.budget.limit // 64)
@@ -115,7 +118,7 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
             parts = [part for part in parts if part.records]
         driver.save_skipped(maps, source.bad_rows_path)
         if folder is not None:
-            for part in destination.format.finish(parts, driver.budget.workers):
+            for part in destination.format.finish(parts, driver.executor.each):
                 folder.accept(str(part.path), part.name)
             paths = folder.commit(steps.conf.flag(_MARK_SUCCESS, True))
         elif output is not None:
@@ -139,7 +142,11 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
 def _copy_out(parts: Sequence[Part], output: BinaryIO) -> None:
     with writing("the output"):
         for part in parts:
-            with open(str(part.path), "rb") as file:
-                while chunk := file.read(1 << 20):
-                    output.write(chunk)
+            copy_file(str(part.path), partial(_write_all, output))
         output.flush()
+
+
+def _write_all(output: BinaryIO, chunk: Any) -> None:
+    """An unbuffered file, as standard output is under `python -u`, may take only part."""
+    while (count := output.write(chunk)) is not None and count < len(chunk):
+        chunk = chunk[count:]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple, Self
 
@@ -63,9 +63,10 @@ class TextFile:
         self._longest_record = longest_record
         self._is_stream = bool(file.codec or encoding)
         self._held = ExitStack()
+        self._lines = _LineCounter(file, encoding)
         self._chunks: Iterator[memoryview] | None = None
         self._unread = memoryview(b"")
-        self._last, self._last_offset = memoryview(b""), 0
+        self._last, self._last_offset = Buffer(), 0  # Not a view: a scan may move its bytes.
 
     def __enter__(self) -> Self:
         if self._is_stream:
@@ -75,7 +76,8 @@ class TextFile:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._last = self._unread = memoryview(b"")
+        self._last, self._unread = Buffer(), memoryview(b"")
+        self._lines.close()
         self._held.close()
 
     def decompress_ahead(self) -> None:
@@ -92,14 +94,14 @@ class TextFile:
         return text, offset + text.size >= self.file.size
 
     def _read_on(self, offset: int, size: int) -> tuple[Buffer, bool]:
-        kept = self._last[offset - self._last_offset :]
+        kept = memoryview(self._last)[offset - self._last_offset :]
         if offset > self._last_offset + len(self._last):
             self._read_on(self._last_offset, offset - self._last_offset)
         text = Buffer(max(size, len(kept) + 1))
         view = memoryview(text)
         view[: len(kept)] = kept
         filled = len(kept) + self._fill(view[len(kept) :])
-        text.size, self._last, self._last_offset = filled, view[:filled], offset
+        text.size, self._last, self._last_offset = filled, text, offset
         return text, filled < len(view)
 
     def _fill(self, view: memoryview) -> int:
@@ -125,18 +127,18 @@ class TextFile:
                 yield Block(scan, offset)
                 offset, least = offset + scan.consumed, 0
             elif final and scan.ends_in_quotes:
-                raise self._unfinished(offset, text, True, "before the end of the file")
+                raise self._unfinished(Block(scan, offset), "before the end of the file")
             elif text.size > self._longest_record:
                 limit = f"within {size_text(self._longest_record)}, the limit for a record"
-                raise self._unfinished(offset, text, scan.ends_in_quotes, limit)
+                raise self._unfinished(Block(scan, offset), limit)
             elif not final:
                 least = min(4 * text.size, self._longest_record + 1)
             if final and scan.consumed == text.size:
                 return
 
-    def _unfinished(self, offset: int, text: Buffer, in_quotes: bool, by: str) -> InputError:
-        where, line = self.place(offset, memoryview(text)[:300])
-        if in_quotes:
+    def _unfinished(self, block: Block, by: str) -> InputError:
+        where, line = self.place(block, 0, 300)
+        if block.scan.ends_in_quotes:
             return InputError(
                 f"{where}: a quote opens in this row and does not close {by}",
                 "close it, or pass --quote '' (quote=None) if quotes are ordinary characters",
@@ -146,27 +148,57 @@ class TextFile:
             f"{where}: this line does not end {by}", "check that the file is lines of text", line
         )
 
-    def place(self, offset: int, record: memoryview) -> Place:
-        """Lines are counted only here, by reading the file again."""
-        line, after_return = 1, False
-        with open_stream(self.file, self.encoding) as stream:
-            for chunk in _chunks(stream):
-                text = bytes(chunk[:offset])
-                line += text.count(b"\n") - (after_return and text.startswith(b"\n"))
-                if b"\r" in text:
-                    line += text.count(b"\r") - text.count(b"\r\n")
-                offset, after_return = offset - len(text), text.endswith(b"\r")
-                if offset == 0:
-                    break
-        shown = bytes(record[:1000]).decode("utf-8", "surrogateescape").rstrip("\r\n")
-        return Place(f"{self.file.name}:{line}", shown)
+    def place(self, block: Block, start: int, end: int) -> Place:
+        """Of the record that lies from `start` to `end` in a block's text."""
+        text = memoryview(block.scan.text)
+        line = self._lines.number_at(block.offset, block.scan.text, start)
+        record = bytes(text[start:end]).decode("utf-8", "surrogateescape")
+        return Place(f"{self.file.name}:{line}", record.rstrip("\r\n"))
 
     def locator(self, block: Block) -> Callable[[int], Place]:
-        def locate(row: int) -> Place:
-            start, end = block.scan.row_span(row)
-            return self.place(block.offset + start, memoryview(block.scan.text)[start:end])
+        return lambda row: self.place(block, *block.scan.row_span(row))
 
-        return locate
+
+class _LineCounter:
+    """Lines are counted only when one must be named, by reading the file again.
+
+    It remembers the last block, so naming many lines in order costs one pass over the file.
+    """
+
+    def __init__(self, file: InputFile, encoding: str | None) -> None:
+        self._source = (file, encoding)
+        self._counts: Generator[int, int, None] | None = None
+        self._offset = self._first_line = -1
+        self._starts: Sequence[int] = ()
+
+    def number_at(self, offset: int, text: Buffer, at: int) -> int:
+        """The line, from 1, that starts at `at` in `text`, which lies at `offset` in the file."""
+        from bisect import bisect_left
+
+        if self._counts is None or offset < self._offset:
+            self._counts = self._count_up_to()
+            next(self._counts)
+        if offset != self._offset:
+            self._offset, self._first_line = offset, self._counts.send(offset)
+            self._starts = Scan(Buffer.copy_of(text), 0, ANYWHERE, True).offsets(0).values
+        return self._first_line + bisect_left(self._starts, at)
+
+    def _count_up_to(self) -> Generator[int, int, None]:
+        """Is sent rising offsets, and yields the number of the line at each."""
+        line, reached, after_return = 1, 0, False
+        with open_stream(*self._source) as stream:
+            while True:
+                offset = yield line
+                while reached < offset:
+                    text = bytearray(min(offset - reached, _STREAM_BYTES))
+                    stream.readinto(text)
+                    line += text.count(b"\n") - (after_return and text.startswith(b"\n"))
+                    if b"\r" in text:
+                        line += text.count(b"\r") - text.count(b"\r\n")
+                    reached, after_return = reached + len(text), text.endswith(b"\r")
+
+    def close(self) -> None:
+        self._counts, self._offset = None, -1
 
 
 def _chunks(stream: Stream) -> Iterator[memoryview]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -21,7 +22,8 @@ class Csv(Input):
     """CSV files, each with its own header. A mapper function gets an offset and a dict.
 
     Whatever is left as None is settled from the start of each file. `types` maps columns to str,
-    int, float or Decimal. A row that is malformed stops the job, unless `on_bad_rows` is "skip".
+    int, float or Decimal. A row that is malformed stops the job, unless `on_bad_rows` is "skip":
+    then it is counted as BAD_ROWS_SKIPPED, and written to the file `save_bad_rows` if one is named.
     """
 
     def __init__(
@@ -37,16 +39,21 @@ class Csv(Input):
         decimal: str | None = None,
         thousands: str | None = None,
         encoding: str | None = None,
+        trim: bool | None = None,
         on_bad_rows: Literal["stop", "skip"] = "stop",
+        save_bad_rows: str | os.PathLike[str] | None = None,
     ) -> None:
         if on_bad_rows not in ("stop", "skip"):
             raise InputError(f'on_bad_rows must be "stop" or "skip", not {on_bad_rows!r:.60}')
+        if save_bad_rows is not None and on_bad_rows != "skip":
+            raise InputError('save_bad_rows needs on_bad_rows="skip"')
         self.paths = paths
         self.kinds = {name: kind_named(given, "types") for name, given in (types or {}).items()}
         self.options = CsvOptions(
-            delimiter, quote, header, names, skip_rows, decimal, thousands, encoding
+            delimiter, quote, header, names, skip_rows, decimal, thousands, encoding, trim
         )
         self.on_bad_rows = on_bad_rows
+        self.save_bad_rows = None if save_bad_rows is None else os.fspath(save_bad_rows)
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         return self.over(files_of(self.paths, conf, scratch), conf)
@@ -60,6 +67,7 @@ class _CsvSource(Source):
 
     def __init__(self, csv: Csv, files: list[InputFile], conf: Conf) -> None:
         self.paths = [file.path for file in files]
+        self.bad_rows_path = csv.save_bad_rows
         self._csv = csv
         self._files = files
         self._conf = conf

@@ -13,18 +13,16 @@ from functools import partial
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
-from fastmr.errors import InputError
+from fastmr.inputs.bad_rows import BadCell, not_utf8, set_aside
 from fastmr.inputs.blocks import ANYWHERE, Block, ScanBlock, TextFile, TextReader
 from fastmr.inputs.dialect import ENOUGH_ROWS, HEAD_BYTES, CsvOptions, Layout, read_layout
 from fastmr.inputs.plain import as_wanted
 from fastmr.inputs.source import ColumnRef, Reader, Rows, Split, Tally, Want, WrongGuess
-from fastmr.records.numbers import not_a_number
 from fastmr.records.shape import NUMBER_KINDS, Field
 
 LONGEST_ROW = 32 << 20
 
 _GUESS_BYTES = 16 << 10
-_SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows and go on'
 
 
 class CsvReader(TextReader):
@@ -118,6 +116,8 @@ class CsvReader(TextReader):
         with self._open(piece) as opened:
             text, final = opened.read(0, HEAD_BYTES[0])
         head = first.above_data
+        if bytes([first.delimiter, ord(" ")]) in head:  # Each file settles whether it is padded.
+            return None
         if not head.endswith(b"\n") or memoryview(text)[: len(head)] != head:
             return None
         scan = _scanner(first)(text, len(head), ANYWHERE, final)
@@ -158,70 +158,35 @@ class CsvReader(TextReader):
     ) -> Rows:
         scan, locate = block.scan, file.locator(block)
         if not scan.is_ascii and not _core.is_utf8(scan.text, 0, scan.consumed):
-            raise _not_utf8(file, block)
+            raise not_utf8(file, block)
         columns: list[Column] = []
-        malformed: dict[int, tuple[int, Field]] = {}
+        malformed: dict[int, BadCell] = {}
         for want, field, position in zip(self._wants, self.fields, positions, strict=True):
             if position is None:
                 columns.append(scan.offsets(block.offset))
             elif field.kind in NUMBER_KINDS:
+                text = scan.field(position)
                 numbers, rows = _core.parse_numbers(
-                    scan.field(position), field.kind, layout.decimal, layout.thousands
+                    text, field.kind, layout.decimal, layout.thousands
                 )
                 columns.append(numbers)
                 for row in rows:
-                    malformed.setdefault(row, (position, field))
+                    malformed.setdefault(row, BadCell(position, field, text))
             else:
                 columns.append(as_wanted(scan.field(position, want.use != "text"), field, locate))
         misshapen = scan.bad_rows
         tally.counters["MAP_INPUT_RECORDS"] += scan.rows + len(misshapen)
         if not malformed and not misshapen:
             return Rows(columns, scan.rows, locate)
-        self._refuse_bad_rows(file, block, layout, malformed)
-        tally.counters["BAD_ROWS_SKIPPED"] += len(malformed) + len(misshapen)
+        set_aside(file, block, layout, malformed, tally if self.skips_bad_rows else None)
         kept = Column.of(Kind.INDEX, (row for row in range(scan.rows) if row not in malformed))
         return Rows([c.take(kept) for c in columns], len(kept), lambda row: locate(kept[row]))
 
-    def _refuse_bad_rows(
-        self, file: TextFile, block: Block, layout: Layout, malformed: dict[int, tuple[int, Field]]
-    ) -> None:
-        """Raise for the first bad row that may not be skipped."""
-        scan, text = block.scan, memoryview(block.scan.text)
-        row = None if self.skips_bad_rows else min(malformed, default=None)
-        for start, end, fields in scan.bad_rows:
-            if row is not None and start > scan.row_span(row)[0]:
-                break
-            # A quote that is never closed takes in the rows below it: more than one bad row.
-            swallows = fields < 0 and len(bytes(text[start:end]).splitlines()) > 1
-            if self.skips_bad_rows and not swallows:
-                continue
-            where, line = file.place(block.offset + start, text[start:end])
-            if fields < 0:
-                raise InputError(
-                    f"{where}: a quoted field has text after its closing quote, or was left open",
-                    "close the quote, and write a quote inside it as \"\"; or pass --quote '' "
-                    "(quote=None) if quotes are ordinary characters",
-                    line,
-                )
-            raise InputError(
-                f"{where}: expected {layout.width} fields, but found {fields}",
-                f"put quotes around a value that holds {chr(layout.delimiter)!r}, correct the row, "
-                + _SKIP_HINT,
-                line,
-            )
-        if row is not None:
-            position, field = malformed[row]
-            raise not_a_number(
-                file.locator(block)(row),
-                f"column {position + 1} ({field.name})",
-                scan.field(position)[row],
-                field.kind,
-                f"correct the value, {_SKIP_HINT}; --decimal and --thousands set the number style",
-            )
-
 
 def _scanner(layout: Layout) -> ScanBlock:
-    return partial(Scan, delimiter=layout.delimiter, quote=layout.quote, width=layout.width)
+    return partial(
+        Scan, delimiter=layout.delimiter, quote=layout.quote, width=layout.width, trims=layout.trims
+    )
 
 
 def _fit(scan: Scan) -> tuple[float, int]:
@@ -234,18 +199,3 @@ def _skip_rows(file: TextFile, start: int, last_start: int, layout: Layout) -> i
     for block in file.blocks(start, last_start or -1, _scanner(layout)):
         start = block.offset + block.scan.consumed
     return start
-
-
-def _not_utf8(file: TextFile, block: Block) -> InputError:
-    text = bytes(block.scan.text)
-    start = 0
-    try:
-        text.decode()
-    except UnicodeDecodeError as error:
-        start = max(text.rfind(b"\n", 0, error.start), text.rfind(b"\r", 0, error.start)) + 1
-    where, line = file.place(block.offset + start, memoryview(text[start:].splitlines()[0]))
-    return InputError(
-        f"{where}: is not UTF-8 text",
-        "save it as UTF-8, or pass its encoding as --encoding (encoding=), such as cp1252",
-        line,
-    )

@@ -44,6 +44,7 @@ class CsvOptions(NamedTuple):
     decimal: str | None = None
     thousands: str | None = None
     encoding: str | None = None
+    trim: bool | None = None  # Whether to drop spaces around fields.
 
 
 class Layout(NamedTuple):
@@ -58,6 +59,7 @@ class Layout(NamedTuple):
     decimal: int
     thousands: int  # 0 for none. A space stands for the no-break spaces too.
     sample: list[list[str]]  # The first data rows that have `width` fields.
+    trims: bool = False
     file: str = ""
     above_data: bytes = b""
 
@@ -119,6 +121,9 @@ def read_layout(
             "close the quote, or pass --quote '' (quote=None) if quotes are ordinary characters",
             text[start : start + 300],
         )
+    if options.trim is None and table.delimiter != " " and _is_padded(table):
+        padded = options._replace(delimiter=table.delimiter, trim=True)
+        return read_layout(file, padded, wanted, numeric)
     layout = _layout(table, text, start, options, file.name)
     for column in wanted:
         layout.position(column)
@@ -127,7 +132,7 @@ def read_layout(
         _check_header(table.rows[table.titles].cells, numeric, positions, names, file.name)
     rows = layout.sample
     if positions and len(table.rows) == _SAMPLE_ROWS and (table.delimiter != "," or '"' in text):
-        more = _rows(text, start, is_whole, table.delimiter, options.quote, _STYLE_ROWS)
+        more = _rows(text, start, is_whole, table.delimiter, options, _STYLE_ROWS)
         rows = [
             row.cells for row in more[layout.header_records :] if len(row.cells) == layout.width
         ]
@@ -155,6 +160,8 @@ def _check(options: CsvOptions) -> None:
             raise InputError(f'the {option} must be one ASCII character, not "{clipped(mark)}"')
     if options.quote and options.quote in (options.delimiter or _DELIMITERS):
         raise InputError("the quote must not be a delimiter")
+    if options.trim and options.delimiter == " ":
+        raise InputError("spaces cannot be both trimmed and the delimiter")
     if (options.skip_rows or 0) < 0:
         raise InputError(f"skip_rows must not be negative, got {options.skip_rows}")
 
@@ -187,7 +194,7 @@ def _skip_preamble(text: str, lines: int) -> tuple[int, str | None]:
 
 
 def _rows(
-    text: str, start: int, is_whole: bool, delimiter: str, quote: str | None, limit: int
+    text: str, start: int, is_whole: bool, delimiter: str, options: CsvOptions, limit: int
 ) -> list[Row]:
     """The first `limit` records that are complete and not empty."""
     import csv
@@ -199,8 +206,9 @@ def _rows(
     reader = csv.reader(
         lines,
         delimiter=delimiter,
-        quotechar=quote or None,
-        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+        quotechar=options.quote or None,
+        quoting=csv.QUOTE_MINIMAL if options.quote else csv.QUOTE_NONE,
+        skipinitialspace=bool(options.trim),
     )
     rows: list[Row] = []
     after_gap = False
@@ -229,7 +237,7 @@ def _best_table(
     """Cut by the delimiter that shows the wanted names, or else gives rows of one width."""
     tables = []
     for delimiter in delimiters:
-        rows = _rows(text, start, is_whole, delimiter, options.quote, _SAMPLE_ROWS)
+        rows = _rows(text, start, is_whole, delimiter, options, _SAMPLE_ROWS)
         seeks_header = options.header and options.skip_rows is None
         tables.append(_Table(delimiter, rows, find_header(rows, names) if seeks_header else 0))
     if len(tables) == 1 and (tables[0].delimiter == "," or isinstance(delimiters, str)):
@@ -253,6 +261,13 @@ def _best_table(
     if not is_cut and best.delimiter != "," and "," not in text:
         return _best_table(text, start, is_whole, ",", options, names, file)  # One column.
     return best
+
+
+def _is_padded(table: _Table) -> bool:
+    """Whether a space follows the separators as a habit, in the header and the data alike."""
+    # Only a row's first separator is sure to be outside quotes that open after a space.
+    seconds = ("".join(row.cells[1:2]) for row in table.rows[table.titles :])
+    return next(seconds).startswith(" ") and all(cell[:1] in ("", " ") for cell in seconds)
 
 
 def _layout(table: _Table, text: str, start: int, options: CsvOptions, file: str) -> Layout:
@@ -289,6 +304,7 @@ def _layout(table: _Table, text: str, start: int, options: CsvOptions, file: str
         decimal=ord("."),
         thousands=0,
         sample=[row for row in rows if len(row) == width],
+        trims=bool(options.trim),
         file=file,
         above_data=above_data,
     )

@@ -9,7 +9,7 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from fastmr._core import Column, Kind
@@ -58,6 +58,11 @@ class Split(NamedTuple):
     payload: Any = None  # Whatever else its reader needs. It is pickled with the task.
 
 
+class Skipped(NamedTuple):
+    place: Place
+    problem: str
+
+
 class Tally:
     """What reading, and the steps after it, have counted."""
 
@@ -65,6 +70,13 @@ class Tally:
         self.counters: Counter[str] = Counter()
         # (source, edge of a piece, where the first record after that edge was taken to begin)
         self.seams: set[tuple[int, int, int]] = set()
+        self.skipped: list[Skipped] | None = None  # A list, to have bad rows noted as well.
+
+    def skip(self, count: int, rows: Iterable[Skipped]) -> None:
+        """Count bad rows. `rows` is read only if they are being noted, so it may be costly."""
+        self.counters["BAD_ROWS_SKIPPED"] += count
+        if self.skipped is not None:
+            self.skipped += rows
 
     def count(self, counter: str, amount: int) -> None:
         """Add to a counter that several threads share."""
@@ -119,6 +131,7 @@ class Source(ABC):
     """An opened input."""
 
     paths: Sequence[str] = ()
+    bad_rows_path: str | None = None  # Where to save the rows that are skipped.
     has_hadoop_order = False  # Whether Hadoop has a twin for it, and so an order for its values.
     # The columns of a mapper function's two arguments. With no `value_columns`, it gets a dict.
     key_columns: Sequence[ColumnRef | None] = (None,)

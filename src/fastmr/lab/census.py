@@ -75,6 +75,7 @@ def take_census(
             summing = MetricReducer([Sum()], no_types).for_fold_plan()
             driver.plan = driver.plan._replace(reducer=summing)
         maps = driver.map()
+        driver.save_skipped(maps, source.bad_rows_path)
         run, shuffled = driver.partition_runs(maps).get(0), driver.shuffled(maps)
         schema = shuffled.schema if run and shuffled else None
         keys = KeyStore(driver.budget.limit // 8, options.temp_dir)

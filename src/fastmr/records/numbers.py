@@ -17,8 +17,12 @@ _DESCRIPTIONS = {
 }
 
 
+def expected_number(kind: Kind) -> str:
+    return _DESCRIPTIONS.get(kind, "a number")
+
+
 def not_a_number(place: Place, what: str, text: str, kind: Kind, hint: str) -> InputError:
-    expected = _DESCRIPTIONS.get(kind, "a number")
+    expected = expected_number(kind)
     return InputError(
         f'{place.where}: {what} is not {expected}: "{clipped(text)}"', hint, place.line
     )

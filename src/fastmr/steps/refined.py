@@ -10,7 +10,7 @@ from fastmr import _tables
 from fastmr._core import Column, Kind
 from fastmr.errors import InputError, clipped
 from fastmr.inputs.plain import as_wanted, wanted_field
-from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
+from fastmr.inputs.source import Reader, Rows, Skipped, Source, Split, Tally, Want
 from fastmr.records.shape import Field, Place
 from fastmr.steps.dates import Period
 
@@ -133,7 +133,7 @@ class _RefinedReader(Reader):
 
     def _kept(self, rows: Rows, flags: list[list[Any]], bad: set[int], tally: Tally) -> Rows:
         if bad:
-            tally.counters["BAD_ROWS_SKIPPED"] += len(bad)
+            tally.skip(len(bad), (Skipped(rows.locate(row), "a date is malformed") for row in bad))
             good = bytes(row not in bad for row in range(rows.size))
             flags = [[*clause, good] for clause in flags]
         kept = _tables.passing_rows(flags, rows.size)

@@ -1,0 +1,104 @@
+"""The rows of a CSV block that cannot be read: what is wrong, and whether they may be skipped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from heapq import merge
+from typing import NamedTuple
+
+from fastmr._core import Column, Scan
+from fastmr.errors import InputError, clipped
+from fastmr.inputs.blocks import Block, TextFile
+from fastmr.inputs.dialect import Layout
+from fastmr.inputs.source import Skipped, Tally
+from fastmr.records.numbers import expected_number
+from fastmr.records.shape import Field
+
+_SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows and go on'
+_QUOTE_HINT = (
+    "close the quote, and write a quote inside it as \"\"; or pass --quote '' (quote=None) if "
+    "quotes are ordinary characters"
+)
+
+
+class BadCell(NamedTuple):
+    position: int
+    field: Field
+    column: Column  # As text.
+
+
+class _BadRow(NamedTuple):
+    start: int
+    end: int
+    problem: str
+    hint: str
+
+
+def set_aside(
+    file: TextFile, block: Block, layout: Layout, cells: Mapping[int, BadCell], tally: Tally | None
+) -> None:
+    """Count a block's bad rows in `tally` or, if there is none, raise for the first.
+
+    `cells` holds the first cell that is no number, for each well-formed row that has one.
+    """
+    scan, misshapen = block.scan, block.scan.bad_rows
+    rows = merge(
+        (_misshapen(layout, *row) for row in misshapen), _with_bad_numbers(scan, layout, cells)
+    )
+    if tally is None:
+        raise _error(file, block, next(iter(rows)))
+    for start, end, fields in misshapen:
+        if _swallows_rows(bytes(memoryview(scan.text)[start:end]), fields, layout):
+            problem = "a quote opens in this row and takes in the rows below it"
+            raise _error(file, block, _BadRow(start, end, problem, _QUOTE_HINT))
+    skipped = (Skipped(file.place(block, row.start, row.end), row.problem) for row in rows)
+    tally.skip(len(misshapen) + len(cells), skipped)
+
+
+def not_utf8(file: TextFile, block: Block) -> InputError:
+    text, start = bytes(block.scan.text), 0
+    try:
+        text.decode()
+    except UnicodeDecodeError as error:
+        start = max(text.rfind(b"\n", 0, error.start), text.rfind(b"\r", 0, error.start)) + 1
+    end = start + len(text[start:].splitlines()[0])
+    hint = "save it as UTF-8, or pass its encoding as --encoding (encoding=), such as cp1252"
+    return _error(file, block, _BadRow(start, end, "is not UTF-8 text", hint))
+
+
+def _error(file: TextFile, block: Block, row: _BadRow) -> InputError:
+    where, line = file.place(block, row.start, row.end)
+    return InputError(f"{where}: {row.problem}", row.hint, line[:300])
+
+
+def _misshapen(layout: Layout, start: int, end: int, fields: int) -> _BadRow:
+    if fields < 0:
+        problem = "a quoted field has text after its closing quote, or was left open"
+        return _BadRow(start, end, problem, _QUOTE_HINT)
+    hint = f"correct the row, {_SKIP_HINT}"
+    if fields > layout.width:
+        hint = f"put quotes around a value that holds {chr(layout.delimiter)!r}, {hint}"
+    expected = f"{layout.width} field{'s' * (layout.width > 1)}"
+    return _BadRow(start, end, f"expected {expected}, but found {fields}", hint)
+
+
+def _with_bad_numbers(
+    scan: Scan, layout: Layout, cells: Mapping[int, BadCell]
+) -> Iterator[_BadRow]:
+    for row, (position, field, column) in sorted(cells.items()):
+        cell, hint = column[row], f"correct the value, {_SKIP_HINT}"
+        if any(mark in cell for mark in ".,' ") and any(map(str.isdigit, cell)):
+            groups = f"grouped by {chr(layout.thousands)!r}" if layout.thousands else "not grouped"
+            hint += (
+                f"; this file's decimal mark is taken to be {chr(layout.decimal)!r} and its digits "
+                f"{groups}, which --decimal and --thousands change"
+            )
+        what = f"column {position + 1} ({clipped(field.name)})"
+        problem = f'{what} is not {expected_number(field.kind)}: "{clipped(cell)}"'
+        yield _BadRow(*scan.row_span(row), problem, hint)
+
+
+def _swallows_rows(text: bytes, fields: int, layout: Layout) -> bool:
+    """Whether a bad row is likely several good ones, behind a quote that was left open."""
+    _, *below = text.splitlines()
+    return any(fields < 0 or line.count(layout.delimiter) == layout.width - 1 for line in below)
