@@ -127,7 +127,7 @@ class Job:
             choose.partitioner(self.partitioner, conf),
             int(count),
             Ordering(self._descending(), self._group_fields(), choose.comparator(conf)),
-            map_types if count or self.map_types else output_types,
+            map_types if count or self.map_types or self.reducer else output_types,
             self.value_order,
             self.output_format,
             conf,

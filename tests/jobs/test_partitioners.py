@@ -104,6 +104,11 @@ def test_sampling_copes_with_fewer_keys_than_parts(keys):
     assert [key for part in parts(keyed(keys), mr.TotalOrder(), 5) for key in part] == keys
 
 
+def test_sampled_boundaries_never_cut_a_group():
+    found = parts(keyed((n // 25, n) for n in range(100)), mr.TotalOrder(), 3, group_fields=1)
+    assert sorted(map(len, found)) == [25, 25, 50]
+
+
 def test_sampling_counts_nothing_twice(write):
     def mapper(_, line):
         mr.current_task().increment("lines", "seen")

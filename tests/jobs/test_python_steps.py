@@ -189,6 +189,35 @@ def test_only_a_stateless_mapper_has_its_split_cut_up_and_the_bytes_stay(write):
     assert (list(cut), cut.counters) == (list(whole), whole.counters)
 
 
+def test_a_stateless_reducer_shares_out_one_part_but_never_one_key(write):
+    def reducer(key, values):
+        mr.current_task().increment("process", os.getpid())
+        yield key, sum(map(len, values))
+
+    keys = [*range(2000), *[700] * 3000]
+    source = mr.KeyValueLines(write(b"".join(b"%04d\t%2000d\n" % (key, 0) for key in keys)))
+    result = mr.Job(None, mr.stateless(reducer)).run(source, workers=2)
+    assert list(result) == [
+        (f"{key:04}", 2000 * (3001 if key == 700 else 1)) for key in range(2000)
+    ]
+    calls = {name: count for name, count in result.counters.items() if "/" in name}
+    assert sum(calls.values()) == result.counters["REDUCE_INPUT_GROUPS"] == 2000
+    assert calls.get(f"process/{os.getpid()}", 0) < 1000
+
+
+def test_a_bound_method_can_be_stateless():
+    class Scaler:
+        def scale(self, key, value):
+            yield key, 2 * value
+
+    assert list(mr.Job(mr.stateless(Scaler().scale)).run([("k", 2)])) == [("k", 4)]
+
+
+def test_with_no_reducers_the_reducer_s_output_types_do_not_apply():
+    job = mr.Job(lambda key, n: [(key, n)], listed, output_types=(mr.Text, mr.Text))
+    assert list(job.replace(num_reducers=0).run([("k", 2)])) == [("k", 2)]
+
+
 def test_values_that_hadoop_has_no_type_for_arrive_whole_and_in_input_order(write):
     def mapper(offset, line):
         yield "k", {"third": Fraction(int(line), 3)}

@@ -79,13 +79,28 @@ def test_returning_instead_of_yielding_gets_a_hint(write, role, returned):
     assert "yield key, value" in error.hint
 
 
+@pytest.mark.parametrize("role", ["mapper", "reducer"])
+def test_a_pair_that_a_generator_returns_is_not_lost_in_silence(role):
+    def step(key, _):
+        yield key, 1
+        return key, 2
+
+    assert "returned ('a', 2)" in failure(mr.Job(**{role: step}), [("a", 0)]).message
+
+
+@pytest.mark.parametrize("role", ["mapper", "combiner", "reducer", "partitioner"])
+def test_a_step_with_the_wrong_parameters_is_told_the_right_ones(role):
+    job = mr.Job(**{role: lambda line: None}, num_reducers=2)
+    assert f"called as {role}(key, value" in failure(job, [("a", 0)]).hint
+
+
 @pytest.mark.parametrize("yielded", ["ab", ("a", 1, 2), ("a",), {"a": 1, "b": 2}, None])
 def test_what_is_yielded_must_be_a_pair(write, yielded):
     error = failure(mr.Job(lambda *_: iter([yielded])), write("a\n"))
     assert "not a (key, value) pair" in error.message
 
 
-@pytest.mark.parametrize("misuse", [len, reversed, lambda values: values[0]])
+@pytest.mark.parametrize("misuse", [len, reversed, lambda values: values[0], lambda same: same])
 def test_treating_values_as_a_list_gets_a_hint(write, misuse):
     error = failure(mr.Job(None, lambda key, values: [(key, misuse(values))]), write("a\n"))
     assert "values = list(values)" in error.hint

@@ -59,9 +59,9 @@ class Executor(ABC):
     ) -> list[ReduceOutput]:
         """`runs` has each map's, in the order that settles ties."""
 
-    def call(self, function: Callable[[], T]) -> T:
-        """Do work that is not a task, but reads as much of the input as one."""
-        return function()
+    def each(self, calls: Sequence[Callable[[], T]]) -> list[T]:
+        """Do work that is not a task, but reads data as one does. It must be safe to repeat."""
+        return list(ordered_map(lambda call: call(), calls, min(self.budget.workers, len(calls))))
 
     def require_output(self, folder: str) -> None:  # noqa: B027
         """Refuse now a folder that tasks could not write their parts in."""
@@ -118,8 +118,9 @@ class LocalExecutor(Executor):
         inputs, is_python = reducer_inputs(runs), plan.reducer.runs == "python"
         sizes = [inputs[p].records if p in inputs else 0 for p in range(plan.num_reducers)]
         workers = self.budget.reduce_workers(sum(sizes), is_python)
-        in_processes = is_python and workers > 1 and len(inputs) > 1
-        share = self.budget.share(workers, len(inputs), in_processes)
+        farms = is_python and workers > 1 and plan.reducer.stateless and len(inputs) < workers
+        in_processes = is_python and workers > 1 and len(inputs) > 1 and not farms
+        share = self.budget.share(workers, len(inputs), in_processes or farms)
         shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
         workspace = self._workspace("reduce", sum(sizes))
         destination = destination.shared_by(len(inputs))
@@ -127,6 +128,8 @@ class LocalExecutor(Executor):
             ReduceTask(plan, p, inputs.get(p), shuffled, share, workspace, destination)
             for p in range(plan.num_reducers)
         ]
+        if farms:
+            return [task(self._processes(workers).map) for task in tasks]
         return list(self._run(tasks, sizes, workers, is_python, in_processes, workspace))
 
     def _workspace(self, phase: str, total: int) -> Workspace:

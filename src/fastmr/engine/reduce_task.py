@@ -5,11 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from fastmr import _core
 from fastmr._core import Batch, Column, Operation, Window
 from fastmr.engine.budget import Share
+from fastmr.engine.map_task import Farm, Mapped
 from fastmr.engine.output import Destination, Part, part_name
 from fastmr.engine.plan import Plan
 from fastmr.engine.reports import TaskReport
@@ -17,7 +20,7 @@ from fastmr.engine.runs import Run, RunStore, windows
 from fastmr.engine.workspace import Workspace
 from fastmr.inputs.source import Tally
 from fastmr.records.schema import Schema
-from fastmr.steps.base import Reduced, Shuffled, Stretch
+from fastmr.steps.base import Reduced, Shuffled, Stretch, made
 from fastmr.steps.task import Task
 
 
@@ -36,13 +39,14 @@ class ReduceTask(NamedTuple):
     workspace: Workspace
     destination: Destination
 
-    def __call__(self) -> ReduceOutput:
+    def __call__(self, farm: Farm | None = None) -> ReduceOutput:
+        """With a `farm`, a stateless Python reducer runs there, a stretch at a time."""
         started, plan = time.time(), self.plan.for_task()
         task = self.workspace.new_task(plan.conf, self.number)
         threads = self.share.threads if self.run and plan.reducer.runs == "native" else 1
         shape = self.shuffled and plan.reducer.output_shape(self.shuffled.schema.shape)
         name = part_name(plan.conf, False, self.number)
-        with task.as_current(), closing(self._outputs(plan, task)) as outputs:  # type: ignore[type-var]
+        with task.as_current(), closing(self._outputs(plan, task, farm)) as outputs:  # type: ignore[type-var]
             part = self.destination.write(name, outputs, threads, shape)
         counters = task.tally.counters
         counters["REDUCE_OUTPUT_RECORDS"] += part.records
@@ -53,10 +57,19 @@ class ReduceTask(NamedTuple):
         )._replace(status=task.status, log=tuple(task.log))
         return ReduceOutput(report, task.tally, part)
 
-    def _outputs(self, plan: Plan, task: Task) -> Iterator[Reduced]:
-        for output in plan.reducer.reduce(self._stretches(task), self.shuffled, task):
-            task.stop_if_cancelled()
-            yield output
+    def _outputs(self, plan: Plan, task: Task, farm: Farm | None) -> Iterator[Reduced]:
+        stretches = self._stretches(task)
+        spells = _by_wholeness(stretches) if farm and self.run else [(False, stretches)]
+        for are_whole, spell in spells:
+            if farm and are_whole:
+                reduce = partial(_reduce_afar, self.plan, self.number, self.shuffled)
+                for batches, tally in farm(partial(reduce, each.gather()) for each in spell):
+                    task.tally.absorb(tally)
+                    yield from batches
+                continue
+            for output in plan.reducer.reduce(spell, self.shuffled, task):
+                task.stop_if_cancelled()
+                yield output
 
     def _stretches(self, task: Task) -> Iterator[Stretch]:
         if self.run is None or self.shuffled is None:
@@ -69,6 +82,33 @@ class ReduceTask(NamedTuple):
         ):
             task.stop_if_cancelled()
             yield _Counted(window, schema, self, task.tally)
+
+
+def _by_wholeness(stretches: Iterator[Stretch]) -> Iterator[tuple[bool, Iterator[Stretch]]]:
+    """Tell stretches of whole groups from those of a group that may not fit in memory."""
+    continued = False
+
+    def is_whole(stretch: Stretch) -> bool:
+        nonlocal continued
+        is_rest, continued = continued, stretch.continues
+        return not (is_rest or continued)
+
+    return groupby(stretches, is_whole)
+
+
+def _reduce_afar(plan: Plan, number: int, shuffled: Shuffled | None, batch: Batch) -> Mapped:
+    task = Task(plan.conf, number)
+    with task.as_current():
+        outputs = plan.for_task().reducer.reduce(iter([_Gathered(batch)]), shuffled, task)
+        return [made(output).detached() for output in outputs], task.tally
+
+
+class _Gathered(NamedTuple):
+    batch: Batch
+    continues: bool = False
+
+    def gather(self) -> Batch:
+        return self.batch
 
 
 class _Counted(NamedTuple):

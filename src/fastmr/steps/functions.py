@@ -7,7 +7,9 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from types import MethodType
+from typing import Any, TypeVar, cast
 
 from fastmr._core import BadOutput, Collector, Column, Emitter, Fields, Kind, Values
 from fastmr.errors import FastMRError, JobError, clipped
@@ -24,6 +26,12 @@ Pairs = Iterable[tuple[Any, Any]] | None
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _ANY_KEY, _ANY_VALUE = side_of("key", [Kind.OBJECT]), side_of("value", [Kind.OBJECT])
+_CALLS = {
+    "mapper": "it is called as mapper(key, value), or for lines as mapper(offset, line)",
+    "combiner": "it is called as combiner(key, values)",
+    "reducer": "it is called as reducer(key, values)",
+    "partitioner": "it is called as partitioner(key, value, num_reducers)",
+}
 
 
 class _Step:
@@ -53,8 +61,9 @@ class Reducer(_Step):
 
 def stateless(step: S) -> S:
     """Promise that a step keeps nothing between calls, so that one task may use every core."""
-    step.__fastmr_stateless__ = True  # type: ignore[attr-defined]
-    return step
+    marked: Any = partial(step) if isinstance(step, MethodType) else step
+    marked.__fastmr_stateless__ = True
+    return cast(S, marked)
 
 
 class PythonMapper(MapStep, BoundMapper):
@@ -200,7 +209,8 @@ def blaming(role: str, locate: Callable[[], Place]) -> Iterator[None]:
         raise
     except BadOutput as error:
         where, line = locate()
-        raise JobError(f"{where}: the {role} {error.args[0]}", error.args[1], line) from None
+        hint = _hint_about_values(error) or error.args[1]
+        raise JobError(f"{where}: the {role} {error.args[0]}", hint, line) from None
     except (Exception, SystemExit) as error:
         import traceback
 
@@ -210,14 +220,16 @@ def blaming(role: str, locate: Callable[[], Place]) -> Iterator[None]:
             f for f in frames if not f.filename.startswith(_PACKAGE) and ".pyx" not in f.filename
         ]
         message = f"{where}: the {role} raised {type(error).__name__}: {clipped(str(error), 300)}"
-        failure = JobError(message, _hint_for(error), line)
-        if own:
-            failure.traceback = "".join(traceback.format_list(own))
+        is_bad_call = isinstance(error, TypeError) and not own
+        failure = JobError(
+            message, _CALLS.get(role) if is_bad_call else _hint_about_values(error), line
+        )
+        failure.traceback = "".join(traceback.format_list(own))
         raise failure from error
 
 
-def _hint_for(error: BaseException) -> str | None:
-    if "fastmr._core.Values'" in str(error):
+def _hint_about_values(error: BaseException) -> str | None:
+    if "fastmr._core.Values" in str(error):
         return (
             "values can be read only once, in order, since they may not fit in memory: count "
             "them as you go, or keep them with values = list(values)"
