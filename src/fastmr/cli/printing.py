@@ -11,6 +11,7 @@ from fastmr.cli.options import prepared_job, run_options
 from fastmr.errors import clipped, printable
 from fastmr.job import Job
 from fastmr.result import Result
+from fastmr.storage import name_of
 
 
 def run_and_print(job: Job, given: Any, args: argparse.Namespace) -> int:
@@ -27,7 +28,8 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
     counters, lines = result.counters, []
     if not args.quiet:
         parts = len(result.parts)
-        place = f" in {parts} part{'s' * (parts != 1)} under {args.output}" if args.output else ""
+        folder = args.output and name_of(args.output)
+        place = f" in {parts} part{'s' * (parts != 1)} under {folder}" if folder else ""
         read = counters["MAP_INPUT_RECORDS"]
         lines.append(f"{read:,} records in, {len(result):,} out{place} ({seconds:.2f} s)")
         lines += [f"  {name}: {count:,}" for name, count in counters.items() if "/" in name]

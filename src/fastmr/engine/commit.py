@@ -17,7 +17,7 @@ from typing import BinaryIO, Self
 from fastmr.engine.scratch import PrivateFolder
 from fastmr.engine.writer import PartWriter, part_writer, sync_files
 from fastmr.errors import OutputError
-from fastmr.storage import create, is_url, is_within, name_of, writing
+from fastmr.storage import create, is_url, is_within, name_of, status, writing
 
 __all__ = [
     "OutputFolder",
@@ -240,6 +240,10 @@ def _exchange(new: str, target: str) -> None:
 def check_new_file(path: str, overwrite: bool, inputs: Sequence[str]) -> None:
     """Refuse, before a job, a file that it could not write or must not replace."""
     name = name_of(path)
+    if is_url(path):
+        if (found := status(path)) and (found.kind != "file" or path in inputs or not overwrite):
+            raise OutputError(f"{name}: already exists", "choose a new name")
+        return
     if not path or os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         raise OutputError(f"{name}: is not a file's name in a folder that exists")
     if path.startswith(_DESCRIPTORS) or not os.path.isfile(path):

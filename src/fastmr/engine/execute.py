@@ -103,7 +103,7 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
     with ExitStack() as staging, driving(steps, given, options) as (driver, source):
         if folder is not None:
             folder.spare(source.paths)
-            if source.bad_rows_path and is_within(source.bad_rows_path, os.fspath(output)):
+            if source.bad_rows_path and is_within(source.bad_rows_path, folder.path):
                 raise OutputError("bad rows cannot be saved in the output folder")
             keep = min(KEPT_BYTES, driver.budget.limit // 64)
             staged = staging.enter_context(folder).staging

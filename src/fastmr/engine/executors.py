@@ -106,7 +106,8 @@ class LocalExecutor(Executor):
         ]
         if farms:
             return [task(self._processes(workers).map) for task in tasks]
-        return list(self._run(tasks, sizes, workers, is_python, in_processes, workspace))
+        calls = [task.__call__ for task in tasks]
+        return list(self._run(calls, sizes, workers, is_python, in_processes, workspace))
 
     def reduce(
         self,
@@ -125,7 +126,7 @@ class LocalExecutor(Executor):
         workspace = self._workspace("reduce", sum(sizes))
         destination = destination.shared_by(len(inputs))
         tasks = [
-            ReduceTask(plan, p, inputs.get(p), shuffled, share, workspace, destination)
+            ReduceTask(plan, p, inputs.get(p), shuffled, share, workspace, destination).__call__
             for p in range(plan.num_reducers)
         ]
         if farms:

@@ -24,6 +24,10 @@ _SUFFIXES = {
 }
 
 
+# Makes some calls where the job's tasks run, and gives their results in order.
+Each = Callable[[Sequence[Callable[[], Any]]], list[Any]]
+
+
 class Part(NamedTuple):
     name: str
     path: str | None  # Of the attempt's file, in the staging folder.
@@ -43,7 +47,7 @@ class Format(Protocol):
     ) -> None:
         """`shape` is that of the records if it is known beforehand, as when there are none."""
 
-    def finish(self, parts: Sequence[Part], workers: int) -> Sequence[Part]:
+    def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
         """Whatever must wait until every part has been written."""
 
 
@@ -71,7 +75,7 @@ class TextFormat:
         for chunk in _compressed(chunks, self.suffix) if self.suffix else chunks:
             write(chunk)
 
-    def finish(self, parts: Sequence[Part], workers: int) -> Sequence[Part]:
+    def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
         return parts
 
 

@@ -6,7 +6,7 @@ tasks write their batches in Arrow's own format, and these become Parquet when a
 
 from __future__ import annotations
 
-import os
+import io
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -15,11 +15,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastmr import storage
-from fastmr.engine.output import Part
+from fastmr import remote, storage
+from fastmr.engine.output import Each, Part
+from fastmr.engine.workspace import attempt_path
+from fastmr.engine.writer import part_writer
 from fastmr.records.arrow_tables import common_schema, conformed, table_of
 from fastmr.records.shape import Records, Shape, no_records
-from fastmr.threads import ordered_map
 
 _ROW_GROUP_ROWS = 1 << 20
 _ROW_GROUP_BYTES = 32 << 20
@@ -41,21 +42,34 @@ class ParquetFormat:
         if shape is not None and not written:
             write(self.encode(no_records(shape)))
 
-    def finish(self, parts: Sequence[Part], workers: int) -> Sequence[Part]:
-        schema = common_schema(lambda: (t for part in parts for t in _tables_in(str(part.path))))
-        return list(ordered_map(partial(_as_parquet, schema), parts, min(workers, len(parts))))
+    def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
+        [schema] = each([partial(_schema_of, parts)])
+        return each([partial(_as_parquet, schema, part) for part in parts])
+
+
+class _Sink(io.RawIOBase):
+    def __init__(self, write: Callable[[Any], int]) -> None:
+        self.write = write  # type: ignore[method-assign]
+
+    def writable(self) -> bool:
+        return True
+
+
+def _schema_of(parts: Sequence[Part]) -> pa.Schema:
+    return common_schema(lambda: (t for part in parts for t in _tables_in(str(part.path))))
 
 
 def _tables_in(path: str) -> Iterator[pa.Table]:
-    with pa.OSFile(path) as file:
+    with remote.open_file(path) if storage.is_url(path) else pa.OSFile(path) as file:
         while file.tell() < file.size():
             yield pa.ipc.open_stream(file).read_all()
 
 
 def _as_parquet(schema: pa.Schema, part: Part) -> Part:
-    draft, path = str(part.path), f"{part.path}.parquet"
+    draft = str(part.path)
+    path = attempt_path(storage.folder_of(draft), "part")
     try:
-        with pa.OSFile(path, "wb") as file, pq.ParquetWriter(file, schema) as writer:
+        with part_writer(path) as file, pq.ParquetWriter(_Sink(file.write), schema) as writer:
             group: list[pa.Table] = []
             rows = size = 0
             for table in chain(filter(len, _tables_in(draft)), [None]):
@@ -65,7 +79,6 @@ def _as_parquet(schema: pa.Schema, part: Part) -> Part:
                 if group and (table is None or rows >= _ROW_GROUP_ROWS or size > _ROW_GROUP_BYTES):
                     writer.write_table(pa.concat_tables(group))
                     group, rows, size = [], 0, 0
-        os.remove(draft)
     except OSError as error:
         raise storage.write_error(error, part.name) from None
-    return part._replace(path=path, size=os.path.getsize(path))
+    return part._replace(path=path, size=file.size)

@@ -18,6 +18,7 @@ class Progress:
     def __init__(self, wanted: bool | Listener) -> None:
         self._bar = _Bar() if wanted is True and sys.stderr.isatty() else None
         self._listener = wanted if callable(wanted) else self._bar
+        self.is_wanted = self._listener is not None
         self._lock = threading.Lock()
         self._phase, self._done, self._total = "", 0, 0
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from fastmr import storage
 from fastmr._core import Batch, Buffer, Merge, Spill
 from fastmr.engine.workspace import Workspace
-from fastmr.engine.writer import PartWriter, part_writer
+from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
 from fastmr.errors import OutputError
 from fastmr.records.schema import Schema
 
@@ -28,12 +28,17 @@ class FileBlocks:
     def __iter__(self) -> Iterator[Batch]:
         offset = self.offset
         for size in self.sizes:
-            packed = Buffer(size)
             with storage.open_ranges(self.path) as file:
-                if file.read_into(memoryview(packed), offset) < size:
-                    raise OutputError(f"{storage.name_of(self.path)}: a run file was cut short")
+                packed = read_exactly(file, self.path, offset, size)
             offset += size
             yield Batch.unpack(packed)
+
+
+def read_exactly(file: storage.Ranges, path: str, offset: int, size: int) -> Buffer:
+    buffer = Buffer(size)
+    if file.read_into(memoryview(buffer), offset) < size:
+        raise OutputError(f"{storage.name_of(path)}: a temporary file was cut short")
+    return buffer
 
 
 class Run(NamedTuple):
@@ -118,7 +123,7 @@ class RunStore:
         self.block_size = block_size
         self._workspace = workspace
         self._held = ExitStack()
-        self._files: dict[int, PartWriter] = {}  # A file for each thread, so runs lie whole.
+        self._files: dict[int, PartWriter | UrlWriter] = {}  # One a thread, so runs lie whole.
 
     def __enter__(self) -> Self:
         return self
@@ -157,6 +162,7 @@ class RunStore:
 
         Hadoop's order allows only merges that its own tree has; any other allows any neighbours.
         """
+        self._make_readable()
         while run.open_files() > fan_in:
             inner = list(run.merged)
             if not as_hadoop and len(inner) > fan_in:
@@ -172,11 +178,18 @@ class RunStore:
         merge = windows(self.narrowed(run, fan_in, as_hadoop), not as_hadoop, size=self.block_size)
         written = self.add((window.gather() for window in merge), False, None)
         assert written is not None
+        self._make_readable()
         return written._replace(hadoop_size=run.hadoop_size)
 
-    def _file(self) -> PartWriter:
+    def _make_readable(self) -> None:
+        if any(isinstance(file, UrlWriter) for file in self._files.values()):
+            self._files.clear()
+            self._held.close()
+
+    def _file(self) -> PartWriter | UrlWriter:
         thread = threading.get_ident()
         if thread not in self._files:
             writer = part_writer(self._workspace.new_path("runs"), sync=False)
-            self._files[thread] = self._held.enter_context(writer)
+            self._held.push(writer.__exit__)
+            self._files[thread] = writer
         return self._files[thread]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Self
 
 from fastmr.errors import OutputError
-from fastmr.storage import name_of, write_error
+from fastmr.storage import is_url, join, name_of, write_error
 
 _PREFIX = ".fastmr-"
 _LOCK = "owner.lock"
@@ -81,17 +81,40 @@ def _remove_tree(folder: str) -> None:
         os.rmdir(folder)
 
 
+class _UrlFolder:
+    """The same under a URL. It has no lock, so one that a killed job leaves is not cleared."""
+
+    def __init__(self, parent: str) -> None:
+        from fastmr import remote
+
+        self.path = join(parent, _PREFIX + os.urandom(8).hex())
+        remote.make_folder(self.path)
+
+    def remove(self) -> None:
+        from fastmr import remote
+
+        with suppress(OSError):
+            remote.remove_folder(self.path)
+
+
+def local_only(temp_dir: str | os.PathLike[str] | None) -> str | os.PathLike[str] | None:
+    """For temporary files that cannot be at a URL: the default then stands in for it."""
+    return None if temp_dir and is_url(os.fspath(temp_dir)) else temp_dir
+
+
 class Scratch:
     """A job's temporary files, under `temp_dir`, $TMPDIR or /tmp. Nothing is made until needed."""
 
     def __init__(self, temp_dir: str | os.PathLike[str] | None = None) -> None:
-        self._parent = os.path.abspath(temp_dir or os.environ.get("TMPDIR") or "/tmp")
-        if temp_dir and not os.path.isdir(self._parent):
+        parent = os.fspath(temp_dir or os.environ.get("TMPDIR") or "/tmp")
+        self._is_url = is_url(parent)
+        self._parent = parent if self._is_url else os.path.abspath(parent)
+        if temp_dir and not self._is_url and not os.path.isdir(self._parent):
             raise OutputError(
                 f"{name_of(os.fspath(temp_dir))}: no such folder for temporary files",
                 "create it, or pass another as --temp-dir (temp_dir=)",
             )
-        self._folder: PrivateFolder | None = None
+        self._folder: PrivateFolder | _UrlFolder | None = None
         self._numbers = itertools.count()
         self._mutex = _thread.allocate_lock()
 
@@ -101,17 +124,18 @@ class Scratch:
         with self._mutex:
             if self._folder is None:
                 try:
-                    self._folder = PrivateFolder(self._parent)
+                    self._folder = (_UrlFolder if self._is_url else PrivateFolder)(self._parent)
                 except OSError as error:
                     raise write_error(error, self._parent, temporary=True) from None
             return self._folder.path
 
     def path(self, stem: str) -> str:
         """A path in the folder that no other call returns."""
-        return os.path.join(self.folder, f"{stem}-{next(self._numbers)}")
+        return join(self.folder, f"{stem}-{next(self._numbers)}")
 
     def __enter__(self) -> Self:
-        if self._parent not in _swept:  # Once a process: a crowded /tmp is slow to list.
+        # Once a process: a crowded /tmp is slow to list.
+        if not self._is_url and self._parent not in _swept:
             _swept.add(self._parent)
             clear_abandoned(self._parent)
         return self

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
-from fastmr.storage import write_error
+from fastmr.storage import create, is_url, write_error
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -66,13 +66,40 @@ class PartWriter:
             raise write_error(error, self.path, temporary=not self._sync) from None
 
 
-def part_writer(path: str, sync: bool = True) -> PartWriter:
+class UrlWriter:
+    """The same for a URL, where a file is written in order and can be read only once closed."""
+
+    def __init__(self, path: str, sync: bool) -> None:
+        self.path = path
+        self.size = 0
+        self._sync = sync
+        self._upload = self._checked(create, path)
+
+    def write(self, buffer: Buffer) -> int:
+        count: int = self._checked(self._upload.write, buffer)
+        self.size += count
+        return count
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._checked(self._upload.__exit__, *exception)
+
+    def _checked(self, call: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return call(*arguments)
+        except OSError as error:
+            raise write_error(error, self.path, temporary=not self._sync) from None
+
+
+def part_writer(path: str, sync: bool = True) -> PartWriter | UrlWriter:
     """Create a file of the output or, without `sync`, a temporary one.
 
     With `sync` its bytes start for the disk as they are written, so that the commit, which waits
     for them, finds little left to wait for.
     """
-    return PartWriter(path, sync)
+    return (UrlWriter if is_url(path) else PartWriter)(path, sync)
 
 
 def sync_files(paths: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from fastmr.engine.execute import RunOptions, execute
 from fastmr.engine.plan import PlanName
-from fastmr.engine.scratch import Scratch
+from fastmr.engine.scratch import Scratch, local_only
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.job import Job
 from fastmr.lab.profile import profile
@@ -71,7 +71,7 @@ def _run_apart(work: object, options: RunOptions) -> Run:
     """A new process has no memory or compiled code left from the run before."""
     import cloudpickle
 
-    with Scratch(options.temp_dir) as scratch:
+    with Scratch(local_only(options.temp_dir)) as scratch:
         try:
             _save(scratch.folder, "work", cloudpickle.dumps(work))
         except (TypeError, pickle.PicklingError) as error:

@@ -10,6 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from fastmr import _core, _loads
 from fastmr._core import Column, Kind
+from fastmr.engine.scratch import local_only
 from fastmr.storage import write_error
 
 
@@ -27,7 +28,7 @@ class KeyStore:
     def __init__(self, allowance: int, temp_dir: str | os.PathLike[str] | None) -> None:
         self.count = 0
         self._allowance = allowance
-        self._temp_dir = temp_dir
+        self._temp_dir = local_only(temp_dir)
         self._file: BinaryIO | None = None
         # Apart, because a sweep reads the numbers many times over, and never the keys.
         self._keys: list[Callable[[], Column]] = []

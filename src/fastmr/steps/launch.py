@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from subprocess import Popen
 
 from fastmr.conf import CURRENT_NAMES, Conf
 from fastmr.errors import JobError, clipped
-from fastmr.storage import is_url, split_query
+from fastmr.storage import is_url, name_of
 
 _WORD = re.compile(r""""([^"]*)"?|'([^']*)'?|([^ "']+)""")
 _MOST_LINKS = 1000
@@ -44,8 +44,8 @@ def link(paths: Mapping[str, str], folder: str) -> None:
 
 
 def as_uri(path: str) -> str:
-    """A path as Hadoop spells it. A URL's options are left out, as they may hold secrets."""
-    return split_query(path)[0] if is_url(path) else f"file:{os.path.abspath(path)}"
+    """A path as Hadoop spells it. A URL's user and options may be secret, so are left out."""
+    return name_of(path) if is_url(path) else f"file:{os.path.abspath(path)}"
 
 
 class Program:
@@ -65,18 +65,30 @@ class Program:
                 raise JobError(f"cannot ship {clipped(path, 200)} as {clipped(name)}")
         self._find()
 
+    @property
+    def files(self) -> Mapping[str, str]:
+        return self._files
+
+    def arrive(self, folder: str) -> None:
+        """On another machine: `folder` has copies of the files. The caller's may not be there."""
+        self._files = {name: os.path.join(folder, name) for name in self._files}
+        if os.access(self._home, os.R_OK | os.X_OK):
+            link(neighbours(self._home, self.command), folder)  # For a script's own imports.
+        else:
+            self._home = folder
+
     def start(self, folder: str, conf: Conf, stdin: int, stdout: int, stderr: int) -> Popen[bytes]:
         """Fill the empty `folder` and start there, as the leader of a new process group."""
         link(neighbours(self._home, self.command) | self._files, folder)
         program, arguments = self._find(), map(self._reachable, split_command(self.command)[1:])
-        run = partial(
+        run: Callable[[list[str]], Popen[bytes]] = partial(
             Popen,
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
             cwd=folder,
             env={**environment(conf), **self._env, "PWD": folder},
-            start_new_session=True,
+            process_group=0,
         )
         try:
             return run([*_interpreter(program), program, *arguments])

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fastmr.conf import Conf
-from fastmr.engine.scratch import Scratch
+from fastmr.engine.scratch import Scratch, local_only
 from fastmr.errors import JobError, clipped
 from fastmr.inputs.lines import KeyValueLines, Lines
 from fastmr.job import Job
@@ -60,7 +60,7 @@ def prepared(
         conf, "mapred.input.format.class", "TextInputFormat", "KeyValueTextInputFormat"
     )
     given = Lines(paths) if reads == "TextInputFormat" else KeyValueLines(paths)
-    with Scratch(temp_dir) as scratch:
+    with Scratch(local_only(temp_dir)) as scratch:
         yield StreamingJob(_job(flags, conf, _ship(flags, scratch), given), given, output)
 
 

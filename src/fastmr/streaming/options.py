@@ -10,6 +10,7 @@ from fastmr.conf import Conf
 from fastmr.engine.execute import LAZY_OUTPUT
 from fastmr.errors import JobError, clipped
 from fastmr.steps.key_fields import COMPARATOR_CLASS, PARTITIONER_CLASS
+from fastmr.storage import name_of
 
 _NO_JAVA = "fastmr runs no Java; leave it out if the job's steps are all commands"
 _NO_DEBUG_SCRIPT = "a failing command's standard error is shown at once; leave it out"
@@ -42,9 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("Hadoop Streaming's flags")
 
     def flag(name: str, metavar: str | None, help: str, **how: Any) -> None:
-        shown = {"metavar": metavar} if metavar else {"action": "store_true"}
-        group.add_argument(f"-{name}", help=help, dest=name, **shown, **how)
-        group.add_argument(f"--{name}", help=SUPPRESS, dest=name, **shown, **how)
+        how |= {"metavar": metavar} if metavar else {"action": "store_true"}
+        group.add_argument(f"-{name}", help=help, dest=name, **how)
+        group.add_argument(f"--{name}", help=SUPPRESS, dest=name, **how)
 
     several: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
     repeated: dict[str, Any] = {"action": "append", "default": []}
@@ -139,7 +140,7 @@ def _refuse_flags(flags: Namespace) -> None:
         if getattr(flags, name) is not None:
             raise JobError(f"fastmr cannot honour -{name}", hint)
     if flags.fs not in (None, "local", "file:///"):
-        raise JobError(f"fastmr cannot honour -fs {clipped(flags.fs)}", "write paths as full URLs")
+        raise JobError(f"fastmr cannot honour -fs {name_of(flags.fs)}", "write paths as full URLs")
     if flags.jt not in (None, "local"):
         raise JobError(f"fastmr cannot honour -jt {clipped(flags.jt)}", "see --cluster")
 

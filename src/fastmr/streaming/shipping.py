@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from fastmr.errors import InputError, JobError, clipped
-from fastmr.storage import is_url
+from fastmr.storage import is_url, name_of
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 _ZIP_SUFFIXES = (".zip", ".jar")
@@ -54,7 +54,7 @@ def _named(entries: Iterable[str]) -> Iterator[tuple[str, str]]:
         path, _, alias = entry.partition("#")
         if is_url(path := local_path(path)):
             raise JobError(
-                f"cannot ship {clipped(path, 200)}: it is not on this machine",
+                f"cannot ship {name_of(path)}: it is not on this machine",
                 hint="copy it here, and give its path",
             )
         if "/" in alias:

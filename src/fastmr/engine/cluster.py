@@ -1,0 +1,290 @@
+"""Running a job's tasks on a Dask cluster.
+
+No task depends on another in Dask's eyes. The client collects the maps' descriptions, and only then
+submits the reducers. A finished task's output is in the shared folder, so Dask may forget the task,
+and a lost worker costs only what it was running.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from itertools import islice
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from fastmr.engine.budget import MB, Budget, Share
+from fastmr.engine.executors import Executor, task_splits
+from fastmr.engine.map_task import MapOutput
+from fastmr.engine.output import Destination
+from fastmr.engine.plan import Plan
+from fastmr.engine.progress import Progress
+from fastmr.engine.reduce_task import ReduceOutput
+from fastmr.engine.run_file import RunFile
+from fastmr.engine.runs import Partitioned
+from fastmr.engine.scratch import Scratch
+from fastmr.engine.workspace import Workspace
+from fastmr.errors import FastMRError, InputError, JobError, OutputError, clipped
+from fastmr.inputs.source import Split
+from fastmr.steps.base import Shuffled
+from fastmr.storage import is_url, name_of
+
+try:
+    from distributed import Client, Future, KilledWorker
+except ImportError as missing:
+    raise JobError(
+        f"running on a cluster needs Dask: {missing}",
+        'install it with pip install ".[cluster]" in a clone of fastmr',
+    ) from None
+
+from fastmr.engine import cluster_worker
+from fastmr.engine.cluster_worker import Attempt, Mapping, Phase, Reducing
+from fastmr.engine.parcel import Parcel, packed, unpacked
+
+if TYPE_CHECKING:
+    from fastmr.engine.execute import RunOptions
+
+T = TypeVar("T")
+
+_LARGEST_TASK = 1024 * MB  # Of input, where fastmr may choose: it is what a lost worker costs.
+_LARGEST_REMOTE_BLOCK = 4 * MB
+_MEMORY_SHARE = 0.5  # Of a worker's limit. Dask needs some, and pauses the worker at 0.8.
+_LEAST_SUBMITTED = 256  # Tasks at a time: enough for a cluster that grows to find work.
+
+
+class ClusterExecutor(Executor):
+    def __init__(
+        self, budget: Budget, scratch: Scratch, progress: Progress, options: RunOptions
+    ) -> None:
+        super().__init__(budget, scratch, progress)
+        self._options = options
+        self._input_size = 0
+
+    def __enter__(self) -> Self:
+        with self._held:
+            self._client = self._connected(self._options.cluster)
+            self._workers = self._checked_workers()
+            self._require(
+                [self.scratch.folder],
+                os.W_OK,
+                OutputError,
+                "pass a folder or URL that every worker can write in as --temp-dir (temp_dir=); "
+                "workers must run as the same user as this client",
+            )
+            self._held = self._held.pop_all()
+        self._slots = sum(worker["threads"] for worker in self._workers.values())
+        self._slots = min(self._slots, self._options.workers or self._slots)
+        return self
+
+    def require_output(self, folder: str) -> None:
+        hint = "write to a folder or URL that every worker shares"
+        self._require([folder], os.W_OK, OutputError, hint)
+
+    def map(
+        self, plan: Plan, splits: Sequence[Split], destination: Destination | None
+    ) -> list[MapOutput]:
+        paths = [split.file.path for split in (*splits[:1], *splits[-1:]) if split.file]
+        hint = "put the input where every worker finds it by the same path or URL"
+        self._require(paths, os.R_OK, InputError, hint)
+        self._input_size = sum(split.length for split in splits)
+        waves = -(-self._input_size // (self._slots * _LARGEST_TASK))
+        groups = task_splits(plan, splits, self._slots * max(1, waves))
+        share, allowance = self._share(plan, len(groups), len(groups))
+        destination = destination and destination.shared_by(len(groups))
+        self._progress.begin("map", self._input_size)
+        mapping = Mapping(plan, share, destination, self.scratch.folder)
+        return self._run("map", mapping, list(enumerate(groups)), allowance)
+
+    def reduce(
+        self,
+        plan: Plan,
+        runs: Sequence[Partitioned],
+        shuffled: Shuffled | None,
+        destination: Destination,
+    ) -> list[ReduceOutput]:
+        files, count = [run for run in runs if isinstance(run, RunFile)], plan.num_reducers
+        share, allowance = self._share(plan, count, len(runs))
+        shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
+        self._progress.begin("reduce", sum(file.records for file in files))
+        reducing = Reducing(plan, share, destination.shared_by(count), shuffled, files)
+        return self._run("reduce", reducing, [(number,) for number in range(count)], allowance)
+
+    def each(self, calls: Sequence[Callable[[], T]]) -> list[T]:
+        return self._run("scan", _call, [(call,) for call in calls], 0)
+
+    def _connected(self, cluster: object) -> Client:
+        if isinstance(cluster, Client) and cluster.status == "running" and not cluster.asynchronous:
+            return cluster
+        if not isinstance(cluster, str) or not cluster:
+            raise JobError(
+                "cluster must be a scheduler's address, or a Dask Client that is open and not "
+                f"asynchronous; it is {clipped(repr(cluster), 100)}"
+            )
+        try:
+            client: Client = self._held.enter_context(Client(cluster, set_as_default=False))
+        except (OSError, ValueError, TypeError):
+            raise JobError(
+                f"no Dask scheduler answers at {clipped(name_of(cluster), 200)}",
+                "pass the address that `dask scheduler` printed, such as tcp://host:8786",
+            ) from None
+        return client
+
+    def _ask(self, function: Callable[..., Any], *arguments: object) -> dict[str, Any]:
+        """Each worker's answer or exception. One that is out of reach will get no tasks either."""
+        answers = self._client.run(function, *arguments, on_error="return")
+        return {worker: got for worker, got in answers.items() if not isinstance(got, OSError)}
+
+    def _checked_workers(self) -> dict[str, Any]:
+        workers, ours = self._ask(cluster_worker.describe), cluster_worker.version()
+        for address, found in sorted(workers.items()):
+            if isinstance(found, Exception):
+                found = {"version": f"no fastmr that loads ({clipped(str(found), 200)})"}
+            if found["version"] != ours:
+                raise cluster_worker.other_version(address, found["version"], ours)
+        if not workers:
+            raise JobError(
+                "the cluster has no workers",
+                "start some with `dask worker ADDRESS`, or wait with client.wait_for_workers(1)",
+            )
+        return workers
+
+    def _require(self, paths: list[str], mode: int, error: type[FastMRError], hint: str) -> None:
+        answers = self._ask(cluster_worker.first_unusable, paths, mode) if paths else {}
+        faulty = sorted(address for address, answer in answers.items() if answer)
+        if faulty:
+            answer = answers[faulty[0]]
+            path, reason = (paths[0], repr(answer)) if isinstance(answer, Exception) else answer
+            others = f" (nor can {len(faulty) - 1} more)" if faulty[1:] else ""
+            raise error(f"worker {faulty[0]} cannot see {name_of(path)}{others}: {reason}", hint)
+
+    def _share(self, plan: Plan, tasks: int, maps: int) -> tuple[Share, int]:
+        """What one task may use, and may keep of its runs, on the worker with the least to give."""
+        address, worker = min(
+            self._workers.items(), key=lambda item: item[1]["memory"] / item[1]["threads"]
+        )
+        memory = self._options.memory or int(worker["memory"] * _MEMORY_SHARE)
+        try:
+            budget = Budget(plan, self._input_size, worker["threads"], memory)
+        except JobError as error:
+            raise JobError(
+                f"worker {address}: {error.message}",
+                "fastmr takes half of a worker's --memory-limit: raise that, or " + str(error.hint),
+            ) from None
+        at_once = max(1, min(worker["threads"], -(-tasks // len(self._workers))))
+        share = budget.share(worker["threads"], at_once, False)
+        if self._options.workers:
+            share = share._replace(threads=max(1, min(share.threads, self._slots // max(1, tasks))))
+        if is_url(self.scratch.folder):  # Each block is a request.
+            size = min(share.memory // (8 * max(1, maps)), _LARGEST_REMOTE_BLOCK)
+            share = share._replace(block_size=max(share.block_size, size))
+        return share, budget.for_runs // at_once
+
+    def _run(
+        self, kind: str, common: object, tasks: Sequence[tuple[Any, ...]], allowance: int
+    ) -> list[Any]:
+        folder, reports = self.scratch.folder, self._progress.is_wanted and kind != "scan"
+        name = f"fastmr_{kind}-{os.urandom(16).hex()}"
+        phase = Phase(
+            name, cluster_worker.version(), folder, _sendable(common, folder), allowance, reports
+        )
+        attempts = (Attempt(phase, n, _sendable(own, folder)) for n, own in enumerate(tasks))
+        window = self._options.workers or max(_LEAST_SUBMITTED, 4 * self._slots)
+        return _Round(self._client, phase, self._progress).run(attempts, window)
+
+
+class _Round:
+    """One phase's tasks on their way through Dask. Whichever attempt Dask reports is the winner."""
+
+    def __init__(self, client: Client, phase: Phase, progress: Progress) -> None:
+        self._client = client
+        self._phase = phase
+        self._progress = progress
+        self._news: SimpleQueue[Future[Any] | tuple[int, int]] = SimpleQueue()
+        self._pending: dict[Future[Any], int] = {}
+        self._advanced: dict[int, int] = {}
+        self._outputs: dict[int, Any] = {}
+
+    def run(self, attempts: Iterator[Attempt], window: int) -> list[Any]:
+        client, name = self._client, self._phase.name
+        if self._phase.reports:
+            client.subscribe_topic(name, lambda event: self._news.put(tuple(event[1])))
+        try:
+            while True:
+                if len(self._pending) <= window - max(1, window // 4):  # Batches cost Dask less.
+                    self._submit(list(islice(attempts, window - len(self._pending))))
+                if not self._pending:
+                    return [self._outputs[number] for number in range(len(self._outputs))]
+                self._take_news()
+        except BaseException:
+            with suppress(Exception):  # The scheduler may be what failed.
+                client.cancel(list(self._pending))
+                client.run(cluster_worker.stop, name, on_error="ignore")
+            raise
+        finally:
+            if self._phase.reports:
+                with suppress(Exception):
+                    client.unsubscribe_topic(name)
+
+    def _submit(self, attempts: list[Attempt]) -> None:
+        first = len(self._outputs) + len(self._pending)
+        numbers = range(first, first + len(attempts))
+        keys = [f"{self._phase.name}-{number}" for number in numbers]
+        futures = self._client.map(Attempt.run, attempts, key=keys) if attempts else []
+        for future, number in zip(futures, numbers, strict=True):
+            self._pending[future] = number
+            future.add_done_callback(self._news.put)
+
+    def _take_news(self) -> None:
+        news = [self._news.get()]
+        news += [self._news.get() for _ in range(self._news.qsize())]
+        for item in news:
+            if isinstance(item, tuple):
+                self._advance(*item)
+        done = [item for item in news if not isinstance(item, tuple)]
+        for future, (output, advanced) in zip(done, self._gathered(done), strict=True):
+            if isinstance(output, Exception):
+                raise output
+            number = self._pending.pop(future)
+            future.release()
+            self._advance(number, advanced)
+            self._outputs[number] = unpacked(output)
+
+    def _advance(self, number: int, amount: int) -> None:
+        """A task is as far on as the furthest of its attempts."""
+        before = self._advanced.get(number, 0)
+        if self._phase.reports and amount > before:
+            self._advanced[number] = amount
+            self._progress.advance(amount - before)
+
+    def _gathered(self, futures: list[Future[Any]]) -> Any:
+        try:
+            return self._client.gather(futures) if futures else []
+        except KilledWorker as killed:
+            number = str(killed.task).rpartition("-")[2]
+            kind = self._phase.name.partition("-")[0].removeprefix("fastmr_")
+            raise JobError(
+                f"{kind} task {number} lost its worker in each of {killed.allowed_failures + 1} "
+                f"attempts, last {killed.last_worker.address}",
+                "if they ran out of memory, pass a lower --memory; otherwise look in their logs "
+                "for a crash or an exit in the job's code",
+            ) from None
+        except (CancelledError, OSError) as error:
+            raise JobError(f"the cluster dropped the job: {clipped(str(error), 200)}") from None
+
+
+def _sendable(contents: object, folder: str) -> Parcel:
+    try:
+        return packed(contents, folder)
+    except FastMRError:
+        raise
+    except Exception as error:
+        raise JobError(
+            f"the job cannot be sent to the cluster: {clipped(str(error), 200)}",
+            "open files, locks and connections inside the step, as in a setup method",
+        ) from error
+
+
+def _call(workspace: Workspace, function: Callable[[], T]) -> T:
+    return function()
