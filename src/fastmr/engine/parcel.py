@@ -11,15 +11,16 @@ import os
 import pickle
 import tarfile
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from contextlib import ExitStack
+from typing import IO, Any, TypeAlias
 
 import cloudpickle
 
 from fastmr import storage
-from fastmr.engine.runs import read_exactly
 from fastmr.engine.workspace import attempt_path
-from fastmr.engine.writer import part_writer
+from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
 from fastmr.errors import InputError, clipped
+from fastmr.inputs.streams import Stored
 from fastmr.steps.launch import Program
 
 Parcel: TypeAlias = bytes | tuple[str, int]  # A pickle, or the path and size of one.
@@ -28,26 +29,41 @@ _LARGEST_MESSAGE = 32 << 10
 
 
 def packed(contents: object, folder: str) -> Parcel:
-    stream = io.BytesIO()
-    _Packer(stream).dump(contents)
-    if stream.tell() <= _LARGEST_MESSAGE:
-        return stream.getvalue()
-    with part_writer(attempt_path(folder, "parcel"), sync=False) as file:
-        file.write(stream.getbuffer())
-    return file.path, file.size
+    with ExitStack() as held:
+        outbox = _Outbox(folder, held)
+        _Packer(outbox).dump(contents)
+    return (outbox.file.path, outbox.file.size) if outbox.file else bytes(outbox.message)
 
 
 def unpacked(parcel: Parcel, new_folder: Callable[[str], str] | None = None) -> Any:
     """`new_folder` gives a path on this machine for shipped files, if there may be any."""
     if isinstance(parcel, bytes):
-        return _Unpacker(parcel, new_folder).load()
+        return _Unpacker(io.BytesIO(parcel), new_folder).load()
     path, size = parcel
     with storage.open_ranges(path) as file:
-        return _Unpacker(read_exactly(file, path, 0, size), new_folder).load()
+        stream = io.BufferedReader(Stored(file, storage.name_of(path), size))
+        return _Unpacker(stream, new_folder).load()
+
+
+class _Outbox:
+    """Holds what is written until that is too much for a message."""
+
+    def __init__(self, folder: str, held: ExitStack) -> None:
+        self.message = bytearray()
+        self.file: PartWriter | UrlWriter | None = None
+        self._folder = folder
+        self._held = held
+
+    def write(self, data: Any) -> None:
+        if self.file is None and len(self.message) + memoryview(data).nbytes > _LARGEST_MESSAGE:
+            self.file = part_writer(attempt_path(self._folder, "parcel"), sync=False)
+            self._held.push(self.file.__exit__)
+            self.file.write(self.message)
+        (self.file.write if self.file else self.message.extend)(data)
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, stream: io.BytesIO) -> None:
+    def __init__(self, stream: _Outbox) -> None:
         super().__init__(stream)
         self._archives: dict[frozenset[tuple[str, str]], bytes] = {}
 
@@ -61,8 +77,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, pickled: Any, new_folder: Callable[[str], str] | None) -> None:
-        super().__init__(io.BytesIO(pickled))
+    def __init__(self, stream: IO[bytes], new_folder: Callable[[str], str] | None) -> None:
+        super().__init__(stream)
         self._new_folder = new_folder
         self._folders: dict[bytes, str] = {}
 
