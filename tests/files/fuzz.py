@@ -99,7 +99,7 @@ def scan_as_python_does(rng):
         assert not is_refused
         wanted = [row for row in rows if len(row) == width and "".join(row).strip()]
         assert [row for row in found if "".join(row).strip()] == wanted
-    else:
+    elif b'"" ' not in data and b'""\t' not in data:  # Such a row may be blank, and dropped.
         assert is_refused
 
 

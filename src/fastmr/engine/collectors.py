@@ -19,6 +19,7 @@ from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 
+_KEPT_RUN = 2048  # The least that a run in memory takes, however few its records.
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
 
 
@@ -91,7 +92,7 @@ class FoldCollector(Collector):
     def _sort(self, table: FoldTable) -> Partitioned:
         size = table.nbytes
         order = self._key_order(table.finish())
-        in_memory, runs = self._store.may_keep(size), {}
+        in_memory, runs = self._store.may_keep(size + _KEPT_RUN * len(order.partitions)), {}
 
         def take(start: int, stop: int) -> Batch:
             return table.take(order.rows.slice(start, stop))
@@ -180,7 +181,7 @@ class SortCollector(Collector):
             key_order = self._key_order(keys)
         ranges = spill.sort(keys, key_order, order == "hadoop")
         del key_order
-        in_memory, runs = self._store.may_keep(size), {}
+        in_memory, runs = self._store.may_keep(size + _KEPT_RUN * len(ranges)), {}
         for partition, start, stop in ranges:
             are_kept = in_memory and plan.combiner is None
             blocks = self._blocks(spill.take, start, stop, size // len(spill) + 1, are_kept)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 
-from fastmr.engine.budget import Budget
+from fastmr.engine.budget import Budget, library_memory
 from fastmr.engine.driver import Driver, total_of
 from fastmr.engine.executors import Executor, LocalExecutor
 from fastmr.engine.output import Destination, Part, format_named
@@ -67,9 +67,8 @@ def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Dri
         plan = make_plan(steps, source, options.plan)
         splits = source.splits()
         plan = plan._replace(conf=plan.conf.updated({"mapreduce.job.maps": len(splits)}))
-        budget = Budget(
-            plan, sum(split.length for split in splits), options.workers, options.memory
-        )
+        size, libraries = sum(split.length for split in splits), library_memory(steps, source)
+        budget = Budget(plan, size, options.workers, options.memory, splits, libraries)
         if options.cluster is None:
             executor: Executor = LocalExecutor(budget, scratch, progress)
         else:

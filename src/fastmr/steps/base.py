@@ -46,6 +46,7 @@ class BoundMapper(ABC):
 
 class MapStep(ABC):
     tabular = False  # Whether a bare path means columns rather than lines.
+    needs_arrow = False
 
     @abstractmethod
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]: ...

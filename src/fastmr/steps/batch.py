@@ -25,7 +25,7 @@ _SHAPE_HINT = 'return (keys, values): each an array, a tuple of them, or a dict 
 class BatchMapper(MapStep, BoundMapper):
     """What `batch` makes of a function. Calling it calls the function."""
 
-    tabular = True
+    tabular = needs_arrow = True
 
     def __init__(self, function: BatchFunction, columns: Sequence[ColumnRef] | None = None) -> None:
         if not callable(function):

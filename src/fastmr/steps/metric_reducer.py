@@ -39,8 +39,10 @@ class BoundMetrics:
         self.operations = [(Operation.COUNT_ROWS, 0)]  # Always there, for the counters.
         self._reads: list[tuple[Metric, list[int], list[Field], list[int]]] = []
         for given in metrics:
-            metric = given.suited_to([_pick(n, given, shape.value).field for n in given.needs])
-            picks = [_pick(need, metric, shape.value) for need in metric.needs]
+            picks = [_pick(need, given, shape.value) for need in given.needs]
+            metric = given.suited_to([pick.field for pick in picks])
+            if metric is not given:
+                picks = [_pick(need, metric, shape.value) for need in metric.needs]
             reads = [_index_in(self.picks, pick) for pick in picks]
             inputs = [pick.field for pick in picks]
             operations = metric.operations_on(inputs) if isinstance(metric, FoldMetric) else ()
@@ -48,7 +50,8 @@ class BoundMetrics:
                 _index_in(self.operations, (op, reads[0] if reads else 0)) for op in operations
             ]
             self._reads.append((metric, reads, inputs, states))
-        self.folds = all(isinstance(metric, FoldMetric) for metric, *_ in self._reads)
+        folding = [isinstance(metric, FoldMetric) for metric, *_ in self._reads]
+        self.folds, self.has_folds = all(folding), any(folding)
         self.sees_order = any(metric.sees_order(inputs) for metric, _, inputs, _ in self._reads)
         self._fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
         key = shape.key
@@ -140,6 +143,7 @@ class MetricReducer(ReduceStep):
         self.needs = [need for metric in metrics for need in metric.needs]
         self.folded = False  # Whether its input is the fold plan's states instead of values.
         self._declared = declared
+        self._last_bound: tuple[Shape, int, BoundMetrics] | None = None
 
     def for_fold_plan(self) -> MetricReducer:
         reducer = copy.copy(self)
@@ -147,7 +151,10 @@ class MetricReducer(ReduceStep):
         return reducer
 
     def bound_to(self, shape: Shape, group_fields: int | None = None) -> BoundMetrics:
-        return BoundMetrics(self.metrics, shape, group_fields or len(shape.key.fields))
+        fields, last = group_fields or len(shape.key.fields), self._last_bound
+        if last is None or last[0] is not shape or last[1] != fields:  # Each phase asks again.
+            last = self._last_bound = shape, fields, BoundMetrics(self.metrics, shape, fields)
+        return last[2]
 
     def sees_order(self, shape: Shape | None) -> bool:
         if shape is not None:
@@ -247,7 +254,7 @@ class MetricReducer(ReduceStep):
         self, bound: BoundMetrics, shuffled: Shuffled, task: Task, gather: Callable[[], Batch]
     ) -> Records:
         keys, batch = self._grouped(bound, shuffled.schema, gather())
-        states = self._fold(bound, batch)
+        states = self._fold(bound, batch) if bound.has_folds else ()
         return bound.records(keys, states, batch, shuffled.scales, task.stop_if_cancelled)
 
     def _fold_long_group(
@@ -283,7 +290,8 @@ def _rest_of_group(
             needed = size * _WHOLE_GROUP_COPIES
             raise JobError(
                 f"{where}: its values need {size_text(needed)} at once, and the memory limit "
-                f"leaves {size_text(shuffled.memory)}",
-                "raise --memory (memory=), or use a Python reducer, which reads them one by one",
+                f"leaves each worker {size_text(shuffled.memory)}",
+                "raise --memory (memory=), lower --workers, or use a Python reducer, which reads "
+                "them one by one",
             )
     return batches
