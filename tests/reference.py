@@ -257,7 +257,7 @@ def current_task():
 
 @dataclass
 class Outcome:
-    files: dict = field(default_factory=lambda: {"_SUCCESS": b""})
+    files: dict = field(default_factory=dict)
     counters: Counter = field(default_factory=Counter)
     spill_records: list = field(default_factory=list)
     tied_runs: bool = False  # A reducer met runs of one size, which Hadoop orders by chance.
@@ -310,7 +310,11 @@ class Job:
             if not 0 <= number < self.num_reducers:
                 raise ValueError(f"Illegal partition for {key} ({number})")
             return number
-        if options := self.conf.get("mapreduce.partition.keypartitioner.options"):
+        options = self.conf.get("mapreduce.partition.keypartitioner.options")
+        if options == "":  # String.hashCode()
+            units = memoryview(java_decoded(printed(key)).encode("utf-16")[2:]).cast("H")
+            return reduce(lambda code, unit: 31 * code + unit, units, 0) % 2**31 % self.num_reducers
+        if options:
             decoded = java_decoded(printed(key)).encode()
             chosen = b"".join(part or b"" for part, _ in self._selections(decoded, options))
             return text_hash(chosen, start=0) % 2**31 % self.num_reducers
@@ -356,6 +360,8 @@ class _Run:
         maps = [self.map(number, *task) for number, task in enumerate(tasks)]
         for number in range(self.job.num_reducers):
             self.reduce(number, [runs[number] for runs in maps if runs[number]])
+        if self.job.conf.get("mapreduce.fileoutputcommitter.marksuccessfuljobs") != "false":
+            self.outcome.files["_SUCCESS"] = b""
         return self.outcome
 
     def map(self, number, path, pairs):

@@ -8,7 +8,9 @@ import twins
 
 import fastmr
 
-FAILED = "the job failed"
+
+class Failed(NamedTuple):
+    reason: str
 
 
 class Written(NamedTuple):
@@ -36,32 +38,28 @@ def by_fastmr(case, paths, output, **options):
     job, source = twins.define(fastmr, case.job, case.reducers, case.conf, paths)
     try:
         return Written.to(output, job.run(source, output, **options).counters)
-    except fastmr.JobError as error:
-        if "Illegal partition" not in str(error):
-            raise
-        return FAILED
+    except fastmr.FastMRError as error:
+        return Failed(str(error))
 
 
 def modelled(case, paths):
-    """The model's whole outcome, or None if the job fails."""
+    """The model's whole outcome, or None if a number or a partition fails the job."""
     job, source = twins.define(model, case.job, case.reducers, case.conf, paths)
     try:
         return job.run(source)
-    except ValueError as error:
-        if "Illegal partition" not in str(error):
-            raise
+    except ValueError:
         return None
 
 
 def by_model(case, paths):
     outcome = modelled(case, paths)
-    return Written.of(outcome.files, outcome.counters) if outcome else FAILED
+    return Written.of(outcome.files, outcome.counters) if outcome else Failed("in the model")
 
 
 def assert_same(actual, expected, about):
     """Point at the first line that differs: a diff of whole parts would take minutes."""
-    if FAILED in (actual, expected):
-        assert actual is expected, f"only one side failed: {about}"
+    if failures := [side for side in (actual, expected) if isinstance(side, Failed)]:
+        assert len(failures) == 2, f"only one side failed: {about}\n{failures[0].reason}"
         return
     assert actual.files.keys() == expected.files.keys(), about
     for name, data in expected.files.items():

@@ -34,9 +34,12 @@ class Case:
         return f"{self.job} -r {self.reducers} {self.conf} over {sizes}"
 
 
-def draw(seed, *, spilling=None, any_digits=True):
-    """One case. Without `any_digits`, only numbers that Java 17 prints as later Javas do."""
-    return _Dice(seed, spilling, any_digits).case()
+def draw(seed, *, spilling=None, any_digits=True, beyond_model=False):
+    """One case. Without `any_digits`, only numbers that Java 17 prints as later Javas do.
+
+    `beyond_model` adds the line reader's rarer settings, which only real Hadoop can judge.
+    """
+    return _Dice(seed, spilling, any_digits, beyond_model).case()
 
 
 class _Dice(random.Random):
@@ -45,15 +48,16 @@ class _Dice(random.Random):
     JOBS = (
         *["list_values"] * 3,
         *["column_metrics"] * 3,
-        *["identity_sort", "typed_keys", "number_sum", "word_metrics"] * 2,
+        *["identity_sort", "typed_keys", "number_sum", "word_metrics", "offsets"] * 2,
         *["item_revenue", "sample_orders", "word_count", "token_count", "articles_and_words"],
-        *["int_sort", "student_max", "offsets", "secondary_sort", "join"],
+        *["int_sort", "student_max", "secondary_sort", "join"],
     )
 
-    def __init__(self, seed, spilling, any_digits):
+    def __init__(self, seed, spilling, any_digits, beyond_model):
         super().__init__(seed)
         self.spilling = self.chance(0.25) if spilling is None else spilling
         self.any_digits = any_digits
+        self.beyond_model = beyond_model
         self.reducers = self.choice([0, 1, 1, 1, 2, 2, 3, 3, 5, 7][self.spilling :])
         self.conf = {}
         self.header = []
@@ -78,6 +82,7 @@ class _Dice(random.Random):
         if self.chance(0.35) and not any(name.endswith(".bz2") for name in files):
             longest = max(map(len, files.values()))
             self.conf[SPLIT_SIZE] = str(int(longest / self.uniform(1, 4)) + 1)
+            self.maybe(SPLIT_SIZE.replace("max", "min"), longest // 2 + 1)
         return Case(job, self.reducers, self.conf, files, self.shows_order and self.reducers > 0)
 
     def chance(self, probability):
@@ -91,6 +96,7 @@ class _Dice(random.Random):
         if self.chance(0.15):
             self.maybe("mapreduce.output.textoutputformat.separator", ",", " → ", "")
             self.maybe("mapreduce.output.basename", "result")
+            self.maybe("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
         if self.chance(0.08):
             self.conf["mapreduce.output.fileoutputformat.compress"] = "true"
             codec = "org.apache.hadoop.io.compress.GzipCodec"
@@ -126,6 +132,8 @@ class _Dice(random.Random):
         return b"%x" % self.getrandbits(self.randint(4, 40))
 
     def number(self, kind):
+        if self.chance(0.0002) and not self.spilling and self.conf.get("sum.type"):
+            return b"1_0"  # A number to Python but not to Java, so the job must fail.
         if kind in ("int", "long"):
             bits = self.choice([3, 12, 31] if kind == "int" else [3, 33, 63])
             return b"%d" % self.randint(-(2**bits), 2**bits - 1)
@@ -219,6 +227,8 @@ class _Dice(random.Random):
         self.maybe("list.fanout", 1, 4, 30)
         self.maybe("list.combine", "true")
         self.maybe("list.digest", "true")
+        if "list.combine" in self.conf and self.chance(0.3):
+            self.conf["list.rekey"] = "true"
         return self.pairs(self.keys(), lambda: self.tag() + self.word())
 
     def identity_sort(self):
@@ -226,7 +236,7 @@ class _Dice(random.Random):
         if self.chance(0.6):
             separator = self.choice([":", "."])
             self.conf["mapreduce.map.output.key.field.separator"] = separator
-            partitioners = ["-k1,1", "-k2", "-k1,2", "-k3,3 -k1,1", "-k1.1,1.2", "-k5,5"]
+            partitioners = ["-k1,1", "-k2", "-k1,2", "-k3,3 -k1,1", "-k1.1,1.2", "-k5,5", ""]
             comparators = ["-k1,1", "-k2,2n", "-k1,1 -k2,2nr", "-k3r -k1,2", "-k1.2,1.3", "-r"]
             self.maybe("mapreduce.partition.keypartitioner.options", *partitioners)
             self.maybe("mapreduce.partition.keycomparator.options", *comparators)
@@ -240,6 +250,9 @@ class _Dice(random.Random):
 
     def offsets(self):
         self.reducers = 0
+        if self.beyond_model:
+            self.maybe("textinputformat.record.delimiter", "a", "ab", "aa", "\r\n", "é", "\n\n")
+            self.maybe("mapreduce.input.linerecordreader.line.maxlength", 4, 12, 60)
         return self.keys()
 
     def secondary_sort(self):

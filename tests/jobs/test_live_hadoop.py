@@ -1,13 +1,14 @@
 """Seeded random jobs through fastmr and through real Hadoop. $FASTMR_SEEDS is FIRST:STOP."""
 
 import os
+import re
 import shutil
 from itertools import count
 
 import live_hadoop
 import pytest
 import random_jobs
-from outcomes import FAILED, Written, assert_same, by_fastmr, modelled
+from outcomes import Failed, Written, assert_same, by_fastmr, modelled
 
 pytestmark = pytest.mark.hadoop
 
@@ -22,8 +23,9 @@ def hadoop():
 
 def repeatable_case(seed, folder):
     """The seed's first case in which no order that shows is left by Hadoop to chance."""
+    any_digits = live_hadoop.java_version() >= 19
     for attempt in count():
-        case = random_jobs.draw(f"{seed}.{attempt}", any_digits=live_hadoop.java_version() >= 19)
+        case = random_jobs.draw(f"{seed}.{attempt}", any_digits=any_digits, beyond_model=True)
         paths = case.write(folder / f"in{attempt}")
         has_one_map = len(paths) == 1 and random_jobs.SPLIT_SIZE not in case.conf
         outcome = case.shows_order and not has_one_map and modelled(case, paths)
@@ -38,8 +40,7 @@ def test_fastmr_and_hadoop_write_the_same_folder_and_counters(seed, hadoop, tmp_
         counters = hadoop.run(case.job, paths, tmp_path / "hadoop", case.reducers, case.conf)
         expected = Written.to(tmp_path / "hadoop", counters)
     except live_hadoop.HadoopError as error:
-        if "Illegal partition" not in str(error):
-            raise
-        expected = FAILED
+        assert re.search("Illegal partition|NumberFormatException", str(error)), error
+        expected = Failed(str(error))
     assert_same(by_fastmr(case, paths, tmp_path / "fastmr"), expected, case)
     shutil.rmtree(tmp_path)

@@ -1,4 +1,4 @@
-"""Every folder of tests/cases, or of $FASTMR_CASES, through fastmr and through the model."""
+"""Every folder of tests/cases, through fastmr and the model. $FASTMR_CASES names other cases."""
 
 import json
 import os
@@ -6,12 +6,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from outcomes import FAILED, Written, by_fastmr, modelled
+from outcomes import Failed, Written, by_fastmr, modelled
 
 import fastmr as mr
 
 ROOT = Path(__file__).parents[2]
-FOLDER = Path(os.environ.get("FASTMR_CASES", ROOT / "tests" / "cases"))
+CASES = ROOT / "tests" / "cases"
 
 
 def load(path):
@@ -21,9 +21,9 @@ def load(path):
     return case
 
 
-def recorded(*without):
+def recorded(folder, *without):
     # Java 17 prints some doubles with more digits than they need; fastmr prints as Java 19 does.
-    cases = map(load, sorted(FOLDER.glob("*/case.json")))
+    cases = map(load, sorted(Path(folder).glob("*/case.json")))
     chosen = [case for case in cases if not {"jdk17-digits", *without} & set(case.tags)]
     return pytest.mark.parametrize("case", chosen, ids=lambda case: case.name)
 
@@ -34,17 +34,18 @@ def assert_as_recorded(written, case):
     assert written.counters == {name: count for name, count in case.counters.items() if count}
 
 
-@recorded()
+@recorded(os.environ.get("FASTMR_CASES", CASES))
 def test_fastmr_writes_what_hadoop_wrote(case, tmp_path):
     written = by_fastmr(case, case.paths, tmp_path / "out")
     if case.outcome == "failure":
-        assert written is FAILED
+        assert isinstance(written, Failed)
         assert not list(tmp_path.iterdir())
     else:
+        assert not isinstance(written, Failed), written.reason
         assert_as_recorded(written, case)
 
 
-@recorded("canteen", "slow")
+@recorded(CASES, "canteen", "slow")
 def test_the_model_writes_what_hadoop_wrote(case):
     outcome = modelled(case, case.paths)
     if case.outcome == "failure":
@@ -56,5 +57,5 @@ def test_the_model_writes_what_hadoop_wrote(case):
 
 def test_counters_that_stay_at_zero_are_listed_as_hadoop_lists_them(write):
     for name, reducers in ("order_12_records", 1), ("offsets_line_ends", 0):
-        case = load(ROOT / "tests" / "cases" / name / "case.json")
+        case = load(CASES / name / "case.json")
         assert mr.Job(num_reducers=reducers).run(write("")).counters.keys() == case.counters.keys()

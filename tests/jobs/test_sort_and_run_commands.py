@@ -120,6 +120,7 @@ def test_a_script_has_its_neighbours_its_properties_and_fresh_globals(fastmr, wr
         ("job = (", "SyntaxError"),
         ("x = 1\njob = 1 / 0", 'job.py", line 2'),
         ("import fastmr\njob = fastmr.Job(lambda k, v: int(v))", "input.txt:1: the mapper raised"),
+        ("import fastmr\njob = fastmr.Job(lambda k, v: int(v))", 'job.py", line 2, in <lambda>'),
     ],
 )
 def test_a_faulty_script_gets_one_clear_message(fastmr, write, script, complaint):

@@ -1,6 +1,7 @@
 """A faulty step stops the job with where, what and what to do, and is never misread."""
 
 import os
+import re
 import sys
 import threading
 
@@ -26,11 +27,12 @@ def amounts(_, line):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_mapper_s_exception_names_the_file_line_record_and_own_code(write, tmp_path, workers):
     path = write("a,1\n" * 40 + "b,many\n" + "c,3\n" * 5)
-    job = mr.Job(amounts, conf={"mapred.max.split.size": 50})
+    job = mr.Job(lambda *record: list(amounts(*record)), conf={"mapred.max.split.size": 50})
     error = failure(job, path, output=tmp_path / "out", workers=workers)
     assert error.message.startswith(f"{path}:41: the mapper raised ValueError: invalid literal")
     assert error.line == "b,many"
     assert 'in parse_amount\n    return int(line.split(",")[1])' in str(error)
+    assert re.search(r'test_step_errors.py", line \d+, in <lambda>\n +job = ', str(error))
     assert os.path.dirname(mr.__file__) not in str(error)
     assert list(tmp_path.iterdir()) == [path]
 

@@ -78,8 +78,11 @@ def list_values(mr, conf):
         for digit, serial in endings:
             yield key + digit, value + serial
 
+    rekeys = conf.flag("list.rekey", False)  # Which leaves a spill out of order.
+
     def bracket(key, values):
-        yield key, f"({','.join(values)})"
+        values = list(values)
+        yield str(len(values) % 3) if rekeys else key, f"({','.join(values)})"
 
     combiner = bracket if conf.flag("list.combine", False) else None
     return mr.Job(fan_out if endings else None, listing(conf), combiner=combiner), mr.KeyValueLines

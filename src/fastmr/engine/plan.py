@@ -104,10 +104,10 @@ class Plan(NamedTuple):
         steps = {n: step for n in names if (step := getattr(self, n)) and step.runs == "python"}
         if not steps:
             return self
-        import cloudpickle
+        from fastmr.engine.step_pickle import pickled
 
         try:
-            return self._replace(python_steps=cloudpickle.dumps(steps))
+            return self._replace(python_steps=pickled(steps))
         except Exception as error:
             raise JobError(
                 f"the job's steps cannot be copied for each task: {clipped(str(error), 200)}",

@@ -71,9 +71,10 @@ final class Lists {
         throws IOException, InterruptedException {
       var list = new ByteArrayOutputStream();
       list.write('(');
-      join(values, list);
+      int count = join(values, list);
       list.write(')');
-      out.write(key, new Text(list.toByteArray()));
+      boolean rekeys = out.getConfiguration().getBoolean("list.rekey", false);
+      out.write(rekeys ? new Text("" + count % 3) : key, new Text(list.toByteArray()));
     }
   }
 
