@@ -7,6 +7,7 @@ import zlib
 from dataclasses import dataclass
 
 SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"
+LINE_LIMIT = "mapreduce.input.linerecordreader.line.maxlength"
 KEY_PIECES = [
     *(piece.encode() for piece in ["a", "b", "ab", "Z", "0", "_", " ", "é", "चाय", "😀", "\uffee"]),
     *[b"\0", b"\x7f", b"a shared prefix that is longer than sixteen bytes/"],
@@ -78,8 +79,9 @@ class _Dice(random.Random):
         for stem in ["left", "right", "left2", "other"][: self.choice([1, 1, 1, 2, 2, 4])]:
             suffix = self.choice(["", "", "", "", "", *COMPRESSORS])
             files[stem + suffix] = COMPRESSORS.get(suffix, bytes)(self.text(line, first=not files))
-        # Hadoop splits bzip2 and fastmr does not: a documented difference.
-        if self.chance(0.35) and not any(name.endswith(".bz2") for name in files):
+        # Splitting bzip2, or with a limit on lines, would show a documented difference.
+        differs = LINE_LIMIT in self.conf or any(name.endswith(".bz2") for name in files)
+        if self.chance(0.35) and not differs:
             longest = max(map(len, files.values()))
             self.conf[SPLIT_SIZE] = str(int(longest / self.uniform(1, 4)) + 1)
             self.maybe(SPLIT_SIZE.replace("max", "min"), longest // 2 + 1)
@@ -252,7 +254,7 @@ class _Dice(random.Random):
         self.reducers = 0
         if self.beyond_model:
             self.maybe("textinputformat.record.delimiter", "a", "ab", "aa", "\r\n", "é", "\n\n")
-            self.maybe("mapreduce.input.linerecordreader.line.maxlength", 4, 12, 60)
+            self.maybe(LINE_LIMIT, 4, 12, 60)
         return self.keys()
 
     def secondary_sort(self):
