@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 
 EXTENSIONS := $(wildcard src/fastmr/_*.pyx)
-NATIVE := $(EXTENSIONS) $(wildcard src/fastmr/*.pxd src/fastmr/_kernels/*.*)
+NATIVE := $(EXTENSIONS) $(wildcard src/fastmr/*.pxd) $(shell find src/fastmr/_kernels -type f)
 
 .PHONY: demo test test-hadoop test-simd lint sanitize bench bench-heavy
 .DELETE_ON_ERROR:
@@ -14,6 +14,7 @@ demo: $(VENV)/.built
 	$(BIN)/fastmr aggregate data/canteen_orders.csv --by item --count --sum amount \
 		-r 3 -o build/demo --overwrite
 	@tail -n +1 build/demo/part-*
+	$(BIN)/python examples/numeric_reducer.py
 
 test: $(VENV)/.built $(VENV)/.has-test
 	$(BIN)/pytest -n auto $(ARGS)

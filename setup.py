@@ -18,8 +18,8 @@ DIRECTIVES = {
     "autotestdict": False,
 }
 
-# A fused multiply-add rounds differently, and the output must not depend on the CPU.
-COMPILE_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off"]
+# Output must not depend on the CPU: a fused multiply-add rounds otherwise; Arm's char is unsigned.
+COMPILE_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fsigned-char"]
 # Packing a few scalar stores into one vector costs more than it saves in the scan's inner loop.
 COMPILE_FLAGS += ["-fno-tree-slp-vectorize"]
 LINK_FLAGS = []
