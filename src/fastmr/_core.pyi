@@ -113,6 +113,7 @@ class Batch:
     def __len__(self) -> int:
         """The number of keys."""
     def slice(self, start: int, stop: int) -> Batch: ...
+    def largest_group(self) -> int: ...
     def key_of_each_record(self) -> Column: ...
     def coalesced(self) -> Batch:
         """Make one key of each stretch of equal ones."""
@@ -262,6 +263,19 @@ class FoldTable:
         """Stop taking records, and return the keys."""
     def take(self, rows: Column) -> Batch:
         """These keys, each with one record: its states."""
+
+@final
+class Buckets:
+    """Records dealt by key. In one process, a key always goes to the same bucket."""
+
+    def __init__(self, count: int, block_size: int) -> None: ...
+    def add(self, keys: Column, values: Iterable[Column]) -> list[int] | None:
+        """Return the buckets that are full; or None, adding nothing, if the kinds have changed."""
+    def take(self, bucket: int) -> Buffer | None:
+        """Empty a bucket, and return its records packed, if it had any."""
+    @staticmethod
+    def unpack(packed: Buffer) -> list[Column]:
+        """The keys, and then the values."""
 
 def fold_groups(
     batch: Batch,

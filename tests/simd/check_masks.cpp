@@ -13,6 +13,10 @@ void expect(const char* name, uint64_t mask, const uint8_t* bytes, Test test) {
             std::exit(1);
         }
     }
+    if (mask && fastmr::lowest_bit_if_any(mask) != uint32_t(__builtin_ctzll(mask))) {
+        std::puts("lowest_bit_if_any is wrong");
+        std::exit(1);
+    }
 }
 
 void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {

@@ -4,7 +4,7 @@
 #     bounds   0      3      4      6
 #     values   15 15 15 | 45 | 30 30        one or more columns, or none
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr._kernels.bits cimport same_bytes
@@ -48,6 +48,13 @@ cdef class Batch:
         for group in range(start, stop + 1):
             (<int64_t*>bounds.data)[group - start] = old[group] - old[start]
         return Batch(keys, bounds, [value.slice(old[start], old[stop]) for value in self.values])
+
+    def largest_group(self):
+        cdef const int64_t* bounds = <const int64_t*>self.bounds.data
+        cdef int64_t group, largest = 1
+        for group in range(self.keys.length if self.records > self.keys.length else 0):
+            largest = max(largest, bounds[group + 1] - bounds[group])
+        return largest
 
     def key_of_each_record(self):
         cdef Column rows = filled_column(INDEX, self.records)
@@ -93,6 +100,7 @@ cdef struct Section:
     int64_t data_size
     bint has_validity
     bint small_steps  # Offsets, or int64 values, are stored as one-byte differences.
+    bint small_cells  # NUMBERs are stored in 4 bytes each, not 16.
 
 
 cdef inline int64_t _padded(int64_t size) noexcept nogil:
@@ -131,6 +139,23 @@ cdef int _put_integers(Buffer out, const int64_t* numbers, int64_t count, int64_
     return 0
 
 
+cdef bint _are_small(const int64_t* halves, int64_t count) noexcept nogil:
+    cdef int64_t i, lost = 0
+    for i in range(count):
+        lost |= (halves[2 * i] ^ <int32_t>halves[2 * i]) | (halves[2 * i + 1] ^ halves[2 * i] >> 63)
+    return lost == 0
+
+
+cdef int _put_small_cells(Buffer out, const int64_t* halves, int64_t count) except -1 nogil:
+    out.reserve(out.size + _padded(4 * count))
+    cdef int32_t* cells = <int32_t*>(out.data + out.size)
+    cdef int64_t i
+    for i in range(count):
+        cells[i] = <int32_t>halves[2 * i]
+    out.size += _padded(4 * count)
+    return 0
+
+
 cdef Buffer pack_columns(tuple columns):
     cdef Buffer out = Buffer()
     cdef Column column
@@ -142,14 +167,18 @@ cdef Buffer pack_columns(tuple columns):
         with nogil:
             base = column.starts[0] if column.width == 0 else 0
             section = Section(column.kind, column.length, column.value_bytes(0, column.length),
-                              column.valid != NULL, False)
+                              column.valid != NULL, False, False)
             if column.width == 0:
                 section.small_steps = _rises_gently(column.starts, column.length + 1)
             elif column.kind == INT64:
                 section.small_steps = _rises_gently(<int64_t*>column.data, column.length)
+            elif column.kind == NUMBER:
+                section.small_cells = _are_small(<int64_t*>column.data, column.length)
             _put_section(out, &section, sizeof(Section))
             if column.kind == INT64:
                 _put_integers(out, <int64_t*>column.data, column.length, 0, section.small_steps)
+            elif section.small_cells:
+                _put_small_cells(out, <int64_t*>column.data, column.length)
             else:
                 _put_section(out, column.data + base, section.data_size)
             if column.width == 0:
@@ -179,6 +208,16 @@ cdef int64_t* _take_integers(Buffer packed, int64_t* at, int64_t count, bint sma
     return numbers
 
 
+cdef _take_small_cells(Buffer packed, int64_t* at, Column column):
+    cdef const int32_t* cells = <const int32_t*>_take_section(packed, at, 4 * column.length)
+    column.offsets_held = Buffer(16 * column.length)
+    column.data = column.offsets_held.data
+    cdef int64_t* halves = <int64_t*>column.data
+    cdef int64_t i
+    for i in range(column.length):
+        halves[2 * i], halves[2 * i + 1] = cells[i], cells[i] >> 31
+
+
 cdef list _unpack_columns(Buffer packed):
     cdef list columns = []
     cdef int64_t at = 0
@@ -192,6 +231,8 @@ cdef list _unpack_columns(Buffer packed):
         if column.kind == INT64:
             column.data = <uint8_t*>_take_integers(packed, &at, column.length,
                                                    section.small_steps, column)
+        elif section.small_cells:
+            _take_small_cells(packed, &at, column)
         else:
             column.data = _take_section(packed, &at, section.data_size)
         if column.width == 0:

@@ -7,6 +7,7 @@ cdef extern from "simd.h" namespace "fastmr" nogil:
     uint64_t equal_mask(const uint8_t* data, ...)
     uint64_t non_ascii_mask(const uint8_t* data, ...)
     uint64_t at_least_mask(const uint8_t* data, uint8_t least)
+    uint32_t lowest_bit_if_any(uint64_t mask)
     bint join_digits(uint64_t* words, int count)
 
 cdef extern from * nogil:
@@ -92,12 +93,12 @@ cdef inline uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out) noe
     cdef uint32_t* end = out + count_bits(mask)
     cdef int i
     for i in range(4):
-        out[i] = base + lowest_bit(mask | (<uint64_t>1 << 63))
+        out[i] = base + lowest_bit_if_any(mask)
         mask &= mask - 1
     out += 4
     while mask:
         for i in range(10):
-            out[i] = base + lowest_bit(mask | (<uint64_t>1 << 63))
+            out[i] = base + lowest_bit_if_any(mask)
             mask &= mask - 1
         out += 10
     return end

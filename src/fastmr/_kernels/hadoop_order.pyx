@@ -102,38 +102,48 @@ cdef void _stable_sort(Ranked* items, int64_t count) noexcept nogil:
         items[place] = copy[i]
 
 
-cdef (int64_t, int64_t) _split_three_ways(Ranked* items, int64_t count) noexcept nogil:
-    """Gather the pivot's equals in the middle, and return where they start and stop."""
+cdef (int64_t, int64_t) _split_three_ways(Ranked* items, int64_t count, uint32_t* unequal,
+                                          uint32_t* equal) noexcept nogil:
+    """Gather the pivot's equals in the middle, and return where they start and stop.
+
+    Hadoop's two cursors branch on every entry. They exchange the nth greater entry from the left
+    with the nth lesser from the right, and park equals at whichever end met them. Listing those
+    positions first, without branches, makes the same exchanges.
+    """
     _order_pair(items + count // 2, items)
     _order_pair(items + count // 2, items + count - 1)
     _order_pair(items, items + count - 1)
-    cdef uint32_t pivot = items[0].rank
-    cdef int64_t i, up = 0, down = count, left = 1, right = count
-    while True:
-        up += 1
-        while up < down and items[up].rank <= pivot:
-            if items[up].rank == pivot:
-                _exchange(items + up, items + left)
-                left += 1
-            up += 1
-        down -= 1
-        while down > up and items[down].rank >= pivot:
-            if items[down].rank == pivot:
-                right -= 1
-                _exchange(items + down, items + right)
-            down -= 1
-        if up >= down:
-            break
-        _exchange(items + up, items + down)
+    cdef uint32_t rank, pivot = items[0].rank
+    cdef int64_t i, greater = 0, lesser = count - 1, equals = 0
+    for i in range(1, count):  # Greater ones are listed from the front, lesser from the back.
+        rank = items[i].rank
+        unequal[greater] = unequal[lesser] = equal[equals] = i
+        greater += rank > pivot
+        lesser -= rank < pivot
+        equals += rank == pivot
+    cdef int64_t pairs = 0, middle = count, left = 1, right = count
+    while pairs < min(greater, count - 1 - lesser) and unequal[pairs] < unequal[lesser + 1 + pairs]:
+        middle = unequal[lesser + 1 + pairs]
+        _exchange(items + unequal[pairs], items + middle)
+        pairs += 1
+    if pairs < greater:
+        middle = min(middle, <int64_t>unequal[pairs])
+    while left <= equals and equal[left - 1] < middle:
+        _exchange(items + equal[left - 1], items + left)
+        left += 1
+    for i in range(equals - 1, left - 2, -1):
+        right -= 1
+        _exchange(items + equal[i], items + right)
     for i in range(left):
-        _exchange(items + left - 1 - i, items + up - 1 - i)
+        _exchange(items + left - 1 - i, items + middle - 1 - i)
     for i in range(count - right):
-        _exchange(items + right + i, items + up + i)
-    return up - left, up + count - right
+        _exchange(items + right + i, items + middle + i)
+    return middle - left, middle + count - right
 
 
 cdef void _replay(Ranked* items, int64_t start, int64_t stop, int64_t lowest, int64_t highest,
-                  int budget, const uint32_t* places, uint32_t* order) noexcept nogil:
+                  int budget, const uint32_t* places, uint32_t* order,
+                  uint32_t* spare) noexcept nogil:
     """Write the records of items[start:stop], whose ranks are lowest to highest, to `order`."""
     cdef int64_t i, before, after, pivot
     while stop - start > INSERTION_LIMIT and budget:
@@ -142,11 +152,11 @@ cdef void _replay(Ranked* items, int64_t start, int64_t stop, int64_t lowest, in
                 order[places[items[i].rank]] = items[i].record
             return
         budget -= 1
-        before, after = _split_three_ways(items + start, stop - start)
+        before, after = _split_three_ways(items + start, stop - start, order + start, spare)
         pivot = items[start + before].rank
         for i in range(start + before, start + after):
             order[i] = items[i].record
-        _replay(items, start, start + before, lowest, pivot - 1, budget, places, order)
+        _replay(items, start, start + before, lowest, pivot - 1, budget, places, order, spare)
         start, lowest = start + after, pivot + 1
     if stop - start > INSERTION_LIMIT:
         _heap_sort(items + start, stop - start)
@@ -160,10 +170,10 @@ cdef int hadoop_order(const uint32_t* ranks, int64_t count, const uint32_t* plac
                       Buffer scratch, uint32_t* order) except -1 nogil:
     """`places` says where each rank's records start once sorted. `order` may be `ranks`."""
     cdef int64_t i
-    scratch.reserve(sizeof(Ranked) * count)
+    scratch.reserve((sizeof(Ranked) + 4) * count)
     cdef Ranked* items = <Ranked*>scratch.data
     for i in range(count):  # Hadoop lays its index down backwards.
         items[count - 1 - i] = Ranked(i, ranks[i])
     _replay(items, 0, count, 0, groups - 1, 4 * (64 - leading_zeros(max(count - 1, 1))), places,
-            order)
+            order, <uint32_t*>(items + count))
     return 0

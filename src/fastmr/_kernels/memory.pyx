@@ -13,6 +13,8 @@ from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_
 
 from fastmr._kernels.bits cimport leading_zeros, unlikely
 
+import os
+
 cdef extern from * nogil:
     """
     #ifdef __linux__
@@ -35,17 +37,18 @@ cdef extern from * nogil:
 cdef enum:
     PADDING = 64
     HUGE_PAGE = 2 << 20
-    POOL_LIMIT = 24 << 20
+    LARGEST_POOLED = 4 << 20
 
 cdef mutex _pool_lock
 cdef uint8_t* _pool[32]  # A list for each power of two, linked through the blocks' first bytes.
 cdef int64_t _pooled = 0
+cdef int64_t _pool_limit = (16 + 4 * (os.cpu_count() or 1)) << 20
 
 
 cdef int64_t _block_size(int64_t size) noexcept nogil:
     if SANITIZING:  # Exact blocks let the sanitizer see every overrun.
         return size
-    if size > HUGE_PAGE:
+    if size > LARGEST_POOLED:
         return (size + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE
     return <int64_t>1 << (64 - leading_zeros(max(size, 256) - 1))
 
@@ -54,7 +57,7 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
     global _pooled
     cdef uint8_t* block
     cdef int order = 63 - leading_zeros(size)
-    if size > HUGE_PAGE and not SANITIZING:
+    if size > LARGEST_POOLED and not SANITIZING:
         block = <uint8_t*>mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
                                -1, 0)
         if block == MAP_FAILED:
@@ -73,11 +76,11 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
     global _pooled
     cdef int order = 63 - leading_zeros(size)
-    if size > HUGE_PAGE and not SANITIZING:
+    if size > LARGEST_POOLED and not SANITIZING:
         munmap(block, size)
         return
     _pool_lock.lock()
-    if _pooled + size <= POOL_LIMIT and not SANITIZING:
+    if _pooled + size <= _pool_limit and not SANITIZING:
         (<uint8_t**>block)[0] = _pool[order]
         _pool[order] = block
         _pooled += size
@@ -121,7 +124,7 @@ cdef class Buffer:
     cdef int _grow(self, int64_t capacity) except -1 nogil:
         cdef int64_t size = _block_size(max(capacity, self.capacity * 3 // 2) + PADDING)
         cdef uint8_t* block = <uint8_t*>MAP_FAILED
-        if self.allocated > HUGE_PAGE and not SANITIZING:
+        if self.allocated > LARGEST_POOLED and not SANITIZING:
             block = <uint8_t*>remap(self.data, self.allocated, size)
         if block == MAP_FAILED:
             block = _allocate(size)

@@ -92,7 +92,7 @@ cdef class Scan:
                 starts = (fields << 1) | after_mark
                 if unlikely(self.trims):  # Adding carries each start to the end of its spaces.
                     spaces = equal_mask(data + at, c" ")
-                    starts |= self._follows_padding(at, out[-1])
+                    starts |= self._follows_padding(at, (out - 1)[0])
                     starts |= (starts & spaces) + spaces
                 while True:  # A quote opens only at the start of a field: elsewhere it is text.
                     quoted = _between_pairs(quotes) ^ inside

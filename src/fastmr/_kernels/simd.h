@@ -106,6 +106,16 @@ inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
 
 #endif
 
+// The position of the lowest set bit, or anything if there is none.
+inline uint32_t lowest_bit_if_any(uint64_t mask) {
+#if defined(FASTMR_SSE2) && defined(__x86_64__)
+    asm("rep bsf %0, %0" : "+r"(mask) : : "cc");  // A test for zero would cost a third more.
+    return uint32_t(mask);
+#else
+    return mask ? __builtin_ctzll(mask) : 64;
+#endif
+}
+
 // Each of an even number of words holds 8 bytes from 0 to 9. Turn each half of a word into the
 // number that its 4 bytes spell, and return false if some byte was no digit.
 inline bool join_digits(uint64_t* words, int count) {

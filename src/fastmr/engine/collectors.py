@@ -20,7 +20,12 @@ from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 
 _KEPT_RUN = 2048  # The least that a run in memory takes, however few its records.
+_KEYS_IN_ORDER = 1 << 16  # With more, one table is slower than sorting on every core.
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
+
+
+class TooManyKeys(Exception):
+    """A fold that keeps input order has one table and cannot spill, so the job must sort."""
 
 
 class Collector(ABC):
@@ -37,6 +42,7 @@ class Collector(ABC):
         self._share = share
         self._schema: Schema
         self._metrics: BoundMetrics | None = None
+        self._threads = 1
 
     @abstractmethod
     def collect(self, batches: Iterable[Records], threads: int) -> Partitioned: ...
@@ -68,9 +74,13 @@ class Collector(ABC):
     ) -> Iterator[Batch]:
         """`size` is the bytes of an average record."""
         step = max(1, (_MEMORY_BLOCK if in_memory else self._store.block_size) // size)
-        for first in range(start, stop, step):
+
+        def block(first: int) -> Batch:
             self.task.stop_if_cancelled()
-            yield take(first, min(first + step, stop))
+            return take(first, min(first + step, stop))
+
+        firsts = range(start, stop, step)
+        return ordered_map(block, firsts, min(self._threads if in_memory else 1, len(firsts)))
 
 
 class FoldCollector(Collector):
@@ -84,7 +94,10 @@ class FoldCollector(Collector):
                 table = FoldTable(self._metrics.operations)
             keys = self._schema.codec.encode(records.keys)
             table.add(keys, self._metrics.inputs(records.values, records.place))
-            if table.nbytes > self._share.table_size:
+            is_full = table.nbytes > self._share.table_size
+            if self.plan.order != "free" and (is_full or len(table) > _KEYS_IN_ORDER):
+                raise TooManyKeys
+            if is_full:
                 spills.append(self._sort(table))
                 table = None
         return joined([*spills, self._sort(table)] if table else spills)
@@ -110,7 +123,7 @@ class SortCollector(Collector):
     def collect(self, batches: Iterable[Records], threads: int) -> Partitioned:
         plan = self.plan
         self._combined_shape: Shape | None = None
-        threads = threads if plan.map_runs == "native" else 1
+        threads = self._threads = threads if plan.map_runs == "native" else 1
         spills = list(ordered_map(self._sort, self._spills(batches), threads, ahead=threads))
         if self.shape and self._combined_shape:
             foreign = self.shape.foreign or self._combined_shape.foreign

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from fastmr._core import Kind
+from fastmr.engine.collectors import TooManyKeys
 from fastmr.engine.executors import Executor
 from fastmr.engine.map_task import MapOutput
 from fastmr.engine.output import Destination
@@ -28,6 +29,18 @@ class Driver:
         self.budget = executor.budget
         self.scratch = executor.scratch
         self._splits = splits
+
+    def map_or_fold(self) -> list[MapOutput]:
+        """Map, first trying whether there are few enough keys to fold them in input order."""
+        self._fit_partitioner()
+        sorting = self.plan
+        if folding := sorting.as_fold_in_order():
+            try:
+                self.plan = folding
+                return self.map()
+            except TooManyKeys:
+                self.plan = sorting
+        return self.map()
 
     def map(self, destination: Destination | None = None) -> list[MapOutput]:
         """The phase runs again if it turns out to have started from a wrong assumption."""

@@ -110,7 +110,12 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
             driver.executor.require_output(staged)
         elif output is not None:
             destination = destination._replace(folder=driver.scratch.folder)
-        maps = driver.map(None if steps.num_reducers else destination)
+        if not steps.num_reducers:
+            maps = driver.map(destination)
+        elif options.plan == "auto" and options.cluster is None and not steps.salting:
+            maps = driver.map_or_fold()
+        else:
+            maps = driver.map()
         reduces = driver.reduce(maps, destination) if steps.num_reducers else []
         parts = [task.part for task in (*maps, *reduces) if task.part]
         if LAZY_OUTPUT in steps.conf:

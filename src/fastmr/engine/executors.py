@@ -89,7 +89,7 @@ class LocalExecutor(Executor):
     ) -> list[MapOutput]:
         is_python = plan.map_runs == "python"
         workers = self.budget.map_workers(is_python)
-        groups = task_splits(plan, splits, 1 if plan.order == "free" else workers)
+        groups = task_splits(plan, splits, 1 if plan.order == "free" or plan.folds else workers)
         farms = (
             workers > 1
             and plan.mapper.runs == "python"

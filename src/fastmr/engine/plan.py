@@ -99,6 +99,20 @@ class Plan(NamedTuple):
         runs = {step.runs for step in steps if step is not None}
         return "python" if "python" in runs else "command" if "command" in runs else "native"
 
+    def as_fold_in_order(self) -> Plan | None:
+        """If all that stops a fold is a sum of floats in input order: one table can keep that."""
+        reducer = self.reducer
+        if (
+            self.order != "input"
+            or self.map_runs != "native"
+            or self.partitioner.sees_order
+            or not isinstance(reducer, MetricReducer)
+            or reducer.needs_whole_groups(self.mapper.shape)
+            or not _shuffles_plainly(self.combiner, self.partitioner, self.ordering)
+        ):
+            return None
+        return self._replace(folds=True, reducer=reducer.for_fold_plan())
+
     def sealed(self) -> Plan:
         names = ("mapper", "combiner", "partitioner", "reducer")
         steps = {n: step for n in names if (step := getattr(self, n)) and step.runs == "python"}
@@ -120,6 +134,13 @@ class Plan(NamedTuple):
         import pickle
 
         return self._replace(**pickle.loads(self.python_steps))
+
+
+def _shuffles_plainly(
+    combiner: ReduceStep | None, partitioner: Partitioner, ordering: Ordering
+) -> bool:
+    is_plain_order = ordering.group_fields is None and ordering.comparator is None
+    return combiner is None and partitioner.by_key and is_plain_order
 
 
 def make_plan(steps: Steps, source: Source, name: PlanName = "auto") -> Plan:
@@ -146,10 +167,7 @@ def make_plan(steps: Steps, source: Source, name: PlanName = "auto") -> Plan:
     can_fold = (
         isinstance(reducer, MetricReducer)
         and reducer.can_fold(mapper.shape)
-        and combiner is None
-        and partitioner.by_key
-        and steps.ordering.group_fields is None
-        and steps.ordering.comparator is None
+        and _shuffles_plainly(combiner, partitioner, steps.ordering)
     )
     if name == "fold" and not can_fold:
         raise JobError(

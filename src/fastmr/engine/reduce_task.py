@@ -10,8 +10,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fastmr import _core
-from fastmr._core import Batch, Column, Operation, Window
+from fastmr._core import Batch, Column, Operation
 from fastmr.engine.budget import Share
+from fastmr.engine.key_ranges import can_cut, key_ranges
 from fastmr.engine.map_task import Farm, Mapped
 from fastmr.engine.output import Destination, Part, part_name
 from fastmr.engine.plan import Plan
@@ -77,11 +78,17 @@ class ReduceTask(NamedTuple):
         schema, as_hadoop = self.shuffled.schema, self.plan.order == "hadoop"
         with RunStore(self.workspace, self.share.block_size) as store:
             run = store.narrowed(self.run, self.share.fan_in, as_hadoop)
-        for window in windows(
-            run, self.plan.order == "input", None if schema.groups_whole_keys else schema
-        ):
+        stable, is_native = self.plan.order == "input", self.plan.reducer.runs == "native"
+        stretches: Iterator[Stretch]
+        if not schema.groups_whole_keys:
+            stretches = windows(run, stable, schema)
+        elif is_native and self.share.threads > 1 and not as_hadoop and can_cut(run):
+            stretches = key_ranges(run, stable)
+        else:
+            stretches = windows(run, stable)
+        for stretch in stretches:
             task.stop_if_cancelled()
-            yield _Counted(window, schema, self, task.tally)
+            yield _Counted(stretch, schema, self, task.tally)
 
 
 def _by_wholeness(stretches: Iterator[Stretch]) -> Iterator[tuple[bool, Iterator[Stretch]]]:
@@ -112,17 +119,17 @@ class _Gathered(NamedTuple):
 
 
 class _Counted(NamedTuple):
-    window: Window
+    stretch: Stretch
     schema: Schema
     task: ReduceTask
     tally: Tally
 
     @property
     def continues(self) -> bool:
-        return self.window.continues
+        return self.stretch.continues
 
     def gather(self) -> Batch:
-        batch = self.window.gather()
+        batch = self.stretch.gather()
         records = batch.records
         if self.task.plan.folds:  # Its first state counts the records that were folded into it.
             everything = Batch(batch.keys.slice(0, 1), Column.counting(2, 0, records), batch.values)

@@ -17,7 +17,7 @@ from fastmr.records.shape import Place
 from fastmr.sizes import size_text
 from fastmr.threads import read_ahead
 
-BLOCK_BYTES = (256 << 10) - 1024  # With its padding and index, just under a size that is pooled.
+BLOCK_BYTES = (512 << 10) - 1024  # With its padding and index, just under a size that is pooled.
 ANYWHERE = 1 << 62
 
 _REMOTE_BLOCK_BYTES = 8 << 20
