@@ -29,6 +29,9 @@ def largest(records: Buffer, limit: int, above: int = -1) -> array[int]:
 def place(weights: Buffer, loads: Buffer) -> array[int]:
     """Give each weight in turn to the lightest reducer so far, starting from `loads` (doubles)."""
 
+def exchange(weights: Buffer, parts: Buffer, count: int) -> None:
+    """Improve `parts` (uint32) by trading keys between the heaviest reducer and others."""
+
 @final
 class KeyIndex:
     """A list of keys to look others up in. Key `i` is `keys[offsets[i]:offsets[i + 1]]`."""

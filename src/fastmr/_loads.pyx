@@ -1,9 +1,10 @@
 """The reducer lab's loops over distinct keys. Their contracts are in _loads.pyi."""
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
-from libcpp.algorithm cimport nth_element, sort
+from libcpp.algorithm cimport max_element, min_element, nth_element, sort
 from libcpp.pair cimport pair
 from libcpp.queue cimport priority_queue
 from libcpp.vector cimport vector
@@ -22,6 +23,7 @@ cdef extern from "<string_view>" nogil:
 cdef enum:
     CELL = 3  # Numbers in a cell: keys, records, bytes.
     STRIDE = 8
+    RESTARTS = 8
     BAND_BITS = 4  # Key sizes within a sixteenth of each other share a band.
 
 ctypedef pair[double, uint32_t] Ranked
@@ -155,6 +157,56 @@ def place(const double[::1] weights not None, const double[::1] loads not None):
     return result
 
 
+cdef int64_t _swap_down(const double[::1] weights, vector[uint32_t]& parts,
+                        vector[double]& loads) noexcept nogil:
+    """Swap keys out of the heaviest reducer until that no longer helps, and return it."""
+    cdef int64_t i, j, heaviest, given, taken, keys = weights.shape[0], swaps = 0
+    cdef double moved, worse, best
+    while True:
+        heaviest = max_element(loads.begin(), loads.end()) - loads.begin()
+        best, given, taken = loads[heaviest], -1, -1
+        for i in range(keys):
+            for j in range(keys if parts[i] == heaviest else 0):
+                moved = weights[i] - weights[j]
+                worse = max(loads[heaviest] - moved, loads[parts[j]] + moved)
+                if worse < best:
+                    best, given, taken = worse, i, j
+        if given < 0 or swaps == keys:
+            return heaviest
+        moved = weights[given] - weights[taken]
+        loads[heaviest] -= moved
+        loads[parts[taken]] += moved
+        parts[given], parts[taken] = parts[taken], parts[given]
+        swaps += 1
+
+
+def exchange(const double[::1] weights not None, uint32_t[::1] parts not None, int64_t count):
+    cdef vector[double] loads = vector[double](max(count, 1))
+    cdef vector[uint32_t] trial
+    cdef int64_t key, last = 0, heaviest, lightest
+    cdef double best = INFINITY
+    _require_lengths(weights.shape[0], parts.shape[0])
+    for key in range(parts.shape[0]):
+        if parts[key] >= count:
+            raise ValueError(f"part {parts[key]} is not below {count}")
+        loads[parts[key]] += weights[key]
+        trial.push_back(parts[key])
+    with nogil:
+        for _ in range(RESTARTS if parts.shape[0] else 0):
+            heaviest = _swap_down(weights, trial, loads)
+            if loads[heaviest] >= best:
+                break
+            best = loads[heaviest]
+            for key in range(parts.shape[0]):
+                parts[key] = trial[key]
+                last = key if trial[key] == heaviest else last
+            # A swap never changes how many keys a reducer has, so move one and try again.
+            lightest = min_element(loads.begin(), loads.end()) - loads.begin()
+            loads[trial[last]] -= weights[last]
+            loads[lightest] += weights[last]
+            trial[last] = lightest
+
+
 cdef int _require_offsets(const int64_t[::1] offsets, int64_t size) except -1:
     cdef int64_t i
     cdef bint falls = offsets.shape[0] == 0 or offsets[0] < 0
@@ -166,6 +218,7 @@ cdef int _require_offsets(const int64_t[::1] offsets, int64_t size) except -1:
 
 
 @cython.final
+@cython.auto_pickle(False)
 cdef class KeyIndex:
     cdef const uint8_t[::1] keys
     cdef const int64_t[::1] offsets

@@ -43,15 +43,14 @@ def orders(tmp_path_factory):
 @pytest.mark.parametrize(("keys", "skew"), [(100, 0.5), (1000, 1.0), (30_000, 0.8), (5000, 1.6)])
 def test_cures_even_out_zipf_keys(tmp_path, keys, skew):
     path = tmp_path / "zipf.csv"
-    generate.zipf(path, 50_000, keys=keys, skew=skew)
+    generate.zipf(path, 100_000, keys=keys, skew=skew)
     job = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()])
     found, rows = mr.profile(job, path), sorted(job.run(path))
-    for count in 3, 16, 50:
-        counted, mean = job.replace(num_reducers=count), 50_000 / count
+    for count in 18, 62:  # Hadoop's hash is at its worst with multiples of 31.
+        counted, mean = job.replace(num_reducers=count), 100_000 / count
         balanced = counted.replace(partitioner=mr.Balanced(found)).run(path)
         assert loads_of(balanced) == found.balanced_loads(count).records
-        if keys > 10 * count:  # With fewer, no placing of whole keys need come so close.
-            assert max(loads_of(balanced)) <= 1.05 * max(found.floor, mean)
+        assert max(loads_of(balanced)) <= 1.05 * max(found.floor, mean)
         salted = mr.salted(counted, found).run(path)
         assert max(loads_of(salted)) <= 1.2 * mean
     assert sorted(balanced) == sorted(salted) == rows
@@ -152,6 +151,11 @@ def test_salting_refuses_sums_of_floats_but_not_their_extremes(tmp_path):
     assert list(mr.salted(mr.Job(None, mr.Max(), num_reducers=2), ["a"]).run(pairs)) == [
         ("a", 1e17)
     ]
+
+
+def test_salting_refuses_the_extremes_of_text(orders):
+    with pytest.raises(mr.JobError, match="not numbers"):
+        mr.salted(mr.Job(mr.Columns("amount"), mr.Min("item"), num_reducers=2), ["1"]).run(orders)
 
 
 def test_a_salted_job_with_no_records_writes_empty_parts(tmp_path):

@@ -71,6 +71,20 @@ def test_each_weight_goes_to_the_first_lightest_reducer(weights, loads):
 
 
 @quick
+@given(keys=st.lists(st.tuples(st.integers(0, 99), st.integers(0, 2))))
+@example(keys=[(3, 0), (3, 1), (2, 0), (2, 1), (2, 0)])
+def test_exchanges_never_add_to_the_heaviest_load(keys):
+    weights, parts = array("d", [key[0] for key in keys]), array("I", [key[1] for key in keys])
+
+    def heaviest():
+        return max(sum(w for w, p in zip(weights, parts, strict=True) if p == n) for n in range(3))
+
+    before = heaviest()
+    _loads.exchange(weights, parts, 3)
+    assert heaviest() <= before
+
+
+@quick
 @given(
     routes=st.dictionaries(st.binary(max_size=2), st.lists(st.integers(0, 9), min_size=1)),
     data=st.data(),

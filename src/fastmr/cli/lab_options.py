@@ -51,6 +51,8 @@ def chosen_job(args: argparse.Namespace) -> tuple[Job, Any]:
         raise JobError(
             "an input and a job are both needed", "as in: orders.csv --by item, or --job JOB.py"
         )
+    if "save_bad_rows" in args:
+        raise JobError("the lab does not save bad rows", "pass --skip-bad-rows to count them")
     if args.html:
         _check_page(args.html, args.overwrite)
     if args.is_streaming:

@@ -71,6 +71,11 @@ class SaltedDriver(Driver):
         first, last = self._salting.partial, self._salting.recombine or plan.reducer
         folds = first is None
         if isinstance(last, MetricReducer) and folds:
+            if shuffled and last.needs_whole_groups(shuffled.schema.shape):
+                raise JobError(
+                    f"salting cannot recombine {last.metrics} of values that are not numbers",
+                    "use Balanced, which keeps keys whole",
+                )
             last = last.for_fold_plan()
         workers = self.budget.workers
         share = self.budget.share(workers, workers, False)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 _NEARLY_AS_GOOD = 1.1  # A smaller count wins if its heaviest load is within this of the best.
 _AS_EVEN = 1.02  # Among counts this close in imbalance, the nearest wins.
-_FEW_KEYS = 256  # Up to here, every count below the aim is worth a look.
+_LONGEST_SEARCH = 256  # Up to here, every count below the aim is worth a look.
+_FEW_KEYS = 16  # Some count a little above so few keys may part them all.
 
 
 def counts_to_consider(profile: Profile, asked: Sequence[int], slots: int | None) -> set[int]:
@@ -25,9 +26,9 @@ def counts_to_consider(profile: Profile, asked: Sequence[int], slots: int | None
         aim = _aim(profile, asked, slots)
         counts.update(_nearby(aim), _nearby(_judged(profile, asked) or aim))
         if _key_bound(profile, aim):
-            counts.update(range(1, min(aim, _FEW_KEYS)))
-        if 0 < profile.num_keys <= max(min(aim, _FEW_KEYS), *asked):
-            counts.add(profile.num_keys)
+            counts.update(range(1, min(aim, _LONGEST_SEARCH)))
+        if profile.num_keys <= _FEW_KEYS:
+            counts.update(range(1, 2 * profile.num_keys + 1))
     return counts
 
 
@@ -43,14 +44,21 @@ def advise_on(
     best, reason = _choose(profile, usable, _aim(profile, asked, slots), slots)
     reasons = [reason]
     judged = usable.get(_judged(profile, asked) or 0, best)
-    cause, cure = _diagnose(profile, judged, usable, reasons)
+    cause, cure = _diagnose(profile, judged, reasons)
+    rival = _evenest_near(judged.reducers, usable)
+    if cure and cause != "hot key" and rival is not best and rival.heaviest < judged.heaviest:
+        reasons.append(
+            f"Of the counts near {judged.reducers:,}, {rival.reducers:,} spreads most evenly: "
+            f"{times(rival.imbalance)} the mean, with {rival.heaviest:,} records at most."
+        )
     if profile.floor and profile.num_keys <= max(usable):
         reasons.append(_few_keys(profile, usable))
     if slots:
         reasons.append(rules.waves_reason(slots))
     reasons.append(rules.size_reason(profile.shuffled_bytes or 1))
-    if best.reducers > (rules.aim(None, profile.shuffled_bytes) or 1):
-        reasons[-1] += " " + rules.files_reason(best.reducers, profile.shuffled_bytes)
+    most = max(best.reducers, judged.reducers)
+    if most > (rules.aim(None, profile.shuffled_bytes) or 1):
+        reasons[-1] += " " + rules.files_reason(most, profile.shuffled_bytes)
     if not slots:
         reasons.append("Give the cluster's slots (--slots N) for a count that fits its waves.")
     return Advice(best.reducers, reasons, cause, cure)
@@ -103,15 +111,16 @@ def _choose(
             why = f"the floor that {profile.hottest(1)[0].quoted} sets, so more cannot help"
         else:
             why = (
-                f"and it is the smallest count within 10% of the best up to {aim:,} "
-                f"({lightest:,}); no count can get below {profile.floor:,}"
-            )
+                f"the least of the counts tried up to {aim:,}"
+                if best.heaviest == lightest
+                else f"within 10% of the best count tried up to {aim:,} ({lightest:,})"
+            ) + f". No count can get below {profile.floor:,}"
     else:
         # One reducer too many would start a wave of its own.
         best = _evenest_near(aim, usable, most=slots and slots * -(-aim // slots))
         why = f"{times(best.imbalance)} the mean"
         if best.reducers != aim and aim in usable:
-            why += f", where {aim:,} give {times(usable[aim].imbalance)}"
+            why += f", the most even near {aim:,} (which gives {times(usable[aim].imbalance)})"
     return best, (
         f"Use {counted(best.reducers, 'reducer')}: the heaviest then has "
         f"{counted(best.heaviest, 'record')}, {why}."
@@ -119,7 +128,7 @@ def _choose(
 
 
 def _diagnose(
-    profile: Profile, loads: Loads, usable: dict[int, Loads], reasons: list[str]
+    profile: Profile, loads: Loads, reasons: list[str]
 ) -> tuple[Cause | None, Cure | None]:
     """Add to `reasons` why `loads` are uneven, if they are, and what to do."""
     count = loads.reducers
@@ -163,12 +172,6 @@ def _diagnose(
         reasons.append(
             f"{at}, because the keys are too few and too large to share out evenly. Only "
             "salting (--salted), which splits keys, can do much better."
-        )
-    rival = _evenest_near(count, usable)
-    if cause != "hot key" and rival is not loads and rival.heaviest < loads.heaviest:
-        reasons.append(
-            f"Of the counts near {count:,}, {rival.reducers:,} spreads most evenly: "
-            f"{times(rival.imbalance)} the mean, with {rival.heaviest:,} records at most."
         )
     return cause, "salted" if cause in ("hot key", "few keys") else "balanced"
 

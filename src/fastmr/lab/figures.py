@@ -93,7 +93,7 @@ def times(ratio: float) -> str:
 
 
 def share(part: float, whole: float) -> str:
-    return f"{rounded(100 * part / (whole or 1))}%" if part * 10_000 >= whole else "<0.01%"
+    return f"{100 * part / (whole or 1):.3g}%" if part * 10_000 >= whole else "<0.01%"
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from fastmr.engine.commit import whole_file
 from fastmr.errors import clipped
+from fastmr.job import MAX_REDUCERS
 from fastmr.lab import plots
 from fastmr.lab.figures import counted, share, times
 from fastmr.lab.loads import Loads
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 OPENING = '<!doctype html><html lang="en"><meta name="generator" content="fastmr">'
 
+_COMPANY = 32
 _MAX_PANELS = 256
 _MAX_PANEL_BARS = 100_000
 
@@ -30,7 +32,7 @@ def sweep_page(sweep: Sweep) -> str:
     profile = sweep.profile
     timelines = plots.measured_timeline(profile.tasks, "Measured: the map pass behind this page")
     if sweep.focus and profile.records:
-        timelines += plots.projected_timeline(sweep.focus, sweep.slots)
+        timelines = plots.projected_timeline(sweep.focus, sweep.slots) + timelines
     return _document(
         "Reducer loads",
         [_overview(profile), _advice(sweep), *_loads(sweep), _section("Task timeline", timelines)],
@@ -130,8 +132,11 @@ def _loads(sweep: Sweep) -> list[str]:
     )
     if not focus or not profile.records:
         return [rejections]
-    # One count is no curve, so it is shown among the neighbours that the advice looked at.
-    counts = {*(sweep if len(sweep) > 1 else sweep.considered).counts, focus.reducers}
+    counts = {*sweep.counts, focus.reducers, sweep.advice.reducers or focus.reducers}
+    if len(sweep) == 1 and profile.one_pass:  # One count is no curve, so it is given company.
+        last = min(max(2 * focus.reducers, 16), MAX_REDUCERS)
+        step = -(-last // _COMPANY)
+        counts.update(range(step, last + 1, step))
     usable = [loads for loads in profile.sweep(counts) if not loads.rejected]
     step = -(-max(len(usable) * _MAX_PANEL_BARS // _MAX_PANELS, sum(counts)) // _MAX_PANEL_BARS)
     shown = [loads for at, loads in enumerate(usable) if at % step == 0 or loads is focus]

@@ -46,9 +46,9 @@ def reducer_loads(profile: Profile, loads: Loads) -> str:
         is_clear = all(abs(part - other) * 140 >= room * count for other in labelled)
         if is_clear and sum(key.records for key in keys) * 20 > loads.heaviest:
             labelled.append(part)
-            chart.note(
-                part, loads.records[part], clipped(", ".join(k.text for k in keys), room - 2)
-            )
+            label = ", ".join(key.text for key in keys)
+            label = label if len(label) <= room - 2 else keys[0].text
+            chart.note(part, loads.records[part], clipped(label, room - 2))
     return chart.figure(f"Records for each of {counted(count, 'reducer')}")
 
 

@@ -76,7 +76,7 @@ class Profile:
         self._steps = job.steps()
         self._combines = after_combiner and job.combiner is not None
         self._known: dict[int, Loads] = {}
-        totals = self._hash_loads([1])[0]
+        totals = self.hashed_loads(1)
         self.num_keys, self.records, self.bytes = totals.keys[0], totals.records[0], totals.bytes[0]
 
     def __repr__(self) -> str:
@@ -152,8 +152,7 @@ class Profile:
     @cached_property
     def weights(self) -> Weights:
         """What `Balanced` is built from."""
-        keys, numbers = self._census.keys.largest(MAX_WEIGHTS)
-        texts = _texts(self._decoded(keys)) if len(keys) else keys
+        texts, numbers = self.largest(MAX_WEIGHTS)
         return Weights(texts, _core.cast(numbers.records, Kind.FLOAT64))
 
     @cached_property
@@ -198,11 +197,14 @@ class Profile:
     def balanced_loads(self, reducers: int) -> Loads:
         return self.with_job(self.job.replace(partitioner=Balanced(self))).loads(reducers)
 
-    def hashed_loads(self, reducers: int, hottest: int) -> tuple[Loads, Column, Numbers]:
-        """The loads by hash, and the texts and numbers of the `hottest` keys."""
-        keys, numbers = self._census.keys.largest(hottest)
-        texts = _texts(self._decoded(keys)) if len(keys) else keys
-        return self._hash_loads([reducers])[0], texts, numbers
+    def hashed_loads(self, reducers: int) -> Loads:
+        """The loads by hash alone, whatever else the job's partitioner does."""
+        return self._hash_loads([reducers])[0]
+
+    def largest(self, limit: int) -> tuple[Column, Numbers]:
+        """`hottest` as columns, with the keys as they print."""
+        keys, numbers = self._census.keys.largest(limit)
+        return _texts(self._decoded(keys)) if len(keys) else keys, numbers
 
     def parts_of_hottest(self, reducers: int) -> list[int]:
         """Where each of `hottest()` lands; nothing if keys may be split."""

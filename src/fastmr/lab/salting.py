@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from array import array
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +12,8 @@ from fastmr.engine.plan import Salting, Steps
 from fastmr.errors import JobError
 from fastmr.job import AnyReducer, Job
 from fastmr.lab.census import hashing_of
-from fastmr.lab.profile import Profile
+from fastmr.lab.loads import Loads, new_cells
+from fastmr.lab.profile import MAX_WEIGHTS, Profile
 from fastmr.lab.rules import Cure
 from fastmr.records.types import declare
 from fastmr.steps import choose
@@ -68,6 +70,7 @@ class SaltedJob(Job):
         self, job: Job, hot: Profile | list[Any], salts: int | None, recombine: AnyReducer | None
     ) -> None:
         self._job, self._hot, self._salts, self._recombine = job, hot, salts, recombine
+        self._deal: Dealt | None = None
         super().__init__(**vars(job))
 
     def __repr__(self) -> str:
@@ -85,7 +88,8 @@ class SaltedJob(Job):
                 "salting needs whole keys as groups and a built-in partitioner of keys",
                 "it cannot keep group_fields, a key comparator or a partitioner function",
             )
-        reducer, dealt = steps.reducer, self._dealt(steps.num_reducers, hashing_of(steps))
+        self._deal = self._deal or self._dealt(steps.num_reducers, hashing_of(steps))
+        reducer, dealt = steps.reducer, self._deal
         if self._recombine is not None and not isinstance(reducer, MetricReducer | IdentityReducer):
             last = choose.reducer(self._recombine, declare(self.output_types, "output_types"))
             return steps._replace(salting=Salting(dealt, reducer, last))
@@ -106,7 +110,7 @@ class SaltedJob(Job):
         if isinstance(self._hot, Profile):
             if self._salts is None:
                 return _evenly_dealt(self._hot, count, hashing)
-            _, keys, numbers = self._hot.hashed_loads(count, count)
+            keys, numbers = self._hot.largest(count)
             shares = [records * count / self._hot.records for records in numbers.records.to_list()]
             keys = keys.slice(0, sum(share >= min(1, shares[0]) for share in shares))
         else:
@@ -118,15 +122,21 @@ class SaltedJob(Job):
 
 def _evenly_dealt(profile: Profile, count: int, hashing: ByHash) -> Dealt:
     """Cut the heavy keys into small pieces, and fill up with them what the hashed keys leave."""
-    loads, keys, numbers = profile.hashed_loads(count, _PIECES_PER_SHARE * count)
-    left, pieces = array("d", loads.records), list[tuple[float, int]]()
-    homes = _core.partitions_of(numbers.hashes, count).to_list()
-    for key, (records, home) in enumerate(zip(numbers.records.to_list(), homes, strict=True)):
-        left[home] -= records
+    loads, listed = profile.hashed_loads(count), _PIECES_PER_SHARE * count
+    while True:  # More keys must be placed if the light ones hash badly too.
+        keys, numbers = profile.largest(listed)
+        cells = new_cells(count)
+        _loads.tally(numbers.hashes.values, numbers.records.values, numbers.sizes.values, cells)
+        left = array("d", map(operator.sub, loads.records, Loads.from_cells(cells).records))
+        if max(left) <= loads.mean * (1 + 1 / _PIECES_PER_SHARE) or listed >= MAX_WEIGHTS:
+            break
+        listed = min(8 * listed, MAX_WEIGHTS)
+    pieces: list[tuple[float, int]] = []
+    for key, records in enumerate(numbers.records.to_list()):
         cuts = min(-(-records * count * _PIECES_PER_SHARE // profile.records), records)
         pieces += [(records / cuts, key)] * cuts
     pieces.sort(key=lambda piece: -piece[0])
-    parts: list[list[int]] = [[] for _ in homes]
+    parts: list[list[int]] = [[] for _ in range(len(keys))]
     placed = _loads.place(array("d", [weight for weight, _ in pieces]), left)
     for (_, key), part in zip(pieces, placed, strict=True):
         parts[key].append(part)

@@ -49,6 +49,8 @@ class Spread(NamedTuple):
 
     def text(self, show: Callable[[float], str]) -> str:
         """The median, and how far the furthest repeat lay from it."""
+        if not self.high:
+            return "-"
         furthest = max(self.high - self.median, self.median - self.low) / (self.median or 1)
         return show(self.median) + (f" ±{furthest:.0%}" if self.low < self.high else "")
 
@@ -91,9 +93,9 @@ class Timing(NamedTuple):
         records' share of all the time that was measured in reducers.
         """
         records = self.records
-        pace = sum(task.seconds for task in self.typical.reducers) / (sum(records) or 1)
+        work = Spread.of([sum(task.seconds for task in run.reducers) for run in self.runs])
         last = max(span.end for span in schedule(records, slots))
-        return last * pace + self.typical.phases.get("recombine", 0.0)
+        return work.median * last / (sum(records) or 1) + self.spread("recombine").median
 
 
 class Timings:

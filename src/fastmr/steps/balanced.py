@@ -15,6 +15,10 @@ from fastmr.records.schema import Schema, keys_as_text
 from fastmr.records.shape import Records
 from fastmr.steps.partitioners import ByFields, ByHash, Partitioner
 
+# With few keys for each reducer there are no light ones to fill the gaps, and swaps close them.
+_FEW_KEYS_EACH = 50
+_MOST_KEYS_TO_EXCHANGE = 2000  # The search is quadratic.
+
 
 class Weights(NamedTuple):
     """Keys as they print, heaviest first, and the weight of each."""
@@ -81,6 +85,8 @@ class Balanced(_Listed):
         placed_for, parts = self._placed
         if placed_for != count:
             parts = _loads.place(self._weights.values, array("d", [0]) * count)
+            if len(parts) <= min(_FEW_KEYS_EACH * count, _MOST_KEYS_TO_EXCHANGE):
+                _loads.exchange(self._weights.values, parts, count)
             self._placed = count, parts
         return self._route(records, schema, count, parts)
 
