@@ -70,6 +70,7 @@ JOBS = {
         f"{KEY_FIELDS}=2 -input triples.tsv -mapper cat -combiner cat -reducer {GATHER}"
     ),
     "combiner_changes_keys": f"-input pairs.tsv {CAT} -combiner 'env LC_ALL=C sort -r'",
+    "identity_combiner": f"-input pairs.tsv {CAT} -combiner {LIB}.IdentityReducer",
     "combiner_without_reducer": "-input text.txt -mapper words.py -combiner total.py",
     # Lines
     "trailing_tabs": "-input odd.txt -mapper cat -reducer show.sh",
@@ -82,6 +83,7 @@ JOBS = {
         "-D stream.map.input.ignoreKey=false -D stream.map.input.field.separator=: "
         "-input ends.txt -mapper cat -reducer NONE"
     ),
+    "record_delimiter": f"-D textinputformat.record.delimiter=a -input text.txt {CAT}",
     "key_value_input": (
         "-input odd.txt -inputformat org.apache.hadoop.mapred.KeyValueTextInputFormat "
         "-outputformat org.apache.hadoop.mapred.TextOutputFormat -mapper show.sh -reducer NONE"
@@ -95,6 +97,10 @@ JOBS = {
     "too_few_fields": f"{KEY_FIELDS}=3 -input odd.txt -mapper cat -reducer show.sh",
     "map_separator": (
         f"-D stream.map.output.field.separator=. {KEY_FIELDS}=2 -input dotted.txt {CAT}"
+    ),
+    "spaces_as_separators": (
+        "-D 'stream.map.output.field.separator= ' -D 'mapred.textoutputformat.separator=  ' "
+        f"-input text.txt {CAT}"
     ),
     "long_separator": (
         f"-D stream.map.output.field.separator=:: {KEY_FIELDS}=2 -input colons.txt {CAT}"
@@ -137,6 +143,11 @@ JOBS = {
         f"-input triples.tsv {CAT} -combiner cat"
     ),
     "numbers": f"{SORT_BY}=-n -input numbers.tsv {CAT}",
+    "numbers_by_new_class_name": (
+        "-D mapreduce.job.output.key.comparator.class="
+        "org.apache.hadoop.mapreduce.lib.partition.KeyFieldBasedComparator "
+        f"-D mapreduce.partition.keycomparator.options=-k1,1n -input odd_numbers.tsv {CAT}"
+    ),
     "numbers_reversed": f"{SORT_BY}=-nr -input numbers.tsv {CAT}",
     "numbers_before_other_fields": f"{KEY_FIELDS}=2 {SORT_BY}=-k1n -input ranks.tsv {CAT}",
     "rn_is_not_an_option": f"{SORT_BY}=-rn -input numbers.tsv {CAT}",
@@ -277,6 +288,8 @@ def _inputs():
     pieces = [b"a", b"\x00", "é".encode(), "😀".encode(), b"\xff", b"\xed\xa0\x80", b"\xe2\x82"]
     pieces += [b"\xf0\x9f", b"\xc0\xaf", b"\xf4\x90", b"\xe0\x80"]
 
+    odd_numbers = ["007", "7", "1e-05", "2.5e-05", "2.5e-07", "+5", " 4", "abc", "-007", "-7", ".5"]
+
     def lines(count, line):
         return "".join(f"{line(n)}\n" for n in range(count))
 
@@ -301,6 +314,7 @@ def _inputs():
         "floats.tsv": lines(500, lambda _: f"{word()}\t{rng.random() * 10 ** rng.randrange(9)}"),
         "triples.tsv": lines(80, lambda n: f"{word()}\t{rng.randint(-5, 15)}\t{n}"),
         "numbers.tsv": lines(150, lambda n: f"{number()}\t{n}"),
+        "odd_numbers.tsv": lines(40, lambda n: f"{odd_numbers[n * 7 % 11]}\t{n}"),
         "ranks.tsv": lines(60, lambda n: f"{rng.randrange(4)}.{rng.choice('25')}\t{n % 7}\t{n}"),
         "headed.tsv": "heading\n" + lines(30, lambda n: f"{word()}\t{n * 7 % 30}"),
         "dotted.txt": lines(40, lambda _: ".".join(str(rng.randrange(12)) for _ in range(5))),

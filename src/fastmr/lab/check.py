@@ -228,7 +228,7 @@ class _Trials:
         self._records_read = read
         text = output.getvalue()
         if self._digits:
-            text = _FRACTION.sub(lambda found: b"%.*g" % (self._digits, float(found[0])), text)
+            text = _FRACTION.sub(lambda found: f"{float(found[0]):.{self._digits}g}".encode(), text)
         return Counter(text.split(b"\n")[:-1])
 
 

@@ -7,21 +7,20 @@ import fcntl
 import os
 import select
 import signal
-import time
 from collections.abc import Callable, Iterable, Iterator
+from io import FileIO
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from io import FileIO
     from subprocess import Popen
 
     from typing_extensions import Buffer
 
-_PIPE_BYTES = 1 << 20  # Linux's usual ceiling. The child works through it while we sort or merge.
+_USUAL_PIPE_BYTES = 64 << 10
+_LARGE_PIPE_BYTES = 1 << 20  # The most that Linux allows. The child works on while we sort.
 _BLOCK_BYTES = 1 << 18
-_TRICKLE_BYTES = 1 << 15
-_PAUSE_SECONDS = 0.001
-_POLL_MILLISECONDS = 50
+_LONGEST_PAUSE_MS = 15
+_POLL_MS = 50
 
 
 class Child:
@@ -35,16 +34,16 @@ class Child:
         with contextlib.ExitStack() as stack:
             # We hold the child's end of its input too: writes never break, and what it left
             # unread can be counted exactly.
-            self._unread, self._input, self._output, output, self._errors, errors = (
-                stack.enter_context(open(end, mode, buffering=0))
-                for _ in range(3)
-                for end, mode in zip(_pipe(), ("rb", "wb"), strict=True)
-            )
+            self._unread, self._input = _pipe(stack)
+            self._output, output = _pipe(stack)
+            self._errors, errors = _pipe(stack)
+            ours = (self._input, self._output, self._errors)
+            self._pipe_bytes = min(map(_enlarge, ours))
             self._process = start(self._unread.fileno(), output.fileno(), errors.fileno())
             stack.callback(self._end)
             output.close()
             errors.close()
-            for end in (self._input, self._output, self._errors):
+            for end in ours:
                 os.set_blocking(end.fileno(), False)
             self._cleanup = stack.pop_all()
         self._unsent = memoryview(b"")
@@ -66,11 +65,29 @@ class Child:
         on_errors: Callable[[bytes], None],
         on_wake: Callable[[], None],
     ) -> Iterator[bytes]:
-        """Feed `blocks` to the child and yield its output in whole lines, until it has ended.
+        """Feed `blocks` to the child and yield what it writes, until it has ended.
 
         `on_wake` is called several times a second, and may raise to give up.
         """
-        return whole_lines(self._pump(blocks, on_errors, on_wake))
+        pause = 0
+        while not self._has_ended():
+            on_wake()
+            self._wait(pause)
+            sent, errors, output = (
+                self._send(blocks),
+                _receive(self._errors),
+                _receive(self._output),
+            )
+            on_errors(errors)
+            yield output
+            # Waking for each of a script's small writes would slow it down, so let the pipes fill.
+            moved = max(sent, len(errors), len(output))
+            if moved > self._pipe_bytes // 2:
+                pause //= 4
+            elif moved < self._pipe_bytes // 4:
+                pause = min(pause + 1, _LONGEST_PAUSE_MS)
+        on_errors(_receive(self._errors))
+        yield _receive(self._output)
 
     def take_unread(self) -> int:
         """After the exchange: the bytes taken from `blocks` that the child never read."""
@@ -78,69 +95,60 @@ class Child:
         os.set_blocking(self._unread.fileno(), False)
         return len(self._unread.readall() or b"") + len(self._unsent)
 
-    def _pump(
-        self,
-        blocks: Iterator[Buffer],
-        on_errors: Callable[[bytes], None],
-        on_wake: Callable[[], None],
-    ) -> Iterator[bytes]:
-        while not self._has_ended():
-            on_wake()
-            self._wait_for_pipes()
-            moved = self._send(blocks)
-            if errors := _receive(self._errors):
-                on_errors(errors)
-            if output := _receive(self._output):
-                yield output
-            if moved + len(errors) + len(output) < _TRICKLE_BYTES:
-                time.sleep(_PAUSE_SECONDS)  # Waking for each small write would steal its core.
-        on_errors(_receive(self._errors))
-        yield _receive(self._output)
-
     def _has_ended(self) -> bool:
         # After a success, something that the child started may still be writing its output.
         status = self.status
         return status is not None and (status != 0 or self._output.closed)
 
-    def _wait_for_pipes(self) -> None:
+    def _wait(self, pause_ms: int) -> None:
         poll = select.poll()
-        open_ends = [end for end in (self._input, self._output, self._errors) if not end.closed]
-        for end in open_ends:
-            poll.register(end, select.POLLOUT if end is self._input else select.POLLIN)
+        if not self._output.closed:
+            poll.register(self._output, 0)  # Only its closing cuts the pause short.
+            poll.poll(pause_ms)
+        for end in (self._input, self._output, self._errors):
+            if not end.closed:
+                poll.register(end, select.POLLOUT if end is self._input else select.POLLIN)
         # Once the output has closed, the exit is near, and no pipe may be left to announce it.
-        poll.poll(1 if self._output.closed else _POLL_MILLISECONDS)
+        poll.poll(1 if self._output.closed else _POLL_MS)
 
     def _send(self, blocks: Iterator[Buffer]) -> int:
-        if self._input.closed:
-            return 0
-        if not self._unsent:
-            block = next(blocks, None)
-            if block is None:
+        """Fill the child's input, and close it after the last block."""
+        total = 0
+        while not self._input.closed and total < self._pipe_bytes:
+            if self._unsent:
+                if not (sent := self._input.write(self._unsent)):
+                    break
+                self._unsent, total = self._unsent[sent:], total + sent
+            elif (block := next(blocks, None)) is not None:
+                self._unsent = memoryview(block)
+            else:
                 self._input.close()
-                return 0
-            self._unsent = memoryview(block)
-        sent = self._input.write(self._unsent) or 0
-        self._unsent = self._unsent[sent:]
-        return sent
+        return total
 
     def _end(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):  # The group is empty.
             os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()  # It may have left its group.
         self._process.wait()
 
 
-def _pipe() -> tuple[int, int]:
-    ends = os.pipe()
-    with contextlib.suppress(AttributeError, PermissionError):  # Not Linux, or over the quota.
-        fcntl.fcntl(ends[0], fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    return ends
+def _pipe(stack: contextlib.ExitStack) -> tuple[FileIO, FileIO]:
+    read, write = os.pipe()
+    return stack.enter_context(FileIO(read, "r")), stack.enter_context(FileIO(write, "w"))
+
+
+def _enlarge(pipe: FileIO) -> int:
+    try:
+        return fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _LARGE_PIPE_BYTES)
+    except (AttributeError, OSError):  # Not Linux, or over the user's quota.
+        return _USUAL_PIPE_BYTES
 
 
 def _receive(end: FileIO) -> bytes:
     """What the pipe holds now. It is closed once every writer has gone."""
     if end.closed:
         return b""
-    data = end.read(_PIPE_BYTES)
+    data = end.read(_LARGE_PIPE_BYTES)
     if data == b"":
         end.close()
     return data or b""
@@ -154,7 +162,7 @@ def whole_lines(pieces: Iterable[bytes], block_bytes: int = _BLOCK_BYTES) -> Ite
     """
     held: list[bytes] = []
     size = 0
-    for piece in pieces:
+    for piece in filter(None, pieces):
         size += len(piece)
         end = size >= block_bytes and max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
         if end:

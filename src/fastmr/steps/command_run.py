@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from fastmr.errors import JobError, clipped
 from fastmr.records.shape import Records
-from fastmr.steps.child import Child
+from fastmr.steps.child import Child, whole_lines
 from fastmr.steps.launch import Program, as_uri
 from fastmr.steps.reporter import Reporter
 from fastmr.steps.task import Task
@@ -74,7 +74,8 @@ class CommandRun:
             self._new_folder() as folder,
             Child(partial(self._program.start, folder, conf)) as child,
         ):
-            yield from child.exchange(blocks, self._reporter.read, task.stop_if_cancelled)
+            pieces = child.exchange(blocks, self._reporter.read, task.stop_if_cancelled)
+            yield from whole_lines(pieces)
             self._reporter.finish()
             self._unread = child.take_unread()
             if child.status and conf.flag("stream.non.zero.exit.is.failure", True):

@@ -31,8 +31,10 @@ class Reporter:
         self._unfinished = b""
 
     def read(self, piece: bytes) -> None:
+        if not piece:
+            return
         lines = (self._unfinished + piece).splitlines()
-        ended = not lines or piece.endswith((b"\n", b"\r"))
+        ended = piece.endswith((b"\n", b"\r"))
         self._unfinished = b"" if ended else lines.pop()[:_LONGEST_LINE]
         # A script may count every record: such lines repeat, and each is parsed only once.
         counted = {line for line, times in Counter(lines).items() if self._count(line, times)}

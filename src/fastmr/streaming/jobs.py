@@ -79,13 +79,15 @@ def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> 
     mapper = step("mapper", "IdentityMapper")
     if conf.integer("mapreduce.job.reduces", 1) == 0:
         return Job(mapper, conf=conf)
-    combiner = step("combiner", "IdentityReducer")
+    combiner: ReduceStep | None = step("combiner", "IdentityReducer")
     reducer: ReduceStep | None = step("reducer", "IdentityReducer")
     if mapper is None and isinstance(given, Lines) and (combiner or reducer):
         raise JobError(
             "with no mapper the keys are byte offsets, which Hadoop cannot give to a command",
             "add -mapper cat",
         )
+    if flags.combiner and combiner is None:
+        combiner = IdentityReducer()
     if comparator_from(conf):
         reducer = CountingDistinctKeys(reducer or IdentityReducer())
     return Job(mapper, reducer, combiner=combiner, conf=conf)
