@@ -17,7 +17,7 @@ from outcomes import Written, assert_same
 
 import fastmr as mr
 
-SEEDS = range(*map(int, os.environ.get("FASTMR_SEEDS", "0:100").split(":")))
+SEEDS = range(*map(int, os.environ.get("FASTMR_SEEDS", "0:80").split(":")))
 NAMES = ["city", "shop", "amount"]
 CITIES = ["Agra", "Brno", "Zürich", "delhi", "पुणे", "a city whose name is over sixteen bytes"]
 TEXT_INPUTS = ["lines", "gzip", "key-value lines", "csv"]

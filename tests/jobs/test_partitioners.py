@@ -47,6 +47,15 @@ def test_by_fields_hashes_the_chosen_fields_as_text():
         )
 
 
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_tuple_hashes_as_its_text_or_if_declared_as_a_java_list(declared):
+    keys = [(name, n) for name in ["café", "chai"] for n in range(-9, 9)]
+    types = ((mr.Text, mr.IntWritable), mr.NullWritable) if declared else None
+    kind = ("text", "int") if declared else None
+    for number, found in enumerate(parts(keyed(keys), None, 7, map_types=types)):
+        assert found == [key for key in keys if reference.hash_partition(key, 7, kind) == number]
+
+
 def test_a_field_that_the_key_lacks_is_an_error():
     with pytest.raises(mr.JobError, match="reads field 2"):
         parts(keyed([(1, 2)]), mr.ByFields(2), 2)

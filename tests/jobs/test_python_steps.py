@@ -149,6 +149,11 @@ def test_each_run_of_a_combiner_has_a_new_instance(write, as_instance):
     assert list(job.run(write("a b c d"))) == [("a", 1), ("b", 2), ("c", 1), ("d", 2)]
 
 
+def test_a_lone_spill_is_never_merged_and_so_never_combined_again(write):
+    job = mr.Job(mr.Words(), combiner=mr.Sum(), conf={"mapreduce.map.combine.minspills": 1})
+    assert job.run(write("a a a")).counters["COMBINE_INPUT_RECORDS"] == 3
+
+
 def where(key, _):
     yield f"{os.getpid()} {threading.get_ident()}", None
 

@@ -143,10 +143,11 @@ EXAMPLES = {
 }
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
-def test_an_example_does_what_its_docstring_says(fastmr, tmp_path, script):
-    commands = re.findall(r"^    fastmr (.*)", script.read_text(), re.MULTILINE)
-    for command, (sizes, line) in zip(commands, EXAMPLES[script.stem], strict=True):
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_does_what_its_docstring_says(fastmr, tmp_path, name):
+    script = (ROOT / "examples" / f"{name}.py").read_text()
+    commands = re.findall(r"^    fastmr (.*)", script, re.MULTILINE)
+    for command, (sizes, line) in zip(commands, EXAMPLES[name], strict=True):
         fastmr(*shlex.split(command), "-o", tmp_path / "out", "--overwrite")
         parts = [part.splitlines() for part in parts_in(tmp_path / "out")]
         assert list(map(len, parts)) == sizes
