@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, Protocol
@@ -126,8 +127,14 @@ class Destination(NamedTuple):
         return self._replace(keep=self.keep // max(1, parts))
 
     def write(
-        self, name: str, outputs: Iterable[Reduced], threads: int, shape: Shape | None
+        self,
+        name: str,
+        outputs: Iterable[Reduced],
+        threads: int,
+        shape: Shape | None,
+        cancel: threading.Event | None = None,
     ) -> Part:
+        """`cancel` is set if this is interrupted, so that outputs still being made can stop."""
         count, room = 0, self.keep
         kept: list[Records] | None = []
 
@@ -137,7 +144,7 @@ class Destination(NamedTuple):
 
         def chunks() -> Iterator[Any]:
             nonlocal count, room, kept
-            with closing(ordered_map(prepare, outputs, threads)) as prepared:
+            with closing(ordered_map(prepare, outputs, threads, cancel=cancel)) as prepared:
                 for records, chunk in prepared:
                     count += records.size
                     if kept is not None and records.size:

@@ -48,7 +48,7 @@ class ReduceTask(NamedTuple):
         shape = self.shuffled and plan.reducer.output_shape(self.shuffled.schema.shape)
         name = part_name(plan.conf, False, self.number)
         with task.as_current(), closing(self._outputs(plan, task, farm)) as outputs:  # type: ignore[type-var]
-            part = self.destination.write(name, outputs, threads, shape)
+            part = self.destination.write(name, outputs, threads, shape, task.cancelled)
         counters = task.tally.counters
         counters["REDUCE_OUTPUT_RECORDS"] += part.records
         records, groups = counters["REDUCE_INPUT_RECORDS"], counters["REDUCE_INPUT_GROUPS"]

@@ -21,7 +21,11 @@ def sort_key(text: str) -> SortKey:
 
     >>> sort_key("sum_amount desc")
     SortKey(name='sum_amount', descending=True)
+    >>> sort_key("-sum_amount") == sort_key("sum_amount desc")
+    True
     """
+    if text.startswith("-"):
+        return SortKey(text[1:], True)
     name, _, direction = text.rpartition(" ")
     if name and direction.lower() in ("asc", "desc"):
         return SortKey(name, direction.lower() == "desc")

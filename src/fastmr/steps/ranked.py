@@ -69,7 +69,8 @@ class RankedMetrics(MetricReducer):
     ) -> Iterator[Reduced]:
         held: list[Records] = []
         rows, outputs = 0, super().reduce(stretches, shuffled, task)
-        with closing(ordered_map(made, outputs, shuffled.threads if shuffled else 1)) as batches:
+        threads = shuffled.threads if shuffled else 1
+        with closing(ordered_map(made, outputs, threads, cancel=task.cancelled)) as batches:
             for records in batches:
                 held.append(records)
                 rows += records.size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import os
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
@@ -104,17 +105,12 @@ def _place(function: Any, line: int | None = None) -> str:
 def _cannot_compile(function: Any, arrays: Sequence[Any], error: Exception) -> JobError:
     """Numba's own message runs to pages. Keep its cause, and the line."""
     text, path = re.sub(r"\x1b\[[0-9;]*m", "", str(error)), function.__code__.co_filename
-    found = re.search(
-        rf'(?:{re.escape(path.rpartition("/")[2])}", line |Raised from .*:|line )(\d+)', text
-    )
-    location = getattr(error, "loc", None)
-    line = location.line if getattr(location, "filename", None) == path else found and int(found[1])
+    found = re.search(rf'{re.escape(os.path.basename(path))}(?:", line | \()(\d+)', text)
+    line = int(found[1]) if found else None
     lines = [part.strip() for part in text.splitlines()]
-    causes = [part for part in lines if part and not part.startswith("Failed in ")]
-    cause = next(
-        (f"no way to do {c[4:]}" for c in causes[:2] if c.startswith(">>> ")),
-        causes[0] if causes else type(error).__name__,
-    )
+    causes = [part for part in lines if part and not part.startswith("Failed in ")] or [repr(error)]
+    calls = [f"it has no {part[4:]}" for part in causes[:2] if part.startswith(">>> ")]
+    cause = re.sub(r"\(<module ('[^']*').*|\. Raised from .*", r" \1", (calls or causes)[0]).strip()
     dtypes = ", ".join(f"{array.dtype}[]" for array in arrays)
     return JobError(
         f"{_place(function, line)}: Numba cannot compile {function.__name__}({dtypes}): "
