@@ -68,6 +68,11 @@ def test_even_keys_get_one_wave_and_no_cure():
     assert (advice.reducers, advice.cause, advice.cure) == (114, None, None)
 
 
+def test_advice_stays_within_the_counts_that_a_job_can_have():
+    found = profile_of({"a": 1, "b": 1})
+    assert found.sweep([100_000]).advice.reducers == found.advise(slots=10**6).reducers == 2
+
+
 def test_the_jobs_own_partitioner_is_not_replaced():
     found = profile_of(dict.fromkeys(range(100), 1), partitioner=mr.ByRanges([90]))
     assert found.sweep([2]).advice[2:] == ("partitioner", None)

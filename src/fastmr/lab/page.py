@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from fastmr.engine.commit import whole_file
 from fastmr.errors import clipped
-from fastmr.job import MAX_REDUCERS
 from fastmr.lab import plots
 from fastmr.lab.figures import counted, share, times
 from fastmr.lab.loads import Loads
@@ -134,10 +133,10 @@ def _loads(sweep: Sweep) -> list[str]:
         return [rejections]
     counts = {*sweep.counts, focus.reducers, sweep.advice.reducers or focus.reducers}
     if len(sweep) == 1 and profile.one_pass:  # One count is no curve, so it is given company.
-        last = min(max(2 * focus.reducers, 16), MAX_REDUCERS)
+        last = max(2 * focus.reducers, 16)
         step = -(-last // _COMPANY)
         counts.update(range(step, last + 1, step))
-    usable = [loads for loads in profile.sweep(counts) if not loads.rejected]
+    usable = [loads for loads in profile.loads_of(counts) if not loads.rejected]
     step = -(-max(len(usable) * _MAX_PANEL_BARS // _MAX_PANELS, sum(counts)) // _MAX_PANEL_BARS)
     shown = [loads for at, loads in enumerate(usable) if at % step == 0 or loads is focus]
     explorer = "".join(_panel(profile, loads, hidden=loads is not focus) for loads in shown)

@@ -91,15 +91,19 @@ class Profile:
 
     def sweep(self, counts: Iterable[int] = DEFAULT_COUNTS, *, slots: int | None = None) -> Sweep:
         """The loads for each count, with advice for a cluster of `slots` reduce slots."""
-        wanted = checked_counts(counts)
         rules.require_positive(slots=slots)
+        return Sweep(self, self.loads_of(checked_counts(counts)), slots)
+
+    def loads_of(self, counts: Iterable[int]) -> list[Loads]:
+        """The loads of those counts that a job can have, rising."""
+        wanted = sorted(count for count in counts if count <= MAX_REDUCERS)
         missing = [count for count in wanted if count not in self._known]
         if self.one_pass and isinstance(self._steps.partitioner, ByHash):
             found: Iterable[Loads] = self._hash_loads(missing)
         else:
             found = map(self._partitioned_loads if self.one_pass else self._mapped_loads, missing)
         self._known.update((loads.reducers, loads) for loads in found)
-        return Sweep(self, [self._known[count] for count in wanted], slots)
+        return [self._known[count] for count in wanted]
 
     def advise(self, slots: int | None = None) -> rules.Advice:
         """A count to use, and why, from a sweep of 1 to 64 and of the counts that `slots` suggest.

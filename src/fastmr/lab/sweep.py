@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fastmr.lab import terminal
 from fastmr.lab.advice import advise_on, counts_to_consider
 from fastmr.lab.loads import Loads
-from fastmr.lab.rules import Advice, require_positive
+from fastmr.lab.rules import Advice
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,7 +22,6 @@ class Sweep:
     """The `Loads` of each count, rising. It prints as bars, and is a page in a notebook."""
 
     def __init__(self, profile: Profile, loads: list[Loads], slots: int | None = None) -> None:
-        require_positive(slots=slots)
         self.profile = profile
         self.slots = slots
         self._loads = loads
@@ -44,13 +43,9 @@ class Sweep:
         return [loads.reducers for loads in self]
 
     @cached_property
-    def considered(self) -> Sweep:
-        """These counts, and the others that the advice weighs against them."""
-        return self.profile.sweep(counts_to_consider(self.profile, self.counts, self.slots))
-
-    @cached_property
     def advice(self) -> Advice:
-        return advise_on(self.profile, self.counts, list(self.considered), self.slots)
+        considered = counts_to_consider(self.profile, self.counts, self.slots)
+        return advise_on(self.profile, self.counts, self.profile.loads_of(considered), self.slots)
 
     @property
     def focus(self) -> Loads | None:
