@@ -17,7 +17,16 @@ import pyarrow as pa
 from pyarrow import fs
 
 from fastmr.errors import InputError, printable
-from fastmr.storage import USER_INFO, Entry, Writable, join, name_of, read_error, split_query
+from fastmr.storage import (
+    USER_INFO,
+    Entry,
+    Writable,
+    is_url,
+    join,
+    name_of,
+    read_error,
+    split_query,
+)
 
 _LONGEST_READ_AHEAD = 8 << 20
 _MOST_UNSENT = 64 << 20
@@ -137,10 +146,10 @@ def move(source: str, target: str) -> None:
     """Within one store, which does the copying if it can."""
     with using(source):
         (system, old), (_, new) = _located(source), _located(target)
-        if system.type_name != "s3":
+        if system.type_name == "hdfs":
             system.move(old, new)
             return
-        if system.get_file_info(old).size <= _LARGEST_COPY:
+        if system.type_name != "s3" or system.get_file_info(old).size <= _LARGEST_COPY:
             system.copy_file(old, new)  # The old one goes with its folder, in one request for all.
             return
         with system.open_input_file(old) as reader, Upload(target) as writer:
@@ -181,6 +190,9 @@ class Upload:
 
 
 def open_file(url: str) -> pa.NativeFile:
+    """For pyarrow's own readers. A local path will do too."""
+    if not is_url(url):
+        return pa.OSFile(url)
     with using(url):
         system, path = _located(url)
         return system.open_input_file(path)

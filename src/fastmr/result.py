@@ -13,6 +13,7 @@ from fastmr.errors import OutputError
 from fastmr.inputs.files import ScratchSpace
 from fastmr.inputs.source import Input, Source
 from fastmr.records.shape import Records, no_records
+from fastmr.storage import base_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,10 +64,12 @@ class Result(Input):
         """A table with a typed column for each key field and each value."""
         from fastmr.records import arrow_tables
 
-        if self._kept is None and self.parts and self.parts[0].endswith(".parquet"):
+        if self._kept is None and self.parts and base_name(self.parts[0]).endswith(".parquet"):
             import pyarrow.parquet as pq
 
-            return arrow_tables.joined([pq.read_table(p, partitioning=None) for p in self.parts])
+            from fastmr.remote import open_file
+
+            return arrow_tables.joined([pq.read_table(open_file(path)) for path in self.parts])
         return arrow_tables.joined(list(map(arrow_tables.table_of, self.as_batches())))
 
     def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:

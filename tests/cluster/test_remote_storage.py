@@ -15,6 +15,7 @@ from cluster.samples import files_in, listing, orders
 from fastmr import remote, storage
 from fastmr.cli import main
 from fastmr.engine.commit import output_folder
+from fastmr.engine.executors import Executor
 from fastmr.engine.workspace import Workspace
 
 COUNTS = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()], num_reducers=2)
@@ -91,7 +92,8 @@ def test_folders_patterns_and_odd_names_are_listed_as_local_ones(bucket, tmp_pat
     assert list(COUNTS.run((tmp_path / "in").as_uri())) == expected
 
 
-def test_parquet_is_written_and_read_at_a_url(bucket, source):
+def test_parquet_is_written_and_read_at_a_url(bucket, source, monkeypatch):
+    monkeypatch.setattr(Executor, "most_kept", 0)
     result = COUNTS.replace(output_format="parquet").run(source, bucket.url("out"))
     parts = [data for name, data in sorted(bucket.files("out").items()) if name != "_SUCCESS"]
     table = pa.concat_tables(pq.read_table(pa.BufferReader(part)) for part in parts)

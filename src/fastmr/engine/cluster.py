@@ -55,6 +55,8 @@ _LEAST_SUBMITTED = 256  # Tasks at a time: enough for a cluster that grows to fi
 
 
 class ClusterExecutor(Executor):
+    most_kept = MB  # Enough for a summary; the client is no place for more.
+
     def __init__(
         self, budget: Budget, scratch: Scratch, progress: Progress, options: RunOptions
     ) -> None:

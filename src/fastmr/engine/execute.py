@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 Cluster: TypeAlias = "Client | str"
 Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
 
-KEPT_BYTES = 32 << 20  # A result that is written is also kept in memory, up to this size.
 LAZY_OUTPUT = "mapreduce.output.lazyoutputformat.outputformat"  # Set: no empty parts.
 _MARK_SUCCESS = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
 
@@ -104,7 +103,7 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
             folder.spare(source.paths)
             if source.bad_rows_path and is_within(source.bad_rows_path, folder.path):
                 raise OutputError("bad rows cannot be saved in the output folder")
-            keep = min(KEPT_BYTES, driver.budget.limit // 64)
+            keep = min(driver.executor.most_kept, driver.budget.limit // 64)
             staged = staging.enter_context(folder).staging
             destination = destination._replace(folder=staged, durable=True, keep=keep)
             driver.executor.require_output(staged)

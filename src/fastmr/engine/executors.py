@@ -32,6 +32,8 @@ _SPLITS_TO_SHARE_EVENLY = 8  # For each task. Fewer are shared out as pieces.
 class Executor(ABC):
     """Cuts a phase into tasks, and gives their outputs in the order of their numbers."""
 
+    most_kept = 32 << 20  # A result that is written is also kept in memory, up to this size.
+
     def __init__(self, budget: Budget, scratch: Scratch, progress: Progress) -> None:
         self.budget = budget
         self.scratch = scratch

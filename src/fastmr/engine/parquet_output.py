@@ -60,7 +60,7 @@ def _schema_of(parts: Sequence[Part]) -> pa.Schema:
 
 
 def _tables_in(path: str) -> Iterator[pa.Table]:
-    with remote.open_file(path) if storage.is_url(path) else pa.OSFile(path) as file:
+    with remote.open_file(path) as file:
         while file.tell() < file.size():
             yield pa.ipc.open_stream(file).read_all()
 
