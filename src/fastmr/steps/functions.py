@@ -37,11 +37,11 @@ _CALLS = {
 class _Step:
     def setup(self) -> Pairs:
         """Called once, before a task's first record. It may yield pairs."""
-        return None
+        return ()
 
     def cleanup(self) -> Pairs:
         """Called once, after a task's last record. It may yield pairs."""
-        return None
+        return ()
 
 
 class Mapper(_Step):
@@ -66,22 +66,27 @@ def stateless(step: S) -> S:
     return cast(S, marked)
 
 
-class PythonMapper(MapStep, BoundMapper):
-    runs = "python"
-
+class PythonMapper(MapStep):
     def __init__(self, step: Any) -> None:
         self.step = step
-        self.stateless = getattr(step, "__fastmr_stateless__", False)
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        bound = PythonMapper(self.step)
         values = source.names() if source.value_columns is None else source.value_columns
-        bound._names = source.names() if source.value_columns is None else None
-        bound._key_count = len(source.key_columns)
+        reader = source.select([Want(column) for column in (*source.key_columns, *values)])
+        return reader, _BoundPythonMapper(self.step, source, demand)
+
+
+class _BoundPythonMapper(BoundMapper):
+    runs = "python"
+
+    def __init__(self, step: Any, source: Source, demand: Demand) -> None:
         key, value = demand.declared
-        bound._declared = Declared(key or (None if demand.sorts else _ANY_KEY), value)
-        bound.shape = Shape(key, value) if key and value else None
-        return source.select([Want(column) for column in (*source.key_columns, *values)]), bound
+        self.step = step
+        self.stateless = getattr(step, "__fastmr_stateless__", False)
+        self.shape = Shape(key, value) if key and value else None
+        self._declared = Declared(key or (None if demand.sorts else _ANY_KEY), value)
+        self._names = source.names() if source.value_columns is None else None
+        self._key_count = len(source.key_columns)
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
         key, value = self._declared
