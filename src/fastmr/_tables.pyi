@@ -34,6 +34,9 @@ def is_blank(column: Column, wanted: bool, or_empty: bool) -> Buffer:
 def passing_rows(clauses: Iterable[Iterable[_Bytes]], rows: int) -> Column:
     """The INDEX of each row that has all the flags of any clause."""
 
+def with_one_zero(reals: Column) -> Column:
+    """Turn -0.0 into 0.0, which SQL, unlike Hadoop, takes for the same."""
+
 def parse_moments(
     text: Column, kind: Kind, pattern: bytes | None = None
 ) -> tuple[Column, list[int]]:

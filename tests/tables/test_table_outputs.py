@@ -18,7 +18,7 @@ from fastmr.engine.executors import Executor
 
 @pytest.fixture
 def revenue(tmp_path):
-    (tmp_path / "in.csv").write_text("item,amount\ntea,0.10\ntea,0.2\n007,3\n,\n")
+    (tmp_path / "in.csv").write_text("id,item,amount\n1,tea,0.10\n2,tea,0.2\n3,007,3\n4,,\n")
     return mr.aggregate(tmp_path / "in.csv", by="item", metrics=[mr.Count(), mr.Sum("amount")])
 
 
@@ -53,7 +53,7 @@ def test_every_library_gets_named_and_typed_columns(revenue):
 def test_a_columns_type_does_not_depend_on_the_parts(values, kind, reducers, tmp_path):
     job = mr.Job(num_reducers=reducers, output_format="parquet")
     result = job.run(enumerate(values), tmp_path / "out")
-    assert {pq.read_schema(part).field("value").type for part in result.parts} == {kind}
+    assert [pq.read_schema(part).field("value").type for part in result.parts] == [kind] * reducers
     for table in (result.to_arrow(), pq.read_table(tmp_path / "out")):
         assert table["value"].type == kind
         assert table["value"].to_pylist() == values

@@ -145,6 +145,8 @@ def _decoded(given: Any) -> Any:
     """Every layout of text is read alike, so they need not be told apart."""
     if given is not None and pa.types.is_dictionary(given):
         given = given.value_type
+    if given in (pa.large_binary(), pa.binary_view()):
+        return pa.binary()
     return pa.string() if given in (pa.large_string(), pa.string_view()) else given
 
 

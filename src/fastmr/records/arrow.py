@@ -162,10 +162,7 @@ def number_key(column: Column, field: Field) -> Column:
             f'the key column "{clipped(field.name)}" holds a number of over 35 digits',
             "cast it to text",
         )
-    if column.kind == Kind.NUMBER:
-        return column
-    with np.errstate(invalid="ignore"):
-        return Column.wrap(column.kind, np.asarray(column.values) + 0.0, column.validity)
+    return column if column.kind == Kind.NUMBER else _tables.with_one_zero(column)
 
 
 def decimal_type(digits: int, scale: int) -> pa.DataType:
@@ -197,8 +194,7 @@ def to_arrow(column: Column, field: Field) -> pa.Array:
     if (
         field.arrow is None
         or field.arrow == array.type
-        or array.type == pa.binary()
-        and kind in TEXT_KINDS
+        or (array.type == pa.binary() and kind in TEXT_KINDS)
     ):
         return array
     return pa.nulls(len(column)) if field.arrow == pa.null() else array.cast(field.arrow)
@@ -227,7 +223,7 @@ def _text(column: Column, field: Field) -> pa.Array:
 def _numbers(column: Column, field: Field) -> pa.Array:
     scale = max(_core.largest_scale(column), field.scale)
     plain = narrowed(column, Kind.FLOAT64 if scale == DOUBLE_SCALE else Kind.INT64)
-    if plain.kind in REAL_KINDS or (plain.kind == Kind.INT64 and scale == 0):
+    if plain.kind in REAL_KINDS or (plain.kind == Kind.INT64 and not scale and not field.arrow):
         return _array(_HELD_AS[plain.kind], plain, plain.values)
     data = _tables.to_decimal128(column, scale) if scale <= _DECIMAL128_DIGITS else None
     if data is None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fastmr import _core
+from fastmr import _core, _tables
 from fastmr._core import Column, KeyCodec, KeyOrder, Kind
 from fastmr.errors import JobError
 from fastmr.records.numbers import DOUBLE_SCALE
+from fastmr.records.shape import REAL_KINDS
 
 
 class SortKey(NamedTuple):
@@ -46,7 +47,9 @@ def _encodable(column: Column) -> Column:
     if column.kind == Kind.TEXT:  # Which would put missing values first when descending.
         return column.viewed_as(Kind.RAW)
     if column.kind == Kind.NUMBER and _core.largest_scale(column) == DOUBLE_SCALE:
-        return _core.cast(column, Kind.FLOAT64)
+        column = _core.cast(column, Kind.FLOAT64)
+    if column.kind in REAL_KINDS:
+        return _tables.with_one_zero(column)
     if column.kind != Kind.OBJECT:
         return column
     values = column.to_list()

@@ -74,7 +74,7 @@ def array_of(column: Column, dtype: Any, name: str) -> NDArray[Any]:
     if column.kind not in (Kind.NUMBER, Kind.OBJECT):
         return np.asarray(column.values).astype(dtype)
     try:
-        plain = _core.cast(column, Kind.FLOAT64 if dtype == np.float64 else Kind.INT64)
+        plain = _core.cast(column, Kind.FLOAT64 if np.dtype(dtype) == np.float64 else Kind.INT64)
     except OverflowError as error:
         raise JobError(
             f'column "{clipped(name)}" cannot be an array of {np.dtype(dtype)}: {error}',

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from fastmr import _core
+from fastmr import _core, _tables
 from fastmr._core import Column, Kind
 from fastmr.errors import JobError, clipped
 from fastmr.records.ordering import SortKey, order_of, sort_key
@@ -99,6 +99,4 @@ class RankedMetrics(MetricReducer):
 
 
 def _blanks_missing(text: Column) -> Column:
-    from fastmr import _tables
-
     return text.with_validity(_tables.is_blank(text, False, True))

@@ -122,6 +122,8 @@ class Test:
     def _column(self) -> Column:
         kind = self._field.kind
         values = sorted(self._values, key=lambda value: (value != value, value))
+        if str(self._field.arrow) == "float" and kind in REAL_KINDS:  # Widened from 32 bits.
+            return Column.of(Kind.FLOAT32, values).viewed_as(kind)
         if kind in TEXT_KINDS or kind in (Kind.BINARY, *REAL_KINDS):
             return Column.of(kind, values)
         if kind != Kind.NUMBER and all(type(value) is int and value in _INT64 for value in values):

@@ -103,3 +103,13 @@ def passing_rows(clauses, int64_t rows):
             count += any_clause[row]
     kept.length = count
     return kept
+
+
+def with_one_zero(Column reals not None):
+    expect(reals, Kind.FLOAT32, Kind.FLOAT64)
+    cdef Column same = unwritten_column(reals.kind, reals.length)
+    cdef int64_t row
+    with nogil:
+        for row in range(reals.length):
+            (<double*>same.data)[row] = (<double*>reals.data)[row] + 0.0
+    return missing_where(same, reals)
