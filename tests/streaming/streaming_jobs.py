@@ -13,16 +13,6 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 RECORDINGS = HERE / "recordings.json"
-COUNTERS = {
-    "MAP_INPUT_RECORDS",
-    "MAP_OUTPUT_RECORDS",
-    "MAP_OUTPUT_BYTES",
-    "COMBINE_INPUT_RECORDS",
-    "COMBINE_OUTPUT_RECORDS",
-    "REDUCE_INPUT_GROUPS",
-    "REDUCE_INPUT_RECORDS",
-    "REDUCE_OUTPUT_RECORDS",
-}
 
 LIB = "org.apache.hadoop.mapred.lib"
 BY_FIELDS = f"-partitioner {LIB}.KeyFieldBasedPartitioner"
@@ -347,8 +337,7 @@ def outcome(output, counters):
         files[path.name] = (
             content.decode(errors="surrogateescape") if len(content) < 600 else digest
         )
-    repeatable = {name: n for name, n in counters.items() if name in COUNTERS or "/" in name}
-    return {"files": files, "counters": dict(sorted(repeatable.items()))}
+    return {"files": files, "counters": dict(sorted(counters.items()))}
 
 
 def recorded():

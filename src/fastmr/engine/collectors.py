@@ -1,4 +1,4 @@
-"""From a map's records to sorted runs: by folding them in a hash table, or by sorting them."""
+"""From a map's records to sorted runs: what both plans share, and the sort plan's way."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 
 from fastmr import _core
-from fastmr._core import Batch, Column, FoldTable, KeyOrder, Kind, Spill, SpillCutter
+from fastmr._core import Batch, Column, KeyOrder, Kind, Spill, SpillCutter
 from fastmr.engine.budget import Share
 from fastmr.engine.plan import Plan, ValueOrder
 from fastmr.engine.runs import Partitioned, Run, RunStore, joined, merged_as_hadoop, windows
@@ -19,13 +19,8 @@ from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 
-_KEPT_RUN = 2048  # The least that a run in memory takes, however few its records.
-_KEYS_IN_ORDER = 1 << 16  # With more, one table is slower than sorting on every core.
+KEPT_RUN = 2048  # The least that a run in memory takes, however few its records.
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
-
-
-class TooManyKeys(Exception):
-    """A fold that keeps input order has one table and cannot spill, so the job must sort."""
 
 
 class Collector(ABC):
@@ -83,48 +78,15 @@ class Collector(ABC):
         return ordered_map(block, firsts, min(self._threads if in_memory else 1, len(firsts)))
 
 
-class FoldCollector(Collector):
-    """Only distinct keys are hashed for a partition, sorted and stored."""
-
-    def collect(self, batches: Iterable[Records], threads: int) -> Partitioned:
-        spills, table = [], None
-        for records in self._counted(batches):
-            assert self._metrics is not None
-            if table is None:
-                table = FoldTable(self._metrics.operations)
-            keys = self._schema.codec.encode(records.keys)
-            table.add(keys, self._metrics.inputs(records.values, records.place))
-            is_full = table.nbytes > self._share.table_size
-            if self.plan.order != "free" and (is_full or len(table) > _KEYS_IN_ORDER):
-                raise TooManyKeys
-            if is_full:
-                spills.append(self._sort(table))
-                table = None
-        return joined([*spills, self._sort(table)] if table else spills)
-
-    def _sort(self, table: FoldTable) -> Partitioned:
-        size = table.nbytes
-        order = self._key_order(table.finish())
-        in_memory, runs = self._store.may_keep(size + _KEPT_RUN * len(order.partitions)), {}
-
-        def take(start: int, stop: int) -> Batch:
-            return table.take(order.rows.slice(start, stop))
-
-        for partition, start, stop in order.partitions:
-            blocks = self._blocks(take, start, stop, size // len(table), in_memory)
-            if run := self._store.add(blocks, in_memory, None):
-                runs[partition] = run
-        return runs
-
-
 class SortCollector(Collector):
     """Cuts spills where Hadoop would, if that can show, and otherwise when memory is full."""
 
     def collect(self, batches: Iterable[Records], threads: int) -> Partitioned:
         plan = self.plan
         self._combined_shape: Shape | None = None
-        threads = self._threads = threads if plan.map_runs == "native" else 1
-        spills = list(ordered_map(self._sort, self._spills(batches), threads, ahead=threads))
+        threads = self._threads = threads if plan.map_runs != "python" else 1
+        unsorted, cancel = self._spills(batches), self.task.cancelled
+        spills = list(ordered_map(self._sort, unsorted, threads, ahead=threads, cancel=cancel))
         if self.shape and self._combined_shape:
             foreign = self.shape.foreign or self._combined_shape.foreign
             self.shape = self._combined_shape._replace(foreign=foreign)
@@ -194,7 +156,7 @@ class SortCollector(Collector):
             key_order = self._key_order(keys)
         ranges = spill.sort(keys, key_order, order == "hadoop")
         del key_order
-        in_memory, runs = self._store.may_keep(size + _KEPT_RUN * len(ranges)), {}
+        in_memory, runs = self._store.may_keep(size + KEPT_RUN * len(ranges)), {}
         for partition, start, stop in ranges:
             are_kept = in_memory and plan.combiner is None
             blocks = self._blocks(spill.take, start, stop, size // len(spill) + 1, are_kept)

@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from fastmr.steps.launch import Program, as_uri
 from fastmr.steps.reporter import Reporter
 from fastmr.steps.task import Task
 from fastmr.storage import is_url, write_error
+from fastmr.threads import read_ahead
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -41,6 +43,12 @@ class CommandRun:
         self, blocks: Iterator[Buffer], cut: Callable[[bytes], Records]
     ) -> Iterator[Records]:
         """Feed the command `blocks` of lines, and `cut` what it writes into records."""
+        with closing(read_ahead(blocks)) as ready:
+            yield from self._records(ready, cut)
+
+    def _records(
+        self, blocks: Iterator[Buffer], cut: Callable[[bytes], Records]
+    ) -> Iterator[Records]:
         written = 0
         for lines in self._run(blocks):
             records = cut(lines)

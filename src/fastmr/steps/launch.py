@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from subprocess import Popen
 
 from fastmr.conf import CURRENT_NAMES, Conf
@@ -81,17 +80,16 @@ class Program:
         """Fill the empty `folder` and start there, as the leader of a new process group."""
         link(neighbours(self._home, self.command) | self._files, folder)
         program, arguments = self._find(), map(self._reachable, split_command(self.command)[1:])
-        run: Callable[[list[str]], Popen[bytes]] = partial(
-            Popen,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            cwd=folder,
-            env={**environment(conf), **self._env, "PWD": folder},
-            process_group=0,
-        )
         try:
-            return run([*_interpreter(program), program, *arguments])
+            return Popen(
+                [*_interpreter(program), program, *arguments],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=folder,
+                env={**environment(conf), **self._env, "PWD": folder},
+                process_group=0,
+            )
         except FileNotFoundError:
             raise JobError(
                 f"{clipped(program, 200)}: the interpreter on its #! line does not exist",
