@@ -83,6 +83,14 @@ def test_fold_table_counts_sums_and_finds_extremes_exactly(seed):
     assert list(zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)) == expected
 
 
+@pytest.mark.parametrize("seed", [0, 3, 5])
+def test_a_sort_shared_among_threads_gives_the_same_order(seed):
+    keys = awkward_keys(seed, 70_000)
+    order = KeyOrder(Column.of(Kind.RAW, keys), threads=5)
+    assert order.rows.to_list() == sorted(range(len(keys)), key=keys.__getitem__)
+    assert len(order.firsts) - 1 == len(set(keys))
+
+
 def sorted_spill(keys, as_hadoop):
     spill = Spill()
     column, values = Column.of(Kind.RAW, keys), [Column.counting(len(keys))]

@@ -1,12 +1,11 @@
-# Values as Hadoop prints them, and columns as lines.
-from cpython.object cimport PyObject
+# Values as Hadoop prints them.
 from libc.math cimport fabs, isinf, signbit
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport atoi
 from libc.string cimport memcpy, memmove, memset
 
-from fastmr._kernels.bits cimport copy_bytes, equal_mask, load_word, low_bits
+from fastmr._kernels.bits cimport copy_bytes, load_word
 from fastmr._kernels.number cimport (
     TAG_DOUBLE, Number, double_from_bits, mantissa_of, tag_of, uint128, unwrap_double,
     write_shortest, write_two_digits, write_unsigned)
@@ -212,96 +211,34 @@ cdef int _put_non_text(Buffer out, Column column, int64_t row) except -1 nogil:
     return 0
 
 
-cdef inline bint _would_shift_columns(const uint8_t* text, int64_t size) noexcept nogil:
-    while size > 0:
-        if equal_mask(text, c"\t", c"\n", c"\r") & low_bits(size):
-            return True
-        text, size = text + 64, size - 64
-    return False
-
-
-cdef int _put_quoted(Buffer out, const uint8_t* text, int64_t size) except -1 nogil:
-    cdef int64_t i
-    put_byte(out, c'"')
-    for i in range(size):
-        put(out, b'"', text[i] == c'"')
-        put_byte(out, text[i])
-    return put_byte(out, c'"')
-
-
-cdef inline int put_fields(Buffer out, PyObject** columns, int64_t count, int64_t row,
-                           uint64_t quoted=0) except -1 nogil:
-    """Bit i of `quoted` is for column i, and the last bit for all later ones too."""
-    cdef int64_t i
-    for i in range(count):
-        if i:
-            put_byte(out, c"\t")
-        _put_field(out, <Column>columns[i], row, quoted >> min(i, 63) & 1)
-    return 0
-
-
-cdef inline int _put_field(Buffer out, Column column, int64_t row, bint quoted) except -1 nogil:
-    if quoted and column.kind <= RAW and not column.is_missing(row) and _would_shift_columns(
-            column.data + column.starts[row], column.ends[row] - column.starts[row]):
-        return _put_quoted(out, column.data + column.starts[row],
-                           column.ends[row] - column.starts[row])
-    return put_value(out, column, row)
-
-
-cdef inline bint _is_null(Column column, int64_t row) noexcept nogil:
-    return column.kind == NOTHING or (column.kind == OBJECT and not column.is_missing(row)
-                                      and column.data[column.starts[row]] == BOX_NONE)
-
-
-cdef uint64_t _needing_quotes(tuple columns) noexcept:
-    """One look at a packed column's bytes usually spares a look at each of its values."""
-    cdef uint64_t mask = 0
-    cdef Column column
-    for i, column in enumerate(columns):
-        if column.kind <= RAW and column.length and (
-                column.ends != column.starts + 1 or _would_shift_columns(
-                    column.data + column.starts[0], column.value_bytes(0, column.length))):
-            mask |= <uint64_t>1 << min(<int64_t>i, 63)
-    return mask
-
-
-def format_lines(keys, values, bytes separator=b"\t", bint quoted=False):
-    cdef tuple key_columns = tuple(keys), value_columns = tuple(values)
-    cdef int64_t row, rows = common_length(key_columns + value_columns)
-    cdef int64_t key_count = len(key_columns), value_count = len(value_columns)
-    cdef PyObject** key = tuple_items(key_columns)
-    cdef PyObject** value = tuple_items(value_columns)
-    cdef uint64_t quoted_keys = _needing_quotes(key_columns) if quoted else 0
-    cdef uint64_t quoted_values = _needing_quotes(value_columns) if quoted else 0
-    cdef Buffer between = Buffer.copy_of(separator), out = Buffer()
-    cdef bint has_key, has_value
-    out.reserve(sum([column.nbytes for column in key_columns + value_columns]))
+cdef Column printed(Column column):
+    """The column as text, in which a missing value is empty."""
+    if column.kind <= RAW and column.valid == NULL:
+        return column
+    cdef Column text = new_column(TEXT, column.length)
+    cdef Buffer out = text.bytes_held
+    cdef int64_t row = 0
     with nogil:
-        for row in range(rows):
-            has_key = key_count > 1 or (key_count == 1 and not _is_null(<Column>key[0], row))
-            has_value = value_count > 1 or (
-                value_count == 1 and not _is_null(<Column>value[0], row))
-            if has_key:
-                put_fields(out, key, key_count, row, quoted_keys)
-            if has_key and has_value:
-                out.reserve(out.size + between.size)
-                copy_bytes(out.data + out.size, between.data, between.size)
-                out.size += between.size
-            if has_value:
-                put_fields(out, value, value_count, row, quoted_values)
-            if has_key or has_value:
-                put_byte(out, c"\n")
-    return out
-
-
-def as_text(columns):
-    cdef tuple fields = tuple(columns)
-    cdef int64_t row, rows = common_length(fields), count = len(fields)
-    cdef PyObject** field = tuple_items(fields)
-    cdef Column text = new_column(TEXT, rows)
-    with nogil:
-        for row in range(rows):
-            put_fields(text.bytes_held, field, count, row)
-            text.ends[row] = text.bytes_held.size
-    text.data, text.length = text.bytes_held.data, rows
+        if column.valid == NULL and column.kind in (INT32, INT64, NUMBER):
+            out.reserve(21 * column.length)
+            row = _print_integers(column, out.data, text.ends)
+            out.size = text.starts[row]
+        for row in range(row, column.length):
+            put_value(out, column, row)
+            text.ends[row] = out.size
+    text.data, text.length = out.data, column.length
     return text
+
+
+cdef int64_t _print_integers(Column column, uint8_t* out, int64_t* ends) noexcept nogil:
+    """Return the first row that is not an int64."""
+    cdef int64_t row, value, at = 0
+    cdef const uint8_t* data = column.data
+    cdef bint in_cells = column.kind == NUMBER
+    for row in range(column.length):
+        if in_cells and not is_int64((<Number*>data)[row]):
+            return row
+        value = <int64_t>mantissa_of((<Number*>data)[row]) if in_cells else (<int64_t*>data)[row]
+        at += write_integer(value, out + at)
+        ends[row] = at
+    return column.length

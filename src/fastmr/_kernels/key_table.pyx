@@ -87,6 +87,9 @@ cdef class _KeyTable:
     cdef int64_t nbytes(self) noexcept:
         return self.slots.size + self.count * self.row_size + self.arena.size
 
+    cdef inline uint64_t* _row(self, int64_t number) noexcept nogil:
+        return <uint64_t*>(self.rows.data + number * self.row_size)
+
     cdef int begin(self, Column keys) except -1 nogil:
         """Call before looking up the keys of a new column."""
         self.by_code.size = 0
@@ -111,7 +114,8 @@ cdef class _KeyTable:
             self._make_room(count)
             i = 0
             if self.count <= CACHED_KEYS:
-                i = self._find_in_cache(keys.data, keys.starts + start, keys.ends + start, count, ids)
+                i = self._find_in_cache(keys.data, keys.starts + start, keys.ends + start, count,
+                                        ids)
             if i < count:
                 self._hash_and_find(keys.data, keys.starts + start + i, keys.ends + start + i,
                                     count - i, ids + i)
@@ -174,8 +178,9 @@ cdef class _KeyTable:
                 slot = slots[at]
                 slot = slot if slot >> 32 == hashes[i] else slots[(at + 1) & last_slot]
                 ids[i] = <uint32_t>slot if slot >> 32 == hashes[i] else 0
-                prefetch(rows + ids[i] * row_size)
-                prefetch(rows + ids[i] * row_size + row_size - 1)
+                at = max(ids[i], 1)  # Asking for an unmapped page costs a page walk each time.
+                prefetch(rows + at * row_size)
+                prefetch(rows + at * row_size + row_size - 1)
             for i in range(count if any_long else 0):
                 if ids[i] and highs[i] >= LONG_KEY:
                     low = (<uint64_t*>(rows + ids[i] * row_size))[0]
@@ -202,7 +207,7 @@ cdef class _KeyTable:
         cdef int64_t i
         while slots[at]:
             if slots[at] >> 32 == hashed:
-                row = <uint64_t*>(self.rows.data + (<uint32_t>slots[at] - 1) * self.row_size)
+                row = self._row(<uint32_t>slots[at] - 1)
                 if row[1] == high and (row[0] == low if high < LONG_KEY else
                                        _same_long(self.arena.data + row[0], key, high ^ LONG_KEY)):
                     return <uint32_t>slots[at] - 1
@@ -210,7 +215,7 @@ cdef class _KeyTable:
         if high >= LONG_KEY:
             low = self.arena.size
             put(self.arena, key, high ^ LONG_KEY)
-        row = <uint64_t*>(self.rows.data + self.count * self.row_size)
+        row = self._row(self.count)
         row[0], row[1] = low, high
         for i in range(2, self.row_size // 8):
             row[i] = 0
@@ -251,13 +256,13 @@ cdef class _KeyTable:
         out.reserve(count, 0 if ids else count * SHORT_KEY + self.arena.size)
         for i in range(count):
             if ids:
-                row = <const uint64_t*>(self.rows.data + ids[min(i + 24, count - 1)] * self.row_size)
+                row = self._row(ids[min(i + 24, count - 1)])
                 prefetch(row)
                 prefetch(<const uint8_t*>row + self.row_size - 1)
-                row = <const uint64_t*>(self.rows.data + ids[min(i + 12, count - 1)] * self.row_size)
+                row = self._row(ids[min(i + 12, count - 1)])
                 if row[1] >= LONG_KEY:
                     prefetch(self.arena.data + row[0])
-            row = <const uint64_t*>(self.rows.data + (ids[i] if ids else i) * self.row_size)
+            row = self._row(ids[i] if ids else i)
             size = row[1] >> 56 if row[1] < LONG_KEY else row[1] ^ LONG_KEY
             out.reserve(1, size)
             copy_bytes(out.data + out.starts[out.length],

@@ -49,7 +49,8 @@ cdef class Merge:
         self.codec, self.group_fields = codec, group_fields
         cdef int64_t count = _count_sources(runs)
         self.sources_held, self.heaps_held = Buffer(sizeof(Source) * count), Buffer(8 * count)
-        self.sources, self.free_heap = <Source*>self.sources_held.data, <Source**>self.heaps_held.data
+        self.sources = <Source*>self.sources_held.data
+        self.free_heap = <Source**>self.heaps_held.data
         self.runs, self.blocks, self.stable, self.window_size = [], [], stable, window_size
         self.finished = not self._start(runs)
 

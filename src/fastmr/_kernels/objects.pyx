@@ -209,7 +209,7 @@ cdef object _epoch(Kind kind):
 
 
 cdef inline int push_usual(Column column, object value) except -1:
-    """Append the value if it is a plain ASCII str, int or float that fits. Return whether it was."""
+    """Append the value if it is a plain ASCII str, int or float that fits, and say whether."""
     cdef int overflow = 0
     cdef int64_t integer
     cdef double real
@@ -222,7 +222,8 @@ cdef inline int push_usual(Column column, object value) except -1:
         integer = int64_of(value, &overflow)
         if column.kind == OBJECT and not overflow:
             return _push_box(column, BOX_INT, &integer, 8)
-        if not overflow and (column.kind == INT64 or (column.kind == INT32 and integer == <int>integer)):
+        if not overflow and (column.kind == INT64
+                             or (column.kind == INT32 and integer == <int>integer)):
             return 1 + column.push_integer(integer)
     elif type(value) is float:
         real = double_of(value)
@@ -257,7 +258,8 @@ cdef int push_object(Column column, object value) except -1:
 
 cdef int _push_checked(Column column, object value) except -1:
     cdef Kind kind = column.kind
-    cdef Kind given = TEXT if type(value) is str else INT64 if type(value) is int else kind_of(value)
+    cdef Kind given = (TEXT if type(value) is str else INT64 if type(value) is int
+                       else kind_of(value))
     cdef Number number = 0
     cdef bytes data
     if column.width == 0 and given in (TEXT, RAW):

@@ -73,7 +73,8 @@ cdef class Scan:
         cdef uint8_t delimiter = c"\n" if self.delimiter == NO_BYTE else self.delimiter
         cdef uint8_t quote = c"\r" if self.quote == NO_BYTE else self.quote
         cdef uint32_t* out = self.marks + 1
-        cdef uint64_t ends, fields, returns, quotes, quoted, stray, closing, after_closing, starts, spaces
+        cdef uint64_t ends, fields, returns, quotes, quoted, stray, closing, after_closing
+        cdef uint64_t starts, spaces
         cdef uint64_t inside = -<uint64_t>in_quotes  # all ones within a quoted field
         cdef uint64_t after_mark = 1, after_quote = 0  # what the last 64 bytes ended with
         cdef uint64_t any_high = 0, any_returns = 0, any_quotes = 0, doubled = 0, trailing = 0
@@ -248,7 +249,7 @@ cdef class Scan:
         if not 0 <= row < self.rows:
             raise IndexError(row)
         cdef int64_t first = self._first_mark(row)
-        return self._start(first), <int64_t>self.marks[first + self.width] + 1 - self.terminator_size
+        return self._start(first), self._start(first + self.width) - self.terminator_size
 
     def offsets(self, int64_t base):
         cdef Column offsets = filled_column(INT64, self.rows)

@@ -10,9 +10,12 @@ from libc.string cimport memcpy, memset
 from fastmr._kernels.bits cimport (
     compare_bytes, key_prefix, leading_zeros, low_bits, prefetch, unlikely)
 
+from fastmr.threads import ordered_map
+
 cdef enum:
     SMALL_RANGE = 20   # at most this many entries are sorted by insertion
     DIGIT_BITS = 12
+    SHARED_SORT = 1 << 16  # fewer keys are not worth more threads
     GOES_ON = 9        # an entry's `rest` when the key has more than its 8 bytes left
 
 cdef struct Entry:
@@ -70,12 +73,35 @@ cdef class _Sorter:
         cdef Range waiting = Range(start, stop, depth)
         return put(self.pending, &waiting, sizeof(Range))
 
-    cdef int run(self) except -1 nogil:
+    def run(self):
+        with nogil:
+            self._run(0, self.pending)
+
+    cdef list shared_out(self, int64_t count, int64_t threads):
+        """Spread until the ranges are small, and deal them to sorters that can run at once."""
+        cdef Buffer small = Buffer()
+        cdef int64_t i, dealt = 0, share = count // (4 * threads) + 1
+        cdef list sorters = []
+        cdef Range* ranges
+        with nogil:
+            self._run(2 * share, small)
+        ranges = <Range*>small.data
+        for i in range(small.size // sizeof(Range)):
+            if dealt >= share * len(sorters):
+                sorters.append(_new_sorter(self.keys, self.entries))
+            (<_Sorter>sorters[len(sorters) - 1]).push(ranges[i].start, ranges[i].stop,
+                                                      ranges[i].depth)
+            dealt += ranges[i].stop - ranges[i].start
+        return sorters
+
+    cdef int _run(self, int64_t left_up_to, Buffer left) except -1 nogil:
         cdef Range top
         while self.pending.size:
             self.pending.size -= sizeof(Range)
             top = (<Range*>(self.pending.data + self.pending.size))[0]
-            if top.stop - top.start <= SMALL_RANGE:
+            if top.stop - top.start <= left_up_to:
+                put(left, &top, sizeof(Range) * (top.stop > top.start))
+            elif top.stop - top.start <= SMALL_RANGE:
                 self._insert(top.start, top.stop, top.depth)
             else:
                 self._spread(top.start, top.stop, top.depth)
@@ -156,6 +182,13 @@ cdef class _Sorter:
         return self.push(start, stop, depth + 8)
 
 
+cdef _Sorter _new_sorter(Column keys, Entry* entries):
+    cdef _Sorter sorter = _Sorter.__new__(_Sorter)
+    sorter.keys, sorter.spare, sorter.digits, sorter.pending = keys, Buffer(), Buffer(), Buffer()
+    sorter.entries = entries
+    return sorter
+
+
 cdef int64_t _shared_start(Column keys) noexcept nogil:
     """How many whole words begin every key."""
     cdef int64_t row, shared = keys.ends[0] - keys.starts[0] & ~7
@@ -175,7 +208,8 @@ cdef class KeyOrder:
     cdef readonly Column firsts
     cdef readonly list partitions
 
-    def __init__(self, Column keys not None, Column partitions=None, int64_t count=1):
+    def __init__(self, Column keys not None, Column partitions=None, int64_t count=1,
+                 int64_t threads=1):
         require_kind(keys, TEXT, BINARY)
         if keys.length >= UINT32_MAX or count < 1:
             raise ValueError("expected fewer than 2**32 keys, and at least one partition")
@@ -187,9 +221,7 @@ cdef class KeyOrder:
         cdef int64_t i, p, depth, rows = keys.length
         cdef Buffer entries = Buffer(sizeof(Entry) * rows), ends_held = Buffer(8 * (count + 1))
         cdef int64_t* ends = <int64_t*>ends_held.data
-        cdef _Sorter sorter = _Sorter.__new__(_Sorter)
-        sorter.keys, sorter.entries = keys, <Entry*>entries.data
-        sorter.spare, sorter.digits, sorter.pending = Buffer(), Buffer(), Buffer()
+        cdef _Sorter sorter = _new_sorter(keys, <Entry*>entries.data)
         memset(ends, 0, 8 * (count + 1))
         with nogil:
             for i in range(rows if partition else 0):
@@ -206,9 +238,12 @@ cdef class KeyOrder:
                 ends[p] += 1
             for p in range(count if partition else 1):
                 sorter.push(ends[p - 1] if p else 0, ends[p], depth)
-                sorter.run()
-        sorter.spare = sorter.digits = None
-        self._collect(sorter.entries, rows, ends, count if partition else 1)
+        is_shared = threads > 1 and rows >= SHARED_SORT
+        sorters = sorter.shared_out(rows, threads) if is_shared else [sorter]
+        sorter = None
+        list(ordered_map(_Sorter.run, sorters, min(threads, len(sorters)), ahead=len(sorters)))
+        sorters = None  # Their spare memory is as large as the entries.
+        self._collect(<Entry*>entries.data, rows, ends, count if partition else 1)
 
     cdef _collect(self, const Entry* entries, int64_t count, const int64_t* ends, int64_t parts):
         self.rows, self.firsts = filled_column(INDEX, count), new_column(INDEX, count + 1)

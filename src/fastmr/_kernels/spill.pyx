@@ -126,12 +126,14 @@ cdef class Spill:
         cdef const uint32_t* places = <const uint32_t*>self.places.data
         cdef int64_t group, first = _group_at(places, self.places.length - 1, start)
         cdef int64_t groups = _group_at(places, self.places.length - 1, stop - 1) + 1 - first
-        cdef Column column, keys = new_column(RAW, groups), bounds = filled_column(INT64, groups + 1)
+        cdef Column column, keys = new_column(RAW, groups)
+        cdef Column bounds = filled_column(INT64, groups + 1)
         cdef list values = []
         with nogil:
             keys.gather(self.keys, <const uint32_t*>self.firsts.data + first, groups)
             for group in range(groups + 1):
-                (<int64_t*>bounds.data)[group] = min(max(places[first + group], start), stop) - start
+                (<int64_t*>bounds.data)[group] = (min(max(places[first + group], start), stop)
+                                                  - start)
         for value in self.values:
             column = new_column(value.kind, stop - start)
             _gather_released(column, value, <const uint32_t*>self.ids.data + start, stop - start)

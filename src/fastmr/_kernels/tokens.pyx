@@ -137,8 +137,9 @@ cdef bint _is_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nog
                               | equal_mask(some, 0xED) & second_from_a0)
         if of_four:
             second_from_90 = at_least_mask(some + 1, 0x90)
-            faults |= of_four & (equal_mask(some, 0xF0) & ~second_from_90 | at_least_mask(some, 0xF5)
-                                 | equal_mask(some, 0xF4) & second_from_90)
+            faults |= of_four & (equal_mask(some, 0xF0) & ~second_from_90
+                                 | equal_mask(some, 0xF4) & second_from_90
+                                 | at_least_mask(some, 0xF5))
     return not faults | owed
 
 
