@@ -237,7 +237,9 @@ def run_bytes(key_sizes: Column, bounds: Column, value_sizes: Column) -> int:
 class KeyOrder:
     """A stable sort of `keys` by partition, then by unsigned bytes."""
 
-    def __init__(self, keys: Column, partitions: Column | None = None, count: int = 1) -> None: ...
+    def __init__(
+        self, keys: Column, partitions: Column | None = None, count: int = 1, threads: int = 1
+    ) -> None: ...
     @property
     def rows(self) -> Column: ...
     @property

@@ -60,9 +60,10 @@ class Collector(ABC):
     def _key_order(self, keys: Column) -> KeyOrder:
         count = self.plan.num_reducers
         if count == 1:
-            return KeyOrder(keys)
+            return KeyOrder(keys, threads=self._threads)
         records = self._schema.keys_alone(keys)
-        return KeyOrder(keys, self.plan.partitioner.partitions(records, self._schema, count), count)
+        partitions = self.plan.partitioner.partitions(records, self._schema, count)
+        return KeyOrder(keys, partitions, count, self._threads)
 
     def _blocks(
         self, take: Callable[[int, int], Batch], start: int, stop: int, size: int, in_memory: bool
@@ -151,7 +152,7 @@ class SortCollector(Collector):
         keys = spill.finish()
         if plan.parts_equal_keys:
             keys, partitions = _core.untag_keys(keys)
-            key_order = KeyOrder(keys, partitions, plan.num_reducers)
+            key_order = KeyOrder(keys, partitions, plan.num_reducers, self._threads)
         else:
             key_order = self._key_order(keys)
         ranges = spill.sort(keys, key_order, order == "hadoop")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from fastmr._core import Kind
-from fastmr.engine.collectors import TooManyKeys
 from fastmr.engine.executors import Executor
+from fastmr.engine.folding import TooManyKeys
 from fastmr.engine.map_task import MapOutput
 from fastmr.engine.output import Destination
 from fastmr.engine.plan import Plan

@@ -10,7 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from fastmr.engine.budget import Share
-from fastmr.engine.collectors import Collector, FoldCollector, SortCollector
+from fastmr.engine.collectors import Collector, SortCollector
+from fastmr.engine.folding import FoldCollector
 from fastmr.engine.output import Destination, Part, part_name
 from fastmr.engine.plan import Plan, ValueOrder
 from fastmr.engine.reports import TaskReport
@@ -59,8 +60,14 @@ class MapTask(NamedTuple):
                     part = self.destination.write(name, batches, threads, plan.mapper.shape)
                 task.tally.counters["MAP_OUTPUT_RECORDS"] += part.records
                 return MapOutput(self._report(task, started), task.tally, position, {}, part=part)
-            kind = FoldCollector if plan.folds else SortCollector
-            collectors, runs = mapping.collect(partial(kind, plan, task, store, self.share))
+            setting = (plan, task, store, self.share)
+            if plan.folds:
+                size = sum(split.length for split in self.splits)
+                collectors, runs = mapping.collect(partial(FoldCollector, *setting, size))
+                if dealt := FoldCollector.fold_buckets(collectors, mapping.threads):
+                    runs = joined([runs, dealt])
+            else:
+                collectors, runs = mapping.collect(partial(SortCollector, *setting))
         for collector in collectors:
             task.tally.absorb(collector.tally)
         return MapOutput(

@@ -121,7 +121,7 @@ class RunStore:
 
     def __init__(self, workspace: Workspace, block_size: int) -> None:
         self.block_size = block_size
-        self._workspace = workspace
+        self.workspace = workspace
         self._held = ExitStack()
         self._files: dict[int, PartWriter | UrlWriter] = {}  # One a thread, so runs lie whole.
 
@@ -132,16 +132,16 @@ class RunStore:
         self._held.__exit__(*exception)
 
     def may_keep(self, size: int) -> bool:
-        return self._workspace.may_keep(size)
+        return self.workspace.may_keep(size)
 
     def new_spill(self) -> Spill:
         try:
-            return Spill(self._workspace.spent_spills.pop())
+            return Spill(self.workspace.spent_spills.pop())
         except IndexError:
             return Spill()
 
     def recycle(self, spill: Spill) -> None:
-        self._workspace.spent_spills.append(Spill(spill))
+        self.workspace.spent_spills.append(Spill(spill))
 
     def add(self, batches: Iterable[Batch], in_memory: bool, sized_by: Schema | None) -> Run | None:
         kept, sizes, records, hadoop_size = [], [], 0, 0
@@ -189,7 +189,7 @@ class RunStore:
     def _file(self) -> PartWriter | UrlWriter:
         thread = threading.get_ident()
         if thread not in self._files:
-            writer = part_writer(self._workspace.new_path("runs"), sync=False)
+            writer = part_writer(self.workspace.new_path("runs"), sync=False)
             self._held.push(writer.__exit__)
             self._files[thread] = writer
         return self._files[thread]
