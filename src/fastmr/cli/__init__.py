@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 
 from fastmr import __version__
@@ -27,6 +28,7 @@ COMMANDS = {
     "advise": "advise on a reducer count from figures alone",
     "generate": "write a seeded sample input",
 }
+_HELP_WIDTH = 80
 
 
 class _Terminated(BaseException):
@@ -41,10 +43,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
     name = arguments[0]
+    if argv is None:  # The process is ours: spare it every search for cycles among the imports.
+        gc.disable()
     command = import_module(f"fastmr.cli.{name}")
-    if argv is None:  # The process is ours: spare its exit a search for cycles among the imports.
+    if argv is None:
         gc.freeze()
-    parser = argparse.ArgumentParser(prog=f"fastmr {name}", description=command.__doc__)
+        gc.enable()
+    # Given no width, argparse imports shutil and three codecs to find one.
+    formatter = partial(argparse.HelpFormatter, width=_HELP_WIDTH)
+    parser = argparse.ArgumentParser(
+        f"fastmr {name}", None, command.__doc__, formatter_class=formatter
+    )
     command.add_arguments(parser)
     # Not SIGHUP under nohup, which ignores it.
     endings = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]

@@ -117,6 +117,8 @@ class TextFile:
     def blocks(self, offset: int, last_start: int, scan_block: ScanBlock) -> Iterator[Block]:
         """The records that begin from `offset` up to and including `last_start`."""
         usual = _REMOTE_BLOCK_BYTES if storage.is_url(self.file.path) else BLOCK_BYTES
+        if self.file.size < 16 * BLOCK_BYTES and usual == BLOCK_BYTES:
+            usual //= 4  # Touching fresh memory would cost a small file more than reading it.
         least = 0
         while offset <= last_start:
             text, final = self.read(
