@@ -54,6 +54,16 @@ def test_a_number_in_another_style_than_the_files_start_is_a_bad_row():
         total(write("1,chai,1.5\n" * 1200 + '2,chai,"12,50"\n'))
 
 
+def test_a_late_point_that_may_group_digits_is_not_taken_for_a_fraction(tmp_path):
+    start = "item;amount\n" + "chai;1\n" * 1200
+    (tmp_path / "a.csv").write_text(start + "chai;0.125\n")
+    assert list(total("a.csv")) == [("chai", 1200.125)]
+    (tmp_path / "a.csv").write_text(start + "chai;1.234\n")
+    with pytest.raises(mr.InputError, match=r"(?s)a.csv:1202: .*--thousands"):
+        total("a.csv")
+    assert list(total(mr.Csv("a.csv", thousands="."))) == [("chai", 2434)]
+
+
 @pytest.mark.parametrize("workers", ["1", "3"])
 def test_skipped_rows_are_counted_and_saved_in_input_order(capsys, tmp_path, workers):
     write(f"1,upma,x\n{GOOD}2,upma\n3,upma,{'9' * 2000}x\n{GOOD}")

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from heapq import merge
 from typing import NamedTuple
 
-from fastmr._core import Column, Scan
+from fastmr import _core
+from fastmr._core import Column, Kind, Scan
 from fastmr.errors import InputError, clipped
 from fastmr.inputs.blocks import Block, TextFile
 from fastmr.inputs.dialect import Layout
+from fastmr.inputs.number_style import NumberStyle, in_doubt
 from fastmr.inputs.source import Skipped, Tally
 from fastmr.records.numbers import expected_number
 from fastmr.records.shape import Field
@@ -53,6 +55,16 @@ def set_aside(
             raise _error(file, block, _BadRow(start, end, problem, _QUOTE_HINT))
     skipped = (Skipped(file.place(block, row.start, row.end), row.problem) for row in rows)
     tally.skip(len(misshapen) + len(cells), skipped)
+
+
+def refuse_doubtful_point(file: TextFile, block: Block, cells: Column) -> None:
+    """Raise for a number like 1.234, which a decimal-comma locale writes for 1234."""
+    numbers, _ = _core.parse_numbers(cells, Kind.NUMBER)
+    if numbers.kind == Kind.NUMBER and _core.largest_scale(numbers) < 3:
+        return
+    for row, cell in enumerate(cells.to_list()):
+        if cell.count(".") == 1 and "," not in cell and NumberStyle(",", ".").reads(cell):
+            raise in_doubt(cell, file.locator(block)(row).where)
 
 
 def not_utf8(file: TextFile, block: Block) -> InputError:

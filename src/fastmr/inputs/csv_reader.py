@@ -13,7 +13,7 @@ from functools import partial
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
-from fastmr.inputs.bad_rows import BadCell, not_utf8, set_aside
+from fastmr.inputs.bad_rows import BadCell, not_utf8, refuse_doubtful_point, set_aside
 from fastmr.inputs.blocks import ANYWHERE, Block, ScanBlock, TextFile, TextReader
 from fastmr.inputs.dialect import ENOUGH_ROWS, HEAD_BYTES, CsvOptions, Layout, read_layout
 from fastmr.inputs.plain import as_wanted
@@ -166,6 +166,8 @@ class CsvReader(TextReader):
                 columns.append(scan.offsets(block.offset))
             elif field.kind in NUMBER_KINDS:
                 text = scan.field(position)
+                if layout.doubts_point:
+                    refuse_doubtful_point(file, block, text)
                 numbers, rows = _core.parse_numbers(
                     text, field.kind, layout.decimal, layout.thousands
                 )

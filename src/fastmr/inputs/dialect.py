@@ -60,6 +60,7 @@ class Layout(NamedTuple):
     thousands: int  # 0 for none. A space stands for the no-break spaces too.
     sample: list[list[str]]  # The first data rows that have `width` fields.
     trims: bool = False
+    doubts_point: bool = False  # Nothing has shown whether a later 1.234 would be a fraction.
     file: str = ""
     above_data: bytes = b""
 
@@ -138,7 +139,15 @@ def read_layout(
         ]
     cells = [row[position] for position in positions for row in rows]
     style = settle_style(cells, options.decimal, options.thousands, table.delimiter, file.name)
-    return layout._replace(decimal=ord(style.decimal), thousands=ord(style.thousands or "\0"))
+    is_open = table.delimiter == ";" and options.decimal is None and options.thousands is None
+    return layout._replace(
+        decimal=ord(style.decimal),
+        thousands=ord(style.thousands or "\0"),
+        doubts_point=is_open
+        and style.decimal == "."
+        and not any("." in cell for cell in cells)
+        and style.thousands != ",",
+    )
 
 
 def column_kind(layout: Layout, position: int) -> Literal["number", "mixed", "text"]:

@@ -68,14 +68,14 @@ def settle_style(
     for rival in (rival for rival in rivals if rival.decimal != best.decimal):
         for cell in marked:
             if ("," in cell or "." in cell) and best.reads(cell) and rival.reads(cell):
-                raise _in_doubt(cell, file)
+                raise in_doubt(cell, file)
     return best
 
 
-def _in_doubt(cell: str, file: str) -> InputError:
+def in_doubt(cell: str, where: str) -> InputError:
     mark = "," if "," in cell else "."
     return InputError(
-        f'{file}: "{clipped(cell)}" may be a whole number with grouped digits, or a fraction',
+        f'{where}: "{clipped(cell)}" may be a whole number with grouped digits, or a fraction',
         f"pass --thousands '{mark}' (thousands=) for the first, or --decimal '{mark}' (decimal=) "
         "for the second",
     )
