@@ -103,6 +103,13 @@ def test_spaces_in_a_key_are_kept_unless_trimming_is_asked_for(tmp_path):
     assert totals(mr.Csv(path, trim=True)) == [(" chai ", (1, 4)), ("chai", (2, 3))]
 
 
+def test_names_mean_that_there_is_no_header_unless_one_is_declared(tmp_path):
+    (tmp_path / "a.csv").write_text("dish\nchai\n")
+    for header, keys in ((None, ["chai", "dish"]), (True, ["chai"])):
+        given = mr.Csv(tmp_path / "a.csv", names=["item"], header=header)
+        assert [key for key, _ in mr.aggregate(given, by="item")] == keys
+
+
 def random_csv(rng, delimiter, padding):
     """Text in which quoted fields often look like rows of their own."""
     atoms = ["a", "é", "चाय", '"', delimiter, "\n", "\r\n", "\r", f"\nx{delimiter}y{delimiter}z\n"]

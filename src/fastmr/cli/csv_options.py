@@ -17,7 +17,11 @@ def add_csv_flags(parser: argparse.ArgumentParser) -> None:
 
     add("--delimiter", type=_character, metavar="CHAR", help=r"such as ';' or '\t'")
     add("--quote", metavar="CHAR", help="'' if quotes are ordinary characters")
-    add("--no-header", dest="header", action="store_false", help="columns are then 0, 1, 2, ...")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="assumed unless --names is given; with neither, the columns are 0, 1, 2, ...",
+    )
     add("--names", type=_names, metavar="A,B,...", help="the columns' names, in their order")
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
     add("--decimal", metavar="CHAR", help="the decimal mark: . or ,")

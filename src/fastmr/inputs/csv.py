@@ -21,9 +21,10 @@ from fastmr.records.types import Type, kind_named
 class Csv(Input):
     """CSV files, each with its own header. A mapper function gets an offset and a dict.
 
-    Whatever is left as None is settled from the start of each file. `types` maps columns to str,
-    int, float or Decimal. A row that is malformed stops the job, unless `on_bad_rows` is "skip":
-    then it is counted as BAD_ROWS_SKIPPED, and written to the file `save_bad_rows` if one is named.
+    Files have a header unless `names` is given, or `header` says otherwise. Any other option left
+    as None is settled from the start of each file. `types` maps columns to str, int, float or
+    Decimal. A row that is malformed stops the job, unless `on_bad_rows` is "skip": then it is
+    counted as BAD_ROWS_SKIPPED, and written to the file `save_bad_rows` if one is named.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class Csv(Input):
         types: Mapping[str, Type] | Mapping[int, Type] | Mapping[ColumnRef, Type] | None = None,
         delimiter: str | None = None,
         quote: str | None = '"',
-        header: bool = True,
+        header: bool | None = None,
         names: Sequence[str] | None = None,
         skip_rows: int | None = None,
         decimal: str | None = None,
@@ -49,6 +50,7 @@ class Csv(Input):
             raise InputError('save_bad_rows needs on_bad_rows="skip"')
         self.paths = paths
         self.kinds = {name: kind_named(given, "types") for name, given in (types or {}).items()}
+        header = names is None if header is None else header
         self.options = CsvOptions(
             delimiter, quote, header, names, skip_rows, decimal, thousands, encoding, trim
         )
