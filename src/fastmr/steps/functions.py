@@ -37,26 +37,25 @@ _CALLS = {
 class _Step:
     def setup(self) -> Pairs:
         """Called once, before a task's first record. It may yield pairs."""
-        return ()
+        return None
 
     def cleanup(self) -> Pairs:
         """Called once, after a task's last record. It may yield pairs."""
-        return ()
+        return None
 
 
 class Mapper(_Step):
     """A mapper with state. Each task has an instance of its own."""
 
     def map(self, key: Any, value: Any, /) -> Pairs:
-        yield key, value
+        return [(key, value)]
 
 
 class Reducer(_Step):
     """A reducer or combiner with state. Each task, or run of a combiner, has its own instance."""
 
     def reduce(self, key: Any, values: Values[Any], /) -> Pairs:
-        for value in values:
-            yield values.key, value
+        return ((values.key, value) for value in values)
 
 
 def stateless(step: S) -> S:
