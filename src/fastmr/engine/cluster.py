@@ -62,7 +62,7 @@ class ClusterExecutor(Executor):
     ) -> None:
         super().__init__(budget, scratch, progress)
         self._options = options
-        self._input_size = 0
+        self._splits: Sequence[Split] = ()
 
     def __enter__(self) -> Self:
         with self._held:
@@ -90,12 +90,12 @@ class ClusterExecutor(Executor):
         paths = [split.file.path for split in (*splits[:1], *splits[-1:]) if split.file]
         hint = "put the input where every worker finds it by the same path or URL"
         self._require(paths, os.R_OK, InputError, hint)
-        self._input_size = sum(split.length for split in splits)
-        waves = -(-self._input_size // (self._slots * _LARGEST_TASK))
+        self._splits, size = splits, _size_of(splits)
+        waves = -(-size // (self._slots * _LARGEST_TASK))
         groups = task_splits(plan, splits, self._slots * max(1, waves))
         share, allowance = self._share(plan, len(groups), len(groups))
         destination = destination and destination.shared_by(len(groups))
-        self._progress.begin("map", self._input_size)
+        self._progress.begin("map", size)
         mapping = Mapping(plan, share, destination, self.scratch.folder)
         return self._run("map", mapping, list(enumerate(groups)), allowance)
 
@@ -168,7 +168,7 @@ class ClusterExecutor(Executor):
         )
         memory = self._options.memory or int(worker["memory"] * _MEMORY_SHARE)
         try:
-            budget = Budget(plan, self._input_size, worker["threads"], memory)
+            budget = Budget(plan, _size_of(self._splits), worker["threads"], memory, self._splits)
         except JobError as error:
             raise JobError(
                 f"worker {address}: {error.message}",
@@ -273,7 +273,15 @@ class _Round:
                 "for a crash or an exit in the job's code",
             ) from None
         except (CancelledError, OSError) as error:
-            raise JobError(f"the cluster dropped the job: {clipped(str(error), 200)}") from None
+            reason = getattr(error, "reason", None) or str(error)
+            raise JobError(
+                f"the cluster dropped the job: {clipped(reason, 200)}",
+                "check that its scheduler is running, and run the job again",
+            ) from None
+
+
+def _size_of(splits: Sequence[Split]) -> int:
+    return sum(split.length for split in splits)
 
 
 def _sendable(contents: object, folder: str) -> Parcel:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastmr import storage
+from fastmr import remote, storage
 from fastmr.errors import InputError, clipped, printable
 from fastmr.inputs.arrow_blocks import BLOCK_ROWS, ArrowReader
 from fastmr.inputs.files import InputFile
@@ -51,13 +51,7 @@ class _RowGroups(NamedTuple):
 @contextmanager
 def _opened(file: InputFile) -> Iterator[Any]:
     try:
-        if storage.is_url(file.path):
-            from fastmr import remote
-
-            opened = remote.open_file(file.path)
-        else:
-            opened = pa.OSFile(file.path)
-        with opened:
+        with remote.open_file(file.path) as opened:
             yield opened
     except (pa.ArrowException, OSError) as error:
         reason = printable(str(error).replace(file.path, file.name))
@@ -135,7 +129,7 @@ class ParquetSource(Source):
                 common = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
             except pa.ArrowException:
                 raise InputError(
-                    f'{file.name}: column "{clipped(name)}" is {own}, but {common} in earlier files',
+                    f'{file.name}: column "{clipped(name)}" is {own}, but {common} in others',
                     "rewrite the files so that it has one type",
                 ) from None
         return common
