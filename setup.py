@@ -16,6 +16,7 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "autotestdict": False,
+    "auto_pickle": False,
 }
 
 # Output must not depend on the CPU: a fused multiply-add rounds otherwise; Arm's char is unsigned.

@@ -10,7 +10,7 @@ cpdef enum Kind:
     TEXT          # Hadoop's Text, a str in Python
     RAW           # Hadoop's Text, a bytes in Python
     BINARY        # BytesWritable
-    OBJECT        # any Python value, laid out as objects.pyx says
+    OBJECT        # any Python value, laid out as boxes.pyx says
     # Held as int64.
     INT32
     INT64

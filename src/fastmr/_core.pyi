@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any, Generic, Self, TypeAlias, TypeVar, final
+from typing import Any, Generic, Never, Self, TypeAlias, TypeVar, final, type_check_only
 
 from typing_extensions import Buffer as _Buffer
+
+__pyx_capi__: dict[str, object]  # What _core.pxd offers the other extensions.
 
 _T = TypeVar("_T")
 _Bytes: TypeAlias = _Buffer | Any  # ndarray is typed as a Buffer only from Python 3.12
@@ -48,6 +50,7 @@ class Buffer:
     size: int
     def __init__(self, size: int = 0) -> None: ...
     def __len__(self) -> int: ...
+    @type_check_only  # Python 3.11 has the protocol, but no name for it.
     def __buffer__(self, flags: int, /) -> memoryview: ...
     @staticmethod
     def copy_of(data: _Bytes) -> Buffer: ...
@@ -60,6 +63,7 @@ class Column:
     one of its numbers has more than 35 digits.
     """
 
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @staticmethod
     def of(kind: Kind, values: Iterable[object]) -> Column:
         """Convert Python values, raising TypeError or OverflowError for one that does not fit."""
@@ -404,6 +408,8 @@ class Emitter:
 class Values(Generic[_T]):
     """One key's values: read once, in order, as they come from the merge."""
 
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
+    def __class_getitem__(cls, item: Any) -> Any: ...
     @property
     def key(self) -> Any:
         """The key of the record last read."""

@@ -10,6 +10,7 @@ include "_kernels/batch.pyx"
 include "_kernels/numbers.pyx"
 include "_kernels/parse.pyx"
 include "_kernels/format.pyx"
+include "_kernels/boxes.pyx"
 include "_kernels/objects.pyx"
 include "_kernels/lines.pyx"
 

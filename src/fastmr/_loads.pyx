@@ -218,7 +218,6 @@ cdef int _require_offsets(const int64_t[::1] offsets, int64_t size) except -1:
 
 
 @cython.final
-@cython.auto_pickle(False)
 cdef class KeyIndex:
     cdef const uint8_t[::1] keys
     cdef const int64_t[::1] offsets

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from fastmr.steps.functions import Mapper, Reducer
 
 AnyMapper: TypeAlias = "MapStep | Mapper | type[Mapper] | Callable[[Any, Any], object]"
-AnyReducer: TypeAlias = "ReduceStep | Metric | Sequence[Metric] | Reducer | type[Reducer] | Callable[[Any, Any], object]"
+PythonReducer: TypeAlias = "Reducer | type[Reducer] | Callable[[Any, Any], object]"
+AnyReducer: TypeAlias = "ReduceStep | Metric | Sequence[Metric] | PythonReducer"
 
 MAX_REDUCERS = 100_000  # Hadoop numbers its parts with five digits.
 _REDUCERS = "mapreduce.job.reduces"

@@ -1,5 +1,6 @@
 # Arithmetic on, and conversion of, the cells that number.pxd lays out.
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from fastmr._kernels.number cimport (
     MAX_DIGITS, TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number,
@@ -177,3 +178,48 @@ cdef double _divide_exactly(object total, object count) except? -1:
         return numerator / (denominator * count)  # Python rounds a quotient of integers once.
     except OverflowError:
         return float("inf") if numerator > 0 else float("-inf")
+
+
+def cast(Column column not None, Kind kind):
+    cdef Column out = filled_column(kind, column.length)
+    cdef int64_t row, unfit = -1
+    cdef Number number
+    if kind == OBJECT:
+        return as_objects(column)
+    if column.kind == OBJECT:
+        column = Column.of(kind, [0 if value is None else float(value) if holds_doubles(kind)
+                                  else value for value in column.to_list()]
+                           ).with_validity(column.validity)
+    if column.kind == kind:
+        return column
+    require_kind(column, INT32, NUMBER)
+    require_kind(out, INT32, NUMBER)
+    with nogil:
+        for row in range(column.length):
+            if column.is_missing(row):
+                memset(out.data + row * out.width, 0, out.width)
+                out.mark_missing(row)
+                continue
+            number = number_at(column, row)
+            if kind == NUMBER:
+                (<Number*>out.data)[row] = number
+            elif holds_doubles(kind):
+                (<double*>out.data)[row] = (
+                    <float>number_to_double(number) if kind == FLOAT32
+                    else number_to_double(number))
+            elif _fits(number, kind):
+                (<int64_t*>out.data)[row] = <int64_t>mantissa_of(number)
+            else:
+                unfit = row
+                break
+    if unfit >= 0:
+        raise OverflowError(f"{column[unfit]} does not fit {Kind(kind).name}")
+    return out
+
+
+cdef inline Number number_at(Column column, int64_t row) noexcept nogil:
+    if column.kind == NUMBER:
+        return (<Number*>column.data)[row]
+    if holds_doubles(column.kind):
+        return wrap_double((<double*>column.data)[row])
+    return make_number((<int64_t*>column.data)[row], 0)

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 from fastmr.engine.budget import Budget, library_memory
 from fastmr.engine.driver import Driver, total_of
 from fastmr.engine.executors import Executor, LocalExecutor
+from fastmr.engine.map_task import MapOutput
 from fastmr.engine.output import Destination, Part, format_named
 from fastmr.engine.plan import PlanName, Steps, make_plan
 from fastmr.engine.progress import Listener, Progress
+from fastmr.engine.reduce_task import ReduceOutput
 from fastmr.engine.reports import ALL_COUNTERS, MAP_COUNTERS, TaskReport
 from fastmr.engine.scratch import Scratch
 from fastmr.errors import OutputError
@@ -116,7 +118,8 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         else:
             maps = driver.map()
         reduces = driver.reduce(maps, destination) if steps.num_reducers else []
-        parts = [task.part for task in (*maps, *reduces) if task.part]
+        tasks: list[MapOutput | ReduceOutput] = [*maps, *reduces]
+        parts = [task.part for task in tasks if task.part]
         if LAZY_OUTPUT in steps.conf:
             parts = [part for part in parts if part.records]
         driver.save_skipped(maps, source.bad_rows_path)
@@ -128,13 +131,13 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
             _copy_out(parts, output)  # type: ignore[arg-type]
         shuffled = driver.shuffled(maps)
     counters = dict.fromkeys(ALL_COUNTERS if steps.num_reducers else MAP_COUNTERS, 0)
-    counters |= sorted(total_of([*maps, *reduces]).counters.items())
+    counters |= sorted(total_of(tasks).counters.items())
     batches = [records for part in parts for records in part.kept or ()]
     shape = batches[0].shape if batches else None
     return Outcome(
         counters,
         paths,
-        [task.report for task in (*maps, *reduces)],
+        [task.report for task in tasks],
         driver.seconds,
         "fold" if driver.plan.folds else "sort",
         shape or (shuffled and driver.plan.reducer.output_shape(shuffled.schema.shape)),

@@ -150,7 +150,7 @@ def make_plan(steps: Steps, source: Source, name: PlanName = "auto") -> Plan:
     reducer, combiner = steps.reducer, steps.combiner if count else None
     partitioner = steps.partitioner if count > 1 else ByHash()
     readers = [step for step in (combiner, reducer) if step is not None]
-    sees_python = "python" in [step.runs for step in (*readers, steps.partitioner)]
+    sees_python = "python" in [steps.partitioner.runs, *(step.runs for step in readers)]
     needs = [need for step in readers for need in step.needs]
     if count == 0:  # The map's values are written as they stand.
         needs, sees_python = [need._replace(use="cell") for need in needs], False

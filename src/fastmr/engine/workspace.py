@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from fastmr import storage
-from fastmr.conf import Conf
 from fastmr._core import Spill
+from fastmr.conf import Conf
 from fastmr.engine.scratch import Scratch
 from fastmr.inputs.source import Split
 from fastmr.steps.task import Task

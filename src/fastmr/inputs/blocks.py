@@ -108,7 +108,7 @@ class TextFile:
         if self._chunks is None:
             return self._stream.readinto(view)
         filled = 0
-        while filled < len(view) and (chunk := self._unread or next(self._chunks, None)):
+        while filled < len(view) and (chunk := self._unread or next(self._chunks, self._unread)):
             count = min(len(chunk), len(view) - filled)
             view[filled : filled + count], self._unread = chunk[:count], chunk[count:]
             filled += count

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
@@ -57,7 +58,7 @@ def _split_size(total: int, conf: Conf) -> int:
 def cut_into_pieces(split: Split) -> list[Split]:
     count = max(1, round(split.length / PIECE_BYTES))
     edges = [split.start + split.length * i // count for i in range(count + 1)]
-    return [split._replace(start=a, length=b - a) for a, b in zip(edges, edges[1:], strict=False)]
+    return [split._replace(start=a, length=b - a) for a, b in pairwise(edges)]
 
 
 def spread_samples(splits: Sequence[Split]) -> list[Split]:
