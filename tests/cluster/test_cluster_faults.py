@@ -74,7 +74,6 @@ def test_a_failing_step_is_reported_as_locally_and_stops_the_others(client, sour
             (tmp_path / "started").touch()
             while True:
                 yield line, 1
-                time.sleep(0.0001)
         wait_until((tmp_path / "started").exists)
         raise ValueError("no such item")
 

@@ -11,7 +11,7 @@ from outcomes import assert_same, by_fastmr
 import fastmr as mr
 from cluster.samples import SMALL_SPLITS, SPLIT_SIZE, files_in, listing, orders
 from fastmr.cli import main
-from fastmr.engine import cluster, parcel
+from fastmr.engine import cluster, cluster_round, parcel
 from fastmr.engine.execute import RunOptions, driving
 
 
@@ -154,7 +154,7 @@ def test_progress_rises_to_the_end_of_each_phase(client, source):
 def test_what_a_map_tells_the_client_does_not_grow_with_the_reducers(client, source, monkeypatch):
     sizes = []
     monkeypatch.setattr(
-        cluster, "unpacked", lambda sent: sizes.append(len(sent)) or parcel.unpacked(sent)
+        cluster_round, "unpacked", lambda sent: sizes.append(len(sent)) or parcel.unpacked(sent)
     )
     for reducers in 2, 5000:
         job = mr.Job(mr.Words(), num_reducers=reducers, conf={SPLIT_SIZE: 1 << 20})

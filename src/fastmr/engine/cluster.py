@@ -8,11 +8,8 @@ and a lost worker costs only what it was running.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from itertools import islice
-from queue import SimpleQueue
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from fastmr.engine.budget import MB, Budget, Share
@@ -32,7 +29,7 @@ from fastmr.steps.base import Shuffled
 from fastmr.storage import is_url, name_of
 
 try:
-    from distributed import Client, Future, KilledWorker
+    from distributed import Client
 except ImportError as missing:
     raise JobError(
         f"running on a cluster needs Dask: {missing}",
@@ -40,8 +37,9 @@ except ImportError as missing:
     ) from None
 
 from fastmr.engine import cluster_worker
+from fastmr.engine.cluster_round import Round
 from fastmr.engine.cluster_worker import Attempt, Mapping, Phase, Reducing
-from fastmr.engine.parcel import Parcel, packed, unpacked
+from fastmr.engine.parcel import Parcel, packed
 
 if TYPE_CHECKING:
     from fastmr.engine.execute import RunOptions
@@ -51,6 +49,7 @@ T = TypeVar("T")
 _LARGEST_TASK = 1024 * MB  # Of input, where fastmr may choose: it is what a lost worker costs.
 _LARGEST_REMOTE_BLOCK = 4 * MB
 _MEMORY_SHARE = 0.5  # Of a worker's limit. Dask needs some, and pauses the worker at 0.8.
+_LEAST_THREAD_MEMORY = 128 * MB
 _LEAST_SUBMITTED = 256  # Tasks at a time: enough for a cluster that grows to find work.
 
 
@@ -176,12 +175,22 @@ class ClusterExecutor(Executor):
             ) from None
         at_once = max(1, min(worker["threads"], -(-tasks // len(self._workers))))
         share = budget.share(worker["threads"], at_once, False)
-        if self._options.workers:
-            share = share._replace(threads=max(1, min(share.threads, self._slots // max(1, tasks))))
+        memory = share.memory * share.threads
+        # So few tasks leave a machine's other workers idle, and may use their cores.
+        spare = min(self._threads_by_host().values()) // max(1, tasks)
+        threads = max(share.threads, min(spare, memory // _LEAST_THREAD_MEMORY))
+        threads = max(1, min(threads, self._slots // max(1, tasks)))
+        share = share._replace(threads=threads, memory=memory // threads)
         if is_url(self.scratch.folder):  # Each block is a request.
             size = min(share.memory // (8 * max(1, maps)), _LARGEST_REMOTE_BLOCK)
             share = share._replace(block_size=max(share.block_size, size))
         return share, budget.for_runs // at_once
+
+    def _threads_by_host(self) -> Counter[str]:
+        threads: Counter[str] = Counter()
+        for address, worker in self._workers.items():
+            threads[address.rpartition(":")[0]] += worker["threads"]
+        return threads
 
     def _run(
         self, kind: str, common: object, tasks: Sequence[tuple[Any, ...]], allowance: int
@@ -193,91 +202,7 @@ class ClusterExecutor(Executor):
         )
         attempts = (Attempt(phase, n, _sendable(own, folder)) for n, own in enumerate(tasks))
         window = self._options.workers or max(_LEAST_SUBMITTED, 4 * self._slots)
-        return _Round(self._client, phase, self._progress).run(attempts, window)
-
-
-class _Round:
-    """One phase's tasks on their way through Dask. Whichever attempt Dask reports is the winner."""
-
-    def __init__(self, client: Client, phase: Phase, progress: Progress) -> None:
-        self._client = client
-        self._phase = phase
-        self._progress = progress
-        self._news: SimpleQueue[Future[Any] | tuple[int, int]] = SimpleQueue()
-        self._pending: dict[Future[Any], int] = {}
-        self._advanced: dict[int, int] = {}
-        self._outputs: dict[int, Any] = {}
-
-    def run(self, attempts: Iterator[Attempt], window: int) -> list[Any]:
-        client, name = self._client, self._phase.name
-        if self._phase.reports:
-            client.subscribe_topic(name, lambda event: self._news.put(tuple(event[1])))
-        try:
-            while True:
-                if len(self._pending) <= window - max(1, window // 4):  # Batches cost Dask less.
-                    self._submit(list(islice(attempts, window - len(self._pending))))
-                if not self._pending:
-                    return [self._outputs[number] for number in range(len(self._outputs))]
-                self._take_news()
-        except BaseException:
-            with suppress(Exception):  # The scheduler may be what failed.
-                client.cancel(list(self._pending))
-                client.run(cluster_worker.stop, name, on_error="ignore")
-            raise
-        finally:
-            if self._phase.reports:
-                with suppress(Exception):
-                    client.unsubscribe_topic(name)
-
-    def _submit(self, attempts: list[Attempt]) -> None:
-        first = len(self._outputs) + len(self._pending)
-        numbers = range(first, first + len(attempts))
-        keys = [f"{self._phase.name}-{number}" for number in numbers]
-        futures = self._client.map(Attempt.run, attempts, key=keys) if attempts else []
-        for future, number in zip(futures, numbers, strict=True):
-            self._pending[future] = number
-            future.add_done_callback(self._news.put)
-
-    def _take_news(self) -> None:
-        news = [self._news.get()]
-        news += [self._news.get() for _ in range(self._news.qsize())]
-        for item in news:
-            if isinstance(item, tuple):
-                self._advance(*item)
-        done = [item for item in news if not isinstance(item, tuple)]
-        for future, (output, advanced) in zip(done, self._gathered(done), strict=True):
-            if isinstance(output, Exception):
-                raise output
-            number = self._pending.pop(future)
-            future.release()
-            self._advance(number, advanced)
-            self._outputs[number] = unpacked(output)
-
-    def _advance(self, number: int, amount: int) -> None:
-        """A task is as far on as the furthest of its attempts."""
-        before = self._advanced.get(number, 0)
-        if self._phase.reports and amount > before:
-            self._advanced[number] = amount
-            self._progress.advance(amount - before)
-
-    def _gathered(self, futures: list[Future[Any]]) -> Any:
-        try:
-            return self._client.gather(futures) if futures else []
-        except KilledWorker as killed:
-            number = str(killed.task).rpartition("-")[2]
-            kind = self._phase.name.partition("-")[0].removeprefix("fastmr_")
-            raise JobError(
-                f"{kind} task {number} lost its worker in each of {killed.allowed_failures + 1} "
-                f"attempts, last {killed.last_worker.address}",
-                "if they ran out of memory, pass a lower --memory; otherwise look in their logs "
-                "for a crash or an exit in the job's code",
-            ) from None
-        except (CancelledError, OSError) as error:
-            reason = getattr(error, "reason", None) or str(error)
-            raise JobError(
-                f"the cluster dropped the job: {clipped(reason, 200)}",
-                "check that its scheduler is running, and run the job again",
-            ) from None
+        return Round(self._client, phase, self._progress).run(attempts, window)
 
 
 def _size_of(splits: Sequence[Split]) -> int:

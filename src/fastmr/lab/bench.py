@@ -58,6 +58,8 @@ def bench(
         for name in names
     ]
     options = RunOptions(**run_options)._replace(plan=plan, progress=False)
+    if scheduler := getattr(options.cluster, "scheduler", None):  # A Client cannot be pickled.
+        options = options._replace(cluster=scheduler.address)
     # Each round takes every setting once, so that a slow minute does not fall on one of them.
     runs = [timing for timing in timings if not timing.rejected] * repeats
     for done, timing in enumerate(runs):
