@@ -12,62 +12,68 @@ import pickle
 import tarfile
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import cloudpickle
 
 from fastmr import storage
+from fastmr._core import Batch, Buffer, Column, Kind
+from fastmr.engine.runs import read_exactly
 from fastmr.engine.workspace import attempt_path
 from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
 from fastmr.errors import InputError, clipped
-from fastmr.inputs.streams import Stored
 from fastmr.steps.launch import Program
-
-Parcel: TypeAlias = bytes | tuple[str, int]  # A pickle, or the path and size of one.
 
 _LARGEST_MESSAGE = 32 << 10
 
 
+class _Stored(NamedTuple):
+    """Some bytes of a parcel's file, which holds its large columns and then its pickle."""
+
+    path: str
+    offset: int
+    size: int
+
+
+Parcel: TypeAlias = bytes | _Stored
+
+
 def packed(contents: object, folder: str) -> Parcel:
+    stream = io.BytesIO()
     with ExitStack() as held:
-        outbox = _Outbox(folder, held)
-        _Packer(outbox).dump(contents)
-    return (outbox.file.path, outbox.file.size) if outbox.file else bytes(outbox.message)
+        packer = _Packer(stream, folder, held)
+        packer.dump(contents)
+        is_small = packer.file is None and stream.tell() <= _LARGEST_MESSAGE
+        return stream.getvalue() if is_small else packer.store(stream.getbuffer())
 
 
 def unpacked(parcel: Parcel, new_folder: Callable[[str], str] | None = None) -> Any:
     """`new_folder` gives a path on this machine for shipped files, if there may be any."""
     if isinstance(parcel, bytes):
-        return _Unpacker(io.BytesIO(parcel), new_folder).load()
-    path, size = parcel
-    with storage.open_ranges(path) as file:
-        stream = io.BufferedReader(Stored(file, storage.name_of(path), size))
-        return _Unpacker(stream, new_folder).load()
-
-
-class _Outbox:
-    """Holds what is written until that is too much for a message."""
-
-    def __init__(self, folder: str, held: ExitStack) -> None:
-        self.message = bytearray()
-        self.file: PartWriter | UrlWriter | None = None
-        self._folder = folder
-        self._held = held
-
-    def write(self, data: Any) -> None:
-        if self.file is None and len(self.message) + memoryview(data).nbytes > _LARGEST_MESSAGE:
-            self.file = part_writer(attempt_path(self._folder, "parcel"), sync=False)
-            self._held.push(self.file.__exit__)
-            self.file.write(self.message)
-        (self.file.write if self.file else self.message.extend)(data)
+        return _Unpacker(parcel, None, new_folder).load()
+    with storage.open_ranges(parcel.path) as file:
+        return _Unpacker(read_exactly(file, *parcel), file, new_folder).load()
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, stream: _Outbox) -> None:
+    def __init__(self, stream: IO[bytes], folder: str, held: ExitStack) -> None:
         super().__init__(stream)
+        self._folder = folder
+        self._held = held
+        self.file: PartWriter | UrlWriter | None = None
         self._archives: dict[frozenset[tuple[str, str]], bytes] = {}
 
+    def store(self, data: Buffer | memoryview) -> _Stored:
+        if self.file is None:
+            self.file = part_writer(attempt_path(self._folder, "parcel"), sync=False)
+            self._held.push(self.file.__exit__)
+        return _Stored(self.file.path, self.file.size, self.file.write(data))
+
     def persistent_id(self, given: object) -> object:
+        if isinstance(given, Column) and given.nbytes > _LARGEST_MESSAGE:
+            # As the values of one key. Pickling would copy it twice at each end, and keep a copy.
+            bounds = Column.counting(2, 0, len(given))
+            return self.store(Batch(Column.of(Kind.RAW, [b""]), bounds, [given]).pack())
         if not isinstance(given, Program):
             return None
         files = frozenset(given.files.items())  # A job's commands often share theirs.
@@ -77,12 +83,21 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, stream: IO[bytes], new_folder: Callable[[str], str] | None) -> None:
-        super().__init__(stream)
+    def __init__(
+        self,
+        pickled: bytes | Buffer,
+        file: storage.Ranges | None,
+        new_folder: Callable[[str], str] | None,
+    ) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._ranges = file
         self._new_folder = new_folder
         self._folders: dict[bytes, str] = {}
 
-    def persistent_load(self, identity: Any) -> Program:
+    def persistent_load(self, identity: Any) -> Column | Program:
+        if isinstance(identity, _Stored):
+            assert self._ranges is not None
+            return Batch.unpack(read_exactly(self._ranges, *identity)).values[0]
         state, archive = identity
         if archive not in self._folders:
             assert self._new_folder is not None
