@@ -20,7 +20,7 @@ from fastmr.engine.collectors import KEPT_RUN, Collector
 from fastmr.engine.plan import Plan
 from fastmr.engine.runs import Partitioned, RunStore, joined, read_exactly
 from fastmr.engine.workspace import Workspace
-from fastmr.engine.writer import part_writer
+from fastmr.engine.writer import PartWriter
 from fastmr.records.shape import Records
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
@@ -132,7 +132,7 @@ class _Overflow:
         self._block_size = block_size
         self._buckets = Buckets(count, block_size)
         self._path = workspace.new_path("buckets")
-        self._file = held.enter_context(part_writer(self._path, sync=False))
+        self._file = held.enter_context(PartWriter(self._path, sync=False))
         self._kept: list[list[Buffer]] = [[] for _ in range(count)]
         self._extents = [array("q") for _ in range(count)]  # Offset, size, offset, size, ...
 
