@@ -232,7 +232,7 @@ def hadoop_bytes(columns: Iterable[Column]) -> int:
     """The sum of `hadoop_sizes`."""
 
 def joined_text_bytes(columns: Iterable[Column]) -> int:
-    """`hadoop_bytes([as_text(columns)])`, for columns of text, without making the text."""
+    """`hadoop_bytes([as_text(columns)])`, for text and dates, without making the text."""
 
 def run_bytes(key_sizes: Column, bounds: Column, value_sizes: Column) -> int:
     """What a batch adds to the size of one of Hadoop's runs."""
@@ -368,6 +368,7 @@ class Collector:
         kinds: Iterable[Kind] | None = None,
         as_tuple: bool = False,
         inferred: bool = False,
+        nullable: Iterable[int] = (),
     ) -> None: ...
     @property
     def kinds(self) -> tuple[Kind, ...] | None: ...

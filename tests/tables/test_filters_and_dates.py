@@ -107,6 +107,15 @@ def test_days_and_months_are_taken_as_written(visits):
     ]
 
 
+def test_a_day_in_a_key_is_sized_and_printed_as_its_text(tmp_path):
+    days = ["0001-01-01", "0999-10-09", "2024-02-29", "9999-12-31", "12024-01-05"]
+    table = {"k": ["a"] * 6, "day": np.array([*days, "NaT"], "M8[D]")}
+    result = mr.aggregate(table, tmp_path / "out", by=["k", "day"])
+    keys = [f"a\t{day}" for day in [*days, ""]]
+    assert (tmp_path / "out" / "part-r-00000").read_text() == "".join(f"{k}\t1\n" for k in keys)
+    assert result.counters["MAP_OUTPUT_BYTES"] == sum(1 + len(key) for key in keys)
+
+
 @pytest.mark.parametrize("zone", [None, "UTC", "America/New_York", "+05:30"])
 @pytest.mark.parametrize("unit", ["s", "ns"])
 def test_a_timestamp_falls_on_the_day_of_its_own_zone(unit, zone):

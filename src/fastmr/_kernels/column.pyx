@@ -136,7 +136,8 @@ cdef class Column:
             raise ValueError("expected a kind of text, and one or more 32- or 64-bit offsets")
         cdef const uint8_t* given = _address(view)
         cdef const uint8_t* source = _address(text)
-        cdef bint narrow = view.itemsize == 4, falls = False
+        cdef bint narrow = view.itemsize == 4
+        cdef uint64_t signs = 0
         cdef int64_t row, first, rows = len(view) - 1
         cdef Column column = new_column(kind, rows)
         cdef int64_t* out = column.starts
@@ -145,9 +146,9 @@ cdef class Column:
             for row in range(rows + 1):
                 out[row] = ((<const int*>given)[row] if narrow else (<const int64_t*>given)[row])
                 out[row] -= first
-            for row in range(rows):
-                falls |= out[row] > out[row + 1]
-        if falls or first < 0 or out[rows] > text.nbytes - first:
+            for row in range(rows):  # Unlike comparisons of 64 bits, this suits any vector unit.
+                signs |= <uint64_t>out[row + 1] | (<uint64_t>out[row + 1] - <uint64_t>out[row])
+        if signs >> 63 or first < 0 or out[rows] > text.nbytes - first:
             raise ValueError(f"offsets must rise, and lie within the {text.nbytes}-byte buffer")
         with nogil:  # A copy, because kernels need padding after the last value.
             column.reserve(0, out[rows])
@@ -256,8 +257,9 @@ cdef class Column:
         cdef int64_t row, count = rows.length
         cdef uint32_t highest = 0
         cdef Column column
-        for row in range(count):
-            highest = max(highest, index[row])
+        with nogil:
+            for row in range(count):
+                highest = max(highest, index[row])
         if count and highest >= self.length:
             raise IndexError(f"row {highest} lies outside {self!r}")
         if self.width or self.valid:

@@ -86,6 +86,15 @@ cdef inline int64_t _floor_divide(int64_t a, int64_t b) noexcept nogil:
     return a // b - (a % b < 0)
 
 
+cdef inline void _write_pair(unsigned value, uint8_t* out) noexcept nogil:
+    out[0], out[1] = c"0" + value // 10, c"0" + value % 10
+
+
+cdef inline int date_size(int64_t days) noexcept nogil:
+    cdef uint8_t text[48]
+    return 10 if -719162 <= days <= 2932896 else _write_date(days, text)  # The years 1 to 9999.
+
+
 cdef int _write_date(int64_t days, uint8_t* out) noexcept nogil:
     # Years that start in March put the leap day last, and make the months a steady 153 days to 5.
     cdef int64_t since = days + 719468, cycles = _floor_divide(since, 146097)
@@ -96,8 +105,16 @@ cdef int _write_date(int64_t days, uint8_t* out) noexcept nogil:
     since -= 1461 * year // 4
     cdef int64_t month = (5 * since + 2) // 153
     year += 400 * cycles + 100 * century + (month >= 10)
-    return snprintf(<char*>out, 40, "%04lld-%02d-%02d", <long long>year,
-                    <int>((month + 2) % 12 + 1), <int>(since - (153 * month + 2) // 5 + 1))
+    cdef int at = 4
+    if 0 <= year <= 9999:
+        _write_pair(year // 100, out)
+        _write_pair(year % 100, out + 2)
+    else:
+        at = snprintf(<char*>out, 32, "%04lld", <long long>year)
+    out[at] = out[at + 3] = c"-"
+    _write_pair((month + 2) % 12 + 1, out + at + 1)
+    _write_pair(since - (153 * month + 2) // 5 + 1, out + at + 4)
+    return at + 6
 
 
 cdef int _write_moment(int64_t ticks, Kind kind, uint8_t* out) noexcept nogil:

@@ -103,13 +103,15 @@ cdef class _KeyTable:
         """Number up to STRIDE keys, adding those that are new."""
         cdef uint32_t* known = <uint32_t*>self.by_code.data
         cdef const uint32_t* codes
-        cdef int i
+        cdef int i, unseen = 0
         cdef bint complete = self.by_code.size > 0
         if complete:
             codes = <const uint32_t*>keys.codes.data + start
             for i in range(count):
                 ids[i] = known[codes[i]] - 1
-                complete &= known[codes[i]] != 0
+            for i in range(count):
+                unseen += ids[i] == UINT32_MAX
+            complete = unseen == 0
         if not complete:
             self._make_room(count)
             i = 0

@@ -143,12 +143,18 @@ def joined_text_bytes(columns):
     cdef int64_t i, row, size, total = 0, count = len(fields), rows = common_length(fields)
     cdef PyObject** field = tuple_items(fields)
     for column in fields:
-        require_kind(column, TEXT, RAW)
+        if column.kind != DATE:
+            require_kind(column, TEXT, RAW)
     with nogil:
         for row in range(rows):
             size = count - 1
             for i in range(count):
-                size += (<Column>field[i]).ends[row] - (<Column>field[i]).starts[row]
+                if (<Column>field[i]).is_missing(row):
+                    pass
+                elif (<Column>field[i]).kind == DATE:
+                    size += date_size((<int64_t*>(<Column>field[i]).data)[row])
+                else:
+                    size += (<Column>field[i]).ends[row] - (<Column>field[i]).starts[row]
             total += prefixed(size)
     return total
 

@@ -72,7 +72,7 @@ def _as_parquet(schema: pa.Schema, part: Part) -> Part:
         with part_writer(path) as file, pq.ParquetWriter(_Sink(file.write), schema) as writer:
             group: list[pa.Table] = []
             rows = size = 0
-            for table in chain(filter(len, _tables_in(draft)), [None]):
+            for table in chain((table for table in _tables_in(draft) if len(table)), [None]):
                 if table is not None:
                     group.append(conformed(table, schema))
                     rows, size = rows + len(table), size + table.nbytes

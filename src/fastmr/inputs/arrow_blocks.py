@@ -14,8 +14,6 @@ from fastmr.inputs.source import ColumnRef, Reader, Rows, Tally, Want, position_
 from fastmr.records.arrow import Converter, field_of
 from fastmr.records.shape import Field, Place
 
-BLOCK_ROWS = 1 << 16
-
 
 def name_in(column: ColumnRef, names: Sequence[str]) -> str:
     name = names[position_of(column, names)]

@@ -14,13 +14,14 @@ import pyarrow.parquet as pq
 
 from fastmr import remote, storage
 from fastmr.errors import InputError, clipped, printable
-from fastmr.inputs.arrow_blocks import BLOCK_ROWS, ArrowReader
+from fastmr.inputs.arrow_blocks import ArrowReader
 from fastmr.inputs.files import InputFile
 from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
 from fastmr.inputs.tables import SPLIT_ROWS
 
 _PIECE_ROWS = 1 << 19
 _BYTES_PER_ROW = 16  # As a measure of work: compressed sizes say little about it.
+_BLOCK_BYTES = 8 << 20  # pyarrow spends about 0.1 ms on a batch, however small.
 _READ_BUFFER = 1 << 20
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -163,15 +164,17 @@ class _ParquetReader(ArrowReader):
         block, first = self.block_maker(f"{piece.file.name}: ", tally), starts[numbers.start]
         with _opened(piece.file) as opened:
             for number in numbers:
+                chunks = _chunks(metadata.row_group(number), stored)
                 parquet = pq.ParquetFile(
                     opened,
                     metadata=metadata,
-                    read_dictionary=_dictionary_columns(metadata.row_group(number), stored),
+                    read_dictionary=_dictionary_columns(chunks),
                     buffer_size=_READ_BUFFER,
                     pre_buffer=False,
                     page_checksum_verification=True,
                 )
-                for batch in parquet.iter_batches(BLOCK_ROWS, [number], stored, use_threads=False):
+                rows = _block_rows(chunks)
+                for batch in parquet.iter_batches(rows, [number], stored, use_threads=False):
                     size = batch.num_rows
                     arrays = {
                         name: pa.repeat(value, size)
@@ -186,13 +189,22 @@ class _ParquetReader(ArrowReader):
         return array if _decoded(array.type) == self.types[name] else array.cast(self.types[name])
 
 
-def _dictionary_columns(group: Any, names: Sequence[str]) -> list[str]:
-    """Text that is mostly stored as codes. Asking for others as codes would mean hashing them."""
+def _chunks(group: Any, names: Sequence[str]) -> list[Any]:
     chunks = (group.column(i) for i in range(group.num_columns))
+    return [c for c in chunks if {c.path_in_schema, c.path_in_schema.split(".")[0]} & set(names)]
+
+
+def _block_rows(chunks: Sequence[Any]) -> int:
+    stored = sum(chunk.total_uncompressed_size // max(chunk.num_values, 1) for chunk in chunks)
+    return max(1, int(_BLOCK_BYTES // (_BYTES_PER_ROW * max(len(chunks), 2) + stored)))
+
+
+def _dictionary_columns(chunks: Sequence[Any]) -> list[str]:
+    """Text that is mostly stored as codes. Asking for others as codes would mean hashing them."""
     return [
         chunk.path_in_schema
         for chunk in chunks
-        if chunk.path_in_schema in names
+        if "." not in chunk.path_in_schema
         and chunk.physical_type == "BYTE_ARRAY"
         and chunk.total_uncompressed_size < 3 * chunk.num_values  # Plain text takes 4 and more.
     ]

@@ -14,12 +14,13 @@ import pyarrow as pa
 
 from fastmr._core import Column, Kind
 from fastmr.errors import InputError, clipped, printable
-from fastmr.inputs.arrow_blocks import BLOCK_ROWS, ArrowReader
+from fastmr.inputs.arrow_blocks import ArrowReader
 from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
 
 SPLIT_ROWS = 1 << 23
 
-_PIECE_ROWS = 4 * BLOCK_ROWS
+_BLOCK_ROWS = 1 << 16
+_PIECE_ROWS = 4 * _BLOCK_ROWS
 _BYTES_PER_CELL = 8
 
 # A Column holds Python objects that Arrow has no one type for.
@@ -211,7 +212,7 @@ class _TableReader(ArrowReader):
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         block = self.block_maker("", tally)
-        for part in piece.payload.parts(BLOCK_ROWS) if piece.payload.size else ():
+        for part in piece.payload.parts(_BLOCK_ROWS) if piece.payload.size else ():
             arrays = {name: in_one_piece(part.columns[name]) for name in self.types}
             yield block(arrays, part.first, part.size)
 

@@ -210,9 +210,9 @@ def _text(column: Column, field: Field) -> pa.Array:
     column = column.packed()
     if field.blank_is_missing:
         column = column.with_validity(_tables.is_blank(column, False, True))
-    is_text = column.kind == Kind.TEXT and _core.holds_utf8(column)
     offsets = np.asarray(column.offsets)
     data = column.values[offsets[0] :]
+    is_text = column.kind == Kind.TEXT and (bytes(data).isascii() or _core.holds_utf8(column))
     if len(data) >= 1 << 31:
         large = pa.large_string() if is_text else pa.large_binary()
         return _array(large, column, offsets - offsets[0], data)

@@ -26,6 +26,9 @@ class BatchMapper(MapStep, BoundMapper):
     """What `batch` makes of a function. Calling it calls the function."""
 
     tabular = needs_arrow = True
+    # Once bound:
+    _inputs: Sequence[Field]
+    _demand: Demand
 
     def __init__(self, function: BatchFunction, columns: Sequence[ColumnRef] | None = None) -> None:
         if not callable(function):

@@ -54,12 +54,12 @@ class Columns(MapStep):
         return f"Columns(key={self.key!r}, value={self.value!r}{where})"
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        values = list(self.value)
-        for column, _ in demand.needs:  # With no `value`, a position is one in the input.
-            if column is not None and column not in values:
-                if isinstance(column, str) or not self.value:
-                    values.append(column)
-        wants, aliases = [], {}
+        named = [column for column, _ in demand.needs if column is not None]
+        # With no `value`, a position is one in the input.
+        added = [c for c in named if c not in self.value and (isinstance(c, str) or not self.value)]
+        values = [*self.value, *dict.fromkeys(added)]
+        wants = []
+        aliases: dict[ColumnRef | None, int] = {}
         for position, column in enumerate(values):
             names: set[ColumnRef | None] = {column if isinstance(column, str) else None}
             names = (names - {None}) | {position if self.value else column}

@@ -266,8 +266,8 @@ class MetricReducer(ReduceStep):
             keys, batch = self._grouped(bound, schema, stretch.gather())
             states = self._fold(bound, batch, earlier)
             if done := len(batch) - stretch.continues:
-                finished = ([c.slice(0, done) for c in side] for side in (keys, states))
-                yield partial(bound.records, *finished)
+                ended, totals = ([c.slice(0, done) for c in side] for side in (keys, states))
+                yield partial(bound.records, ended, totals)
             if not stretch.continues:
                 return
             earlier, stretch = [c.slice(done, done + 1) for c in states], next(stretches)

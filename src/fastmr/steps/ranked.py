@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 from fastmr import _core, _tables
 from fastmr._core import Column, Kind
@@ -30,13 +31,8 @@ class RankedMetrics(MetricReducer):
         self, metrics: Sequence[Metric], order_by: str | Sequence[str] | None, limit: int | None
     ) -> None:
         super().__init__(metrics, Declared())
-        self._order_by = (
-            list(order_by)
-            if isinstance(order_by, (list, tuple))
-            else [order_by]
-            if order_by
-            else []
-        )
+        listed = order_by if isinstance(order_by, (list, tuple)) else [order_by] if order_by else []
+        self._order_by: list[Any] = list(listed)
         self._limit = limit
         if not all(isinstance(name, str) for name in self._order_by):
             raise JobError(

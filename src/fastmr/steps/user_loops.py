@@ -68,7 +68,7 @@ def _fingerprint(value: Any) -> Hashable:
         return repr(value)
     if isinstance(value, type):  # A task's copy of a named tuple's class is a new object.
         return value.__qualname__, getattr(value, "_fields", ())
-    return value if callable(value) or isinstance(value, ModuleType) else type(value)
+    return value if callable(value) or isinstance(value, ModuleType) else repr(type(value))
 
 
 def _compile(function: Any, arrays: Sequence[Any]) -> _Compiled:
@@ -134,7 +134,7 @@ def run_plain(function: Any, arrays: Sequence[Any], groups: KeyGroups, width: in
             )
             if len(row) != width or not all(map(_is_number, row)):
                 raise JobError(
-                    f"{groups.place(len(rows)).where}: {function.__name__} returned {returned!r:.60}",
+                    f"{groups.place(len(rows)).where}: the function returned {returned!r:.60}",
                     "return a number, or a tuple with a name for each item: .of(..., name=[...])",
                 )
             rows.append(row)

@@ -1,4 +1,4 @@
-"""Filters in the form that pandas and pyarrow use: `[("amount", ">", 20), ("city", "in", [...])]`."""
+"""Filters in the form that pandas and pyarrow use, such as `[("amount", ">", 20)]`."""
 
 from __future__ import annotations
 

@@ -13,9 +13,9 @@ cdef inline int _order(Column column, int64_t row, Column constants, int64_t i,
     cdef double x, y
     cdef Number m, n
     if layout == Kind.TEXT:
-        return compare_bytes(column.data + column.starts[row], column.ends[row] - column.starts[row],
-                             constants.data + constants.starts[i],
-                             constants.ends[i] - constants.starts[i])
+        a, b = column.starts[row], constants.starts[i]
+        return compare_bytes(column.data + a, column.ends[row] - a,
+                             constants.data + b, constants.ends[i] - b)
     if layout == Kind.INT64:
         a, b = (<int64_t*>column.data)[row], (<int64_t*>constants.data)[i]
         return <int>(a > b) - <int>(a < b)
