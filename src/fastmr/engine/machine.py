@@ -7,11 +7,6 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
-from fastmr.sizes import parse_size
-from fastmr.sizes import size_text as format_size
-
-__all__ = ["format_size", "parse_size", "usable_cores", "usable_memory"]
-
 _MEMBERSHIP = "/proc/self/cgroup"
 _CGROUPS = "/sys/fs/cgroup"
 

@@ -79,8 +79,8 @@ def not_utf8(file: TextFile, block: Block) -> InputError:
 
 
 def _error(file: TextFile, block: Block, row: _BadRow) -> InputError:
-    where, line = file.place(block, row.start, row.end)
-    return InputError(f"{where}: {row.problem}", row.hint, line[:300])
+    where, line = file.place(block, row.start, min(row.end, row.start + 1000))
+    return InputError(f"{where}: {row.problem}", row.hint, line)
 
 
 def _misshapen(layout: Layout, start: int, end: int, fields: int) -> _BadRow:
