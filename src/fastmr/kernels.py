@@ -3,7 +3,7 @@
 A set of keys is a buffer of bytes and one more offset than there are keys, as in Arrow: key `i` is
 `data[offsets[i]:offsets[i + 1]]`. Every function releases the GIL.
 
->>> data, offsets = pack([b"upma", b"chai", b"dosa", b"chai"])
+>>> data, offsets = pack([b"upma", b"chai", b"poha", b"chai"])
 >>> partition(data, offsets, 3).tolist(), sort(data, offsets).tolist()
 ([1, 1, 2, 1], [1, 3, 2, 0])
 """
