@@ -173,8 +173,12 @@ cdef bint is_decimal(object value) except -1:
 
 
 cdef bint _is_numpy_scalar(object value) except -1:
-    return _is_instance(value, "numpy", "generic") and not _is_instance(
-        value.item(), "numpy", "generic")
+    """Whether it has a Python twin. Of a time in nanoseconds, `item` gives only the count."""
+    if not _is_instance(value, "numpy", "generic"):
+        return False
+    twin = value.item()
+    return not (_is_instance(twin, "numpy", "generic")
+                or (type(twin) is int and value.dtype.kind in "mM"))
 
 
 cdef inline bytes text_bytes(object text):
@@ -192,10 +196,17 @@ def tuple_item(Column tuples not None, int64_t position):
             box += 5
             for _ in range(position):
                 box = box_end(box)
+        elif box[0] == BOX_PICKLE and isinstance(_unbox(box), tuple):  # A named tuple.
+            plain = [tuple(each) if isinstance(each, tuple) else each for each in tuples.to_list()]
+            return tuple_item(Column.of(OBJECT, plain), position)
         elif box[0] != BOX_NONE:
             return None, row
         items.starts[row], items.ends[row] = box - tuples.data, box_end(box) - tuples.data
     return items, -1
+
+
+cdef bint _is_number(object value) except -1:
+    return value.is_finite() if is_decimal(value) else kind_of(value) in (INT64, FLOAT64)
 
 
 def unbox_numbers(Column objects not None):
@@ -216,7 +227,7 @@ def unbox_numbers(Column objects not None):
             numbers.push_missing()
         elif box[0] < BOX_INT:
             numbers.push_number(make_number(box[0] == BOX_TRUE, 0))
-        elif box[0] == BOX_PICKLE and kind_of(_unbox(box)) in (INT64, FLOAT64, NUMBER):
+        elif box[0] == BOX_PICKLE and _is_number(_unbox(box)):
             wide = True
         else:
             return None, row

@@ -7,7 +7,7 @@
 #                         and ascends, just its bytes, so a plain Text key is never copied
 #
 # A descending field has its bits inverted. A field that may be missing starts with a byte that
-# puts missing keys last; UTF-8 text needs none, since no valid text starts with 0xFF.
+# puts missing keys last; ascending UTF-8 needs none, since no valid text starts with 0xFF.
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -49,7 +49,8 @@ cdef class KeyCodec:
             if kind in (OBJECT, INDEX):
                 raise TypeError(f"a key cannot hold {Kind(kind).name}")
             self.fields[i] = KeyField(
-                kind, 0xFF if descending else 0, nullable, nullable and kind != TEXT,
+                kind, 0xFF if descending else 0, nullable,
+                nullable and (kind != TEXT or descending),
                 kind < OBJECT and i == self.count - 1 and not descending, scale)
 
     def __reduce__(self):

@@ -102,17 +102,25 @@ cdef int _push_checked(Column column, object value) except -1:
             raise OverflowError("it has too many digits")
         return column.push_number(number)
     if kind in (TIMESTAMP_NS, INSTANT_NS) and given == kind - (TIMESTAMP_NS - TIMESTAMP):
-        return column.push_integer(1000 * _since_epoch(value, kind))
+        return column.push_integer(1000 * _since_epoch(value, kind) + _nanoseconds(value))
     if given != kind:
         raise TypeError(f"it is of type {type(value).__name__}")
     if DATE <= kind <= INSTANT:
+        if _nanoseconds(value):
+            raise OverflowError("it is finer than a microsecond")
         return column.push_integer(_since_epoch(value, kind))
     return column.push_integer(0 if value is None else int(value))
 
 
 cdef object _since_epoch(object moment, Kind kind):
     elapsed = (moment.item() if _is_numpy_scalar(moment) else moment) - _epoch(kind)
-    return elapsed.days if kind == DATE else elapsed // elapsed.resolution
+    if kind == DATE:
+        return elapsed.days
+    return (elapsed.days * 86400 + elapsed.seconds) * 1000000 + elapsed.microseconds
+
+
+cdef object _nanoseconds(object moment):
+    return getattr(moment, "nanosecond", 0)  # pandas' Timestamp is a datetime that has them.
 
 
 cdef inline object object_at(Column column, int64_t row):

@@ -64,10 +64,13 @@ cdef class Collector:
     cdef readonly tuple kinds
     cdef readonly bint as_tuple, saw_foreign
     cdef bint inferred
+    cdef tuple nullable  # The fields in which None is a missing value.
     cdef list columns
     cdef Column only  # None if the side is a tuple, or its kind is not known yet
 
-    def __init__(self, str side, kinds=None, bint as_tuple=False, bint inferred=False):
+    def __init__(self, str side, kinds=None, bint as_tuple=False, bint inferred=False,
+                 nullable=()):
+        self.nullable = tuple(nullable)
         self.side, self.as_tuple, self.inferred = side, as_tuple, inferred or kinds is None
         self.kinds = None if kinds is None else tuple(kinds)
         self._take()
@@ -90,9 +93,12 @@ cdef class Collector:
         self._take()
         return 0
 
-    cdef inline int _push_field(self, Column column, object value) except -1:
-        if unlikely(column.kind >= FLOAT64 and self.inferred and type(value) is not float
-                    and kind_of(value) != column.kind):
+    cdef inline int _push_field(self, int64_t field, object value) except -1:
+        cdef Column column = self.columns[field]
+        if unlikely(value is None) and field in self.nullable:
+            return column.push_missing()
+        if unlikely(column.kind >= FLOAT64 and self.inferred and column.kind != (
+                FLOAT64 if type(value) is float else kind_of(value))):
             raise TypeError(f"it is of type {type(value).__name__}")
         self.saw_foreign |= push_object(column, value)
         return 0
@@ -102,11 +108,11 @@ cdef class Collector:
         if unlikely(self.kinds is None):
             self._infer(value)
         if likely(not self.as_tuple):
-            return self._push_field(self.only, value)
+            return self._push_field(0, value)
         if not isinstance(value, tuple) or len(value) != len(self.columns):
             raise TypeError(f"it is not a tuple of {len(self.columns)}")
         for i in range(len(self.columns)):
-            self._push_field(<Column>self.columns[i], value[i])
+            self._push_field(i, value[i])
         return 0
 
     cdef int64_t nbytes(self) noexcept:

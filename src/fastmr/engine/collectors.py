@@ -13,7 +13,7 @@ from fastmr.engine.runs import Partitioned, Run, RunStore, joined, merged_as_had
 from fastmr.inputs.source import Tally
 from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
-from fastmr.records.shape import REAL_KINDS, Records, Shape
+from fastmr.records.shape import REAL_KINDS, Records, Shape, require_one_key_type
 from fastmr.steps.base import made
 from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
 from fastmr.steps.task import Task
@@ -47,6 +47,8 @@ class Collector(ABC):
         for records in batches:
             if not records.size:
                 continue
+            if shape is not None and records.shape.key is not shape.key:
+                require_one_key_type([shape, records.shape])
             if shape is None or records.shape.foreign > shape.foreign:
                 self.shape = shape = records.shape
                 self._schema = Schema(shape, self.plan.ordering)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from fastmr._core import Kind
 from fastmr.engine.executors import Executor
 from fastmr.engine.folding import TooManyKeys
 from fastmr.engine.map_task import MapOutput
@@ -14,10 +13,10 @@ from fastmr.engine.output import Destination
 from fastmr.engine.plan import Plan
 from fastmr.engine.reduce_task import ReduceOutput
 from fastmr.engine.runs import Partitioned, Run, reducer_inputs
-from fastmr.errors import InputError, JobError
+from fastmr.errors import InputError
 from fastmr.inputs.source import Split, Tally, WrongGuess
 from fastmr.records.schema import Schema
-from fastmr.records.shape import Shape
+from fastmr.records.shape import require_one_key_type
 from fastmr.steps.base import Shuffled
 
 
@@ -87,7 +86,8 @@ class Driver:
 
     def shuffled(self, maps: Sequence[MapOutput]) -> Shuffled | None:
         shapes = [shape for output in maps for shape in output.shapes]
-        shape = _common_shape(shapes) if shapes else self.plan.mapper.shape
+        require_one_key_type(shapes)
+        shape = shapes[0] if shapes else self.plan.mapper.shape
         scales = [max(each) for each in zip(*(s for o in maps for s in o.scales), strict=True)]
         return shape and Shuffled(Schema(shape, self.plan.ordering), scales)
 
@@ -112,16 +112,3 @@ def total_of(outputs: Sequence[MapOutput | ReduceOutput]) -> Tally:
     for output in outputs:
         total.absorb(output.tally)
     return total
-
-
-def _common_shape(shapes: Sequence[Shape]) -> Shape:
-    def key_type(shape: Shape) -> str:
-        names = ", ".join((Kind.TEXT if k == Kind.RAW else k).name for k in shape.key.kinds)
-        return f"({names})" if shape.key.as_tuple else names
-
-    if len(found := sorted(set(map(key_type, shapes)))) > 1:
-        raise JobError(
-            f"the mapper yielded keys of mixed types: {' and '.join(found)}",
-            "keys of mixed types have no order: convert them all, say with str()",
-        )
-    return shapes[0]

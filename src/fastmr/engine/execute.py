@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -94,6 +95,11 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         folder = output_folder(output, options.overwrite)  # It refuses before a pipe is drained.
         if options.cluster is not None:  # The workers share this storage, if no other.
             options = options._replace(temp_dir=options.temp_dir or folder.nearby)
+    elif isinstance(output, io.TextIOBase):
+        raise OutputError(
+            "the output is open for text, but parts are bytes",
+            'open it with "wb", or pass sys.stdout.buffer or an io.BytesIO',
+        )
     elif output is not None and not hasattr(output, "write"):
         raise OutputError(
             f"the output must be a folder's path or a binary file, not {output!r:.60}"

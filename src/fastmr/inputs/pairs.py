@@ -39,6 +39,13 @@ class PairSource(Source):
     def names(self) -> Sequence[str]:
         return [field.name for field in self._fields]
 
+    def as_lists(self) -> dict[str, list[object]]:
+        columns = [(*batch.keys, *batch.values) for batch in self._batches]
+        return {
+            name: [value for each in columns for value in each[i].to_list()]
+            for i, name in enumerate(self.names())
+        }
+
     def splits(self) -> list[Split]:
         groups: list[list[tuple[int, list[Column]]]] = [[]]
         row = 0

@@ -35,7 +35,12 @@ def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> 
         return _open_paths([*head, *items], tabular, conf, scratch)
     from fastmr.inputs.pairs import PairSource
 
-    return PairSource.of(chain(head, items))
+    pairs = PairSource.of(chain(head, items))
+    if not tabular or not head:
+        return pairs
+    from fastmr.inputs.tables import open_table
+
+    return open_table(pairs.as_lists())  # Which finds each column's type.
 
 
 def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fastmr import _core
 from fastmr._core import Column, Fields, Kind
+from fastmr.errors import JobError
 
 TEXT_KINDS = (Kind.TEXT, Kind.RAW)
 REAL_KINDS = (Kind.FLOAT32, Kind.FLOAT64)
@@ -98,6 +99,20 @@ class Records(NamedTuple):
         if self.locate:
             return self.locate(row)
         return Place(f"key {self.shape.key.in_python(self.keys)[row]!r:.80}")
+
+
+def require_one_key_type(shapes: Iterable[Shape]) -> None:
+    """For records from several lives of a mapper, each of which has checked only its own."""
+
+    def key_type(shape: Shape) -> str:
+        names = ", ".join((Kind.TEXT if k == Kind.RAW else k).name for k in shape.key.kinds)
+        return f"({names})" if shape.key.as_tuple else names
+
+    if len(found := sorted(set(map(key_type, shapes)))) > 1:
+        raise JobError(
+            f"the mapper yielded keys of mixed types: {' and '.join(found)}",
+            "keys of mixed types have no order: convert them all, say with str()",
+        )
 
 
 def no_records(shape: Shape) -> Records:

@@ -169,8 +169,9 @@ class _Run:
         self._key, self._value = key, value
         self._place = Place(f"{'map' if task.is_map else 'reduce'} task {task.number}")
         self._instance: _Step | None = None
+        nullable = [i for i, field in enumerate(key.fields if key else ()) if field.nullable]
         self.emitter = Emitter(
-            Collector("key", key.kinds, key.as_tuple) if key else Collector("key"),
+            Collector("key", key and key.kinds, bool(key and key.as_tuple), nullable=nullable),
             Collector("value", value.kinds, value.as_tuple),
         )
 

@@ -1,0 +1,91 @@
+"""Keys and values of the less usual types, and mixtures of them."""
+
+import datetime
+import io
+from collections import namedtuple
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import fastmr as mr
+
+Sale = namedtuple("Sale", "count amount")
+
+
+def test_a_float_among_decimal_keys_is_refused_rather_than_sorted_apart():
+    with pytest.raises(mr.JobError, match="mixed types"):
+        mr.Job().run([(Decimal("1.5"), 1), (100.0, 2)])
+
+
+@pytest.mark.parametrize("last", [1, ("a",)])
+def test_keys_of_mixed_types_are_refused_however_a_split_is_cut(tmp_path, last):
+    path = tmp_path / "long.txt"
+    path.write_text("first\n" + ("x" * 999 + "\n") * 12_000 + "last\n")
+
+    @mr.stateless
+    def ends(offset, line):
+        if line[0] != "x":
+            yield "a" if line == "first" else last, 1
+
+    with pytest.raises(mr.JobError, match="mixed types"):
+        mr.Job(ends, mr.Count()).run(path, workers=2)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+@pytest.mark.parametrize("text", ["1970-01-02", "1969-12-31 23:59:59", "2024-03-01 10:00+05:30"])
+def test_a_pandas_timestamp_key_keeps_its_moment(text, unit):
+    result = mr.Job().run([(pd.Timestamp(text).as_unit(unit), 1)])
+    assert list(result) == [(datetime.datetime.fromisoformat(text), 1)]
+
+
+def test_keys_that_differ_by_nanoseconds_are_not_merged():
+    with pytest.raises(mr.JobError, match="yield it as a str"):
+        mr.Job().run([(pd.Timestamp(1), 1), (pd.Timestamp(2), 1)])
+
+
+@pytest.mark.parametrize("time", [np.datetime64("2024-01-01", "ns"), np.timedelta64(5, "ns")])
+def test_numpy_nanoseconds_do_not_turn_into_integers(time):
+    [(_, value)] = mr.Job().run([("a", time)])
+    assert (type(value), value) == (type(time), time)
+
+
+@pytest.mark.parametrize("metric", [mr.Min(), mr.Mean()])
+@pytest.mark.parametrize("text", ["NaN", "Infinity"])
+def test_a_decimal_that_is_not_finite_is_no_number(metric, text):
+    with pytest.raises(mr.JobError, match="not a number"):
+        mr.Job(None, metric).run([("a", Decimal(text)), ("a", 2)])
+
+
+def test_metrics_take_the_items_of_named_tuples():
+    pairs = [("a", Sale(1, 20)), ("a", (2, 5)), ("a", Sale(3, 7))]
+    assert list(mr.Job(None, [mr.Sum(0), mr.Max(1)]).run(pairs)) == [("a", (6, 20))]
+
+
+@pytest.mark.parametrize("key", ["a", 7])
+def test_a_python_combiner_passes_a_missing_key_on(key):
+    def total(key, values):
+        yield key, sum(values)
+
+    table = pa.table({"k": [None, key, None], "v": [1, 2, 3]})
+    job = mr.Job(mr.Columns("k", "v"), total, combiner=total)
+    assert list(job.run(table)) == [(key, 2), (None, 4)]
+
+
+@pytest.mark.parametrize(("low", "high"), [("", "a"), (1, 2)])
+def test_a_missing_key_comes_last_when_descending_whatever_its_type(low, high):
+    job = mr.Job(mr.Columns("k"), mr.Count(), descending=True)
+    assert list(job.run(pa.table({"k": [low, None, high]}))) == [(high, 1), (low, 1), (None, 1)]
+
+
+def test_columns_read_pairs_as_a_key_and_a_value():
+    pairs = [("b", 1), ("a", 2), ("b", 3)]
+    assert list(mr.aggregate(pairs, by="key", metrics=mr.Sum("value"))) == [("a", 2), ("b", 4)]
+    assert list(mr.Job(mr.Columns(1), mr.Count()).run(iter(pairs))) == [(1, 1), (2, 1), (3, 1)]
+
+
+def test_an_output_that_is_open_for_text_is_refused():
+    with pytest.raises(mr.OutputError, match="open for text"):
+        mr.Job().run([("a", 1)], io.StringIO())
