@@ -86,6 +86,12 @@ def test_columns_read_pairs_as_a_key_and_a_value():
     assert list(mr.Job(mr.Columns(1), mr.Count()).run(iter(pairs))) == [(1, 1), (2, 1), (3, 1)]
 
 
+@pytest.mark.parametrize("values", [[(1, 2), (3, 4)], [{"x": 1}, {"y": 2}], [2**60 + 1, 0.5], []])
+def test_columns_leave_the_values_of_pairs_as_they_are(values):
+    pairs = [("a", value) for value in values]
+    assert list(mr.Job(mr.Columns("key", "value")).run(pairs)) == pairs
+
+
 def test_an_output_that_is_open_for_text_is_refused():
     with pytest.raises(mr.OutputError, match="open for text"):
         mr.Job().run([("a", 1)], io.StringIO())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from fastmr._core import BadOutput, Collector, Column, Emitter, Kind
+from fastmr._core import BadOutput, Collector, Column, Emitter, Kind, concatenate, kind_of
 from fastmr.errors import InputError
 from fastmr.inputs.plain import as_wanted, wanted_field
 from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want, position_of
@@ -39,12 +39,15 @@ class PairSource(Source):
     def names(self) -> Sequence[str]:
         return [field.name for field in self._fields]
 
-    def as_lists(self) -> dict[str, list[object]]:
-        columns = [(*batch.keys, *batch.values) for batch in self._batches]
-        return {
-            name: [value for each in columns for value in each[i].to_list()]
-            for i, name in enumerate(self.names())
-        }
+    def as_columns(self) -> dict[str, list[object] | Column]:
+        """Values of one plain type are a list, for Arrow to type. It would alter any others."""
+        columns: dict[str, list[object] | Column] = {}
+        for i, name in enumerate(self.names()):
+            whole = concatenate([(*batch.keys, *batch.values)[i] for batch in self._batches])
+            values = whole.to_list()
+            kinds = set(map(kind_of, values)) - {Kind.NOTHING}
+            columns[name] = whole if len(kinds) > 1 or Kind.OBJECT in kinds else values
+        return columns
 
     def splits(self) -> list[Split]:
         groups: list[list[tuple[int, list[Column]]]] = [[]]

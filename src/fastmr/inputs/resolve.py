@@ -36,11 +36,11 @@ def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> 
     from fastmr.inputs.pairs import PairSource
 
     pairs = PairSource.of(chain(head, items))
-    if not tabular or not head:
+    if not tabular:
         return pairs
     from fastmr.inputs.tables import open_table
 
-    return open_table(pairs.as_lists())  # Which finds each column's type.
+    return open_table(pairs.as_columns())
 
 
 def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:

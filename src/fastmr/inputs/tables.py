@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,8 +20,8 @@ from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
 
 SPLIT_ROWS = 1 << 23
 
-_BLOCK_ROWS = 1 << 16
-_PIECE_ROWS = 4 * _BLOCK_ROWS
+_FEWEST_ROWS, _BLOCK_ROWS = 1 << 12, 1 << 16
+_PIECE_ROWS = 8 * _BLOCK_ROWS
 _BYTES_PER_CELL = 8
 
 # A Column holds Python objects that Arrow has no one type for.
@@ -45,7 +46,7 @@ def _is_frame_of(library: str, given: object) -> bool:
 
 def as_stored(values: Any, name: str) -> Stored:
     """Convert an array or a sequence. Outside Arrow, NaN and NaT are how a value is missing."""
-    if isinstance(values, pa.ChunkedArray):
+    if isinstance(values, (pa.ChunkedArray, Column)):
         return values
     if (
         isinstance(values, (str, bytes, Mapping))
@@ -182,6 +183,16 @@ class _RowRange:
         starts = range(0, self.size or 1, rows)
         return [self.part(start, min(start + rows, self.size)) for start in starts]
 
+    def blocks(self) -> list[_RowRange]:
+        """Parts that end where chunks do, and so need no copy, unless the chunks are tiny."""
+        chunked = (getattr(column, "chunks", ()) for column in self.columns.values())
+        edges = [0]
+        for end in sorted({end for chunks in chunked for end in accumulate(map(len, chunks))}):
+            if end - edges[-1] >= _FEWEST_ROWS and end < self.size:
+                edges.append(end)
+        spans = pairwise([*edges, self.size] if self.size else [])
+        return [block for span in spans for block in self.part(*span).parts(_BLOCK_ROWS)]
+
     def cut(self, rows: int) -> list[Split]:
         return [part.as_split() for part in self.parts(rows)]
 
@@ -212,7 +223,7 @@ class _TableReader(ArrowReader):
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         block = self.block_maker("", tally)
-        for part in piece.payload.parts(_BLOCK_ROWS) if piece.payload.size else ():
+        for part in piece.payload.blocks():
             arrays = {name: in_one_piece(part.columns[name]) for name in self.types}
             yield block(arrays, part.first, part.size)
 
