@@ -51,6 +51,14 @@ def test_every_kind_of_table_gives_one_answer(given):
     assert sums(given()) == SUMS
 
 
+def test_columns_that_are_chunked_differently_stay_in_step():
+    numbers = np.arange(100_000)
+    cuts = {"a": [10, 5000, 5000, 99_999], "b": [7000, 80_000]}
+    table = {name: pa.chunked_array(np.split(numbers, at)) for name, at in cuts.items()}
+    result = mr.aggregate(table, by="a", metrics=mr.Sum("b")).to_arrow()
+    assert result["a"].to_pylist() == result["sum_b"].to_pylist() == numbers.tolist()
+
+
 def test_a_result_is_a_table_to_the_next_job():
     first = mr.aggregate(TABLE, by="item", metrics=[mr.Count(), mr.Sum("amount")])
     second = mr.aggregate(first, by="count", metrics=[mr.Max("sum_amount"), mr.Min("item")])
