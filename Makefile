@@ -25,7 +25,7 @@ test-hadoop: $(VENV)/.built $(VENV)/.has-test
 lint: $(VENV)/.built $(VENV)/.has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
+	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/stubtest --mypy-config-file pyproject.toml $(EXTENSIONS:src/fastmr/%.pyx=fastmr.%)
 	$(BIN)/lint-imports
