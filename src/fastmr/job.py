@@ -67,7 +67,7 @@ class Job:
         self.num_reducers = (
             self.conf.integer(_REDUCERS, 1) if num_reducers is None else num_reducers
         )
-        self.descending = descending if isinstance(descending, int) else tuple(descending)
+        self.descending = tuple(descending) if isinstance(descending, Iterable) else descending
         self.group_fields = (
             tuple(group_fields) if isinstance(group_fields, Iterable) else group_fields
         )
@@ -137,7 +137,7 @@ class Job:
     def _descending(self) -> bool | tuple[int, ...]:
         if isinstance(self.descending, bool):
             return self.descending
-        fields = (self.descending,) if isinstance(self.descending, int) else self.descending
+        fields = self.descending if isinstance(self.descending, tuple) else (self.descending,)
         if not all(isinstance(field, int) and field >= 0 for field in fields):
             raise JobError(f"descending must be True or key fields counted from 0, not {fields}")
         return fields
@@ -146,8 +146,8 @@ class Job:
         fields = self.group_fields
         if fields is None:
             return None
-        listed = list(range(max(fields, 1))) if isinstance(fields, int) else list(fields)
-        if not listed or listed != list(range(len(listed))):
+        listed = tuple(range(max(fields, 1))) if isinstance(fields, int) else fields
+        if not isinstance(listed, tuple) or not listed or listed != tuple(range(len(listed))):
             raise JobError(
                 f"group_fields must be the key's first fields, counted from 0, not {fields}",
                 "only neighbours in the sort can be grouped: put those fields first in the key",

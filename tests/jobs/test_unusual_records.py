@@ -95,3 +95,21 @@ def test_columns_leave_the_values_of_pairs_as_they_are(values):
 def test_an_output_that_is_open_for_text_is_refused():
     with pytest.raises(mr.OutputError, match="open for text"):
         mr.Job().run([("a", 1)], io.StringIO())
+
+
+def test_a_combiner_that_unsorts_its_keys_gives_one_answer_on_any_workers():
+    def scramble(key, values):
+        yield key * 7919 % 1009, sum(values)
+
+    conf = {"mapreduce.task.io.sort.mb": 1}
+    job = mr.Job(None, mr.Sum(), combiner=scramble, map_types=(int, int), conf=conf)
+    pairs = [(i % 900, i) for i in range(40_000)]  # Two spills, so they are not combined again.
+    alone = list(job.run(pairs, workers=1))
+    assert list(job.run(pairs, workers=3)) == alone
+    assert sum(total for _, total in alone) == sum(range(40_000))
+
+
+@pytest.mark.parametrize("option", [{"descending": None}, {"group_fields": 1.5}])
+def test_key_fields_that_are_no_positions_are_refused(option):
+    with pytest.raises(mr.JobError, match="counted from 0"):
+        mr.Job(**option)

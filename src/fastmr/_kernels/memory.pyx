@@ -38,11 +38,14 @@ cdef enum:
     PADDING = 64
     HUGE_PAGE = 2 << 20
     LARGEST_POOLED = 4 << 20
+    POOL_LIMIT = 24 << 20
 
 cdef mutex _pool_lock
 cdef uint8_t* _pool[32]  # A list for each power of two, linked through the blocks' first bytes.
 cdef int64_t _pooled = 0
-cdef int64_t _pool_limit = (16 + 4 * (os.cpu_count() or 1)) << 20
+cdef int64_t _in_use = 0  # Of blocks that could be pooled.
+# More threads free more blocks at once. Tying that to use keeps a small memory limit safe.
+cdef int64_t _most_extra = 4 * max((os.cpu_count() or 1) - 2, 0) << 20
 
 
 cdef int64_t _block_size(int64_t size) noexcept nogil:
@@ -54,7 +57,7 @@ cdef int64_t _block_size(int64_t size) noexcept nogil:
 
 
 cdef uint8_t* _allocate(int64_t size) noexcept nogil:
-    global _pooled
+    global _pooled, _in_use
     cdef uint8_t* block
     cdef int order = 63 - leading_zeros(size)
     if size > LARGEST_POOLED and not SANITIZING:
@@ -65,6 +68,7 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
         use_huge_pages(block, size)
         return block
     _pool_lock.lock()
+    _in_use += size
     block = _pool[order & 31]
     if block:
         _pool[order] = (<uint8_t**>block)[0]
@@ -74,13 +78,14 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
 
 
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
-    global _pooled
+    global _pooled, _in_use
     cdef int order = 63 - leading_zeros(size)
     if size > LARGEST_POOLED and not SANITIZING:
         munmap(block, size)
         return
     _pool_lock.lock()
-    if _pooled + size <= _pool_limit and not SANITIZING:
+    _in_use -= size
+    if _pooled + size <= POOL_LIMIT + min(_most_extra, _in_use // 2) and not SANITIZING:
         (<uint8_t**>block)[0] = _pool[order]
         _pool[order] = block
         _pooled += size

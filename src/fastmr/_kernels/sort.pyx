@@ -86,7 +86,7 @@ cdef class _Sorter:
         with nogil:
             self._run(2 * share, small)
         ranges = <Range*>small.data
-        for i in range(small.size // sizeof(Range)):
+        for i in range(small.size // <int64_t>sizeof(Range)):
             if dealt >= share * len(sorters):
                 sorters.append(_new_sorter(self.keys, self.entries))
             (<_Sorter>sorters[len(sorters) - 1]).push(ranges[i].start, ranges[i].stop,

@@ -79,10 +79,12 @@ class ReduceTask(NamedTuple):
         with RunStore(self.workspace, self.share.block_size) as store:
             run = store.narrowed(self.run, self.share.fan_in, as_hadoop)
         stable, is_native = self.plan.order == "input", self.plan.reducer.runs == "native"
+        # A user's combiner may change keys, and then its runs are not sorted.
+        is_sorted = self.plan.combiner is None or self.plan.combiner.runs == "native"
         stretches: Iterator[Stretch]
         if not schema.groups_whole_keys:
             stretches = windows(run, stable, schema)
-        elif is_native and self.share.threads > 1 and not as_hadoop and can_cut(run):
+        elif is_native and is_sorted and self.share.threads > 1 and not as_hadoop and can_cut(run):
             stretches = key_ranges(run, stable)
         else:
             stretches = windows(run, stable)
