@@ -111,16 +111,15 @@ class Schema:
             return self.codec.decode(keys.take(last)), Batch(batch.keys, batch.bounds, values)
         if self.groups_whole_keys:
             return self.codec.decode(batch.keys), batch
-        names = self.codec.prefixes(batch.keys, self.group_fields)
-        grouped = Batch(names, batch.bounds, batch.values).coalesced()
+        grouped = self._regrouped(batch)
         return self.codec.decode(grouped.keys, self.group_fields), grouped
 
     def count_groups(self, batch: Batch) -> int:
-        if self.groups_whole_keys:
-            return len(batch)
-        return len(
-            Batch(self.codec.prefixes(batch.keys, self.group_fields), batch.bounds, ()).coalesced()
-        )
+        return len(batch if self.groups_whole_keys else self._regrouped(batch))
+
+    def _regrouped(self, batch: Batch) -> Batch:
+        names = self.codec.prefixes(batch.keys, self.group_fields)
+        return Batch(names, batch.bounds, batch.values).coalesced()
 
     def run_bytes(self, batch: Batch) -> int:
         """What the batch adds to the size of a run in Hadoop."""
