@@ -57,6 +57,7 @@ cdef class Column:
     cdef object owner       # keeps alive whatever else the pointers point into
     cdef Column codes       # a hint: rows with one code hold one value
     cdef int64_t code_count
+    cdef int64_t longest    # a hint: no value is longer, unless it is 0
     cdef bint whole_lines   # a hint: nothing but line ends lies between the values
 
     cdef int reserve(self, int64_t rows, int64_t size) except -1 nogil

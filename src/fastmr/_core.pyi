@@ -228,6 +228,7 @@ def partitions_of(hashes: Column, num_reducers: int) -> Column: ...
 def hadoop_sizes(columns: Iterable[Column], rows: int) -> Column:
     """Each row's serialised size, as INDEX."""
 
+def total(sizes: Column) -> int: ...
 def hadoop_bytes(columns: Iterable[Column]) -> int:
     """The sum of `hadoop_sizes`."""
 
@@ -264,11 +265,25 @@ class FoldTable:
     def __len__(self) -> int: ...
     @property
     def nbytes(self) -> int: ...
+    @property
+    def records(self) -> int: ...
     def add(self, keys: Column, values: Iterable[Column]) -> None: ...
     def finish(self) -> Column:
         """Stop taking records, and return the keys."""
     def take(self, rows: Column) -> Batch:
         """These keys, each with one record: its states."""
+
+@final
+class SharedFold:
+    """`count` fold tables that any threads may add to at once. A key always goes to the same."""
+
+    def __init__(self, operations: Sequence[tuple[Operation, int]], count: int) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def table_sizes(self) -> list[int]: ...
+    def add(self, keys: Column, values: Iterable[Column]) -> None: ...
+    def take(self, shard: int) -> FoldTable:
+        """Return one of the tables, and put an empty one in its place."""
 
 @final
 class Buckets:
@@ -313,7 +328,8 @@ class Spill:
         """Return the keys to be ordered. Each record has one of them; some may be equal."""
     def sort(self, keys: Column, order: KeyOrder, as_hadoop: bool) -> list[tuple[int, int, int]]:
         """Order a key's values as Hadoop would, or as added. Return each partition's records."""
-    def take(self, start: int, stop: int) -> Batch: ...
+    def take(self, start: int, stop: int, lend: bool = False) -> Batch:
+        """With `lend`, long text is not copied, and the batch keeps the spill's values alive."""
 
 def tag_keys(keys: Column, partitions: Column) -> Column:
     """Append its partition to each key, for partitioners that may part equal keys."""

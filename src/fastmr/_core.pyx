@@ -25,6 +25,7 @@ include "_kernels/key_table.pyx"
 include "_kernels/states.pyx"
 include "_kernels/fold.pyx"
 include "_kernels/buckets.pyx"
+include "_kernels/shared_fold.pyx"
 
 include "_kernels/hadoop_order.pyx"
 include "_kernels/spill.pyx"

@@ -13,6 +13,9 @@ def unpack_bits(bits: _Bytes, start: int, count: int) -> Buffer:
     """Turn part of an Arrow bitmap into flags."""
 
 def pack_bits(flags: _Bytes) -> Buffer: ...
+def rebased_offsets(text: Column, narrow: bool) -> tuple[Buffer, bool]:
+    """A packed column's offsets from 0, in 32 bits if `narrow`; and whether any value is empty."""
+
 def from_views(kind: Kind, views: _Bytes, buffers: list[_Bytes], valid: Buffer | None) -> Column:
     """Copy Arrow's string views. Those that are not `valid` become empty, but not yet missing."""
 

@@ -38,8 +38,8 @@ def test_buckets_change_nothing(tmp_path, monkeypatch, orders, workers, reducers
     monkeypatch.setattr(budget, "_LARGEST_TABLE", 200_000)
     monkeypatch.setattr(folding, "INPUT_PER_BUCKET", 1000)
     monkeypatch.setattr(splits, "PIECE_BYTES", 100_000)
-    folded, read = set(), folding._Overflow.read
-    monkeypatch.setattr(folding._Overflow, "read", lambda o, n: folded.add(n) or read(o, n))
+    folded, read = set(), folding.Overflow.read
+    monkeypatch.setattr(folding.Overflow, "read", lambda o, n: folded.add(n) or read(o, n))
 
     path, expected = orders
     metrics = [mr.Count(), mr.Sum("amount"), mr.Min("amount")]

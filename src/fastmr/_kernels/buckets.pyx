@@ -4,6 +4,8 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from fastmr._kernels.bits cimport claim_places
+
 
 @cython.final
 cdef class Buckets:
@@ -87,6 +89,6 @@ cdef void _order_by_bucket(Column keys, uint64_t count, uint32_t* chosen, uint32
         ends[chosen[row] + 2] += 1
     for bucket in range(count):
         ends[bucket + 2] += ends[bucket + 1]
+    claim_places(chosen, rows, ends + 1)
     for row in range(rows):
-        order[ends[chosen[row] + 1]] = row
-        ends[chosen[row] + 1] += 1
+        order[chosen[row]] = row

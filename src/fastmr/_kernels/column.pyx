@@ -2,11 +2,15 @@
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._kernels.bits cimport copy_bytes, copy_exactly, prefetch, unlikely
 from fastmr._kernels.number cimport Number
+
+cdef enum:
+    CACHED_ROWS = 1 << 16
+    GATHER_STRIP = 512
 
 cdef extern from "Python.h" nogil:
     PyObject** tuple_items "PySequence_Fast_ITEMS"(object)
@@ -106,6 +110,29 @@ cdef uint8_t* _address(object view) except? NULL:
     return address
 
 
+ctypedef fused Offset:
+    uint32_t
+    uint64_t
+
+
+cdef int64_t _copy_text(const Offset* offsets, int64_t rows, const uint8_t* text, int64_t size,
+                        Column column) except -2 nogil:
+    """A copy, as kernels need padding. Return a bound on the sizes, or -1 for faulty offsets."""
+    cdef int64_t* out = column.ends
+    cdef Offset first = offsets[0], bits = first, sizes = 0
+    cdef int64_t row
+    for row in range(rows):  # Unlike comparisons, this suits any vector unit.
+        out[row] = <Offset>(offsets[row + 1] - first)
+        bits |= offsets[row + 1]
+        sizes |= offsets[row + 1] - offsets[row]
+    if (bits | sizes) >> (8 * sizeof(Offset) - 1) or <int64_t>offsets[rows] > size:
+        return -1
+    column.reserve(0, column.starts[rows])
+    if column.starts[rows]:
+        memcpy(column.data, text + first, column.starts[rows])
+    return sizes
+
+
 @cython.final
 @cython.no_gc
 cdef class Column:
@@ -137,23 +164,15 @@ cdef class Column:
         cdef const uint8_t* given = _address(view)
         cdef const uint8_t* source = _address(text)
         cdef bint narrow = view.itemsize == 4
-        cdef uint64_t signs = 0
-        cdef int64_t row, first, rows = len(view) - 1
+        cdef int64_t size = text.nbytes, rows = len(view) - 1
         cdef Column column = new_column(kind, rows)
-        cdef int64_t* out = column.starts
-        first = (<const int*>given)[0] if narrow else (<const int64_t*>given)[0]
         with nogil:
-            for row in range(rows + 1):
-                out[row] = ((<const int*>given)[row] if narrow else (<const int64_t*>given)[row])
-                out[row] -= first
-            for row in range(rows):  # Unlike comparisons of 64 bits, this suits any vector unit.
-                signs |= <uint64_t>out[row + 1] | (<uint64_t>out[row + 1] - <uint64_t>out[row])
-        if signs >> 63 or first < 0 or out[rows] > text.nbytes - first:
-            raise ValueError(f"offsets must rise, and lie within the {text.nbytes}-byte buffer")
-        with nogil:  # A copy, because kernels need padding after the last value.
-            column.reserve(0, out[rows])
-            if out[rows]:
-                memcpy(column.data, source + first, out[rows])
+            if narrow:
+                column.longest = _copy_text(<const uint32_t*>given, rows, source, size, column)
+            else:
+                column.longest = _copy_text(<const uint64_t*>given, rows, source, size, column)
+        if column.longest < 0:
+            raise ValueError(f"offsets must rise, and lie within the {size}-byte buffer")
         column.length = rows
         return column if valid is None else column.with_validity(valid)
 
@@ -233,7 +252,7 @@ cdef class Column:
         cdef Column part = Column.__new__(Column)
         part.kind, part.width, part.length, part.room = self.kind, self.width, stop - start, -1
         part.owner, part.bytes_held, part.whole_lines = self, self.bytes_held, self.whole_lines
-        part.data = self.data + start * self.width
+        part.data, part.longest = self.data + start * self.width, self.longest
         if self.width == 0:
             part.starts, part.ends = self.starts + start, self.ends + start
         if self.valid:
@@ -255,13 +274,13 @@ cdef class Column:
         require_kind(rows, INDEX, INDEX)
         cdef const uint32_t* index = <const uint32_t*>rows.data
         cdef int64_t row, count = rows.length
-        cdef uint32_t highest = 0
+        cdef uint32_t outside = 0, length = min(self.length, UINT32_MAX)
         cdef Column column
         with nogil:
             for row in range(count):
-                highest = max(highest, index[row])
-        if count and highest >= self.length:
-            raise IndexError(f"row {highest} lies outside {self!r}")
+                outside |= index[row] >= length
+        if outside:
+            raise IndexError(f"row {max(rows.values)} lies outside {self!r}")
         if self.width or self.valid:
             column = new_column(self.kind, count)
             with nogil:
@@ -269,11 +288,8 @@ cdef class Column:
             return column
         column = spans_within(self, self.kind, count)
         column.codes, column.code_count = rows, self.length
-        cdef int64_t* starts = column.starts
-        cdef int64_t* ends = column.ends
         with nogil:
-            for row in range(count):
-                starts[row], ends[row] = self.starts[index[row]], self.ends[index[row]]
+            _gather_spans(column, self, index)
         return column
 
     cdef inline bint is_missing(self, int64_t row) noexcept nogil:
@@ -382,9 +398,10 @@ cdef class Column:
                     out[row] = ends[row] + at
             else:
                 for row in range(count):
-                    copy_bytes(self.data + at, source.data + starts[row], ends[row] - starts[row])
                     at += ends[row] - starts[row]
                     out[row] = at
+                _copy_spans(self.data, out - 1, source.data, starts, count,
+                            source.bytes_held.capacity > LARGEST_POOLED)
         if source.valid:
             self.mark_missing(self.length)
             memcpy(self.valid + self.length, source.valid + start, count)
@@ -426,26 +443,59 @@ cdef void _gather_fixed(Cell* out, Cell* source, const uint32_t* rows,
         out[i] = source[rows[i]]
 
 
+cdef inline void prefetch_text(const uint8_t* text, int64_t size) noexcept nogil:
+    prefetch(text)
+    prefetch(text + (size >> 1))
+    prefetch(text + size)
+
+
+cdef void _copy_spans(uint8_t* out, const int64_t* offsets, const uint8_t* data,
+                      const int64_t* starts, int64_t count, bint is_scattered) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        if is_scattered and i + 12 < count:
+            prefetch_text(data + starts[i + 12], offsets[i + 13] - offsets[i + 12])
+        copy_bytes(out + offsets[i], data + starts[i], offsets[i + 1] - offsets[i])
+
+
+cdef void _gather_spans(Column spans, Column source, const uint32_t* rows) noexcept nogil:
+    cdef const int64_t* starts = source.starts
+    cdef const int64_t* ends = source.ends
+    cdef int64_t* out_starts = spans.starts
+    cdef int64_t* out_ends = spans.ends
+    cdef int64_t i, count = spans.length
+    if source.length > CACHED_ROWS:
+        for i in range(count):
+            prefetch(starts + rows[min(i + 32, count - 1)])
+            out_starts[i], out_ends[i] = starts[rows[i]], ends[rows[i]]
+    else:  # Writing two streams at once is the slower, unless the reads miss.
+        for i in range(count):
+            out_starts[i] = starts[rows[i]]
+        for i in range(count):
+            out_ends[i] = ends[rows[i]]
+    spans.longest = source.longest
+
+
 cdef int _gather_text(Column column, Column source, const uint32_t* rows,
                       int64_t count) except -1 nogil:
-    # Sizes first, so that the bytes are allocated once; each pass asks for its rows well ahead.
+    # A strip's offsets are fetched first, and then its bytes, so that the misses of each overlap.
+    cdef int64_t firsts[GATHER_STRIP]
     cdef int64_t* out = column.starts + column.length
     cdef const int64_t* starts = source.starts
     cdef const int64_t* ends = source.ends
-    cdef const uint8_t* data = source.data
-    cdef int64_t i, ahead
-    for i in range(count):
-        prefetch(starts + rows[min(i + 32, count - 1)])
-        out[i + 1] = out[i] + ends[rows[i]] - starts[rows[i]]
-    column.reserve(count, out[count] - out[0])
-    cdef uint8_t* target = column.data
-    for i in range(count):
-        prefetch(starts + rows[min(i + 32, count - 1)])
-        ahead = rows[min(i + 12, count - 1)]
-        prefetch(data + starts[ahead])
-        prefetch(data + ((starts[ahead] + ends[ahead]) >> 1))
-        prefetch(data + ends[ahead])
-        copy_bytes(target + out[i], data + starts[rows[i]], out[i + 1] - out[i])
+    cdef int64_t i, strip, at = out[0], done = 0
+    if source.ends == source.starts + 1:  # A guess at the size, to spare growing.
+        column.reserve(count, (ends[source.length - 1] - starts[0]) // source.length * count)
+    while done < count:
+        strip = min(GATHER_STRIP, count - done)
+        for i in range(strip):
+            prefetch(starts + rows[min(done + i + 32, count - 1)])
+            firsts[i] = starts[rows[done + i]]
+            at += ends[rows[done + i]] - firsts[i]
+            out[done + i + 1] = at
+        column.reserve(count, at - out[0])
+        _copy_spans(column.data, out + done, source.data, firsts, strip, source.length > CACHED_ROWS)
+        done += strip
     return 0
 
 

@@ -8,6 +8,7 @@ from libc.stdint cimport int64_t, uint32_t
 cdef class FoldTable:
     cdef _KeyTable table
     cdef _States states
+    cdef readonly int64_t records
 
     def __init__(self, operations):
         self.states = _States(operations)
@@ -21,25 +22,30 @@ cdef class FoldTable:
         return self.table.nbytes()
 
     cdef inline Rows _rows(self) noexcept nogil:
-        return Rows(self.table.rows.data + KEY_BYTES, self.table.row_size)
+        return Rows(self.table.rows.data + KEY_BYTES, self.table.row_size, self.table.count)
 
     def add(self, Column keys not None, values):
         cdef tuple given = tuple(values)
         cdef PyObject** columns = tuple_items(given)
-        cdef uint32_t ids[STRIDE]
-        cdef int64_t start = 0
-        cdef int count
         require_kind(keys, TEXT, BINARY)
         self.states.check(given, keys.length)
         if not self.table.slots.size:
             raise ValueError("the table is finished")
         with nogil:
-            self.table.begin(keys)
-            while start < keys.length:
-                count = min(STRIDE, keys.length - start)
-                self.table.look_up(keys, start, count, ids)
-                self.states.update(self._rows(), ids, columns, start, count)
-                start += count
+            self._add(keys, columns, 0, keys.length)
+
+    cdef int _add(self, Column keys, PyObject** columns, int64_t start,
+                  int64_t stop) except -1 nogil:
+        cdef uint32_t ids[TALLY_ROWS]
+        cdef int count
+        self.table.begin(keys)
+        self.records += stop - start
+        while start < stop:  # A large table's rows are updated while they are still in cache.
+            count = min(TALLY_ROWS if self.table.count <= TALLY_KEYS else STRIDE, stop - start)
+            self.table.look_up(keys, start, start + count, ids)
+            self.states.update(self._rows(), ids, columns, start, count)
+            start += count
+        return 0
 
     def finish(self):
         return self.table.finish()

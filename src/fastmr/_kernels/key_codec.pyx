@@ -1,8 +1,8 @@
 # Key fields to one byte string that memcmp orders, and back.
 #
 #     integers, doubles   8 bytes, big-endian, with the sign turned so that negatives come first
-#     numbers             2 bytes of exponent, each digit plus 1 in half a byte, and a 0; inverted
-#                         if negative. Zeros at the end are left out: 1.5 and 1.50 are one key
+#     numbers             2 bytes of exponent, and 8 for the first 18 digits and a bit that says if
+#                         8 more follow; inverted if negative. 1.5 and 1.50 are one key
 #     text                0 becomes 1 1, 1 becomes 1 2, and a 0 ends it; if it is the last field
 #                         and ascends, just its bytes, so a plain Text key is never copied
 #
@@ -13,12 +13,13 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from fastmr._kernels.bits cimport (
-    copy_bytes, equal_mask, load_word, low_bits, store_word, swap_bytes)
+    copy_bytes, equal_mask, leading_zeros, load_word, low_bits, store_word, swap_bytes)
 from fastmr._kernels.number cimport (
     Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of)
 
 cdef enum:
     EXPONENT_BIAS = 512
+    WORD_DIGITS = 18
     MISSING_TEXT = 0xFF
 
 cdef uint64_t SIGN_BIT = <uint64_t>1 << 63
@@ -171,40 +172,56 @@ cdef inline int64_t _encode_text(const uint8_t* text, int64_t size, bint bare,
     return written + (not bare)
 
 
-cdef int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
-    cdef uint8_t digits[LONGEST_SCALAR]
-    cdef Number mantissa = mantissa_of(number)
-    cdef uint8_t flip = 0xFF if mantissa < 0 else 0
-    cdef int i, count = write_number(make_number(-mantissa if flip else mantissa, 0), digits)
-    cdef int head = 0x8000 + (EXPONENT_BIAS + count - (tag_of(number) - 1) if mantissa else 0)
-    while count and digits[count - 1] == c"0":
-        count -= 1
-    digits[count] = digits[count + 1] = c"0" - 1
-    out[0], out[1] = (head >> 8) ^ flip, (head & 0xFF) ^ flip
-    for i in range(count // 2 + 1):
-        out[2 + i] = ((digits[2 * i] - c"0" + 1) << 4 | (digits[2 * i + 1] - c"0" + 1)) ^ flip
-    return 3 + count // 2
+cdef inline int _count_digits(Number magnitude) noexcept nogil:
+    cdef uint64_t high = <uint64_t>(magnitude >> 64)
+    cdef int bits = 128 - leading_zeros(high) if high else 64 - leading_zeros(magnitude | 1)
+    cdef int digits = bits * 1233 >> 12  # Times log 2.
+    return digits + (magnitude >= _powers[digits])
 
 
-cdef inline uint8_t _number_flip(const uint8_t* key) noexcept nogil:
-    """0xFF if the number's bytes are inverted, for being negative or for descending."""
-    return 0 if key[0] & 0x80 else 0xFF
+cdef inline int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
+    cdef Number magnitude = -mantissa_of(number) if number < 0 else mantissa_of(number)
+    cdef uint64_t first, rest = 0, flip = -<uint64_t>(number < 0)
+    cdef int count = _count_digits(magnitude)
+    cdef int head = 0x8000 + (EXPONENT_BIAS + count - (tag_of(number) - 1) if magnitude else 0)
+    if count <= WORD_DIGITS:
+        first = <uint64_t>magnitude * <uint64_t>_powers[WORD_DIGITS - count]
+    else:
+        first = magnitude // _powers[count - WORD_DIGITS]
+        rest = magnitude % _powers[count - WORD_DIGITS] * _powers[2 * WORD_DIGITS - count]
+    store_word(out, swap_bytes(<uint64_t>head << 48) ^ flip)
+    store_word(out + 2, swap_bytes(first << 1 | (rest != 0)) ^ flip)
+    store_word(out + 10, swap_bytes(rest) ^ flip)
+    return 18 if rest else 10
+
+
+cdef inline uint64_t _number_flip(const uint8_t* key) noexcept nogil:
+    """All ones if the number's bytes are inverted, for being negative or for descending."""
+    return <uint64_t>(key[0] >> 7) - 1
+
+
+cdef inline int _drop_zeros(uint64_t* digits) noexcept nogil:
+    cdef int dropped = 0
+    while digits[0] % 10000 == 0:
+        digits[0], dropped = digits[0] // 10000, dropped + 4
+    while digits[0] % 10 == 0:
+        digits[0], dropped = digits[0] // 10, dropped + 1
+    return dropped
 
 
 cdef Number _decode_number(const uint8_t* key, uint8_t descending, int least_scale) noexcept nogil:
-    cdef uint8_t flip = _number_flip(key)
-    cdef int exponent = ((key[0] ^ flip) << 8 | (key[1] ^ flip)) - 0x8000 - EXPONENT_BIAS
-    cdef int digit, count = 0
-    cdef Number magnitude = 0, number
-    while True:
-        digit = (key[2 + count // 2] ^ flip) >> (0 if count % 2 else 4) & 15
-        if digit == 0:
-            break
-        magnitude, count = magnitude * 10 + digit - 1, count + 1
-    if count == 0:
+    cdef uint64_t flip = _number_flip(key), first = swap_bytes(load_word(key + 2) ^ flip)
+    cdef int count, exponent = <int>(swap_bytes(load_word(key) ^ flip) >> 48) - 0x8000 - EXPONENT_BIAS
+    cdef uint64_t last = swap_bytes(load_word(key + 10) ^ flip) if first & 1 else first >> 1
+    if first == 0:
         return make_number(0, least_scale)
+    count = WORD_DIGITS - _drop_zeros(&last)
+    cdef Number number, magnitude = last
+    if first & 1:
+        magnitude, count = magnitude + _powers[count] * <Number>(first >> 1), count + WORD_DIGITS
     magnitude *= _powers[max(exponent - count, 0)]
-    number = make_number(magnitude if flip == descending else -magnitude, max(count - exponent, 0))
+    number = make_number(magnitude if <uint8_t>flip == descending else -magnitude,
+                         max(count - exponent, 0))
     if least_scale >= tag_of(number):
         rescale(&number, least_scale + 1)
     return number
@@ -220,11 +237,7 @@ cdef inline int64_t _skip_field(const KeyField* field, const uint8_t* data, int6
         return end if field.bare else find_byte(data, at, end, field.flip) + 1
     if field.kind != NUMBER:
         return at + (0 if field.kind == NOTHING else 8)
-    cdef uint8_t flip = _number_flip(data + at)
-    at += 2
-    while (data[at] ^ flip) & 15:
-        at += 1
-    return at + 1
+    return at + (18 if (data[at + 9] ^ _number_flip(data + at)) & 1 else 10)
 
 
 cdef const uint8_t* _decode_field(const KeyField* field, const uint8_t* at, const uint8_t* end,

@@ -1,7 +1,8 @@
 # Gives each distinct key a number, and a row that others may keep state in.
 #
-#     slots   | hash: 32 bits | row + 1: 32 bits |     open addressing, at most half full
+#     slots   | hash: 32 bits | row + 1: 32 bits |     open addressing by fours, at most half full
 #     rows    | key: 16 bytes | state ...        |     dense, in order of first sight
+#     front   | key: 16 bytes | row              |     while keys are few: one place for each
 #
 # A key of up to 15 bytes lies in its row with its size in the last byte, so that comparing it is
 # two word compares. A longer one lies in the arena, and the row holds its place and size. Keys are
@@ -20,7 +21,14 @@ cdef enum:
     SHORT_KEY = 15
     KEY_BYTES = 16
     FIRST_SLOT_BITS = 10
+    MOST_FRONT_BITS = 14
     CACHED_KEYS = 4096  # Beyond this many, prefetching pays.
+
+cdef struct Front:
+    uint64_t low
+    uint64_t high  # all ones while the place is free
+    uint64_t row
+    uint64_t padding
 
 cdef uint64_t LONG_KEY = <uint64_t>0xFF << 56
 cdef uint64_t _key_masks[2 * (SHORT_KEY + 1)]
@@ -43,6 +51,18 @@ cdef inline uint64_t _hash_words(uint64_t low, uint64_t high, uint64_t seed) noe
 
 cdef inline uint32_t _finish_hash(uint64_t mixed) noexcept nogil:
     return (mixed * 0x9E3779B97F4A7C15ULL) >> 32
+
+
+cdef inline uint32_t _first_slot(uint32_t hashed, int slot_bits) noexcept nogil:
+    return hashed >> (32 - slot_bits) & ~3U
+
+
+cdef inline uint32_t _likely_row(const uint64_t* four, uint64_t hashed) noexcept nogil:
+    """The row + 1 in the slot that has this hash, or 0. It needs no branch."""
+    cdef uint64_t wanted = hashed << 32
+    cdef uint64_t best = min(min(four[0] ^ wanted, four[1] ^ wanted),
+                             min(four[2] ^ wanted, four[3] ^ wanted))
+    return best & -<uint64_t>(best >> 32 == 0)
 
 
 cdef inline (uint64_t, uint64_t) _short_words(const uint8_t* key, int64_t size) noexcept nogil:
@@ -73,8 +93,8 @@ cdef inline bint _same_long(const uint8_t* a, const uint8_t* b, int64_t size) no
 @cython.final
 @cython.no_gc
 cdef class _KeyTable:
-    cdef Buffer slots, rows, arena
-    cdef Buffer by_code  # row + 1 for each code of the column in hand, or 0 if not seen yet
+    cdef Buffer slots, rows, arena, front
+    cdef Buffer by_code  # the row for each code of the column in hand, or all ones if not seen yet
     cdef int slot_bits
     cdef int64_t count, row_size
 
@@ -83,8 +103,14 @@ cdef class _KeyTable:
         self.row_size, self.slot_bits = KEY_BYTES + state_size, FIRST_SLOT_BITS
         self.slots = Buffer(8 << self.slot_bits)
         memset(self.slots.data, 0, self.slots.size)
+        self._clear_front()
 
-    cdef int64_t nbytes(self) noexcept:
+    cdef _clear_front(self):
+        cdef int64_t places = 1 << min(self.slot_bits, MOST_FRONT_BITS)
+        self.front = Buffer(sizeof(Front) * places * (self.count <= CACHED_KEYS))
+        memset(self.front.data, 0xFF, self.front.size)
+
+    cdef int64_t nbytes(self) noexcept nogil:
         return self.slots.size + self.count * self.row_size + self.arena.size
 
     cdef inline uint64_t* _row(self, int64_t number) noexcept nogil:
@@ -96,72 +122,89 @@ cdef class _KeyTable:
         if keys.codes is not None and keys.code_count <= keys.length:
             self.by_code.reserve(4 * keys.code_count)
             self.by_code.size = 4 * keys.code_count
-            memset(self.by_code.data, 0, self.by_code.size)
+            memset(self.by_code.data, 0xFF, self.by_code.size)
         return 0
 
-    cdef int look_up(self, Column keys, int64_t start, int count, uint32_t* ids) except -1 nogil:
-        """Number up to STRIDE keys, adding those that are new."""
-        cdef uint32_t* known = <uint32_t*>self.by_code.data
-        cdef const uint32_t* codes
-        cdef int i, unseen = 0
-        cdef bint complete = self.by_code.size > 0
-        if complete:
-            codes = <const uint32_t*>keys.codes.data + start
-            for i in range(count):
-                ids[i] = known[codes[i]] - 1
-            for i in range(count):
-                unseen += ids[i] == UINT32_MAX
-            complete = unseen == 0
-        if not complete:
-            self._make_room(count)
-            i = 0
-            if self.count <= CACHED_KEYS:
-                i = self._find_in_cache(keys.data, keys.starts + start, keys.ends + start, count,
-                                        ids)
-            if i < count:
-                self._hash_and_find(keys.data, keys.starts + start + i, keys.ends + start + i,
-                                    count - i, ids + i)
-            for i in range(count if self.by_code.size else 0):
-                known[codes[i]] = ids[i] + 1
+    cdef int look_up(self, Column keys, int64_t start, int64_t stop, uint32_t* ids) except -1 nogil:
+        """Number the keys of these rows, adding those that are new."""
+        cdef int count
+        while start < stop:
+            count = min(STRIDE, stop - start)
+            if not (self.by_code.size and self._find_by_code(keys, start, count, ids)):
+                self._find(keys, start, count, ids)
+            start, ids = start + count, ids + count
         return 0
 
-    cdef int _find_in_cache(self, const uint8_t* data, const int64_t* starts, const int64_t* ends,
-                            int count, uint32_t* ids) except -1 nogil:
-        """A small table needs no stages. Return how many were done: a long key ends it."""
-        cdef const uint64_t* slots = <uint64_t*>self.slots.data
-        cdef const uint8_t* rows = self.rows.data
-        cdef const uint64_t* row
-        cdef uint64_t low, high, seed = _seed
-        cdef int64_t i, size, row_size = self.row_size
-        cdef uint32_t hashed, found
-        cdef int shift = 32 - self.slot_bits
+    cdef inline bint _find_by_code(self, Column keys, int64_t start, int count,
+                                   uint32_t* ids) noexcept nogil:
+        cdef const uint32_t* known = <const uint32_t*>self.by_code.data
+        cdef const uint32_t* codes = <const uint32_t*>keys.codes.data + start
+        cdef uint32_t unseen = 0
+        cdef int64_t i
         for i in range(count):
+            ids[i] = known[codes[i]]
+        for i in range(count):
+            unseen |= ids[i] == UINT32_MAX
+        return not unseen
+
+    cdef int _find(self, Column keys, int64_t start, int count, uint32_t* ids) except -1 nogil:
+        cdef const int64_t* starts = keys.starts + start
+        cdef const int64_t* ends = keys.ends + start
+        cdef int64_t i = 0
+        self._make_room(count)
+        if self.count <= CACHED_KEYS:
+            i = self._find_in_front(keys.data, starts, ends, 0, count, ids, 8)
+            i = self._find_in_front(keys.data, starts, ends, i, count, ids, SHORT_KEY)
+        if i < count:
+            self._hash_and_find(keys.data, starts + i, ends + i, count - i, ids + i)
+        for i in range(count if self.by_code.size else 0):
+            (<uint32_t*>self.by_code.data)[(<uint32_t*>keys.codes.data)[start + i]] = ids[i]
+        return 0
+
+    cdef inline int64_t _find_in_front(self, const uint8_t* data, const int64_t* starts,
+                                       const int64_t* ends, int64_t i, int64_t count, uint32_t* ids,
+                                       int64_t longest) except -1 nogil:
+        """Go on from row `i`, and return the first whose key is longer than `longest`."""
+        cdef Front* front = <Front*>self.front.data
+        cdef Front* entry
+        cdef uint64_t low, high, multiplier = _seed | 1
+        cdef int64_t size
+        cdef int shift = 64 - min(self.slot_bits, MOST_FRONT_BITS)
+        while i < count:
             size = ends[i] - starts[i]
-            if unlikely(size > SHORT_KEY):
-                return i
-            low, high = _short_words(data + starts[i], size)
-            hashed = _finish_hash(_hash_words(low, high, seed))
-            found = <uint32_t>slots[hashed >> shift] - 1
-            row = <const uint64_t*>(rows + found * row_size)
-            if unlikely(found == UINT32_MAX or (row[0] ^ low) | (row[1] ^ high)):
-                found = self._probe(hashed, low, high, NULL)
-            ids[i] = found
-        return count
+            if unlikely(size > longest):
+                break
+            if longest == 8:
+                low, high = load_word(data + starts[i]) & _key_masks[2 * size], size << 56
+            else:
+                low, high = _short_words(data + starts[i], size)
+            entry = front + ((low + high) * multiplier >> shift)
+            if likely(entry.low == low and entry.high == high):
+                ids[i] = entry.row
+            else:
+                ids[i] = self._find_behind(entry, low, high)
+            i += 1
+        return i
+
+    cdef int64_t _find_behind(self, Front* entry, uint64_t low, uint64_t high) except -1 nogil:
+        cdef int64_t row = self._probe(_finish_hash(_hash_words(low, high, _seed)), low, high, NULL)
+        if entry.high >= LONG_KEY:  # The first key to come is likely the commoner, so it stays.
+            entry.low, entry.high, entry.row = low, high, row
+        return row
 
     cdef int _hash_and_find(self, const uint8_t* data, const int64_t* starts, const int64_t* ends,
                             int count, uint32_t* ids) except -1 nogil:
         cdef uint64_t lows[STRIDE]
         cdef uint64_t highs[STRIDE]
         cdef uint32_t hashes[STRIDE]
-        cdef uint64_t low, high, mixed, slot, seed = _seed, any_long = 0
+        cdef uint64_t low, high, mixed, seed = _seed, any_long = 0
         cdef int64_t size, row_size = self.row_size
         cdef uint32_t at
         cdef const uint64_t* row
         cdef int i
         cdef uint64_t* slots = <uint64_t*>self.slots.data
         cdef uint8_t* rows = self.rows.data - row_size  # Slots count rows from 1.
-        cdef int shift = 32 - self.slot_bits
-        cdef uint32_t last_slot = low_bits(self.slot_bits)
+        cdef int bits = self.slot_bits
         cdef bint large = self.count > CACHED_KEYS
         for i in range(count):
             size = ends[i] - starts[i]
@@ -173,13 +216,10 @@ cdef class _KeyTable:
                 mixed = _hash_long(data + starts[i], size, seed)
             lows[i], highs[i], hashes[i] = low, high, _finish_hash(mixed)
             if large:
-                prefetch(slots + (hashes[i] >> shift))
+                prefetch(slots + _first_slot(hashes[i], bits))
         if large:
             for i in range(count):
-                at = hashes[i] >> shift
-                slot = slots[at]
-                slot = slot if slot >> 32 == hashes[i] else slots[(at + 1) & last_slot]
-                ids[i] = <uint32_t>slot if slot >> 32 == hashes[i] else 0
+                ids[i] = _likely_row(slots + _first_slot(hashes[i], bits), hashes[i])
                 at = max(ids[i], 1)  # Asking for an unmapped page costs a page walk each time.
                 prefetch(rows + at * row_size)
                 prefetch(rows + at * row_size + row_size - 1)
@@ -190,7 +230,7 @@ cdef class _KeyTable:
                     prefetch(self.arena.data + low + (highs[i] ^ LONG_KEY) - 1)
         else:
             for i in range(count):
-                ids[i] = <uint32_t>slots[hashes[i] >> shift]
+                ids[i] = _likely_row(slots + _first_slot(hashes[i], bits), hashes[i])
         for i in range(count):  # ids hold a likely row; confirm it.
             row = <const uint64_t*>(rows + ids[i] * row_size)
             if likely(ids[i] and row[1] == highs[i]) and (
@@ -204,7 +244,7 @@ cdef class _KeyTable:
     cdef int64_t _probe(self, uint32_t hashed, uint64_t low, uint64_t high,
                         const uint8_t* key) except -1 nogil:
         cdef uint64_t* slots = <uint64_t*>self.slots.data
-        cdef uint32_t at = hashed >> (32 - self.slot_bits), last_slot = low_bits(self.slot_bits)
+        cdef uint32_t at = _first_slot(hashed, self.slot_bits), last_slot = low_bits(self.slot_bits)
         cdef uint64_t* row
         cdef int64_t i
         while slots[at]:
@@ -244,11 +284,12 @@ cdef class _KeyTable:
         with nogil:
             memset(slots, 0, grown.size)
             for i in range(self.slots.size // 8):  # High bits pick the slot, so this runs in order.
-                at = old[i] >> (64 - bits)
+                at = _first_slot(old[i] >> 32, bits)
                 while old[i] and slots[at]:
                     at = (at + 1) & last_slot
                 slots[at] |= old[i]
         self.slots, self.slot_bits = grown, bits
+        self._clear_front()
         return 0
 
     cdef int copy_keys(self, const uint32_t* ids, int64_t count, Column out) except -1 nogil:
@@ -276,7 +317,7 @@ cdef class _KeyTable:
     cdef Column finish(self):
         """Return all the keys. Nothing more can be looked up."""
         cdef Column keys = new_column(RAW, self.count)
-        self.slots = Buffer()
+        self.slots = self.front = Buffer()
         with nogil:
             self.copy_keys(NULL, self.count, keys)
         return keys

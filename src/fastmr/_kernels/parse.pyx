@@ -27,13 +27,13 @@ cdef inline bint _is_digit(uint8_t byte) noexcept nogil:
 
 cdef inline bint _read_short(const uint8_t* text, int64_t size, uint8_t point,
                              int64_t* mantissa, int* scale) noexcept nogil:
-    """Read up to 8 bytes of digits with at most one point between them."""
+    """Read up to 8 bytes of digits with at most one point. With none, `scale` is -1."""
     # Shifted so that the last digit is the top byte, and the bytes below the first are zeros.
     cdef uint64_t digits = (load_word(text) ^ ZEROS) << (64 - 8 * size)
     cdef uint64_t others = ((digits + 0x7676767676767676ULL) | digits) & 0x8080808080808080ULL
     cdef uint64_t below
     cdef int at
-    scale[0] = 0
+    scale[0] = -1
     if others:
         at = lowest_bit(others) - 7
         if others & (others - 1) or <uint8_t>(digits >> at) != point ^ 0x30 or size == 1:
@@ -51,23 +51,25 @@ cdef inline bint _read_usual(const uint8_t* text, int64_t size, uint8_t point,
                              int64_t* mantissa, int* scale) noexcept nogil:
     """Read an optional minus, then up to 18 digits with at most one point."""
     cdef bint negative = text[0] == c"-"
-    cdef int64_t i, value = 0, point_at = -1
+    cdef int64_t at, value = 0, more = 0
+    cdef int more_scale = 0
     text += negative
     size -= negative
     if likely(<uint64_t>(size - 1) < 8):
         if not _read_short(text, size, point, &value, scale):
             return False
     elif <uint64_t>(size - 1) < 18:
-        for i in range(size):
-            if _is_digit(text[i]):
-                value = value * 10 + (text[i] - c"0")
-            elif text[i] == point and point_at < 0:
-                point_at = i
-            else:
+        if not _read_short(text, (size - 1 & 7) + 1, point, &value, scale):
+            return False
+        for at in range((size - 1 & 7) + 1, size, 8):
+            if not _read_short(text + at, 8, point, &more, &more_scale) or min(
+                    scale[0], more_scale) >= 0:
                 return False
-        scale[0] = 0 if point_at < 0 else size - 1 - point_at
+            value = value * (100000000 if more_scale < 0 else 10000000) + more
+            scale[0] = more_scale if scale[0] < 0 else scale[0] + 8
     else:
         return False
+    scale[0] = max(scale[0], 0)
     mantissa[0] = -value if negative else value
     return True
 

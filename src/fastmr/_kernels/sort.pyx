@@ -8,7 +8,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint6
 from libc.string cimport memcpy, memset
 
 from fastmr._kernels.bits cimport (
-    compare_bytes, key_prefix, leading_zeros, low_bits, prefetch, unlikely)
+    claim_places, compare_bytes, key_prefix, leading_zeros, low_bits, prefetch, unlikely)
 
 from fastmr.threads import ordered_map
 
@@ -118,9 +118,9 @@ cdef class _Sorter:
         if not varying and not varying_rest:
             return self._settle_ties(start, stop, depth)
         self.spare.reserve(sizeof(Entry) * count)
-        self.digits.reserve(2 * count)
+        self.digits.reserve(4 * count)
         cdef Entry* spare = <Entry*>self.spare.data
-        cdef uint16_t* digits = <uint16_t*>self.digits.data
+        cdef uint32_t* digits = <uint32_t*>self.digits.data
         cdef Digit digit = _choose_digit(varying, min(DIGIT_BITS, 65 - leading_zeros(count)))
         cdef int64_t buckets = 1 << digit.bits if varying else GOES_ON + 1
         for i in range(count):
@@ -134,9 +134,9 @@ cdef class _Sorter:
             places[digits[i] + 1] += 1
         for i in range(buckets):
             places[i + 1] += places[i]
+        claim_places(digits, count, places)
         for i in range(count):
-            spare[places[digits[i]]] = entries[i]
-            places[digits[i]] += 1
+            spare[digits[i]] = entries[i]
         memcpy(entries, spare, sizeof(Entry) * count)
         at = small_from = 0
         for i in range(buckets):  # Neighbouring small buckets share one insertion sort.
@@ -263,15 +263,35 @@ cdef class KeyOrder:
         self.firsts.length = groups + 1
 
 
+cdef inline int64_t _count_below(const uint64_t* rising, int64_t count,
+                                 uint64_t value) noexcept nogil:
+    cdef int64_t low = 0
+    while count > 1:
+        low += count >> 1 & -<int64_t>(rising[low + (count >> 1) - 1] < value)
+        count -= count >> 1
+    return low + (rising[low] < value)
+
+
 def count_not_above(Column boundaries not None, Column keys not None, bint strictly_below=False):
     require_kind(boundaries, TEXT, BINARY)
     require_kind(keys, TEXT, BINARY)
     cdef Column counts = filled_column(INDEX, keys.length)
-    cdef int64_t row, low, high, middle
+    cdef int64_t row, low, high, middle, count = boundaries.length
     cdef const uint8_t* key
+    cdef uint64_t prefix
+    # Many keys settle on their first 8 bytes, by a search that has no branch to mispredict.
+    cdef bint by_prefix = 0 < count <= keys.length
+    cdef Buffer held = Buffer(8 * count * by_prefix)
+    cdef uint64_t* prefixes = <uint64_t*>held.data
     with nogil:
+        for row in range(count * by_prefix):
+            prefixes[row] = _entry(boundaries, row, 0).prefix
         for row in range(keys.length):
-            low, high, key = 0, boundaries.length, keys.data + keys.starts[row]
+            low, high, key = 0, count, keys.data + keys.starts[row]
+            if by_prefix:
+                prefix = _entry(keys, row, 0).prefix
+                low = _count_below(prefixes, count, prefix)
+                high = count if low < count and prefixes[low] == prefix else low
             while low < high:
                 middle = (low + high) // 2
                 if compare_bytes(key, keys.ends[row] - keys.starts[row],

@@ -4,11 +4,12 @@ cimport cython
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from fastmr._kernels.bits cimport copy_bytes, load_word, prefetch
+from fastmr._kernels.bits cimport claim_places, copy_bytes, load_word, prefetch
 
 cdef enum:
     # With under 1% of repeats among this many records, there are too many keys to gain from ids.
     TRIAL_RECORDS = 1 << 17
+    LONG_TEXT = 32  # Shorter values take no longer to copy than to point at.
 
 
 @cython.final
@@ -16,13 +17,14 @@ cdef class Spill:
     cdef _KeyTable table  # None once it has been given up; from then on, each key gets a new id
     cdef Column keys, ids
     cdef list values, spare_values
+    cdef bint is_lent     # whether batches point into its values
     cdef Column firsts    # once sorted: an id for each distinct key, in order
     cdef Column places    # once sorted: where each distinct key's records start
 
     def __init__(self, Spill spent=None):
         self.table, self.ids = _KeyTable(0), new_column(INDEX, 0)
         if spent is not None:  # Fresh pages cost more than all the copying that fills them.
-            self.spare_values = spent.values or spent.spare_values
+            self.spare_values = None if spent.is_lent else spent.values or spent.spare_values
             spent.values = spent.spare_values = spent.places = None
 
     def __len__(self):
@@ -60,10 +62,7 @@ cdef class Spill:
                 self.keys.extend(keys, start, stop - start)
             else:
                 self.table.begin(keys)
-                row = start
-                while row < stop:
-                    self.table.look_up(keys, row, min(STRIDE, stop - row), ids + row - start)
-                    row += STRIDE
+                self.table.look_up(keys, start, stop, ids)
         self.ids.length += stop - start
         if self.ids.length >= TRIAL_RECORDS and self.key_count > 0.99 * self.ids.length:
             self.finish()
@@ -82,51 +81,77 @@ cdef class Spill:
             self.firsts = order.rows.take(order.firsts.slice(0, groups))
         if groups == self.ids.length:
             self.ids = order.rows
+        elif as_hadoop:
+            self._place_as_hadoop(order, groups)
         else:
-            self._place_records(order, groups, as_hadoop)
+            self._place_in_order(order, groups)
         cdef const uint32_t* places = <const uint32_t*>self.places.data
         cdef int64_t first, stop
         return [(partition, places[first], places[stop])
                 for partition, first, stop in order.partitions]
 
-    cdef _place_records(self, KeyOrder order, int64_t groups, bint as_hadoop):
-        cdef int64_t i, group, count = self.ids.length
-        cdef Column sorted_ids = self.ids if as_hadoop else filled_column(INDEX, count)
-        cdef Buffer scratch = Buffer(4 * order.rows.length)
+    cdef Buffer _find_places(self, KeyOrder order, int64_t groups, bint ranks_wanted):
+        """Set `places`. Return, for each id, its key's rank or else where its records start."""
+        cdef int64_t i, group, count = self.ids.length, keys = order.rows.length
+        cdef Buffer held = Buffer(4 * keys)
         self.places = filled_column(INDEX, groups + 1)
         cdef const uint32_t* rows = <const uint32_t*>order.rows.data
         cdef const uint32_t* firsts = <const uint32_t*>order.firsts.data
-        cdef uint32_t* rank_of = <uint32_t*>scratch.data
-        cdef uint32_t* ranks = <uint32_t*>self.ids.data
+        cdef const uint32_t* ids = <const uint32_t*>self.ids.data
+        cdef uint32_t* by_id = <uint32_t*>held.data
         cdef uint32_t* places = <uint32_t*>self.places.data
-        cdef uint32_t* out = <uint32_t*>sorted_ids.data
+        cdef uint32_t records, place = 0
         with nogil:
+            memset(by_id, 0, held.size)
+            for i in range(count):
+                prefetch(by_id + ids[min(i + 32, count - 1)])
+                by_id[ids[i]] += 1
             for group in range(groups):
+                places[group] = place
                 for i in range(firsts[group], firsts[group + 1]):
-                    rank_of[rows[i]] = group
-            for i in range(count):
-                prefetch(rank_of + ranks[min(i + 32, count - 1)])
-                ranks[i] = rank_of[ranks[i]]
-            memset(places, 0, 4 * (groups + 1))
-            for i in range(count):
-                prefetch(places + ranks[min(i + 32, count - 1)])
-                places[ranks[i] + 1] += 1
-            for group in range(groups):
-                places[group + 1] += places[group]
-            if as_hadoop:
-                hadoop_order(ranks, count, places, groups, scratch, out)
-            else:
-                memcpy(rank_of, places, 4 * groups)
-                _scatter_rows(ranks, count, rank_of, out)
-        self.ids = sorted_ids
+                    prefetch(by_id + rows[min(i + 32, keys - 1)])
+                    records, by_id[rows[i]] = by_id[rows[i]], group if ranks_wanted else place
+                    place += records
+            places[groups] = place
+        return held
 
-    def take(self, int64_t start, int64_t stop):
+    cdef _place_in_order(self, KeyOrder order, int64_t groups):
+        cdef Buffer held = self._find_places(order, groups, False)
+        cdef int64_t i, start, count = self.ids.length
+        cdef Column records = filled_column(INDEX, count)
+        cdef uint32_t* ids = <uint32_t*>self.ids.data
+        cdef uint32_t* next_place = <uint32_t*>held.data
+        cdef uint32_t* out = <uint32_t*>records.data
+        with nogil:
+            for start in range(0, count, 32):
+                for i in range(start + 32, min(start + 64, count)):
+                    prefetch(next_place + ids[i])
+                claim_places(ids + start, min(32, count - start), next_place)
+            for i in range(count):
+                prefetch(out + ids[min(i + 32, count - 1)])
+                out[ids[i]] = i
+        self.ids = records
+
+    cdef _place_as_hadoop(self, KeyOrder order, int64_t groups):
+        cdef Buffer scratch = self._find_places(order, groups, True)
+        cdef const uint32_t* rank_of = <const uint32_t*>scratch.data
+        cdef uint32_t* ids = <uint32_t*>self.ids.data
+        cdef int64_t i, count = self.ids.length
+        with nogil:
+            for i in range(count):
+                prefetch(rank_of + ids[min(i + 32, count - 1)])
+                ids[i] = rank_of[ids[i]]
+            hadoop_order(ids, count, <const uint32_t*>self.places.data, groups, scratch, ids)
+
+    def take(self, int64_t start, int64_t stop, bint lend=False):
         if self.places is None or not 0 <= start < stop <= self.ids.length:
             raise IndexError(f"no sorted records from {start} to {stop}")
         cdef const uint32_t* places = <const uint32_t*>self.places.data
         cdef int64_t group, first = _group_at(places, self.places.length - 1, start)
         cdef int64_t groups = _group_at(places, self.places.length - 1, stop - 1) + 1 - first
-        cdef Column column, keys = new_column(RAW, groups)
+        cdef const uint32_t* rows = <const uint32_t*>self.ids.data + start
+        cdef bint is_lent
+        cdef Column column, value, keys = new_column(RAW, groups)
         cdef Column bounds = filled_column(INT64, groups + 1)
         cdef list values = []
         with nogil:
@@ -135,8 +160,16 @@ cdef class Spill:
                 (<int64_t*>bounds.data)[group] = (min(max(places[first + group], start), stop)
                                                   - start)
         for value in self.values:
-            column = new_column(value.kind, stop - start)
-            _gather_released(column, value, <const uint32_t*>self.ids.data + start, stop - start)
+            is_lent = (lend and value.width == 0 and value.valid == NULL
+                       and value.value_bytes(0, value.length) >= LONG_TEXT * value.length)
+            self.is_lent |= is_lent
+            column = (spans_within(value, value.kind, stop - start) if is_lent
+                      else new_column(value.kind, stop - start))
+            with nogil:
+                if is_lent:
+                    _gather_spans(column, value, rows)
+                else:
+                    column.gather(value, rows, stop - start)
             values.append(column)
         return Batch(keys, bounds, values)
 
@@ -147,22 +180,6 @@ cdef Column _emptied(Column column, Kind kind):
     column.length = 0
     column.valid = NULL
     return column
-
-
-cdef int _gather_released(Column column, Column source, const uint32_t* rows,
-                          int64_t count) except -1:
-    with nogil:
-        return column.gather(source, rows, count)
-
-
-cdef void _scatter_rows(const uint32_t* ranks, int64_t count, uint32_t* next_place,
-                        uint32_t* out) noexcept nogil:
-    cdef int64_t i
-    for i in range(count):
-        prefetch(next_place + ranks[min(i + 32, count - 1)])
-        prefetch(out + next_place[ranks[min(i + 16, count - 1)]])
-        out[next_place[ranks[i]]] = i
-        next_place[ranks[i]] += 1
 
 
 cdef int64_t _group_at(const uint32_t* places, int64_t high, int64_t record) noexcept:

@@ -4,12 +4,13 @@
 # so a sum never wraps and only the keys that need it pay.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmr._kernels.bits cimport likely, unlikely
+from fastmr._kernels.bits cimport likely, low_bits, unlikely
 from fastmr._kernels.number cimport (
-    TAG_DOUBLE, TAG_EMPTY, Number, add_overflows, make_number, tag_of, unwrap_double, wrap_double)
+    TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number, tag_of, unwrap_double,
+    wrap_double)
 
 
 cpdef enum Operation:
@@ -21,6 +22,14 @@ cpdef enum Operation:
     MAX
 
 
+cdef enum:
+    # Many rows of few keys are added up apart first, each key's count and sum in one word.
+    TALLY_KEYS = 256
+    TALLY_ROWS = 2048
+    COUNT_BITS = 12
+    VALUE_BITS = 40
+
+
 cdef struct State:
     Operation operation
     int64_t column
@@ -30,6 +39,7 @@ cdef struct State:
 cdef struct Rows:
     uint8_t* first
     int64_t size
+    int64_t count
 
 
 @cython.final
@@ -64,17 +74,49 @@ cdef class _States:
 
     cdef int update(self, Rows rows, const uint32_t* ids, PyObject** columns, int64_t start,
                     int count) except -1 nogil:
-        cdef int64_t i
-        cdef int row
-        cdef uint8_t* cells
+        cdef int64_t tallies[TALLY_KEYS]
+        cdef bint tallied = False, are_few = rows.count <= min(TALLY_KEYS, count // 8)
+        cdef int64_t i, row
+        cdef int tag
+        cdef Rows cells = rows
+        cdef PyObject* column
         for i in range(self.count):
-            cells = rows.first + self.states[i].offset
-            if self.states[i].operation == COUNT_ROWS:
-                for row in range(count):
-                    (<int64_t*>(cells + ids[row] * rows.size))[0] += 1
-            else:
-                self._update(i, Rows(cells, rows.size), ids,
-                             <Column>columns[self.states[i].column], start, count)
+            if self.states[i].operation < SUM:
+                continue
+            cells.first, column = rows.first + self.states[i].offset, columns[self.states[i].column]
+            if are_few and self.states[i].operation == SUM and (<Column>column).valid == NULL:
+                tag = _tally(<Column>column, ids, start, count, tallies, cells)
+                tallied = are_few = tag != TAG_EMPTY
+                if tallied:
+                    self._add_tallies(i, cells, tallies, tag)
+                    continue
+            self._update(i, cells, ids, <Column>column, start, count)
+        for i in range(self.count):
+            if self.states[i].operation >= SUM:
+                continue
+            cells.first = rows.first + self.states[i].offset
+            if self.states[i].operation != COUNT_ROWS:
+                column = columns[self.states[i].column]
+                if self.states[i].operation == ADD_COUNTS or (<Column>column).valid:
+                    self._update(i, cells, ids, <Column>column, start, count)
+                    continue
+            for row in range(rows.count if tallied else 0):
+                (<int64_t*>(cells.first + row * rows.size))[0] += tallies[row] & low_bits(COUNT_BITS)
+            for row in range(0 if tallied else count):
+                (<int64_t*>(cells.first + ids[row] * rows.size))[0] += 1
+        return 0
+
+    cdef int _add_tallies(self, int64_t state, Rows cells, const int64_t* tallies,
+                          int tag) except -1 nogil:
+        cdef int64_t row
+        cdef Number* cell
+        cdef Number total
+        for row in range(cells.count):
+            cell = <Number*>(cells.first + row * cells.size)
+            total = make_number(tallies[row] >> COUNT_BITS, tag - 1)
+            if tallies[row] & low_bits(COUNT_BITS) and unlikely(not add_numbers(cell, total)):
+                with gil:
+                    self._combine_slowly(state, row, cell, number_to_object(total))
         return 0
 
     cdef int _update(self, int64_t state, Rows cells, const uint32_t* ids, Column column,
@@ -142,6 +184,33 @@ cdef class _States:
         return columns
 
 
+cdef int _tally(Column column, const uint32_t* ids, int64_t start, int64_t count, int64_t* tallies,
+                Rows cells) noexcept nogil:
+    """Return the values' tag, or TAG_EMPTY unless they are exact, small and of one scale."""
+    cdef const uint64_t* words = <const uint64_t*>(column.data + start * column.width)
+    cdef uint64_t* sums = <uint64_t*>tallies
+    cdef uint64_t half = <uint64_t>1 << VALUE_BITS - 1, spread = 0, unlike = 0, tag = TAG_INTEGER
+    cdef int64_t i
+    for i in range(cells.count):
+        if cells.first[i * cells.size] == TAG_DOUBLE:  # It is rounded after each value.
+            return TAG_EMPTY
+        sums[i] = 0
+    if holds_integers(column.kind):
+        for i in range(count):
+            spread |= words[i] + half
+            sums[ids[i]] += (words[i] << COUNT_BITS) + 1
+    elif column.kind == NUMBER and <uint8_t>words[0] != TAG_DOUBLE:
+        tag = <uint8_t>words[0]
+        for i in range(count):
+            spread |= words[2 * i] + (half << 8) - tag
+            unlike |= words[2 * i + 1] ^ <uint64_t>(<int64_t>words[2 * i] >> 63)
+            sums[ids[i]] += (words[2 * i] - tag << COUNT_BITS - 8) + 1
+        unlike, spread = unlike | <uint8_t>spread, spread >> 8
+    else:
+        return TAG_EMPTY
+    return TAG_EMPTY if unlike or spread >> VALUE_BITS else tag
+
+
 cdef inline int _add_alike(Rows cells, const uint32_t* ids, Column column, Kind kind,
                            int64_t start, int i, int count) noexcept nogil:
     """Add while each value has its sum's tag, and return the first row that does not."""
@@ -205,10 +274,10 @@ def fold_groups(Batch batch not None, operations, earlier=None):
     cdef _States states = _States(operations)
     cdef int64_t groups = batch.keys.length, group = 0, start = 0
     cdef Buffer held = Buffer(groups * states.size)
-    cdef Rows rows = Rows(held.data, states.size)
+    cdef Rows rows = Rows(held.data, states.size, groups)
     cdef const int64_t* bounds = <const int64_t*>batch.bounds.data
     cdef PyObject** columns = tuple_items(batch.values)
-    cdef uint32_t ids[STRIDE]
+    cdef uint32_t ids[TALLY_ROWS]
     cdef int i, count
     states.check(batch.values, batch.records)
     memset(held.data, 0, held.size)
@@ -216,7 +285,7 @@ def fold_groups(Batch batch not None, operations, earlier=None):
         _restore(states, rows, earlier)
     with nogil:
         while start < batch.records:
-            count = min(STRIDE, batch.records - start)
+            count = min(TALLY_ROWS, batch.records - start)
             for i in range(count):
                 group += start + i == bounds[group + 1]
                 ids[i] = group

@@ -143,6 +143,14 @@ cdef bint _is_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nog
     return not faults | owed
 
 
+cdef bint _is_ascii(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
+    cdef int64_t at
+    for at in range(start, end, 64):
+        if non_ascii_mask(data + at) & low_bits(end - at):
+            return False
+    return True
+
+
 def is_utf8(Buffer text not None, int64_t start, int64_t end):
     if not 0 <= start <= end <= text.size:
         raise IndexError(f"bytes {start} to {end} lie outside the buffer")
@@ -159,7 +167,8 @@ def holds_utf8(Column column not None):
     with nogil:
         if column.whole_lines and rows:
             valid = _is_utf8(column.data, column.starts[0], column.ends[rows - 1])
-        else:
+        elif not (column.ends == column.starts + 1
+                  and _is_ascii(column.data, column.starts[0], column.starts[rows])):
             for row in range(rows):
                 valid &= _is_utf8(column.data, column.starts[row], column.ends[row])
     return valid

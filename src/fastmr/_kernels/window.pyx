@@ -3,7 +3,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from fastmr._kernels.bits cimport copy_bytes, copy_exactly, prefetch, same_bytes
+from fastmr._kernels.bits cimport copy_bytes, copy_exactly, same_bytes
 
 cdef struct Span:  # `count` keys of one block, with all their values
     uint32_t block
@@ -17,7 +17,8 @@ cdef struct Stretch:  # the records of a span
 
 cdef struct Memory:  # one column of one block
     const uint8_t* data
-    const int64_t* offsets
+    const int64_t* starts
+    const int64_t* ends
     const uint8_t* valid
 
 
@@ -41,7 +42,8 @@ cdef class Window:
         cdef const Span* spans = <const Span*>self.spans.data
         cdef int64_t count = self.spans.size // sizeof(Span)
         if count == 1:
-            return self.blocks[0].slice(spans.first, spans.first + spans.count)
+            batch = self.blocks[0].slice(spans.first, spans.first + spans.count)
+            return Batch(batch.keys, batch.bounds, [value.packed() for value in batch.values])
         cdef Buffer stretches = Buffer(sizeof(Stretch) * count)
         cdef Column keys = new_column(RAW, count), bounds = new_column(INT64, count + 1)
         cdef Buffer key_memory = _memory_of([block.keys for block in self.blocks])
@@ -67,7 +69,7 @@ cdef Buffer _memory_of(list columns):
     cdef Column column
     cdef int64_t i
     for i, column in enumerate(columns):
-        (<Memory*>memory.data)[i] = Memory(column.data, column.starts, column.valid)
+        (<Memory*>memory.data)[i] = Memory(column.data, column.starts, column.ends, column.valid)
     return memory
 
 
@@ -81,7 +83,7 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
     cdef const uint8_t* key
     cdef const uint8_t* last_key = NULL
     for i in range(count):
-        offsets = key_memory[spans[i].block].offsets + spans[i].first
+        offsets = key_memory[spans[i].block].starts + spans[i].first
         groups += spans[i].count
         used += offsets[spans[i].count] - offsets[0]
     keys.reserve(groups, used)
@@ -91,7 +93,7 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
     cdef int64_t* out_bounds = <int64_t*>bounds.data
     groups = used = out_bounds[0] = 0
     for i in range(count):
-        offsets = key_memory[spans[i].block].offsets + spans[i].first
+        offsets = key_memory[spans[i].block].starts + spans[i].first
         edges = <const int64_t*>bound_memory[spans[i].block].data + spans[i].first
         stretches[i] = Stretch(spans[i].block, edges[0], edges[spans[i].count])
         for group in range(spans[i].count):
@@ -111,12 +113,15 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
 cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count, int64_t records):
     if len({column.kind for column in columns}) > 1:  # A number was too wide for a cell.
         columns = [as_objects(column) for column in columns]
-    columns = [column.packed() for column in columns]
     cdef Buffer held = _memory_of(columns)
     cdef const Memory* memory = <const Memory*>held.data
     cdef const Memory* source
     cdef Column out = new_column(columns[0].kind, records)
     cdef int64_t i, row, first, stop, size, at = 0, used = 0, width = out.width
+    cdef Buffer firsts_held = Buffer(0 if width else 8 * records)
+    cdef int64_t* firsts = <int64_t*>firsts_held.data
+    cdef int64_t* ends = out.ends
+    cdef const uint8_t* base = memory.data
     cdef bint any_missing = any([column.validity is not None for column in columns])
     with nogil:
         if width:
@@ -128,20 +133,12 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
         else:
             for i in range(count):
                 source = memory + stretches[i].block
-                used += source.offsets[stretches[i].stop] - source.offsets[stretches[i].first]
-            out.reserve(records, used)
-            used = 0
-            for i in range(count):
-                source = memory + stretches[i].block
-                first, stop = stretches[i].first, stretches[i].stop
-                size = source.offsets[stop] - source.offsets[first]
-                prefetch(source.data + source.offsets[stop] + 256)
-                prefetch(source.data + source.offsets[stop] + 320)
-                copy_bytes(out.data + used, source.data + source.offsets[first], size)
-                for row in range(first, stop):
-                    out.ends[at] = used + source.offsets[row + 1] - source.offsets[first]
+                for row in range(stretches[i].first, stretches[i].stop):
+                    used += source.ends[row] - source.starts[row]
+                    firsts[at], ends[at] = source.data + source.starts[row] - base, used
                     at += 1
-                used += size
+            out.reserve(records, used)
+            _copy_spans(out.data, out.starts, base, firsts, records, True)
         at = 0
         for i in range(count if any_missing else 0):
             source, first, stop = memory + stretches[i].block, stretches[i].first, stretches[i].stop

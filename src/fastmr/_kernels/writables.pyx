@@ -115,27 +115,42 @@ def hadoop_sizes(columns, int64_t rows):
     return sizes
 
 
+def total(Column sizes not None):
+    require_kind(sizes, INDEX, INDEX)
+    cdef int64_t row, size = 0
+    for row in range(sizes.length):
+        size += (<uint32_t*>sizes.data)[row]
+    return size
+
+
 def hadoop_bytes(columns):
     cdef Column column
     cdef Buffer scratch = Buffer()
-    cdef int64_t row, total = 0
-    cdef uint64_t size, sizes, any_size
+    cdef int64_t row, short, total = 0
     for column in columns:
         if column.width:
             total += _fixed_size(column.kind) * column.length
             continue
-        sizes = any_size = 0
-        for row in range(column.length):  # A loop that the compiler can vectorise.
-            size = column.ends[row] - column.starts[row]
-            sizes += size
-            any_size |= size
-        if column.kind <= RAW and any_size < 128:
-            total += sizes + column.length
+        short = _short_text_bytes(column) if column.kind <= RAW else -1
+        if short >= 0:
+            total += short + column.length
             continue
         with nogil:
             for row in range(column.length):
                 total += _size_at(column, row, scratch)
     return total
+
+
+cdef int64_t _short_text_bytes(Column column) noexcept nogil:
+    """The values' bytes, or -1 if the size of any takes more than a byte to write."""
+    cdef int64_t row, size, sizes = 0, any_size = 0
+    if 0 < column.longest < 128:
+        return column.value_bytes(0, column.length)
+    for row in range(column.length):  # A loop that the compiler can vectorise.
+        size = column.ends[row] - column.starts[row]
+        sizes += size
+        any_size |= size
+    return sizes if any_size < 128 else -1
 
 
 def joined_text_bytes(columns):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from fastmr import _core
 from fastmr._core import Batch, Column, KeyOrder, Kind, Spill, SpillCutter
@@ -15,12 +16,26 @@ from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
 from fastmr.records.shape import REAL_KINDS, Records, Shape, require_one_key_type
 from fastmr.steps.base import made
-from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
+from fastmr.steps.metric_reducer import MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 
+T = TypeVar("T")
+
 KEPT_RUN = 2048  # The least that a run in memory takes, however few its records.
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
+_SPAN = 16  # Where a value lies in the spill, if a run in memory leaves it there.
+
+
+class Encoded(NamedTuple):
+    """Records, with all that any thread can work out about them before they are collected."""
+
+    records: Records
+    keys: Column
+    values: Sequence[Column]
+    hadoop_bytes: int
+    hadoop_sizes: Sequence[Column] = ()  # Of each key and each value, if spills follow Hadoop's.
+    scales: Sequence[int] = ()
 
 
 class Collector(ABC):
@@ -36,28 +51,34 @@ class Collector(ABC):
         self._store = store
         self._share = share
         self._schema: Schema
-        self._metrics: BoundMetrics | None = None
+        self._last_schema: Schema | None = None
         self._threads = 1
 
     @abstractmethod
-    def collect(self, batches: Iterable[Records], threads: int) -> Partitioned: ...
+    def encode(self, records: Records) -> Encoded:
+        """Threads may call this at once. There is at least one record."""
 
-    def _counted(self, batches: Iterable[Records]) -> Iterator[Records]:
+    @abstractmethod
+    def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned: ...
+
+    def _schema_of(self, shape: Shape) -> Schema:
+        schema = self._last_schema
+        if schema is None or (schema.shape is not shape and schema.shape != shape):
+            schema = self._last_schema = Schema(shape, self.plan.ordering)
+        return schema
+
+    def _counted(self, batches: Iterable[Encoded]) -> Iterator[Encoded]:
         counters, shape = self.tally.counters, None
-        for records in batches:
-            if not records.size:
-                continue
+        for encoded in batches:
+            records = encoded.records
             if shape is not None and records.shape.key is not shape.key:
                 require_one_key_type([shape, records.shape])
             if shape is None or records.shape.foreign > shape.foreign:
                 self.shape = shape = records.shape
-                self._schema = Schema(shape, self.plan.ordering)
-                if isinstance(self.plan.reducer, MetricReducer) and self.plan.combiner is None:
-                    self._metrics = self.plan.reducer.bound_to(shape)
+                self._schema = self._schema_of(shape)
             counters["MAP_OUTPUT_RECORDS"] += records.size
-            counters["MAP_OUTPUT_BYTES"] += shape.key.total_size(records.keys)
-            counters["MAP_OUTPUT_BYTES"] += shape.value.total_size(records.values)
-            yield records
+            counters["MAP_OUTPUT_BYTES"] += encoded.hadoop_bytes
+            yield encoded
 
     def _key_order(self, keys: Column) -> KeyOrder:
         count = self.plan.num_reducers
@@ -68,12 +89,12 @@ class Collector(ABC):
         return KeyOrder(keys, partitions, count, self._threads)
 
     def _blocks(
-        self, take: Callable[[int, int], Batch], start: int, stop: int, size: int, in_memory: bool
-    ) -> Iterator[Batch]:
+        self, take: Callable[[int, int], T], start: int, stop: int, size: int, in_memory: bool
+    ) -> Iterator[T]:
         """`size` is the bytes of an average record."""
         step = max(1, (_MEMORY_BLOCK if in_memory else self._store.block_size) // size)
 
-        def block(first: int) -> Batch:
+        def block(first: int) -> T:
             self.task.stop_if_cancelled()
             return take(first, min(first + step, stop))
 
@@ -84,7 +105,22 @@ class Collector(ABC):
 class SortCollector(Collector):
     """Cuts spills where Hadoop would, if that can show, and otherwise when memory is full."""
 
-    def collect(self, batches: Iterable[Records], threads: int) -> Partitioned:
+    def encode(self, records: Records) -> Encoded:
+        plan, shape = self.plan, records.shape
+        keys, values = self._schema_of(shape).encode(records)
+        scales = list[int]()
+        if isinstance(plan.reducer, MetricReducer) and plan.reducer.needs_whole_groups(shape):
+            inputs = plan.reducer.bound_to(shape).inputs(records.values, records.place)
+            scales += map(_scale_of, inputs)  # It must see one type of number in all its groups.
+        if not plan.follows_hadoop:
+            return Encoded(records, keys, values, records.hadoop_bytes(), (), scales)
+        sizes = [
+            shape.key.sizes(records.keys, records.size),
+            shape.value.sizes(records.values, records.size),
+        ]
+        return Encoded(records, keys, values, sum(map(_core.total, sizes)), sizes, scales)
+
+    def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned:
         plan = self.plan
         self._combined_shape: Shape | None = None
         threads = self._threads = threads if plan.map_runs != "python" else 1
@@ -112,21 +148,17 @@ class SortCollector(Collector):
             runs = {partition: run for partition, run in combined.items() if run}
         return runs
 
-    def _spills(self, batches: Iterable[Records]) -> Iterator[Spill]:
+    def _spills(self, batches: Iterable[Encoded]) -> Iterator[Spill]:
         plan, spill = self.plan, self._store.new_spill()
         partitioner = plan.partitioner.for_task()
         cutter = SpillCutter(plan.sort_buffer.size, plan.sort_buffer.spill_share)
-        for records in self._counted(batches):
-            keys, values = self._schema.encode(records)
-            self._note_scales(records)
+        for records, keys, values, _, hadoop_sizes, scales in self._counted(batches):
+            self.scales = list(map(max, scales, self.scales or scales))
             if plan.parts_equal_keys:
                 partitions = partitioner.partitions(records, self._schema, plan.num_reducers)
                 keys = _core.tag_keys(keys, partitions)
             if plan.follows_hadoop:
-                key_sizes = records.shape.key.sizes(records.keys, records.size)
-                cuts = cutter.cuts(
-                    key_sizes, records.shape.value.sizes(records.values, records.size)
-                )
+                cuts = cutter.cuts(*hadoop_sizes)
             else:
                 cuts = [0] if spill.nbytes > self._share.table_size else []
             start = 0
@@ -137,15 +169,6 @@ class SortCollector(Collector):
             spill.add(keys, values, start, records.size)
         if len(spill):
             yield spill
-
-    def _note_scales(self, records: Records) -> None:
-        """A metric over whole groups must see one type of number in all of them."""
-        reducer = self.plan.reducer
-        if not isinstance(reducer, MetricReducer) or not reducer.needs_whole_groups(records.shape):
-            return
-        metrics = self._metrics or reducer.bound_to(records.shape)
-        scales = list(map(_scale_of, metrics.inputs(records.values, records.place)))
-        self.scales = list(map(max, scales, self.scales or scales))
 
     def _sort(self, spill: Spill) -> Partitioned:
         plan, schema, size = self.plan, self._schema, spill.nbytes
@@ -159,14 +182,20 @@ class SortCollector(Collector):
             key_order = self._key_order(keys)
         ranges = spill.sort(keys, key_order, order == "hadoop")
         del key_order
-        in_memory, runs = self._store.may_keep(size + KEPT_RUN * len(ranges)), {}
+        in_memory = self._store.may_keep(size + _SPAN * len(spill) + KEPT_RUN * len(ranges))
+        runs, record_size = {}, size // len(spill) + 1
+
+        def sized(start: int, stop: int) -> tuple[Batch, int]:
+            batch = spill.take(start, stop, in_memory)
+            return batch, schema.run_bytes(batch) if order == "hadoop" else 0
+
         for partition, start, stop in ranges:
-            are_kept = in_memory and plan.combiner is None
-            blocks = self._blocks(spill.take, start, stop, size // len(spill) + 1, are_kept)
             if plan.combiner is None:
-                run = self._store.add(blocks, in_memory, schema if order == "hadoop" else None)
+                blocks = self._blocks(sized, start, stop, record_size, in_memory)
+                run = self._store.add(blocks, in_memory)
             else:
-                whole = Run(stop - start, 0, blocks)  # type: ignore[arg-type]
+                batches = self._blocks(spill.take, start, stop, record_size, False)
+                whole = Run(stop - start, 0, batches)  # type: ignore[arg-type]
                 run = self._combine(whole, schema, in_memory, order == "hadoop")
             if run:
                 runs[partition] = run
@@ -177,10 +206,8 @@ class SortCollector(Collector):
         assert self.plan.combiner is not None
         schema = schema.ungrouped()
         outputs = self.plan.combiner.combine(windows(run, not as_hadoop), schema, self.task)
-        hadoop_size = 0
 
-        def batches() -> Iterator[Batch]:
-            nonlocal hadoop_size
+        def batches() -> Iterator[tuple[Batch, int]]:
             for records in map(made, outputs):
                 self.task.stop_if_cancelled()
                 if self._combined_shape is None or records.shape.foreign:
@@ -192,13 +219,12 @@ class SortCollector(Collector):
                 )
                 keys, values = own.encode(records)
                 batch = Batch(keys.packed(), Column.counting(records.size + 1), values).coalesced()
-                hadoop_size += own.run_bytes(batch) if as_hadoop else 0
-                yield batch
+                yield batch, own.run_bytes(batch) if as_hadoop else 0
 
-        combined = self._store.add(batches(), in_memory, None)
+        combined = self._store.add(batches(), in_memory)
         self.tally.count("COMBINE_INPUT_RECORDS", run.records)
         self.tally.count("COMBINE_OUTPUT_RECORDS", combined.records if combined else 0)
-        return combined and combined._replace(hadoop_size=hadoop_size)
+        return combined
 
 
 def _scale_of(column: Column) -> int:

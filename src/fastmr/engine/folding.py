@@ -1,4 +1,7 @@
-"""The fold plan's map side: a hash table, and buckets for when the keys outgrow it.
+"""The fold plan's map side: hash tables, and buckets for when the keys outgrow them.
+
+Each thread starts with a table of its own. If most keys keep being new, every thread would come to
+hold them all, so from then on the threads share tables, each for a range of hashes.
 
 A table that fills up with few repeats has saved little, and each later one would be sorted and
 merged for as little. The rest of the records are then dealt by hash into buckets, as they are. A
@@ -7,29 +10,28 @@ key lies in one bucket only, so it is folded whole there, and is sorted and merg
 
 from __future__ import annotations
 
-import os
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TypeAlias
 
 from fastmr import storage
-from fastmr._core import Batch, Buckets, Buffer, Column, FoldTable
+from fastmr._core import Batch, FoldTable, Operation, SharedFold
 from fastmr.engine.budget import Share
-from fastmr.engine.collectors import KEPT_RUN, Collector
+from fastmr.engine.collectors import KEPT_RUN, Collector, Encoded
+from fastmr.engine.overflow import Block, Overflow
 from fastmr.engine.plan import Plan
-from fastmr.engine.runs import Partitioned, RunStore, joined, read_exactly
-from fastmr.engine.workspace import Workspace
-from fastmr.engine.writer import PartWriter
-from fastmr.records.shape import Records
+from fastmr.engine.runs import Partitioned, RunStore, joined
+from fastmr.records.shape import Records, Shape
+from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 
-Block: TypeAlias = Sequence[Column]  # Encoded keys, and then the metrics' inputs.
-
 INPUT_PER_BUCKET = 16 << 20
+KEYS_BEFORE_SHARING = 1 << 16
+_NEW_KEYS_TO_SHARE = 0.7  # Of a block. With fewer, hot keys would bounce between the cores.
+_TABLES_PER_THREAD = 4  # So that a thread seldom finds all that it needs busy.
 _MOST_BUCKETS = 128
-_MOST_RUNS = 1 << 14  # Each bucket makes one for each reducer.
+_MOST_RUNS = 1 << 14  # Each bucket or shared table makes one for each reducer.
 _BLOCK_BYTES = range(16 << 10, 120 << 10)
 _WORTHWHILE_REPEATS = 4  # Records for each key, at which a full table has paid its way.
 _KEYS_IN_ORDER = 1 << 16  # With more, one table is slower than sorting on every core.
@@ -39,131 +41,142 @@ class TooManyKeys(Exception):
     """A fold that keeps input order has one table and cannot spill, so the job must sort."""
 
 
+class Folding:
+    """What the threads of one map task have in common."""
+
+    def __init__(self, plan: Plan, task: Task, store: RunStore, share: Share, size: int) -> None:
+        self._setting = plan, task, store, share
+        self._lock = threading.Lock()
+        self._most_parts = min(_MOST_RUNS // plan.num_reducers, _MOST_BUCKETS)
+        self.collectors: list[FoldCollector] = []
+        self.shared: SharedFold | None = None
+        self.overflows: list[Overflow] = []
+        self.is_crowded = False
+        self.bucket_count = min(
+            size // INPUT_PER_BUCKET, share.table_size // (2 * _BLOCK_BYTES.start), self._most_parts
+        )
+
+    def new_collector(self) -> FoldCollector:
+        self.collectors.append(FoldCollector(*self._setting, self))
+        return self.collectors[-1]
+
+    def start_sharing(self, operations: Sequence[tuple[Operation, int]]) -> None:
+        threads = len(self.collectors)
+        with self._lock:
+            if self.shared is None and 1 < threads <= self._most_parts:
+                count = min(_TABLES_PER_THREAD * threads, self._most_parts)
+                self.shared = SharedFold(operations, count)
+
+    def note_full(self, table: FoldTable) -> None:
+        if self.bucket_count > 2 and table.records < _WORTHWHILE_REPEATS * len(table):
+            self.is_crowded = not storage.is_url(self._setting[2].workspace.folder)
+
+    def finish(self, threads: int) -> list[Partitioned]:
+        """Sort the shared tables, and then fold each bucket from all the threads together."""
+        shared, overflows, runs = self.shared, self.overflows, list[Partitioned]()
+        if shared is None and not overflows:
+            return runs
+        first = next(collector for collector in self.collectors if collector.shape)
+
+        def fold(bucket: int) -> Partitioned:
+            return first.fold(block for each in overflows for block in each.read(bucket))
+
+        if shared is not None:
+            tables = map(shared.take, range(len(shared)))
+            runs += ordered_map(first.sort, tables, threads, cancel=first.task.cancelled)
+        if overflows:
+            buckets = range(self.bucket_count)
+            runs += ordered_map(fold, buckets, threads, cancel=first.task.cancelled)
+        for overflow in overflows:
+            overflow.discard()
+        return runs
+
+
 class FoldCollector(Collector):
     """Only distinct keys are hashed for a partition, sorted and stored."""
 
     def __init__(
-        self, plan: Plan, task: Task, store: RunStore, share: Share, input_size: int
+        self, plan: Plan, task: Task, store: RunStore, share: Share, common: Folding
     ) -> None:
         super().__init__(plan, task, store, share)
-        self._bucket_count = min(
-            input_size // INPUT_PER_BUCKET,
-            share.table_size // (2 * _BLOCK_BYTES.start),
-            _MOST_RUNS // plan.num_reducers,
-            _MOST_BUCKETS,
-        )
-        self._overflow: _Overflow | None = None
-        self._is_crowded = False
+        self._common = common
 
-    def collect(self, batches: Iterable[Records], threads: int) -> Partitioned:
-        with ExitStack() as held:
-            return self._fold(self._undealt(batches, held))
+    def encode(self, records: Records) -> Encoded:
+        keys = self._schema_of(records.shape).codec.encode(records.keys)
+        inputs = self._metrics(records.shape).inputs(records.values, records.place)
+        return Encoded(records, keys, inputs, records.hadoop_bytes())
 
-    @staticmethod
-    def fold_buckets(collectors: Sequence[Collector], threads: int) -> Partitioned:
-        """Fold what the collectors of one task dealt, each bucket from all of them together."""
-        dealers = [c for c in collectors if isinstance(c, FoldCollector) and c._overflow]
-        if not dealers:
-            return {}
-        first, overflows = dealers[0], [c._overflow for c in dealers if c._overflow]
+    def _metrics(self, shape: Shape) -> BoundMetrics:
+        assert isinstance(self.plan.reducer, MetricReducer)
+        return self.plan.reducer.bound_to(shape)
 
-        def fold(bucket: int) -> Partitioned:
-            return first._fold(block for each in overflows for block in each.read(bucket))
-
-        buckets, cancel = range(first._bucket_count), first.task.cancelled
-        runs = list(ordered_map(fold, buckets, threads, cancel=cancel))
-        for overflow in overflows:
-            overflow.discard()
+    def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned:
+        common = self._common
+        blocks: Iterator[Block] = ([each.keys, *each.values] for each in self._counted(batches))
+        runs = [self.fold(_until(blocks, lambda: common.shared is not None or common.is_crowded))]
+        if common.shared is not None:
+            runs += self._fold_shared(common.shared, _until(blocks, lambda: common.is_crowded))
+        if common.is_crowded:
+            with ExitStack() as held:
+                runs.append(self.fold(self._undealt(blocks, held)))
         return joined(runs)
 
-    def _undealt(self, batches: Iterable[Records], held: ExitStack) -> Iterator[Block]:
-        workspace = self._store.workspace
-        for records in self._counted(batches):
-            assert self._metrics is not None
-            keys = self._schema.codec.encode(records.keys)
-            block = [keys, *self._metrics.inputs(records.values, records.place)]
-            if self._is_crowded and not self._overflow and not storage.is_url(workspace.folder):
-                size = min(self._share.table_size // (2 * self._bucket_count), _BLOCK_BYTES.stop)
-                self._overflow = _Overflow(workspace, self._bucket_count, size, held)
-            if not (self._overflow and self._overflow.deal(block)):
-                yield block
-        if self._overflow:
-            self._overflow.finish()
-
-    def _fold(self, blocks: Iterable[Block]) -> Partitioned:
-        spills, table, records = [], None, 0
+    def fold(self, blocks: Iterable[Block]) -> Partitioned:
+        spills, table = [], None
         for keys, *inputs in blocks:
-            assert self._metrics is not None
             self.task.stop_if_cancelled()
             if table is None:
-                table, records = FoldTable(self._metrics.operations), 0
+                operations = self._metrics(self._schema.shape).operations
+                table = FoldTable(operations)
+            known = len(table)
             table.add(keys, inputs)
-            records += len(keys)
             is_full = table.nbytes > self._share.table_size
             if self.plan.order != "free" and (is_full or len(table) > _KEYS_IN_ORDER):
                 raise TooManyKeys
+            if known > KEYS_BEFORE_SHARING and len(table) - known > _NEW_KEYS_TO_SHARE * len(keys):
+                self._common.start_sharing(operations)
             if is_full:
-                if self._bucket_count > 2 and records < _WORTHWHILE_REPEATS * len(table):
-                    self._is_crowded = True
-                spills.append(self._sort(table))
+                self._common.note_full(table)
+                spills.append(self.sort(table))
                 table = None
-        return joined([*spills, self._sort(table)] if table else spills)
+        return joined([*spills, self.sort(table)] if table else spills)
 
-    def _sort(self, table: FoldTable) -> Partitioned:
+    def _fold_shared(self, shared: SharedFold, blocks: Iterable[Block]) -> Iterator[Partitioned]:
+        limit = self._share.table_size * len(self._common.collectors)
+        for keys, *inputs in blocks:
+            shared.add(keys, inputs)
+            sizes = shared.table_sizes
+            if sum(sizes) > limit or max(sizes) > self._share.table_size:
+                table = shared.take(sizes.index(max(sizes)))
+                self._common.note_full(table)
+                yield self.sort(table)
+                del table
+
+    def _undealt(self, blocks: Iterable[Block], held: ExitStack) -> Iterator[Block]:
+        count = self._common.bucket_count
+        size = min(self._share.table_size // (2 * count), _BLOCK_BYTES.stop)
+        overflow = Overflow(self._store.workspace, count, size, held)
+        self._common.overflows.append(overflow)
+        yield from (block for block in blocks if not overflow.deal(block))
+        overflow.finish()
+
+    def sort(self, table: FoldTable) -> Partitioned:
+        if not table:
+            return {}
         size = table.nbytes
         order = self._key_order(table.finish())
         in_memory, runs = self._store.may_keep(size + KEPT_RUN * len(order.partitions)), {}
 
-        def take(start: int, stop: int) -> Batch:
-            return table.take(order.rows.slice(start, stop))
+        def take(start: int, stop: int) -> tuple[Batch, int]:
+            return table.take(order.rows.slice(start, stop)), 0
 
         for partition, start, stop in order.partitions:
             blocks = self._blocks(take, start, stop, size // len(table), in_memory)
-            if run := self._store.add(blocks, in_memory, None):
+            if run := self._store.add(blocks, in_memory):
                 runs[partition] = run
         return runs
 
 
-class _Overflow:
-    """One thread's buckets. Full blocks stay in memory while they may, and then go to a file."""
-
-    def __init__(self, workspace: Workspace, count: int, block_size: int, held: ExitStack) -> None:
-        self._workspace = workspace
-        self._block_size = block_size
-        self._buckets = Buckets(count, block_size)
-        self._path = workspace.new_path("buckets")
-        self._file = held.enter_context(PartWriter(self._path, sync=False))
-        self._kept: list[list[Buffer]] = [[] for _ in range(count)]
-        self._extents = [array("q") for _ in range(count)]  # Offset, size, offset, size, ...
-
-    def deal(self, block: Block) -> bool:
-        """Return False for a block whose kinds are not those of the first."""
-        full = self._buckets.add(block[0], block[1:])
-        for bucket in full or ():
-            self._put_away(bucket)
-        return full is not None
-
-    def finish(self) -> None:
-        for bucket in range(len(self._kept)):
-            self._put_away(bucket)
-        del self._buckets
-
-    def read(self, bucket: int) -> Iterator[Block]:
-        while self._kept[bucket]:
-            yield Buckets.unpack(self._kept[bucket].pop())
-        extents = self._extents[bucket]
-        with storage.open_ranges(self._path) as file:
-            for offset, size in zip(extents[::2], extents[1::2], strict=True):
-                yield Buckets.unpack(read_exactly(file, self._path, offset, size))
-
-    def discard(self) -> None:
-        os.unlink(self._path)
-
-    def _put_away(self, bucket: int) -> None:
-        packed = self._buckets.take(bucket)
-        if packed is None:
-            return
-        if self._workspace.may_keep(2 * self._block_size):  # Blocks are allocated in powers of two.
-            self._kept[bucket].append(packed)
-        else:
-            self._extents[bucket].extend((self._file.size, self._file.write(packed)))
+def _until(blocks: Iterator[Block], should_stop: Callable[[], bool]) -> Iterator[Block]:
+    while not should_stop() and (block := next(blocks, None)):
+        yield block

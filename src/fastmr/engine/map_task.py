@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fastmr.engine.budget import Share
 from fastmr.engine.collectors import Collector, SortCollector
-from fastmr.engine.folding import FoldCollector
+from fastmr.engine.folding import Folding
 from fastmr.engine.output import Destination, Part, part_name
 from fastmr.engine.plan import Plan, ValueOrder
 from fastmr.engine.reports import TaskReport
@@ -22,9 +22,10 @@ from fastmr.records.shape import Records, Shape
 from fastmr.steps.task import Task
 from fastmr.threads import Cancelled, ordered_map
 
+T = TypeVar("T")
 Mapped = tuple[list[Records], Tally]
 # Runs calls somewhere else, and gives their results in order.
-Farm = Callable[[Iterable[Callable[[], Mapped]]], Iterator[Mapped]]
+Farm = Callable[[Iterable[Callable[[], Mapped]]], Generator[Mapped, None, None]]
 
 
 class MapOutput(NamedTuple):
@@ -56,16 +57,15 @@ class MapTask(NamedTuple):
             if self.destination:
                 name = part_name(plan.conf, True, self.number)
                 threads = mapping.threads if plan.mapper.runs == "native" else 1
-                with closing(mapping.in_order()) as batches:
+                with closing(mapping.in_order(Records.detached)) as batches:
                     part = self.destination.write(name, batches, threads, plan.mapper.shape)
                 task.tally.counters["MAP_OUTPUT_RECORDS"] += part.records
                 return MapOutput(self._report(task, started), task.tally, position, {}, part=part)
             setting = (plan, task, store, self.share)
             if plan.folds:
-                size = sum(split.length for split in self.splits)
-                collectors, runs = mapping.collect(partial(FoldCollector, *setting, size))
-                if dealt := FoldCollector.fold_buckets(collectors, mapping.threads):
-                    runs = joined([runs, dealt])
+                folding = Folding(*setting, sum(split.length for split in self.splits))
+                collectors, runs = mapping.collect(folding.new_collector)
+                runs = joined([runs, *folding.finish(mapping.threads)])
             else:
                 collectors, runs = mapping.collect(partial(SortCollector, *setting))
         for collector in collectors:
@@ -117,27 +117,32 @@ class _Mapping:
         ):
             return self._collect_apart([new_collector() for _ in range(threads)])
         collector = new_collector()
-        with closing(self.in_order()) as batches:
+        with closing(self.in_order(collector.encode)) as batches:
             return [collector], collector.collect(batches, self.threads)
 
-    def in_order(self) -> Generator[Records, None, None]:
-        if not self._in_pieces or len(self._pieces) == 1 or not (self._farm or self.threads > 1):
-            yield from map_pieces(self._plan, self._task, self._pieces, self._advance, self.threads)
-            return
-        if self._farm:
-            number = self._task.number
-            mapped = self._farm(partial(_map_afar, self._shipped, number, p) for p in self._pieces)
-        else:
-            mapped = ordered_map(self._map_piece, self._pieces, self.threads)
-        with closing(mapped):  # type: ignore[type-var]
-            for piece, (batches, tally) in zip(self._pieces, mapped, strict=True):
-                self._task.tally.absorb(tally)
-                yield from batches
-                self._advance(piece.length)
+    def in_order(self, prepare: Callable[[Records], T]) -> Generator[T, None, None]:
+        """Each batch, as `prepare` leaves it. Threads may call that at once."""
+        plan, pieces = self._plan, self._pieces
 
-    def _map_piece(self, piece: Split) -> Mapped:
-        task = self._task.for_thread()
-        return list(map_pieces(self._plan, task, [piece])), task.tally
+        def here(piece: Split) -> tuple[Iterable[T], Tally]:
+            task = self._task.for_thread()
+            return list(_prepared(prepare, map_pieces(plan, task, [piece]))), task.tally
+
+        def afar(farm: Farm) -> Generator[tuple[Iterable[T], Tally], None, None]:
+            calls = (partial(_map_afar, self._shipped, self._task.number, p) for p in pieces)
+            with closing(farm(calls)) as outputs:
+                yield from ((map(prepare, batches), tally) for batches, tally in outputs)
+
+        if not self._in_pieces or len(pieces) == 1 or not (self._farm or self.threads > 1):
+            batches = map_pieces(plan, self._task, pieces, self._advance, self.threads)
+            yield from _prepared(prepare, batches)
+            return
+        mapped = afar(self._farm) if self._farm else ordered_map(here, pieces, self.threads)
+        with closing(mapped):
+            for piece, (prepared, tally) in zip(pieces, mapped, strict=True):
+                self._task.tally.absorb(tally)
+                yield from prepared
+                self._advance(piece.length)
 
     def _collect_apart(self, collectors: list[Collector]) -> tuple[list[Collector], Partitioned]:
         """Each thread fills a collector of its own. The fault reported is the input's first."""
@@ -159,7 +164,7 @@ class _Mapping:
 
             try:
                 with closing(map_pieces(self._plan, task, pieces(), self._advance)) as batches:
-                    runs = collector.collect(batches, 1)
+                    runs = collector.collect(map(collector.encode, batches), 1)
             except Exception as fault:
                 faults[number], runs = fault, {}
             except Cancelled:
@@ -197,11 +202,19 @@ def map_pieces(
         with closing(blocks()) as read:
             for records in plan.mapper.map(read, task):
                 task.stop_if_cancelled()
-                yield records
+                if records.size:
+                    yield records
     except Exception:
         for piece in reading if confirm else ():
             plan.reader.confirm_start(piece)
         raise
+
+
+def _prepared(
+    prepare: Callable[[Records], T], batches: Generator[Records, None, None]
+) -> Iterator[T]:
+    with closing(batches):
+        yield from map(prepare, batches)
 
 
 def _map_afar(plan: Plan, number: int, piece: Split) -> Mapped:

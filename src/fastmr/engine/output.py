@@ -140,6 +140,7 @@ class Destination(NamedTuple):
 
         def prepare(output: Reduced) -> tuple[Records, Any]:
             records = made(output)
+            records = records if kept is None else records.detached()
             return records, self.format.encode(records) if self.folder else None
 
         def chunks() -> Iterator[Any]:
@@ -148,8 +149,8 @@ class Destination(NamedTuple):
                 for records, chunk in prepared:
                     count += records.size
                     if kept is not None and records.size:
-                        kept.append(records.detached())
-                        room -= kept[-1].nbytes
+                        kept.append(records)
+                        room -= records.nbytes
                         kept = None if self.folder and room < 0 else kept
                     yield chunk
 

@@ -18,7 +18,7 @@ import cloudpickle
 
 from fastmr import storage
 from fastmr._core import Batch, Buffer, Column, Kind
-from fastmr.engine.runs import read_exactly
+from fastmr.engine.blocks import read_exactly
 from fastmr.engine.workspace import attempt_path
 from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
 from fastmr.errors import InputError, clipped

@@ -21,7 +21,7 @@ from fastmr.engine.runs import Run, RunStore, windows
 from fastmr.engine.workspace import Workspace
 from fastmr.inputs.source import Tally
 from fastmr.records.schema import Schema
-from fastmr.steps.base import Reduced, Shuffled, Stretch, made
+from fastmr.steps.base import Gathered, Reduced, Shuffled, Stretch, made
 from fastmr.steps.task import Task
 
 
@@ -108,16 +108,8 @@ def _by_wholeness(stretches: Iterator[Stretch]) -> Iterator[tuple[bool, Iterator
 def _reduce_afar(plan: Plan, number: int, shuffled: Shuffled | None, batch: Batch) -> Mapped:
     task = Task(plan.conf, number)
     with task.as_current():
-        outputs = plan.for_task().reducer.reduce(iter([_Gathered(batch)]), shuffled, task)
+        outputs = plan.for_task().reducer.reduce(iter([Gathered(batch)]), shuffled, task)
         return [made(output).detached() for output in outputs], task.tally
-
-
-class _Gathered(NamedTuple):
-    batch: Batch
-    continues: bool = False
-
-    def gather(self) -> Batch:
-        return self.batch
 
 
 class _Counted(NamedTuple):

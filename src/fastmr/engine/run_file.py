@@ -14,8 +14,9 @@ from contextlib import closing
 
 from fastmr import storage
 from fastmr._core import Batch, Buffer, Window
+from fastmr.engine.blocks import FileBlocks, read_exactly
 from fastmr.engine.budget import Share
-from fastmr.engine.runs import FileBlocks, Partitioned, Run, RunStore, read_exactly, windows
+from fastmr.engine.runs import Partitioned, Run, RunStore, windows
 from fastmr.engine.workspace import Workspace
 from fastmr.engine.writer import part_writer
 from fastmr.threads import Cancelled, ordered_map

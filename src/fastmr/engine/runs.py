@@ -3,42 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from fastmr import storage
-from fastmr._core import Batch, Buffer, Merge, Spill
+from fastmr._core import Batch, Merge, Spill
+from fastmr.engine.blocks import FileBlocks, Packer
 from fastmr.engine.workspace import Workspace
 from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
-from fastmr.errors import OutputError
 from fastmr.records.schema import Schema
 
 WINDOW_BYTES = 480 << 10
-
-
-class FileBlocks:
-    """Packed batches that lie end to end. The file is open only while one is being read."""
-
-    def __init__(self, path: str, offset: int, sizes: Sequence[int]) -> None:
-        self.path = path
-        self.offset = offset
-        self.sizes = sizes
-
-    def __iter__(self) -> Iterator[Batch]:
-        offset = self.offset
-        for size in self.sizes:
-            with storage.open_ranges(self.path) as file:
-                packed = read_exactly(file, self.path, offset, size)
-            offset += size
-            yield Batch.unpack(packed)
-
-
-def read_exactly(file: storage.Ranges, path: str, offset: int, size: int) -> Buffer:
-    buffer = Buffer(size)
-    if file.read_into(memoryview(buffer), offset) < size:
-        raise OutputError(f"{storage.name_of(path)}: a temporary file was cut short")
-    return buffer
 
 
 class Run(NamedTuple):
@@ -123,6 +98,7 @@ class RunStore:
         self.block_size = block_size
         self.workspace = workspace
         self._held = ExitStack()
+        self._pack = Packer()
         self._files: dict[int, PartWriter | UrlWriter] = {}  # One a thread, so runs lie whole.
 
     def __enter__(self) -> Self:
@@ -143,15 +119,16 @@ class RunStore:
     def recycle(self, spill: Spill) -> None:
         self.workspace.spent_spills.append(Spill(spill))
 
-    def add(self, batches: Iterable[Batch], in_memory: bool, sized_by: Schema | None) -> Run | None:
+    def add(self, batches: Iterable[tuple[Batch, int]], in_memory: bool) -> Run | None:
+        """Each batch comes with what it adds to the run's size in Hadoop."""
         kept, sizes, records, hadoop_size = [], [], 0, 0
         file = None if in_memory else self._file()
         offset = file.size if file else 0
-        for batch in batches:
+        for batch, size in batches:
             records += batch.records
-            hadoop_size += sized_by.run_bytes(batch) if sized_by else 0
+            hadoop_size += size
             if file:
-                sizes.append(file.write(batch.pack()))
+                sizes.append(file.write(self._pack(batch)))
             else:
                 kept.append(batch)
         blocks = FileBlocks(file.path, offset, sizes) if file else tuple(kept)
@@ -176,7 +153,7 @@ class RunStore:
         if not run.merged:
             return run
         merge = windows(self.narrowed(run, fan_in, as_hadoop), not as_hadoop, size=self.block_size)
-        written = self.add((window.gather() for window in merge), False, None)
+        written = self.add(((window.gather(), 0) for window in merge), False)
         assert written is not None
         self._make_readable()
         return written._replace(hadoop_size=run.hadoop_size)

@@ -8,7 +8,7 @@ The first step's reducers are the second step's map tasks, so nothing is printed
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr import _core
 from fastmr._core import Kind
@@ -27,7 +27,7 @@ from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
 from fastmr.records.shape import REAL_KINDS, Records
 from fastmr.records.types import Declared
-from fastmr.steps.base import BoundMapper, ReduceStep, Shuffled, Stretch, made
+from fastmr.steps.base import BoundMapper, Gathered, ReduceStep, Shuffled, Stretch, made
 from fastmr.steps.metric_reducer import MetricReducer
 from fastmr.steps.task import Task
 
@@ -140,14 +140,6 @@ class _Partial(BoundMapper):
             yield from map(made, self._step.combine(stretches, schema, task))
 
 
-class _Gathered(NamedTuple):
-    batch: _core.Batch
-    continues: bool
-
-    def gather(self) -> _core.Batch:
-        return self.batch
-
-
 def _exact_only(
     reducer: MetricReducer, schema: Schema, stretches: Iterator[Stretch]
 ) -> Iterator[Stretch]:
@@ -167,4 +159,4 @@ def _exact_only(
                     "on the order of adding, so its last digits would change",
                     "emit ints or Decimals, or use Balanced, which keeps keys whole",
                 )
-        yield _Gathered(batch, stretch.continues)
+        yield Gathered(batch, stretch.continues)

@@ -17,11 +17,11 @@ from fastmr.errors import InputError, clipped, printable
 from fastmr.inputs.arrow_blocks import ArrowReader
 from fastmr.inputs.files import InputFile
 from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
-from fastmr.inputs.tables import SPLIT_ROWS
+from fastmr.inputs.tables import BLOCK_ROWS, SPLIT_ROWS
 
 _PIECE_ROWS = 1 << 19
 _BYTES_PER_ROW = 16  # As a measure of work: compressed sizes say little about it.
-_BLOCK_BYTES = 8 << 20  # pyarrow spends about 0.1 ms on a batch, however small.
+_BATCH_BYTES = 8 << 20  # pyarrow spends about 0.1 ms on a batch, however small.
 _READ_BUFFER = 1 << 20
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -173,8 +173,8 @@ class _ParquetReader(ArrowReader):
                     pre_buffer=False,
                     page_checksum_verification=True,
                 )
-                rows = _block_rows(chunks)
-                for batch in parquet.iter_batches(rows, [number], stored, use_threads=False):
+                batch_rows = _batch_rows(chunks)
+                for batch in parquet.iter_batches(batch_rows, [number], stored, use_threads=False):
                     size = batch.num_rows
                     arrays = {
                         name: pa.repeat(value, size)
@@ -182,8 +182,10 @@ class _ParquetReader(ArrowReader):
                         if name in self.types
                     }
                     arrays |= {name: self._conformed(batch.column(name), name) for name in stored}
-                    yield block(arrays, first, size)
-                    first += size
+                    for at in range(0, size, BLOCK_ROWS):
+                        rows = min(BLOCK_ROWS, size - at)
+                        yield block({n: a.slice(at, rows) for n, a in arrays.items()}, first, rows)
+                        first += rows
 
     def _conformed(self, array: pa.Array, name: str) -> pa.Array:
         return array if _decoded(array.type) == self.types[name] else array.cast(self.types[name])
@@ -194,9 +196,9 @@ def _chunks(group: Any, names: Sequence[str]) -> list[Any]:
     return [c for c in chunks if {c.path_in_schema, c.path_in_schema.split(".")[0]} & set(names)]
 
 
-def _block_rows(chunks: Sequence[Any]) -> int:
+def _batch_rows(chunks: Sequence[Any]) -> int:
     stored = sum(chunk.total_uncompressed_size // max(chunk.num_values, 1) for chunk in chunks)
-    return max(1, int(_BLOCK_BYTES // (_BYTES_PER_ROW * max(len(chunks), 2) + stored)))
+    return max(1, int(_BATCH_BYTES // (_BYTES_PER_ROW * max(len(chunks), 2) + stored)))
 
 
 def _dictionary_columns(chunks: Sequence[Any]) -> list[str]:

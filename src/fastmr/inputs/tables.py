@@ -19,9 +19,10 @@ from fastmr.inputs.arrow_blocks import ArrowReader
 from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
 
 SPLIT_ROWS = 1 << 23
+BLOCK_ROWS = (1 << 16) - 32  # With its padding, a column is just under a size that is pooled.
 
-_FEWEST_ROWS, _BLOCK_ROWS = 1 << 12, 1 << 16
-_PIECE_ROWS = 8 * _BLOCK_ROWS
+_FEWEST_ROWS = 1 << 12
+_PIECE_ROWS = 8 * BLOCK_ROWS
 _BYTES_PER_CELL = 8
 
 # A Column holds Python objects that Arrow has no one type for.
@@ -191,7 +192,7 @@ class _RowRange:
             if end - edges[-1] >= _FEWEST_ROWS and end < self.size:
                 edges.append(end)
         spans = pairwise([*edges, self.size] if self.size else [])
-        return [block for span in spans for block in self.part(*span).parts(_BLOCK_ROWS)]
+        return [block for span in spans for block in self.part(*span).parts(BLOCK_ROWS)]
 
     def cut(self, rows: int) -> list[Split]:
         return [part.as_split() for part in self.parts(rows)]

@@ -208,16 +208,13 @@ def _array(of: pa.DataType, column: Column, *buffers: Any) -> pa.Array:
 
 def _text(column: Column, field: Field) -> pa.Array:
     column = column.packed()
-    if field.blank_is_missing:
+    data = column.values[column.offsets[0] :]
+    is_large = len(data) >= 1 << 31
+    offsets, has_blanks = _tables.rebased_offsets(column, not is_large)
+    if field.blank_is_missing and has_blanks:
         column = column.with_validity(_tables.is_blank(column, False, True))
-    offsets = np.asarray(column.offsets)
-    data = column.values[offsets[0] :]
-    is_text = column.kind == Kind.TEXT and (bytes(data).isascii() or _core.holds_utf8(column))
-    if len(data) >= 1 << 31:
-        large = pa.large_string() if is_text else pa.large_binary()
-        return _array(large, column, offsets - offsets[0], data)
-    narrow = (offsets - offsets[0]).astype(np.int32)
-    return _array(pa.string() if is_text else pa.binary(), column, narrow, data)
+    is_text = column.kind == Kind.TEXT and _core.holds_utf8(column)
+    return _array((_STRINGS if is_text else _BINARIES)[is_large], column, offsets, data)
 
 
 def _numbers(column: Column, field: Field) -> pa.Array:

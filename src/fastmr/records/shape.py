@@ -86,6 +86,9 @@ class Records(NamedTuple):
     def nbytes(self) -> int:
         return sum(column.nbytes for column in (*self.keys, *self.values))
 
+    def hadoop_bytes(self) -> int:
+        return self.shape.key.total_size(self.keys) + self.shape.value.total_size(self.values)
+
     def detached(self) -> Records:
         """The same records, holding no more memory than their own, and picklable."""
         keys, values = ([column.packed() for column in side] for side in (self.keys, self.values))

@@ -62,6 +62,16 @@ class Stretch(Protocol):
     def gather(self) -> Batch: ...
 
 
+class Gathered(NamedTuple):
+    """A stretch that is a batch already."""
+
+    batch: Batch
+    continues: bool = False
+
+    def gather(self) -> Batch:
+        return self.batch
+
+
 class Shuffled(NamedTuple):
     """What is known about all of a job's map output."""
 

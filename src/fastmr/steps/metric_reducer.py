@@ -152,7 +152,9 @@ class MetricReducer(ReduceStep):
 
     def bound_to(self, shape: Shape, group_fields: int | None = None) -> BoundMetrics:
         fields, last = group_fields or len(shape.key.fields), self._last_bound
-        if last is None or last[0] is not shape or last[1] != fields:  # Each phase asks again.
+        if (
+            last is None or (last[0] is not shape and last[0] != shape) or last[1] != fields
+        ):  # Each phase asks again.
             last = self._last_bound = shape, fields, BoundMetrics(self.metrics, shape, fields)
         return last[2]
 

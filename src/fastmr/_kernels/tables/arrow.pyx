@@ -35,6 +35,25 @@ def pack_bits(const uint8_t[::1] flags not None):
     return bits
 
 
+def rebased_offsets(Column text not None, bint narrow):
+    expect(text, Kind.TEXT, Kind.BINARY)
+    if text.ends != text.starts + 1:
+        raise ValueError("only a packed column has offsets")
+    cdef Buffer offsets = Buffer((4 if narrow else 8) * (text.length + 1))
+    cdef const int64_t* starts = text.starts
+    cdef uint8_t* out = offsets.data
+    cdef int64_t row, rows = text.length, first = starts[0], any_empty = 0
+    with nogil:
+        for row in range(rows + 1):
+            if narrow:
+                (<int32_t*>out)[row] = starts[row] - first
+            else:
+                (<int64_t*>out)[row] = starts[row] - first
+        for row in range(rows):
+            any_empty |= starts[row + 1] - starts[row] - 1
+    return offsets, any_empty < 0
+
+
 def from_views(Kind kind, const signed char[::1] views not None, list buffers, Buffer valid):
     cdef int64_t row, size = 0, rows = views.shape[0] // sizeof(View)
     cdef const View* view
