@@ -143,7 +143,7 @@ class MetricReducer(ReduceStep):
         self.needs = [need for metric in metrics for need in metric.needs]
         self.folded = False  # Whether its input is the fold plan's states instead of values.
         self._declared = declared
-        self._last_bound: tuple[Shape, int, BoundMetrics] | None = None
+        self._last_bound: tuple[tuple[Shape, int], BoundMetrics] | None = None
 
     def for_fold_plan(self) -> MetricReducer:
         reducer = copy.copy(self)
@@ -152,11 +152,9 @@ class MetricReducer(ReduceStep):
 
     def bound_to(self, shape: Shape, group_fields: int | None = None) -> BoundMetrics:
         fields, last = group_fields or len(shape.key.fields), self._last_bound
-        if (
-            last is None or (last[0] is not shape and last[0] != shape) or last[1] != fields
-        ):  # Each phase asks again.
-            last = self._last_bound = shape, fields, BoundMetrics(self.metrics, shape, fields)
-        return last[2]
+        if last is None or last[0] != (shape, fields):  # Each batch asks again.
+            last = self._last_bound = (shape, fields), BoundMetrics(self.metrics, shape, fields)
+        return last[1]
 
     def sees_order(self, shape: Shape | None) -> bool:
         if shape is not None:
