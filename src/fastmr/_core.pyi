@@ -194,6 +194,8 @@ class Scan:
     @property
     def is_ascii(self) -> bool: ...
     @property
+    def has_quotes(self) -> bool: ...
+    @property
     def ends_in_quotes(self) -> bool: ...
     @property
     def bad_rows(self) -> list[tuple[int, int, int]]:
@@ -228,7 +230,15 @@ def partitions_of(hashes: Column, num_reducers: int) -> Column: ...
 def hadoop_sizes(columns: Iterable[Column], rows: int) -> Column:
     """Each row's serialised size, as INDEX."""
 
-def total(sizes: Column) -> int: ...
+def join_files(paths: Column, sizes: Column, head: bytes) -> tuple[Buffer, Column] | None:
+    """The files' lines, each file's less `head`, and where each file starts among them.
+
+    Return None if one cannot be read, is shorter than its size, or does not start with `head`.
+    """
+
+def total(counts: Column) -> int:
+    """The sum of an INT64 or INDEX column."""
+
 def hadoop_bytes(columns: Iterable[Column]) -> int:
     """The sum of `hadoop_sizes`."""
 

@@ -20,6 +20,7 @@ include "_kernels/tokens.pyx"
 include "_kernels/key_codec.pyx"
 include "_kernels/writables.pyx"
 include "_kernels/sort.pyx"
+include "_kernels/small_files.pyx"
 
 include "_kernels/key_table.pyx"
 include "_kernels/states.pyx"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastmr.errors import JobError, clipped
 
@@ -74,8 +74,14 @@ class Conf(Mapping[str, str]):
     def __getitem__(self, name: str) -> str:
         return self._properties[CURRENT_NAMES.get(name, name)]
 
+    def __contains__(self, name: Any) -> bool:
+        return CURRENT_NAMES.get(name, name) in self._properties
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._properties)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self._properties.get(CURRENT_NAMES.get(name, name), default)
 
     def __len__(self) -> int:
         return len(self._properties)
@@ -85,7 +91,9 @@ class Conf(Mapping[str, str]):
 
     def updated(self, properties: Mapping[str, object] | None) -> Conf:
         """A copy in which `properties` replace those of the same names."""
-        return Conf({**self, **Conf(properties)})
+        copy = Conf(properties)
+        copy._properties = self._properties | copy._properties
+        return copy
 
     def integer(self, name: str, default: int) -> int:
         """The property as a whole number, or `default` if it is not set."""

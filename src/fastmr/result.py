@@ -12,7 +12,7 @@ from fastmr.engine.execute import Outcome
 from fastmr.errors import OutputError
 from fastmr.inputs.files import ScratchSpace
 from fastmr.inputs.source import Input, Source
-from fastmr.records.shape import Records, no_records
+from fastmr.records.shape import Records, fewer, no_records
 from fastmr.storage import base_name
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Result(Input):
             from fastmr.remote import open_file
 
             return arrow_tables.joined([pq.read_table(open_file(path)) for path in self.parts])
-        return arrow_tables.joined(list(map(arrow_tables.table_of, self.as_batches())))
+        return arrow_tables.joined(list(map(arrow_tables.table_of, fewer(self.as_batches()))))
 
     def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:
         """Exact decimals become floats, unless `decimals` asks for `Decimal` objects."""

@@ -43,8 +43,7 @@ class Ranges(Protocol):
 
 
 def is_url(path: str) -> bool:
-    scheme, mark, _ = path.partition("://")
-    return bool(mark) and scheme.replace("+", "").isalnum()
+    return "://" in path and path.partition("://")[0].replace("+", "").isalnum()
 
 
 def split_query(path: str) -> tuple[str, str]:

@@ -30,6 +30,7 @@ cdef struct KeyField:
     bint nullable
     bint marked      # starts with the byte that says whether it is missing
     bint bare        # text with no escapes and no end
+    bint is_plain    # ascending text that is never missing
     int scale        # the fewest digits after the point that a decoded number has
 
 
@@ -52,7 +53,8 @@ cdef class KeyCodec:
             self.fields[i] = KeyField(
                 kind, 0xFF if descending else 0, nullable,
                 nullable and (kind != TEXT or descending),
-                kind < OBJECT and i == self.count - 1 and not descending, scale)
+                kind < OBJECT and i == self.count - 1 and not descending,
+                kind < OBJECT and not descending and not nullable, scale)
 
     def __reduce__(self):
         return KeyCodec, (self.description,)
@@ -76,14 +78,21 @@ cdef class KeyCodec:
             size += 2 * column.value_bytes(0, rows) + 4 * rows
         cdef Column keys = new_column(RAW, rows)
         cdef PyObject** sources = tuple_items(given)
+        cdef const KeyField* fields = self.fields
+        cdef int64_t count = self.count
+        cdef uint8_t* out
+        cdef int64_t* ends
         with nogil:
             keys.reserve(rows, size)
             size = 0
+            out, ends = keys.data, keys.ends
             for row in range(rows):
-                for i in range(self.count):
-                    size += _encode_field(self.fields + i, <Column>sources[i], row,
-                                          keys.data + size)
-                keys.ends[row] = size
+                for i in range(count):
+                    if fields[i].is_plain:
+                        size += _encode_text_at(<Column>sources[i], row, fields[i].bare, out + size)
+                    else:
+                        size += _encode_field(fields + i, <Column>sources[i], row, out + size)
+                ends[row] = size
         keys.length = rows
         return keys
 
@@ -140,8 +149,7 @@ cdef inline int64_t _encode_field(const KeyField* field, Column column, int64_t 
         if missing:
             out[0], out[1], size = MISSING_TEXT, 0, 1 + (not field.bare)
         else:
-            size = _encode_text(column.data + column.starts[row],
-                                column.ends[row] - column.starts[row], field.bare, out)
+            size = _encode_text_at(column, row, field.bare, out)
     elif field.kind == NOTHING:
         size = 0
     elif holds_integers(field.kind):
@@ -156,10 +164,19 @@ cdef inline int64_t _encode_field(const KeyField* field, Column column, int64_t 
     return out + size - start
 
 
-cdef inline int64_t _encode_text(const uint8_t* text, int64_t size, bint bare,
-                                 uint8_t* out) noexcept nogil:
-    cdef int64_t i, written = 0
-    if bare or (size <= 64 and not equal_mask(text, 0, 1) & low_bits(size)):
+cdef inline bint _may_need_escapes(const uint8_t* text, int64_t size) noexcept nogil:
+    cdef uint64_t ones = 0x0101010101010101ULL, first, second
+    if size > 16:
+        return size > 64 or equal_mask(text, 0, 1) & low_bits(size) != 0
+    first, second = load_word(text), load_word(text + 8)  # What follows it can only mislead.
+    return ((first - 2 * ones) & ~first | (second - 2 * ones) & ~second) & ones << 7 != 0
+
+
+cdef inline int64_t _encode_text_at(Column column, int64_t row, bint bare,
+                                    uint8_t* out) noexcept nogil:
+    cdef const uint8_t* text = column.data + column.starts[row]
+    cdef int64_t i, written = 0, size = column.ends[row] - column.starts[row]
+    if bare or not _may_need_escapes(text, size):
         copy_bytes(out, text, size)
         written = size
     else:

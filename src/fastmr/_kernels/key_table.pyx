@@ -106,7 +106,7 @@ cdef class _KeyTable:
         self._clear_front()
 
     cdef _clear_front(self):
-        cdef int64_t places = 1 << min(self.slot_bits, MOST_FRONT_BITS)
+        cdef int64_t places = 1 << min(self.slot_bits + 1, MOST_FRONT_BITS)
         self.front = Buffer(sizeof(Front) * places * (self.count <= CACHED_KEYS))
         memset(self.front.data, 0xFF, self.front.size)
 
@@ -169,7 +169,7 @@ cdef class _KeyTable:
         cdef Front* entry
         cdef uint64_t low, high, multiplier = _seed | 1
         cdef int64_t size
-        cdef int shift = 64 - min(self.slot_bits, MOST_FRONT_BITS)
+        cdef int shift = 64 - min(self.slot_bits + 1, MOST_FRONT_BITS)
         while i < count:
             size = ends[i] - starts[i]
             if unlikely(size > longest):
@@ -266,16 +266,14 @@ cdef class _KeyTable:
         return self.count - 1
 
     cdef inline int _make_room(self, int more) except -1 nogil:
-        # A small table stays nearly empty, so that a few hot keys are unlikely to collide.
-        cdef int64_t wanted = (self.count + more) * (8 if self.count < CACHED_KEYS else 2)
         self.rows.reserve((self.count + more) * self.row_size)
-        if unlikely(wanted > <int64_t>1 << self.slot_bits):
+        if unlikely(2 * (self.count + more) > <int64_t>1 << self.slot_bits):
             with gil:
                 self._grow()
         return 0
 
     cdef int _grow(self) except -1:
-        cdef int bits = self.slot_bits + (2 if self.slot_bits < 18 else 1)
+        cdef int bits = self.slot_bits + (2 if self.slot_bits < 14 else 1)
         cdef Buffer grown = Buffer(<int64_t>8 << bits)
         cdef uint64_t* slots = <uint64_t*>grown.data
         cdef const uint64_t* old = <const uint64_t*>self.slots.data

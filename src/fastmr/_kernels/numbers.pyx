@@ -1,5 +1,5 @@
 # Arithmetic on, and conversion of, the cells that number.pxd lays out.
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._kernels.number cimport (
@@ -127,6 +127,15 @@ cdef object add_exactly(object a, object b):
     if isinstance(a, int) and isinstance(b, int):
         return a + b
     return exact_context().add(a, b)
+
+
+def total(Column counts not None):
+    cdef int64_t row, count = 0
+    if counts.kind != INT64:
+        require_kind(counts, INDEX, INDEX)
+    for row in range(counts.length):
+        count += (<int64_t*>counts.data)[row] if counts.width == 8 else (<uint32_t*>counts.data)[row]
+    return count
 
 
 def largest_scale(Column numbers not None):

@@ -34,8 +34,8 @@ cdef class Scan:
     cdef int64_t mark_count, line_ends, width, terminator_size
     cdef int delimiter, quote
     cdef bint trims          # whether spaces around a field, outside any quotes, are dropped
-    cdef bint has_quotes, has_doubled_quotes, has_text_after_quote, has_returns, has_terminator
-    cdef readonly bint is_ascii, ends_in_quotes
+    cdef bint has_doubled_quotes, has_text_after_quote, has_returns, has_terminator
+    cdef readonly bint is_ascii, has_quotes, ends_in_quotes
     cdef readonly int64_t rows, consumed
     cdef Column rejected     # start, end and field count of each bad row; -1 for a bad quote
 

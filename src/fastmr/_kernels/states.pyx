@@ -137,6 +137,10 @@ cdef class _States:
                 i = _add_alike(cells, ids, column, INT64, start, i, count)
             elif operation == SUM and column.kind == FLOAT64:
                 i = _add_alike(cells, ids, column, FLOAT64, start, i, count)
+            elif operation != SUM and column.valid == NULL and column.kind == NUMBER:
+                i = _compare_alike(cells, ids, column, NUMBER, operation, start, i, count)
+            elif operation != SUM and column.valid == NULL and holds_integers(column.kind):
+                i = _compare_alike(cells, ids, column, INT64, operation, start, i, count)
             if i < count and not column.is_missing(start + i):
                 cell = <Number*>(cells.first + ids[i] * cells.size)
                 if unlikely(column.kind == OBJECT
@@ -237,6 +241,21 @@ cdef inline int _add_alike(Rows cells, const uint32_t* ids, Column column, Kind 
                         or add_overflows(total, value - tag_of(value), &total)):
                 break
             cell[0] = total
+        i += 1
+    return i
+
+
+cdef inline int _compare_alike(Rows cells, const uint32_t* ids, Column column, Kind kind,
+                               Operation operation, int64_t start, int i, int count) noexcept nogil:
+    """Pass over exact values that are no new extreme, and return the first row that may be one."""
+    cdef const uint8_t* data = column.data + start * column.width
+    cdef Number value, extreme
+    while i < count:
+        value = (<Number*>data)[i] if kind == NUMBER else make_number((<int64_t*>data)[i], 0)
+        extreme = (<Number*>(cells.first + ids[i] * cells.size))[0]
+        if unlikely(tag_of(value) != tag_of(extreme) or tag_of(value) == TAG_DOUBLE
+                    or (value < extreme if operation == MIN else value > extreme)):
+            break
         i += 1
     return i
 

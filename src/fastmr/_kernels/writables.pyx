@@ -115,14 +115,6 @@ def hadoop_sizes(columns, int64_t rows):
     return sizes
 
 
-def total(Column sizes not None):
-    require_kind(sizes, INDEX, INDEX)
-    cdef int64_t row, size = 0
-    for row in range(sizes.length):
-        size += (<uint32_t*>sizes.data)[row]
-    return size
-
-
 def hadoop_bytes(columns):
     cdef Column column
     cdef Buffer scratch = Buffer()

@@ -29,6 +29,7 @@ COMMANDS = {
     "generate": "write a seeded sample input",
 }
 _HELP_WIDTH = 80
+_YOUNG_OBJECTS = 20_000  # Between searches for cycles, so that importing Numba needs few.
 
 
 class _Terminated(BaseException):
@@ -48,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = import_module(f"fastmr.cli.{name}")
     if argv is None:
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         gc.enable()
     # Given no width, argparse imports shutil and three codecs to find one.
     formatter = partial(argparse.HelpFormatter, width=_HELP_WIDTH)
@@ -83,6 +85,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         for number in endings:
             signal.signal(number, signal.SIG_DFL)
+        if argv is None and name == "aggregate":  # No user's object needs the last search.
+            gc.freeze()
 
 
 def _terminate(number: int, frame: object) -> None:

@@ -135,18 +135,19 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
             paths = folder.commit(steps.conf.flag(_MARK_SUCCESS, True))
         elif output is not None:
             _copy_out(parts, output)  # type: ignore[arg-type]
-        shuffled = driver.shuffled(maps)
+        batches = [records for part in parts for records in part.kept or ()]
+        shape = batches[0].shape if batches else None
+        if shape is None and (shuffled := driver.shuffled(maps)):
+            shape = driver.plan.reducer.output_shape(shuffled.schema.shape)
     counters = dict.fromkeys(ALL_COUNTERS if steps.num_reducers else MAP_COUNTERS, 0)
     counters |= sorted(total_of(tasks).counters.items())
-    batches = [records for part in parts for records in part.kept or ()]
-    shape = batches[0].shape if batches else None
     return Outcome(
         counters,
         paths,
         [task.report for task in tasks],
         driver.seconds,
         "fold" if driver.plan.folds else "sort",
-        shape or (shuffled and driver.plan.reducer.output_shape(shuffled.schema.shape)),
+        shape,
         None if any(part.kept is None for part in parts) else batches,
     )
 

@@ -48,7 +48,7 @@ class Folding:
         self._setting = plan, task, store, share
         self._lock = threading.Lock()
         self._most_parts = min(_MOST_RUNS // plan.num_reducers, _MOST_BUCKETS)
-        self.collectors: list[FoldCollector] = []
+        self.threads = 0
         self.shared: SharedFold | None = None
         self.overflows: list[Overflow] = []
         self.is_crowded = False
@@ -57,26 +57,25 @@ class Folding:
         )
 
     def new_collector(self) -> FoldCollector:
-        self.collectors.append(FoldCollector(*self._setting, self))
-        return self.collectors[-1]
+        self.threads += 1
+        return FoldCollector(*self._setting, self)
 
     def start_sharing(self, operations: Sequence[tuple[Operation, int]]) -> None:
-        threads = len(self.collectors)
         with self._lock:
-            if self.shared is None and 1 < threads <= self._most_parts:
-                count = min(_TABLES_PER_THREAD * threads, self._most_parts)
+            if self.shared is None and 1 < self.threads <= self._most_parts:
+                count = min(_TABLES_PER_THREAD * self.threads, self._most_parts)
                 self.shared = SharedFold(operations, count)
 
     def note_full(self, table: FoldTable) -> None:
         if self.bucket_count > 2 and table.records < _WORTHWHILE_REPEATS * len(table):
             self.is_crowded = not storage.is_url(self._setting[2].workspace.folder)
 
-    def finish(self, threads: int) -> list[Partitioned]:
+    def finish(self, collectors: Sequence[Collector], threads: int) -> list[Partitioned]:
         """Sort the shared tables, and then fold each bucket from all the threads together."""
         shared, overflows, runs = self.shared, self.overflows, list[Partitioned]()
         if shared is None and not overflows:
             return runs
-        first = next(collector for collector in self.collectors if collector.shape)
+        first = next(c for c in collectors if isinstance(c, FoldCollector) and c.shape)
 
         def fold(bucket: int) -> Partitioned:
             return first.fold(block for each in overflows for block in each.read(bucket))
@@ -142,7 +141,7 @@ class FoldCollector(Collector):
         return joined([*spills, self.sort(table)] if table else spills)
 
     def _fold_shared(self, shared: SharedFold, blocks: Iterable[Block]) -> Iterator[Partitioned]:
-        limit = self._share.table_size * len(self._common.collectors)
+        limit = self._share.table_size * self._common.threads
         for keys, *inputs in blocks:
             shared.add(keys, inputs)
             sizes = shared.table_sizes

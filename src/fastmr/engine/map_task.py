@@ -65,7 +65,7 @@ class MapTask(NamedTuple):
             if plan.folds:
                 folding = Folding(*setting, sum(split.length for split in self.splits))
                 collectors, runs = mapping.collect(folding.new_collector)
-                runs = joined([runs, *folding.finish(mapping.threads)])
+                runs = joined([runs, *folding.finish(collectors, mapping.threads)])
             else:
                 collectors, runs = mapping.collect(partial(SortCollector, *setting))
         for collector in collectors:
@@ -85,8 +85,9 @@ class MapTask(NamedTuple):
         size = sum(split.length for split in self.splits)
         records, written = counters["MAP_INPUT_RECORDS"], counters["MAP_OUTPUT_RECORDS"]
         return TaskReport(
-            "map", self.number, records, size, time.time() - started, started, written
-        )._replace(status=task.status, log=tuple(task.log))
+            "map", self.number, records, size, time.time() - started, started, written,
+            status=task.status, log=tuple(task.log),
+        )  # fmt: skip
 
 
 class _Mapping:
@@ -99,7 +100,8 @@ class _Mapping:
         self._advance = description.workspace.advance
         self._farm = farm
         self._shipped = description.plan
-        self._pieces = [piece for split in self._splits for piece in plan.reader.pieces(split)]
+        pieces = [piece for split in self._splits for piece in plan.reader.pieces(split)]
+        self._pieces = plan.reader.bundled(pieces) if len(self._splits) > 1 else pieces
         self.threads = description.share.threads if plan.map_runs != "python" else 1
         # A piece that is mapped apart is held whole, so one that could not be cut is not.
         self._in_pieces = plan.mapper.stateless and all(map(plan.reader.is_small, self._pieces))

@@ -10,14 +10,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fastmr import _core
-from fastmr._core import Batch, Column, Operation
+from fastmr._core import Batch
 from fastmr.engine.budget import Share
 from fastmr.engine.key_ranges import can_cut, key_ranges
 from fastmr.engine.map_task import Farm, Mapped
 from fastmr.engine.output import Destination, Part, part_name
 from fastmr.engine.plan import Plan
 from fastmr.engine.reports import TaskReport
-from fastmr.engine.runs import Run, RunStore, windows
+from fastmr.engine.runs import Run, narrowed, windows
 from fastmr.engine.workspace import Workspace
 from fastmr.inputs.source import Tally
 from fastmr.records.schema import Schema
@@ -54,8 +54,9 @@ class ReduceTask(NamedTuple):
         records, groups = counters["REDUCE_INPUT_RECORDS"], counters["REDUCE_INPUT_GROUPS"]
         seconds = time.time() - started
         report = TaskReport(
-            "reduce", self.number, records, part.size, seconds, started, part.records, groups
-        )._replace(status=task.status, log=tuple(task.log))
+            "reduce", self.number, records, part.size, seconds, started, part.records, groups,
+            task.status, tuple(task.log),
+        )  # fmt: skip
         return ReduceOutput(report, task.tally, part)
 
     def _outputs(self, plan: Plan, task: Task, farm: Farm | None) -> Iterator[Reduced]:
@@ -76,8 +77,7 @@ class ReduceTask(NamedTuple):
         if self.run is None or self.shuffled is None:
             return
         schema, as_hadoop = self.shuffled.schema, self.plan.order == "hadoop"
-        with RunStore(self.workspace, self.share.block_size) as store:
-            run = store.narrowed(self.run, self.share.fan_in, as_hadoop)
+        run = narrowed(self.run, self.workspace, self.share, as_hadoop)
         stable, is_native = self.plan.order == "input", self.plan.reducer.runs == "native"
         # A user's combiner may change keys, and then its runs are not sorted.
         is_sorted = self.plan.combiner is None or self.plan.combiner.runs == "native"
@@ -126,8 +126,7 @@ class _Counted(NamedTuple):
         batch = self.stretch.gather()
         records = batch.records
         if self.task.plan.folds:  # Its first state counts the records that were folded into it.
-            everything = Batch(batch.keys.slice(0, 1), Column.counting(2, 0, records), batch.values)
-            records = _core.fold_groups(everything, [(Operation.ADD_COUNTS, 0)])[0][0]
+            records = _core.total(batch.values[0])
         self.tally.count("REDUCE_INPUT_RECORDS", records)
         self.tally.count("REDUCE_INPUT_GROUPS", self.schema.count_groups(batch) - self.continues)
         self.task.workspace.advance(batch.records)

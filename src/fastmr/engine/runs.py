@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from fastmr._core import Batch, Merge, Spill
 from fastmr.engine.blocks import FileBlocks, Packer
+from fastmr.engine.budget import Share
 from fastmr.engine.workspace import Workspace
 from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
 from fastmr.records.schema import Schema
@@ -89,6 +90,14 @@ def windows(
 
     grouping = () if schema is None else (schema.codec, schema.group_fields)
     return Merge(sources(run) if run.merged else [run.blocks], stable, size, *grouping)
+
+
+def narrowed(run: Run, workspace: Workspace, share: Share, as_hadoop: bool) -> Run:
+    """The same run, as one that a task with this share can merge in one pass."""
+    if not run.merged:
+        return run
+    with RunStore(workspace, share.block_size) as store:
+        return store.narrowed(run, share.fan_in, as_hadoop)
 
 
 class RunStore:

@@ -19,7 +19,7 @@ from fastmr.engine.map_task import MapOutput
 from fastmr.engine.output import Destination
 from fastmr.engine.plan import Plan, Salting
 from fastmr.engine.reduce_task import ReduceOutput
-from fastmr.engine.runs import Run, RunStore, windows
+from fastmr.engine.runs import Run, narrowed, windows
 from fastmr.engine.workspace import Workspace
 from fastmr.errors import JobError
 from fastmr.inputs.source import Reader, Split, Tally
@@ -100,7 +100,7 @@ class SaltedDriver(Driver):
 
 
 def _as_recombiner(output: ReduceOutput) -> ReduceOutput:
-    del output.tally.counters["REDUCE_INPUT_RECORDS"]
+    output.tally.counters.pop("REDUCE_INPUT_RECORDS", None)
     return output._replace(report=output.report._replace(phase="recombine"))
 
 
@@ -113,8 +113,7 @@ class _RunReader(Reader):
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Any]:
         run: Run | None = piece.payload
         if run is not None:
-            with RunStore(self._workspace, self._share.block_size) as store:
-                run = store.narrowed(run, self._share.fan_in, self._as_hadoop)
+            run = narrowed(run, self._workspace, self._share, self._as_hadoop)
             yield from windows(run, not self._as_hadoop)
 
 

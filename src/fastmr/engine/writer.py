@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing_extensions import Buffer
 
 _WRITE_BACK_BYTES = 8 << 20
+_CACHED_BYTES = 256 << 20  # Of a part's start, and about as much of its end.
 _FILES_PER_SYNC_THREAD = 8
 _MAX_SYNC_THREADS = 16
 
@@ -23,44 +24,40 @@ class PartWriter:
         self.path = path
         self.size = 0  # The bytes given to `write` so far.
         self._sync = sync
-        self._unsent = 0
+        self._sent = 0
         try:
             self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         except OSError as error:
             raise write_error(error, path, temporary=not sync) from None
 
     def write(self, buffer: Buffer) -> int:
-        count = self.write_at(buffer, self.size)
-        self.size += count
-        return count
-
-    def write_at(self, buffer: Buffer, offset: int) -> int:
-        """Write at a given place. Threads may do so at once."""
         view = memoryview(buffer).cast("B")
         done = 0
         try:
             while done < len(view):
-                done += os.pwrite(self._descriptor, view[done:], offset + done)
-            self._unsent += done
-            if self._unsent >= _WRITE_BACK_BYTES:
-                self._start_write_back(max(0, offset + done - self._unsent), self._unsent)
+                done += os.write(self._descriptor, view[done:])
+            self.size += done
+            if self.size - self._sent >= _WRITE_BACK_BYTES:
+                self._start_write_back()
         except OSError as error:
             raise write_error(error, self.path, temporary=not self._sync) from None
         return done
 
-    def _start_write_back(self, offset: int, count: int) -> None:
-        self._unsent = 0
+    def _start_write_back(self) -> None:
+        # This starts the disk on dirty pages without waiting for it, and drops those that it has
+        # written. So a large part fills the same pages again, and pushes no input out of the cache.
+        start = max(self._sent - _CACHED_BYTES, _CACHED_BYTES)
+        start, self._sent = min(start, self._sent), self.size
         if self._sync and hasattr(os, "posix_fadvise"):
-            # On dirty pages this starts the disk without waiting for it, and evicts nothing.
-            os.posix_fadvise(self._descriptor, offset, count, os.POSIX_FADV_DONTNEED)
+            os.posix_fadvise(self._descriptor, start, 0, os.POSIX_FADV_DONTNEED)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         try:
-            if self._unsent and not failure:
-                self._start_write_back(max(0, self.size - self._unsent), 0)
+            if self._sent < self.size and not failure:
+                self._start_write_back()
             os.close(self._descriptor)
         except OSError as error:  # Network file systems report a full disk this late.
             raise write_error(error, self.path, temporary=not self._sync) from None

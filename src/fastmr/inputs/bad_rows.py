@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from heapq import merge
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from fastmr.inputs.dialect import Layout
 from fastmr.inputs.number_style import NumberStyle, in_doubt
 from fastmr.inputs.source import Skipped, Tally
 from fastmr.records.numbers import expected_number
-from fastmr.records.shape import Field
+from fastmr.records.shape import Field, Place
 
 _SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows and go on'
 _QUOTE_HINT = (
@@ -57,14 +57,14 @@ def set_aside(
     tally.skip(len(misshapen) + len(cells), skipped)
 
 
-def refuse_doubtful_point(file: TextFile, block: Block, cells: Column) -> None:
+def refuse_doubtful_point(cells: Column, locate: Callable[[int], Place]) -> None:
     """Raise for a number like 1.234, which a decimal-comma locale writes for 1234."""
     numbers, _ = _core.parse_numbers(cells, Kind.NUMBER)
     if numbers.kind == Kind.NUMBER and _core.largest_scale(numbers) < 3:
         return
     for row, cell in enumerate(cells.to_list()):
         if cell.count(".") == 1 and "," not in cell and NumberStyle(",", ".").reads(cell):
-            raise in_doubt(cell, file.locator(block)(row).where)
+            raise in_doubt(cell, locate(row).where)
 
 
 def not_utf8(file: TextFile, block: Block) -> InputError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple, Self
@@ -10,7 +11,7 @@ from fastmr import storage
 from fastmr._core import Buffer, Scan
 from fastmr.errors import InputError
 from fastmr.inputs.files import InputFile, open_stream
-from fastmr.inputs.source import Reader, Split
+from fastmr.inputs.source import Reader, Rows, Split, Tally
 from fastmr.inputs.splits import PIECE_BYTES, cut_into_pieces, spread_samples
 from fastmr.inputs.streams import Stream, shrank
 from fastmr.records.shape import Place
@@ -42,6 +43,28 @@ class TextReader(Reader):
 
     def pieces(self, split: Split) -> Sequence[Split]:
         return cut_into_pieces(split) if self.can_cut(split) else [split]
+
+    def bundled(self, pieces: Sequence[Split]) -> Sequence[Split]:
+        from fastmr.inputs.bundles import bundled
+
+        return bundled(pieces, lambda piece: self.can_cut(piece) and self.can_bundle(piece))
+
+    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
+        if piece.payload and (rows := self.read_bundle(piece.payload, tally)):
+            yield rows
+            return
+        for member in piece.payload or [piece]:
+            yield from self.read_file(member, tally, threads)
+
+    @abstractmethod
+    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]: ...
+
+    @abstractmethod
+    def can_bundle(self, piece: Split) -> bool: ...
+
+    @abstractmethod
+    def read_bundle(self, members: Sequence[Split], tally: Tally) -> Rows | None:
+        """Return None, and count nothing, if the files must be read apart."""
 
     def is_small(self, piece: Split) -> bool:
         return self.can_cut(piece) and piece.length <= 2 * PIECE_BYTES

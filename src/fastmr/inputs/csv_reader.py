@@ -8,17 +8,17 @@ disagree, the job runs again with starts that were found by reading from the top
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
 from fastmr.inputs.bad_rows import BadCell, not_utf8, refuse_doubtful_point, set_aside
 from fastmr.inputs.blocks import ANYWHERE, Block, ScanBlock, TextFile, TextReader
-from fastmr.inputs.dialect import ENOUGH_ROWS, HEAD_BYTES, CsvOptions, Layout, read_layout
+from fastmr.inputs.dialect import HEAD_BYTES, CsvOptions, Layout, read_layout
 from fastmr.inputs.plain import as_wanted
 from fastmr.inputs.source import ColumnRef, Reader, Rows, Split, Tally, Want, WrongGuess
-from fastmr.records.shape import NUMBER_KINDS, Field
+from fastmr.records.shape import NUMBER_KINDS, Field, Place
 
 LONGEST_ROW = 32 << 20
 
@@ -39,15 +39,34 @@ class CsvReader(TextReader):
         self._wants = wants
         self._options = options
         self.skips_bad_rows = skip_bad
-        self._first = first and first._replace(sample=[])
+        self._usual = first._replace(sample=[]) if first and _is_plain(first, options) else None
         self._layouts: dict[int, Layout | None] = {}
         self._known_starts: dict[tuple[int, int], int] = {}
 
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
+    def can_bundle(self, piece: Split) -> bool:
+        if self._usual is None or any(want.column is None for want in self._wants):
+            return False
+        return piece.file is not None and piece.file.name != self._usual.file
+
+    def read_bundle(self, members: Sequence[Split], tally: Tally) -> Rows | None:
+        from fastmr.inputs.bundles import Bundle
+
+        layout = self._usual
+        bundle = layout and Bundle.read(members, layout.above_data, _scanner(layout))
+        if not layout or not bundle or not _is_utf8(bundle.scan):
+            return None
+        block, locate = Block(bundle.scan, 0), bundle.locator(self)
+        columns, malformed = self._columns(block, layout, self._positions(layout), locate)
+        if malformed:
+            return None
+        tally.counters["MAP_INPUT_RECORDS"] += len(members) + bundle.scan.rows  # Headers count.
+        return Rows(columns, bundle.scan.rows, locate)
+
+    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]:
         layout = self._layout(piece)
         if layout is None:
             return
-        positions = [None if w.column is None else layout.position(w.column) for w in self._wants]
+        positions = self._positions(layout)
         if piece.start == 0:
             tally.counters["MAP_INPUT_RECORDS"] += layout.header_records
         with self._open(piece) as file:
@@ -107,28 +126,21 @@ class CsvReader(TextReader):
 
     def _as_in_first_file(self, piece: Split, numeric: Sequence[ColumnRef]) -> Layout | None:
         """The first file's layout, if it plainly fits: settling one costs as much as 5,000 rows."""
-        first, file = self._first, piece.file
-        if not (first and file and self.can_cut(piece) and self._options == CsvOptions()):
-            return None
-        is_plain = first.header_records == 1 and first.width == len(first.names)
-        if not is_plain or first.delimiter == ord(";") or first.file == file.name:
+        usual, file = self._usual, piece.file
+        if not (usual and file and self.can_cut(piece)) or usual.file == file.name:
             return None
         with self._open(piece) as opened:
             text, final = opened.read(0, HEAD_BYTES[0])
-        head = first.above_data
-        if bytes([first.delimiter, ord(" ")]) in head:  # Each file settles whether it is padded.
+        head = usual.above_data
+        if memoryview(text)[: len(head)] != head:
             return None
-        if not head.endswith(b"\n") or memoryview(text)[: len(head)] != head:
-            return None
-        scan = _scanner(first)(text, len(head), ANYWHERE, final)
-        if scan.bad_rows or scan.rows < ENOUGH_ROWS:
+        scan = _scanner(usual)(text, len(head), ANYWHERE, final)
+        if scan.bad_rows or not (scan.rows or final):
             return None
         for column in numeric:
-            if _core.parse_numbers(
-                scan.field(first.position(column)), Kind.NUMBER, first.decimal, first.thousands
-            )[1]:
+            if _core.parse_numbers(scan.field(usual.position(column)), Kind.NUMBER)[1]:
                 return None
-        return first._replace(file=file.name)
+        return usual._replace(file=file.name)
 
     def _first_start(self, file: TextFile, piece: Split, layout: Layout) -> int:
         if piece.start == 0 or piece.start < layout.data_start:
@@ -148,6 +160,34 @@ class CsvReader(TextReader):
             return line_start + rest_of_row
         return line_start
 
+    def _positions(self, layout: Layout) -> list[int | None]:
+        return [None if w.column is None else layout.position(w.column) for w in self._wants]
+
+    def _columns(
+        self,
+        block: Block,
+        layout: Layout,
+        positions: Sequence[int | None],
+        locate: Callable[[int], Place],
+    ) -> tuple[list[Column], dict[int, BadCell]]:
+        scan, columns, malformed = block.scan, list[Column](), dict[int, BadCell]()
+        for want, field, position in zip(self._wants, self.fields, positions, strict=True):
+            if position is None:
+                columns.append(scan.offsets(block.offset))
+            elif field.kind in NUMBER_KINDS:
+                text = scan.field(position)
+                if layout.doubts_point:
+                    refuse_doubtful_point(text, locate)
+                numbers, rows = _core.parse_numbers(
+                    text, field.kind, layout.decimal, layout.thousands
+                )
+                columns.append(numbers)
+                for row in rows:
+                    malformed.setdefault(row, BadCell(position, field, text))
+            else:
+                columns.append(as_wanted(scan.field(position, want.use != "text"), field, locate))
+        return columns, malformed
+
     def _rows(
         self,
         file: TextFile,
@@ -157,25 +197,9 @@ class CsvReader(TextReader):
         tally: Tally,
     ) -> Rows:
         scan, locate = block.scan, file.locator(block)
-        if not scan.is_ascii and not _core.is_utf8(scan.text, 0, scan.consumed):
+        if not _is_utf8(scan):
             raise not_utf8(file, block)
-        columns: list[Column] = []
-        malformed: dict[int, BadCell] = {}
-        for want, field, position in zip(self._wants, self.fields, positions, strict=True):
-            if position is None:
-                columns.append(scan.offsets(block.offset))
-            elif field.kind in NUMBER_KINDS:
-                text = scan.field(position)
-                if layout.doubts_point:
-                    refuse_doubtful_point(file, block, text)
-                numbers, rows = _core.parse_numbers(
-                    text, field.kind, layout.decimal, layout.thousands
-                )
-                columns.append(numbers)
-                for row in rows:
-                    malformed.setdefault(row, BadCell(position, field, text))
-            else:
-                columns.append(as_wanted(scan.field(position, want.use != "text"), field, locate))
+        columns, malformed = self._columns(block, layout, positions, locate)
         misshapen = scan.bad_rows
         tally.counters["MAP_INPUT_RECORDS"] += scan.rows + len(misshapen)
         if not malformed and not misshapen:
@@ -183,6 +207,23 @@ class CsvReader(TextReader):
         set_aside(file, block, layout, malformed, tally if self.skips_bad_rows else None)
         kept = Column.of(Kind.INDEX, (row for row in range(scan.rows) if row not in malformed))
         return Rows([c.take(kept) for c in columns], len(kept), lambda row: locate(kept[row]))
+
+
+def _is_plain(layout: Layout, options: CsvOptions) -> bool:
+    """Whether another file that starts with the same header can be taken to be laid out alike."""
+    head = layout.above_data
+    return (
+        options == CsvOptions()
+        and layout.header_records == 1
+        and layout.width == len(layout.names)
+        and layout.delimiter != ord(";")  # Each file settles what 1.234 means,
+        and bytes([layout.delimiter, ord(" ")]) not in head  # and whether it is padded.
+        and head.endswith(b"\n")
+    )
+
+
+def _is_utf8(scan: Scan) -> bool:
+    return scan.is_ascii or _core.is_utf8(scan.text, 0, scan.consumed)
 
 
 def _scanner(layout: Layout) -> ScanBlock:

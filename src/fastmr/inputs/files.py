@@ -117,14 +117,14 @@ def _folder_files(folder: str, recursive: bool, ignore_subfolders: bool) -> Iter
 
 def _input_file(entry: Entry, scratch: ScratchSpace) -> InputFile:
     path, size = entry.path, entry.size
-    suffix = os.path.splitext(storage.base_name(path))[1][1:].lower()
+    stem, _, suffix = storage.base_name(path).lower().rpartition(".")
     if entry.kind == "stream":
         path = scratch.path("input")
         size = _spool(entry.path, path)
     elif not (os.path.isabs(path) or storage.is_url(path)):
         path = os.path.join(os.getcwd(), path)
     name = "standard input" if entry.path == "-" else name_of(entry.path)
-    return InputFile(path, name, size, suffix if suffix in streams.CODECS else None)
+    return InputFile(path, name, size, suffix if stem and suffix in streams.CODECS else None)
 
 
 def _spool(source: str, copy: str) -> int:

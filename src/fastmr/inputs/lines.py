@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from fastmr import _core
@@ -15,7 +15,7 @@ from fastmr.inputs.files import InputFile, Paths, ScratchSpace
 from fastmr.inputs.plain import as_wanted, wanted_field
 from fastmr.inputs.source import Input, Reader, Rows, Source, Split, Tally, Want, position_of
 from fastmr.inputs.splits import files_of, plan_splits
-from fastmr.records.shape import Field
+from fastmr.records.shape import Field, Place
 
 LONGEST_LINE = 256 << 20
 
@@ -81,6 +81,7 @@ class _LineReader(TextReader):
         self._positions = [position_of(want.column or 0, names) for want in wants]
         self.fields = tuple(map(wanted_field, [own[i] for i in self._positions], wants))
         self._separator = separator
+        self._gives_offsets = 0 in self._positions and not separator
         terminator = None if separator else conf.get("textinputformat.record.delimiter")
         self._terminator = terminator.encode() if terminator else None
         self._skipped_from = conf.integer("mapreduce.input.linerecordreader.line.maxlength", 0)
@@ -89,7 +90,20 @@ class _LineReader(TextReader):
         # A delimiter that overlaps itself, or a skipped line, reads differently from another start.
         return [split] if self._terminator or self._skipped_from else super().pieces(split)
 
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
+    def can_bundle(self, piece: Split) -> bool:
+        return not (self._terminator or self._skipped_from or self._gives_offsets)
+
+    def read_bundle(self, members: Sequence[Split], tally: Tally) -> Rows | None:
+        from fastmr.inputs.bundles import Bundle
+
+        bundle = Bundle.read(members, b"", Scan)
+        if bundle is None or bundle.has_file_starting(codecs.BOM_UTF8):
+            return None
+        lines = bundle.scan.field(0)
+        tally.counters["MAP_INPUT_RECORDS"] += len(lines)
+        return self._wanted(lines, lines, bundle.locator(self))
+
+    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]:
         assert piece.file is not None
         scan_block = partial(Scan, terminator=self._terminator)
         last_start = self.last_start(piece) + len(self._terminator or "\n") - 1
@@ -112,7 +126,7 @@ class _LineReader(TextReader):
         scan, locate = block.scan, file.locator(block)
         lines, following = scan.field(0), block.offset + scan.consumed
         offsets = lines
-        if self._skipped_from or (0 in self._positions and not self._separator):
+        if self._skipped_from or self._gives_offsets:
             offsets = scan.offsets(block.offset)
         if self._skipped_from:  # Hadoop gives the next record the offset of the line it skipped.
             edges = [*offsets.to_list(), following]
@@ -122,9 +136,12 @@ class _LineReader(TextReader):
             locate = lambda row, of_all=locate: of_all(kept[row])  # type: ignore[misc]  # noqa: E731
         elif offsets is not lines:
             offsets.values[0] = key  # The first key is 0 even after a byte-order mark.
+        return self._wanted(offsets, lines, locate), following
+
+    def _wanted(self, offsets: Column, lines: Column, locate: Callable[[int], Place]) -> Rows:
         own = _core.cut_at(lines, self._separator) if self._separator else (offsets, lines)
         columns = [
             as_wanted(own[position], field, locate)
             for position, field in zip(self._positions, self.fields, strict=True)
         ]
-        return Rows(columns, len(lines), locate), following
+        return Rows(columns, len(lines), locate)

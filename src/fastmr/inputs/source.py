@@ -63,11 +63,18 @@ class Skipped(NamedTuple):
     problem: str
 
 
+class Counts(dict[str, int]):
+    """A Counter, less the time that it takes to make one."""
+
+    def __missing__(self, name: str) -> int:
+        return 0
+
+
 class Tally:
     """What reading, and the steps after it, have counted."""
 
     def __init__(self) -> None:
-        self.counters: Counter[str] = Counter()
+        self.counters = Counts()
         # (source, edge of a piece, where the first record after that edge was taken to begin)
         self.seams: set[tuple[int, int, int]] = set()
         self.skipped: list[Skipped] | None = None  # A list, to have bad rows noted as well.
@@ -84,7 +91,8 @@ class Tally:
             self.counters[counter] += amount
 
     def absorb(self, other: Tally) -> None:
-        self.counters.update(other.counters)
+        for name, count in other.counters.items():
+            self.counters[name] += count
         self.seams |= other.seams
 
     def torn_sources(self) -> set[int]:
@@ -106,6 +114,10 @@ class Reader(ABC):
     def pieces(self, split: Split) -> Sequence[Split]:
         """Parts of a split, a few megabytes each, that threads can read at once."""
         return [split]
+
+    def bundled(self, pieces: Sequence[Split]) -> Sequence[Split]:
+        """The same records in the same order, with small neighbours joined into one piece."""
+        return pieces
 
     def is_small(self, piece: Split) -> bool:
         """Whether all of a piece's records may be held at once."""

@@ -57,6 +57,8 @@ def _split_size(total: int, conf: Conf) -> int:
 
 def cut_into_pieces(split: Split) -> list[Split]:
     count = max(1, round(split.length / PIECE_BYTES))
+    if count == 1:
+        return [split]
     edges = [split.start + split.length * i // count for i in range(count + 1)]
     return [split._replace(start=a, length=b - a) for a, b in pairwise(edges)]
 

@@ -82,7 +82,7 @@ def _read(stream: io.RawIOBase) -> _Pieces:
 
 
 def _decompress(stored: Stored, codec: str) -> _Pieces:
-    from zlib_ng import zlib_ng
+    from isal import isal_zlib
 
     try:
         if not stored.size:
@@ -97,9 +97,9 @@ def _decompress(stored: Stored, codec: str) -> _Pieces:
 
             yield from _members(_read(stored), BZ2Decompressor)
         else:
-            window_bits = zlib_ng.MAX_WBITS + (16 if codec == "gz" else 0)
-            yield from _members(_read(stored), lambda: zlib_ng.decompressobj(window_bits))
-    except (EOFError, OSError, zlib_ng.error) as error:  # type: ignore[misc]  # A faulty stub.
+            window_bits = isal_zlib.MAX_WBITS + (16 if codec == "gz" else 0)
+            yield from _members(_read(stored), lambda: isal_zlib.decompressobj(window_bits))
+    except (EOFError, OSError, isal_zlib.error) as error:
         raise InputError(
             f"{stored.name}: is truncated, corrupt or not {CODECS[codec]} data: {error}",
             f"fetch the file again or, if it is not compressed, drop .{codec} from its name",

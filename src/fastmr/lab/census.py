@@ -17,7 +17,7 @@ from fastmr.engine.driver import Driver, total_of
 from fastmr.engine.execute import RunOptions, driving
 from fastmr.engine.plan import Steps, make_plan
 from fastmr.engine.reports import TaskReport
-from fastmr.engine.runs import Run, RunStore, windows
+from fastmr.engine.runs import Run, narrowed, windows
 from fastmr.engine.workspace import Workspace
 from fastmr.errors import JobError
 from fastmr.inputs.source import Reader, Rows, Source
@@ -105,9 +105,7 @@ def hashing_of(steps: Steps) -> ByHash:
 def merged_windows(driver: Driver, run: Run, **options: Any) -> Iterator[Window]:
     """A run's records by key, within the driver's memory."""
     share = driver.budget.share(1, 1, False)
-    with RunStore(Workspace(driver.scratch), share.block_size) as store:
-        run = store.narrowed(run, share.fan_in, False)
-    return windows(run, False, **options)
+    return windows(narrowed(run, Workspace(driver.scratch), share, False), False, **options)
 
 
 def _weigh(

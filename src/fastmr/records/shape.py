@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from fastmr import _core
@@ -12,6 +13,8 @@ from fastmr.errors import JobError
 TEXT_KINDS = (Kind.TEXT, Kind.RAW)
 REAL_KINDS = (Kind.FLOAT32, Kind.FLOAT64)
 NUMBER_KINDS = (Kind.INT32, Kind.INT64, Kind.NUMBER, *REAL_KINDS)
+
+_FEW_RECORDS = 2048
 
 
 class Field(NamedTuple):
@@ -104,18 +107,35 @@ class Records(NamedTuple):
         return Place(f"key {self.shape.key.in_python(self.keys)[row]!r:.80}")
 
 
-def require_one_key_type(shapes: Iterable[Shape]) -> None:
+def require_one_key_type(shapes: Sequence[Shape]) -> None:
     """For records from several lives of a mapper, each of which has checked only its own."""
 
     def key_type(shape: Shape) -> str:
         names = ", ".join((Kind.TEXT if k == Kind.RAW else k).name for k in shape.key.kinds)
         return f"({names})" if shape.key.as_tuple else names
 
-    if len(found := sorted(set(map(key_type, shapes)))) > 1:
+    if len(shapes) > 1 and len(found := sorted(set(map(key_type, shapes)))) > 1:
         raise JobError(
             f"the mapper yielded keys of mixed types: {' and '.join(found)}",
             "keys of mixed types have no order: convert them all, say with str()",
         )
+
+
+def fewer(batches: Iterable[Records]) -> Iterator[Records]:
+    """Join small neighbours that are alike, as a job with many reducers leaves them."""
+
+    def likeness(records: Records) -> object:
+        kinds = [column.kind for column in (*records.keys, *records.values)]
+        return records.size < _FEW_RECORDS and Kind.OBJECT not in kinds and (records.shape, kinds)
+
+    for are_alike, group in groupby(batches, likeness):
+        first, *rest = neighbours = list(group)
+        if not are_alike or not rest:
+            yield from neighbours
+            continue
+        keys = list(map(_core.concatenate, zip(*(r.keys for r in neighbours), strict=True)))
+        values = list(map(_core.concatenate, zip(*(r.values for r in neighbours), strict=True)))
+        yield Records(first.shape, keys, values, sum(records.size for records in neighbours))
 
 
 def no_records(shape: Shape) -> Records:

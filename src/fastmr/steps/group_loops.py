@@ -14,6 +14,8 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
@@ -22,6 +24,15 @@ Integers: TypeAlias = NDArray[np.int64]
 
 _EXACT_INTEGERS = 2.0**53
 _FEW = 16
+
+
+class _QuickCache(FunctionCache):
+    """Numba's own first imports all that it could compile with, which doubles the start-up."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)
 
 
 def compile_loop(function: Any, arguments: tuple[Any, ...], cache_as: str | None = None) -> Any:
@@ -45,7 +56,7 @@ def compile_loop(function: Any, arguments: tuple[Any, ...], cache_as: str | None
     dispatcher = numba.njit(nogil=True, error_model="numpy")(loop)
     if cache_as:
         with suppress(RuntimeError):  # No folder is writable.
-            dispatcher.enable_caching()
+            dispatcher._cache = _QuickCache(loop)
     dispatcher.compile(tuple(map(numba.typeof, arguments)))
     return dispatcher
 

@@ -104,7 +104,9 @@ class BoundMetrics:
                 outputs += metric.compute(
                     KeyGroups(batch.bounds, columns, inputs, own_scales, place, stop_if_cancelled)
                 )
-        shape = self.shape._replace(value=Side(tuple(field for field, _ in outputs)))
+        shape = self.shape
+        if not self.folds:
+            shape = shape._replace(value=Side(tuple(field for field, _ in outputs)))
         return Records(shape, keys, [column for _, column in outputs], len(keys[0]))
 
 

@@ -69,6 +69,9 @@ class _RefinedReader(Reader):
     def pieces(self, split: Split) -> Sequence[Split]:
         return self._reader.pieces(split)
 
+    def bundled(self, pieces: Sequence[Split]) -> Sequence[Split]:
+        return self._reader.bundled(pieces)
+
     def is_small(self, piece: Split) -> bool:
         return self._reader.is_small(piece)
 
