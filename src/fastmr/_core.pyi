@@ -141,6 +141,12 @@ def parse_numbers(
 def unbox_numbers(objects: Column) -> tuple[Column | None, int]:
     """Return NUMBERs and -1, or None and the first row that holds no number."""
 
+def unbox_alike(objects: Column) -> Column | None:
+    """A plain column if all but None are str, or all int, or all float."""
+
+def tuple_length(objects: Column) -> int:
+    """The length of each value if all are tuples of one length, and otherwise 0."""
+
 def tuple_item(tuples: Column, position: int) -> tuple[Column | None, int]:
     """Return one item of each tuple and -1, or None and the first row that lacks it."""
 
@@ -338,8 +344,8 @@ class Spill:
         """Return the keys to be ordered. Each record has one of them; some may be equal."""
     def sort(self, keys: Column, order: KeyOrder, as_hadoop: bool) -> list[tuple[int, int, int]]:
         """Order a key's values as Hadoop would, or as added. Return each partition's records."""
-    def take(self, start: int, stop: int, lend: bool = False) -> Batch:
-        """With `lend`, long text is not copied, and the batch keeps the spill's values alive."""
+    def take(self, start: int, stop: int, kept: bool = False) -> Batch:
+        """Long text is not copied. Unless `kept`, the batch lasts only until the spill is spent."""
 
 def tag_keys(keys: Column, partitions: Column) -> Column:
     """Append its partition to each key, for partitioners that may part equal keys."""

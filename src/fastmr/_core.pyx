@@ -4,6 +4,7 @@ The files share one namespace, and each may use what those above it define.
 """
 
 include "_kernels/memory.pyx"
+include "_kernels/copying.pyx"
 include "_kernels/column.pyx"
 include "_kernels/batch.pyx"
 
@@ -12,6 +13,7 @@ include "_kernels/parse.pyx"
 include "_kernels/format.pyx"
 include "_kernels/boxes.pyx"
 include "_kernels/objects.pyx"
+include "_kernels/unboxing.pyx"
 include "_kernels/lines.pyx"
 
 include "_kernels/scan.pyx"

@@ -123,18 +123,17 @@ cdef bint _rises_gently(const int64_t* numbers, int64_t count) noexcept nogil:
     return steps < 256
 
 
-cdef int _put_integers(Buffer out, const int64_t* numbers, int64_t count, int64_t base,
+cdef int _put_integers(Buffer out, const int64_t* numbers, int64_t count,
                        bint small_steps) except -1 nogil:
     cdef int64_t i, size = count if small_steps else 8 * count
     out.reserve(out.size + _padded(size))
     cdef uint8_t* at = out.data + out.size
     if small_steps and count:
-        at[0] = numbers[0] - base
+        at[0] = numbers[0]
         for i in range(1, count):
             at[i] = numbers[i] - numbers[i - 1]
-    else:
-        for i in range(count):
-            (<int64_t*>at)[i] = numbers[i] - base
+    elif count:
+        memcpy(at, numbers, size)
     out.size += _padded(size)
     return 0
 
@@ -157,32 +156,37 @@ cdef int _put_small_cells(Buffer out, const int64_t* halves, int64_t count) exce
 
 
 cdef Buffer pack_columns(tuple columns):
-    cdef Buffer out = Buffer()
+    cdef Buffer out = Buffer(), offsets_held = Buffer()
     cdef Column column
     cdef Section section
-    cdef int64_t base
+    cdef int64_t* offsets = NULL
     out.reserve(sum([column.nbytes + 64 for column in columns]))
     for column in columns:
-        column = column.packed()
         with nogil:
-            base = column.starts[0] if column.width == 0 else 0
             section = Section(column.kind, column.length, column.value_bytes(0, column.length),
                               column.valid != NULL, False, False)
             if column.width == 0:
-                section.small_steps = _rises_gently(column.starts, column.length + 1)
+                offsets_held.reserve(8 * (column.length + 1))
+                offsets = <int64_t*>offsets_held.data
+                offsets[0] = 0
+                sum_sizes(column.starts, column.ends, column.length, offsets)
+                section.small_steps = _rises_gently(offsets, column.length + 1)
             elif column.kind == INT64:
                 section.small_steps = _rises_gently(<int64_t*>column.data, column.length)
             elif column.kind == NUMBER:
                 section.small_cells = _are_small(<int64_t*>column.data, column.length)
             _put_section(out, &section, sizeof(Section))
             if column.kind == INT64:
-                _put_integers(out, <int64_t*>column.data, column.length, 0, section.small_steps)
+                _put_integers(out, <int64_t*>column.data, column.length, section.small_steps)
             elif section.small_cells:
                 _put_small_cells(out, <int64_t*>column.data, column.length)
+            elif column.width:
+                _put_section(out, column.data, section.data_size)
             else:
-                _put_section(out, column.data + base, section.data_size)
-            if column.width == 0:
-                _put_integers(out, column.starts, column.length + 1, base, section.small_steps)
+                out.reserve(out.size + _padded(section.data_size))
+                copy_text(out.data + out.size, offsets, column, 0, column.length)
+                out.size += _padded(section.data_size)
+                _put_integers(out, offsets, column.length + 1, section.small_steps)
             _put_section(out, column.valid, column.length if column.valid else 0)
     return out
 

@@ -13,7 +13,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr._kernels.bits cimport copy_exactly, load_word, low_bits, non_ascii_mask
-from fastmr._kernels.number cimport Number, double_from_bits, make_number, wrap_double
+from fastmr._kernels.number cimport Number, double_from_bits
 
 import sys
 
@@ -183,52 +183,3 @@ cdef bint _is_numpy_scalar(object value) except -1:
 
 cdef inline bytes text_bytes(object text):
     return str.encode(text, "utf-8", "surrogateescape")
-
-
-def tuple_item(Column tuples not None, int64_t position):
-    require_kind(tuples, OBJECT, OBJECT)
-    cdef Column items = spans_within(tuples, OBJECT, tuples.length)
-    cdef const uint8_t* box
-    cdef int64_t row, _
-    for row in range(tuples.length):
-        box = tuples.data + tuples.starts[row]
-        if box[0] == BOX_TUPLE and 0 <= position < box_count(box):
-            box += 5
-            for _ in range(position):
-                box = box_end(box)
-        elif box[0] == BOX_PICKLE and isinstance(_unbox(box), tuple):  # A named tuple.
-            plain = [tuple(each) if isinstance(each, tuple) else each for each in tuples.to_list()]
-            return tuple_item(Column.of(OBJECT, plain), position)
-        elif box[0] != BOX_NONE:
-            return None, row
-        items.starts[row], items.ends[row] = box - tuples.data, box_end(box) - tuples.data
-    return items, -1
-
-
-cdef bint _is_number(object value) except -1:
-    return value.is_finite() if is_decimal(value) else kind_of(value) in (INT64, FLOAT64)
-
-
-def unbox_numbers(Column objects not None):
-    require_kind(objects, OBJECT, OBJECT)
-    cdef Column numbers = new_column(NUMBER, objects.length)
-    cdef const uint8_t* box
-    cdef int64_t row
-    cdef bint wide = False
-    for row in range(objects.length):
-        box = objects.data + objects.starts[row]
-        if box[0] == BOX_INT:
-            numbers.push_number(make_number(<int64_t>load_word(box + 1), 0))
-        elif box[0] == BOX_FLOAT:
-            numbers.push_number(wrap_double(double_from_bits(load_word(box + 1))))
-        elif box[0] == BOX_DECIMAL:
-            numbers.push_number(box_decimal(box))
-        elif box[0] == BOX_NONE:
-            numbers.push_missing()
-        elif box[0] < BOX_INT:
-            numbers.push_number(make_number(box[0] == BOX_TRUE, 0))
-        elif box[0] == BOX_PICKLE and _is_number(_unbox(box)):
-            wide = True
-        else:
-            return None, row
-    return objects_or_missing(objects.to_list()) if wide else numbers, -1

@@ -5,12 +5,8 @@ from cpython.object cimport PyObject
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._kernels.bits cimport copy_bytes, copy_exactly, prefetch, unlikely
+from fastmr._kernels.bits cimport copy_exactly, unlikely
 from fastmr._kernels.number cimport Number
-
-cdef enum:
-    CACHED_ROWS = 1 << 16
-    GATHER_STRIP = 512
 
 cdef extern from "Python.h" nogil:
     PyObject** tuple_items "PySequence_Fast_ITEMS"(object)
@@ -110,29 +106,6 @@ cdef uint8_t* _address(object view) except? NULL:
     return address
 
 
-ctypedef fused Offset:
-    uint32_t
-    uint64_t
-
-
-cdef int64_t _copy_text(const Offset* offsets, int64_t rows, const uint8_t* text, int64_t size,
-                        Column column) except -2 nogil:
-    """A copy, as kernels need padding. Return a bound on the sizes, or -1 for faulty offsets."""
-    cdef int64_t* out = column.ends
-    cdef Offset first = offsets[0], bits = first, sizes = 0
-    cdef int64_t row
-    for row in range(rows):  # Unlike comparisons, this suits any vector unit.
-        out[row] = <Offset>(offsets[row + 1] - first)
-        bits |= offsets[row + 1]
-        sizes |= offsets[row + 1] - offsets[row]
-    if (bits | sizes) >> (8 * sizeof(Offset) - 1) or <int64_t>offsets[rows] > size:
-        return -1
-    column.reserve(0, column.starts[rows])
-    if column.starts[rows]:
-        memcpy(column.data, text + first, column.starts[rows])
-    return sizes
-
-
 @cython.final
 @cython.no_gc
 cdef class Column:
@@ -168,9 +141,9 @@ cdef class Column:
         cdef Column column = new_column(kind, rows)
         with nogil:
             if narrow:
-                column.longest = _copy_text(<const uint32_t*>given, rows, source, size, column)
+                column.longest = _import_text(<const uint32_t*>given, rows, source, size, column)
             else:
-                column.longest = _copy_text(<const uint64_t*>given, rows, source, size, column)
+                column.longest = _import_text(<const uint64_t*>given, rows, source, size, column)
         if column.longest < 0:
             raise ValueError(f"offsets must rise, and lie within the {size}-byte buffer")
         column.length = rows
@@ -380,28 +353,15 @@ cdef class Column:
         return size
 
     cdef int extend(self, Column source, int64_t start, int64_t count) except -1 nogil:
-        cdef int64_t row, at, size = source.value_bytes(start, count)
-        cdef const int64_t* starts = source.starts + start if self.width == 0 else NULL
-        cdef const int64_t* ends = source.ends + start if self.width == 0 else NULL
-        cdef int64_t* out
+        cdef int64_t size = source.value_bytes(start, count)
         if count == 0:
             return 0
         self.reserve(count, size)
         if self.width:
             memcpy(self.data + self.length * self.width, source.data + start * self.width, size)
         else:
-            at, out = self.starts[self.length], self.ends + self.length
-            if ends == starts + 1:
-                copy_bytes(self.data + at, source.data + starts[0], size)
-                at -= starts[0]
-                for row in range(count):
-                    out[row] = ends[row] + at
-            else:
-                for row in range(count):
-                    at += ends[row] - starts[row]
-                    out[row] = at
-                _copy_spans(self.data, out - 1, source.data, starts, count,
-                            source.bytes_held.capacity > LARGEST_POOLED)
+            sum_sizes(source.starts + start, source.ends + start, count, self.starts + self.length)
+            copy_text(self.data, self.starts + self.length, source, start, count)
         if source.valid:
             self.mark_missing(self.length)
             memcpy(self.valid + self.length, source.valid + start, count)
@@ -427,76 +387,6 @@ cdef class Column:
                 self.valid[self.length + i] = source.valid[rows[i]]
         self.length += count
         return 0
-
-
-ctypedef fused Cell:
-    uint32_t
-    uint64_t
-    Number
-
-
-cdef void _gather_fixed(Cell* out, Cell* source, const uint32_t* rows,
-                        int64_t count) noexcept nogil:
-    cdef int64_t i
-    for i in range(count):
-        prefetch(source + rows[min(i + 32, count - 1)])
-        out[i] = source[rows[i]]
-
-
-cdef inline void prefetch_text(const uint8_t* text, int64_t size) noexcept nogil:
-    prefetch(text)
-    prefetch(text + (size >> 1))
-    prefetch(text + size)
-
-
-cdef void _copy_spans(uint8_t* out, const int64_t* offsets, const uint8_t* data,
-                      const int64_t* starts, int64_t count, bint is_scattered) noexcept nogil:
-    cdef int64_t i
-    for i in range(count):
-        if is_scattered and i + 12 < count:
-            prefetch_text(data + starts[i + 12], offsets[i + 13] - offsets[i + 12])
-        copy_bytes(out + offsets[i], data + starts[i], offsets[i + 1] - offsets[i])
-
-
-cdef void _gather_spans(Column spans, Column source, const uint32_t* rows) noexcept nogil:
-    cdef const int64_t* starts = source.starts
-    cdef const int64_t* ends = source.ends
-    cdef int64_t* out_starts = spans.starts
-    cdef int64_t* out_ends = spans.ends
-    cdef int64_t i, count = spans.length
-    if source.length > CACHED_ROWS:
-        for i in range(count):
-            prefetch(starts + rows[min(i + 32, count - 1)])
-            out_starts[i], out_ends[i] = starts[rows[i]], ends[rows[i]]
-    else:  # Writing two streams at once is the slower, unless the reads miss.
-        for i in range(count):
-            out_starts[i] = starts[rows[i]]
-        for i in range(count):
-            out_ends[i] = ends[rows[i]]
-    spans.longest = source.longest
-
-
-cdef int _gather_text(Column column, Column source, const uint32_t* rows,
-                      int64_t count) except -1 nogil:
-    # A strip's offsets are fetched first, and then its bytes, so that the misses of each overlap.
-    cdef int64_t firsts[GATHER_STRIP]
-    cdef int64_t* out = column.starts + column.length
-    cdef const int64_t* starts = source.starts
-    cdef const int64_t* ends = source.ends
-    cdef int64_t i, strip, at = out[0], done = 0
-    if source.ends == source.starts + 1:  # A guess at the size, to spare growing.
-        column.reserve(count, (ends[source.length - 1] - starts[0]) // source.length * count)
-    while done < count:
-        strip = min(GATHER_STRIP, count - done)
-        for i in range(strip):
-            prefetch(starts + rows[min(done + i + 32, count - 1)])
-            firsts[i] = starts[rows[done + i]]
-            at += ends[rows[done + i]] - firsts[i]
-            out[done + i + 1] = at
-        column.reserve(count, at - out[0])
-        _copy_spans(column.data, out + done, source.data, firsts, strip, source.length > CACHED_ROWS)
-        done += strip
-    return 0
 
 
 cdef Column appended(Column target, Column source, int64_t start, int64_t count):

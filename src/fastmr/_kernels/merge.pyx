@@ -8,11 +8,15 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from fastmr._kernels.bits cimport compare_bytes, key_prefix, likely, prefetch, unlikely
 
+cdef struct Place:       # in a heap. With the prefix here, most steps touch no source
+    uint64_t prefix
+    Source* source
+
 cdef struct Source:
     uint64_t prefix      # of the current key
     Source* leaf         # the run that holds that key: itself, or the top of its heap
     int64_t number       # the tie-breaker of a stable merge
-    Source** heap        # NULL for a run
+    Place* heap          # NULL for a run
     int64_t heap_size
     const uint8_t* data  # from here on, a run's current block
     const int64_t* offsets
@@ -23,9 +27,13 @@ cdef struct Source:
     int64_t block        # its place in the window being filled, or -1
 
 
-cdef inline bint _precedes(const Source* a, const Source* b, bint stable) noexcept nogil:
+cdef inline bint _precedes(Place a, Place b, bint stable) noexcept nogil:
     if likely(a.prefix != b.prefix):
         return a.prefix < b.prefix
+    return _key_precedes(a.source, b.source, stable)
+
+
+cdef bint _key_precedes(const Source* a, const Source* b, bint stable) noexcept nogil:
     cdef const int64_t* left = a.leaf.offsets + a.leaf.at
     cdef const int64_t* right = b.leaf.offsets + b.leaf.at
     cdef int order = compare_bytes(a.leaf.data + left[0], left[1] - left[0],
@@ -37,7 +45,7 @@ cdef inline bint _precedes(const Source* a, const Source* b, bint stable) noexce
 cdef class Merge:
     cdef Buffer sources_held, heaps_held
     cdef Source* sources
-    cdef Source** free_heap
+    cdef Place* free_heap
     cdef list runs, blocks  # for each source: its iterator and its current block
     cdef bint stable, finished
     cdef bint in_group      # whether the last window ended inside a group
@@ -48,16 +56,17 @@ cdef class Merge:
                  int64_t group_fields=0):
         self.codec, self.group_fields = codec, group_fields
         cdef int64_t count = _count_sources(runs)
-        self.sources_held, self.heaps_held = Buffer(sizeof(Source) * count), Buffer(8 * count)
+        self.sources_held = Buffer(sizeof(Source) * count)
+        self.heaps_held = Buffer(sizeof(Place) * count)
         self.sources = <Source*>self.sources_held.data
-        self.free_heap = <Source**>self.heaps_held.data
+        self.free_heap = <Place*>self.heaps_held.data
         self.runs, self.blocks, self.stable, self.window_size = [], [], stable, window_size
         self.finished = not self._start(runs)
 
     cdef bint _start(self, object run) except -1:
         """Set up the next source, and return whether it has any records."""
         cdef Source* source = self.sources + len(self.runs)
-        cdef Source* child
+        cdef Place child
         cdef int64_t at
         source.number, source.heap_size = len(self.runs), 0
         source.heap = NULL
@@ -69,14 +78,14 @@ cdef class Merge:
         source.heap = self.free_heap
         self.free_heap += len(run)
         for inner in run:
-            child = self.sources + len(self.runs)
+            child.source = self.sources + len(self.runs)
             if self._start(inner):
-                at = source.heap_size
+                child.prefix, at = child.source.prefix, source.heap_size
                 source.heap_size += 1
                 while at and _precedes(child, source.heap[(at - 1) // 2], self.stable):
                     source.heap[at], at = source.heap[(at - 1) // 2], (at - 1) // 2
                 source.heap[at] = child
-                source.leaf, source.prefix = source.heap[0].leaf, source.heap[0].prefix
+                source.leaf, source.prefix = source.heap[0].source.leaf, source.heap[0].prefix
         return source.heap_size > 0
 
     cdef bint _load(self, Source* run) except -1:
@@ -108,22 +117,25 @@ cdef class Merge:
 
     cdef int _advance(self, Source* merge) except -1 nogil:
         """Pass the current key of the top source. Return whether any are left."""
-        cdef Source** heap = merge.heap
-        cdef Source* sinking = heap[0]
-        cdef int64_t at = 0, child = 1
-        if not (self._advance(sinking) if sinking.heap else self._advance_run(sinking)):
-            merge.heap_size -= 1
-            if merge.heap_size == 0:
+        cdef Place* heap = merge.heap
+        cdef Source* top = heap[0].source
+        cdef Place sinking
+        cdef int64_t at = 0, child = 1, size = merge.heap_size
+        if self._advance(top) if top.heap else self._advance_run(top):
+            sinking = Place(top.prefix, top)
+        else:
+            size = merge.heap_size = size - 1
+            if size == 0:
                 return False
-            sinking = heap[merge.heap_size]
-        while child < merge.heap_size:
-            if child + 1 < merge.heap_size:
+            sinking = heap[size]
+        while child < size:
+            if child + 1 < size:
                 child += _precedes(heap[child + 1], heap[child], self.stable)
             if not _precedes(heap[child], sinking, self.stable):
                 break
             heap[at], at, child = heap[child], child, 2 * child + 1
         heap[at] = sinking
-        merge.leaf, merge.prefix = heap[0].leaf, heap[0].prefix
+        merge.leaf, merge.prefix = heap[0].source.leaf, heap[0].prefix
         return True
 
     def __iter__(self):

@@ -17,7 +17,7 @@ cdef class Spill:
     cdef _KeyTable table  # None once it has been given up; from then on, each key gets a new id
     cdef Column keys, ids
     cdef list values, spare_values
-    cdef bint is_lent     # whether batches point into its values
+    cdef bint is_lent     # whether batches that are kept point into its values
     cdef Column firsts    # once sorted: an id for each distinct key, in order
     cdef Column places    # once sorted: where each distinct key's records start
 
@@ -143,7 +143,7 @@ cdef class Spill:
                 ids[i] = rank_of[ids[i]]
             hadoop_order(ids, count, <const uint32_t*>self.places.data, groups, scratch, ids)
 
-    def take(self, int64_t start, int64_t stop, bint lend=False):
+    def take(self, int64_t start, int64_t stop, bint kept=False):
         if self.places is None or not 0 <= start < stop <= self.ids.length:
             raise IndexError(f"no sorted records from {start} to {stop}")
         cdef const uint32_t* places = <const uint32_t*>self.places.data
@@ -160,9 +160,9 @@ cdef class Spill:
                 (<int64_t*>bounds.data)[group] = (min(max(places[first + group], start), stop)
                                                   - start)
         for value in self.values:
-            is_lent = (lend and value.width == 0 and value.valid == NULL
+            is_lent = (value.width == 0 and value.valid == NULL
                        and value.value_bytes(0, value.length) >= LONG_TEXT * value.length)
-            self.is_lent |= is_lent
+            self.is_lent |= is_lent and kept
             column = (spans_within(value, value.kind, stop - start) if is_lent
                       else new_column(value.kind, stop - start))
             with nogil:

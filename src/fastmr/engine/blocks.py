@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from fastmr import storage
 from fastmr._core import Batch, Buffer
 from fastmr.errors import OutputError
 
-if TYPE_CHECKING:
-    from typing_extensions import Buffer as Bytes
-
-_COMPRESSED = b"LZ4block"  # No packed batch starts so.
+_COMPRESSED = b"LZ4block"  # No packed batch starts so. Its size follows, in 8 bytes.
+_HEAD = len(_COMPRESSED) + 8
 _LEAST_SHRINKING = 3  # LZ4 is quick where it gains this much, and slower than a disk elsewhere.
 _BYTES_BETWEEN_TRIALS = 16 << 20
+_LARGEST_BLOCK = 1 << 30  # LZ4 takes less than 2 GB.
 
 
 class Packer:
@@ -23,16 +21,21 @@ class Packer:
     def __init__(self) -> None:
         self._until_trial = _BYTES_BETWEEN_TRIALS // 4
 
-    def __call__(self, batch: Batch) -> Bytes:
+    def __call__(self, batch: Batch) -> Buffer:
         packed = batch.pack()
         self._until_trial -= len(packed)
-        if self._until_trial > 0:
+        if self._until_trial > 0 or len(packed) > _LARGEST_BLOCK:
             return packed
-        from lz4 import block
+        import cramjam
 
-        compressed: bytes = block.compress(packed, mode="fast", acceleration=8)
-        if len(compressed) * _LEAST_SHRINKING < len(packed):
-            return _COMPRESSED + compressed
+        stored = Buffer(_HEAD + cramjam.lz4.compress_block_bound(packed))
+        view = memoryview(stored)
+        view[:_HEAD] = _COMPRESSED + len(packed).to_bytes(8)
+        stored.size = _HEAD + cramjam.lz4.compress_block_into(
+            packed, view[_HEAD:], mode="fast", acceleration=8, store_size=False
+        )
+        if len(stored) * _LEAST_SHRINKING < len(packed):
+            return stored
         self._until_trial = _BYTES_BETWEEN_TRIALS
         return packed
 
@@ -41,9 +44,11 @@ def unpacked(stored: Buffer) -> Batch:
     view = memoryview(stored)
     if view[: len(_COMPRESSED)] != _COMPRESSED:
         return Batch.unpack(stored)
-    from lz4 import block
+    import cramjam
 
-    return Batch.unpack(Buffer.copy_of(block.decompress(view[len(_COMPRESSED) :])))
+    packed = Buffer(int.from_bytes(view[len(_COMPRESSED) : _HEAD]))
+    cramjam.lz4.decompress_block_into(view[_HEAD:], packed, len(packed))
+    return Batch.unpack(packed)
 
 
 class FileBlocks:

@@ -27,18 +27,35 @@ def named_columns(records: Records) -> Named:
 
 
 def _flattened(field: Field, column: Column) -> Iterator[tuple[Field, Column]]:
-    values = column.to_list() if column.kind == Kind.OBJECT and field.arrow is None else []
+    if column.kind == Kind.NOTHING:
+        return
+    if column.kind != Kind.OBJECT or field.arrow is not None:
+        yield field, column
+    elif plain := _core.unbox_alike(column):
+        yield field, plain
+    else:
+        others, items = _tuples_apart(column)
+        if others is not None:
+            yield field, others
+        for i, item in enumerate(items):
+            yield from _flattened(field._replace(name=f"{field.name}_{i}"), item)
+
+
+def _tuples_apart(column: Column) -> tuple[Column | None, list[Any]]:
+    """The values that are no tuples, if any, and a column for each item of those that are."""
+    if length := _core.tuple_length(column):
+        return None, [_core.tuple_item(column, i)[0] for i in range(length)]
+    values = column.to_list()
     tuples = [value if isinstance(value, tuple) else () for value in values]
     if not any(tuples):
-        if column.kind != Kind.NOTHING:
-            yield field, column
-        return
+        return column, []
     others = [None if isinstance(value, tuple) else value for value in values]
-    if any(value is not None for value in others):
-        yield field, Column.of(Kind.OBJECT, others)
-    for i in range(max(map(len, tuples))):
-        items = Column.of(Kind.OBJECT, (row[i] if i < len(row) else None for row in tuples))
-        yield from _flattened(field._replace(name=f"{field.name}_{i}"), items)
+    items = [
+        Column.of(Kind.OBJECT, (row[i] if i < len(row) else None for row in tuples))
+        for i in range(max(map(len, tuples)))
+    ]
+    has_others = any(value is not None for value in others)
+    return Column.of(Kind.OBJECT, others) if has_others else None, items
 
 
 def printed_columns(batches: Sequence[Records]) -> tuple[list[str], Iterator[list[Column]]]:
