@@ -82,6 +82,8 @@ class Job:
 
     def replace(self, **changes: Any) -> Job:
         """A copy with some of the constructor's arguments changed."""
+        if Conf(changes.get("conf")).get(_REDUCERS) not in (None, self.conf.get(_REDUCERS)):
+            changes.setdefault("num_reducers", None)
         return Job(**{**vars(self), **changes})
 
     def run(

@@ -20,7 +20,17 @@ from unittest import mock
 
 import fastmr as mr
 from fastmr import _core, _key_fields, _tables
-from fastmr._core import Buffer, Column, Kind, Scan
+from fastmr._core import (
+    Batch,
+    Buffer,
+    Column,
+    KeyCodec,
+    KeyOrder,
+    Kind,
+    Operation,
+    Scan,
+    SharedFold,
+)
 from fastmr.inputs import blocks, splits
 
 ANYWHERE = blocks.ANYWHERE
@@ -137,6 +147,20 @@ def moments(rng):
     _tables.months_of(parsed if kind == Kind.DATE else _tables.days_of(parsed))
 
 
+def many_keys(rng):
+    keys = [jumble(rng, TEXT + ODD, 6) for _ in range(rng.randrange(3000))]
+    cells = text_column([jumble(rng, [b"0", b"9", b"77"], 12)[:35] or b"1" for _ in keys])
+    numbers, _ = _core.parse_numbers(cells, Kind.NUMBER)
+    codec = KeyCodec([(Kind.RAW, False, False, 0), (Kind.NUMBER, rng.random() < 0.5, False, 0)])
+    encoded = codec.encode([Column.of(Kind.RAW, keys), numbers])
+    assert [column.to_list() for column in codec.decode(encoded)] == [keys, numbers.to_list()]
+    shared = SharedFold([(Operation.COUNT_ROWS, 0), (Operation.SUM, 0)], rng.randint(1, 9))
+    shared.add(rng.choice([encoded, Column.of(Kind.RAW, keys)]), [numbers])
+    tables = map(shared.take, range(len(shared)))
+    batches = [Batch.unpack(t.take(KeyOrder(t.finish()).rows).pack()) for t in tables]
+    assert sum(_core.total(batch.values[0]) for batch in batches) == len(keys)
+
+
 def whole_job(rng):
     rows = [
         b"%b,%b\n" % (rng.choice([b"chai", b'"a,\n""b"', b"k" * rng.randrange(99), b""]), amount)
@@ -151,6 +175,10 @@ def whole_job(rng):
     ):
         path = Path(folder, rng.choice(["a.csv", "a.csv.gz"]))
         path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
+        if rng.random() < 0.3:  # Small files are read together.
+            for number in range(4):
+                Path(folder, f"{number}.csv").write_bytes(damaged(rng, data, TEXT))
+            path = Path(folder, "?.csv")
         count, workers = rng.randrange(4), rng.choice([1, 3])
         mr.Job(mr.Words(), mr.Count(), num_reducers=count + 1).run(path, workers=workers)
         mr.Job(num_reducers=count).run(mr.KeyValueLines(path), io.BytesIO(), workers=workers)
@@ -161,7 +189,8 @@ def whole_job(rng):
             assert list(job.run(given, workers=1, plan="sort", overwrite=True)) == folded
 
 
-TARGETS = [*[scan_anything, scan_as_python_does, lines_and_words] * 10, numbers, moments, whole_job]
+TARGETS = [scan_anything, scan_as_python_does, lines_and_words] * 10
+TARGETS += [numbers, moments, many_keys, whole_job]
 
 
 def run_case(seed):

@@ -1,4 +1,4 @@
-"""A fold whose keys outgrow its table deals records into buckets. The answer stays the same."""
+"""With many keys, a fold shares its tables or deals into buckets. The answer stays the same."""
 
 import random
 from collections import defaultdict
@@ -34,7 +34,10 @@ def orders(tmp_path_factory):
 @pytest.mark.parametrize(
     ("workers", "reducers", "memory"), [(1, 1, "56MB"), (3, 1, "8GB"), (3, 4, "110MB")]
 )
-def test_buckets_change_nothing(tmp_path, monkeypatch, orders, workers, reducers, memory):
+@pytest.mark.parametrize("own_keys", [100, 100_000])
+def test_buckets_change_nothing(tmp_path, monkeypatch, orders, workers, reducers, memory, own_keys):
+    monkeypatch.setattr(folding, "KEYS_BEFORE_SHARING", own_keys)
+    monkeypatch.setattr(folding, "NEW_KEYS_TO_SHARE", 0.1)
     monkeypatch.setattr(budget, "_LARGEST_TABLE", 200_000)
     monkeypatch.setattr(folding, "INPUT_PER_BUCKET", 1000)
     monkeypatch.setattr(splits, "PIECE_BYTES", 100_000)
@@ -50,3 +53,21 @@ def test_buckets_change_nothing(tmp_path, monkeypatch, orders, workers, reducers
     assert (len(result), dict(iter(result))) == (len(expected), expected)
     assert result.counters["REDUCE_INPUT_RECORDS"] == 60_000
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("largest_table", [100_000, 1 << 30])
+def test_shared_tables_change_nothing(monkeypatch, orders, largest_table):
+    monkeypatch.setattr(budget, "_LARGEST_TABLE", largest_table)
+    monkeypatch.setattr(folding, "KEYS_BEFORE_SHARING", 100)
+    monkeypatch.setattr(folding, "NEW_KEYS_TO_SHARE", 0.1)
+    monkeypatch.setattr(splits, "PIECE_BYTES", 20_000)
+    made, shared_fold = [], folding.SharedFold
+    monkeypatch.setattr(folding, "SharedFold", lambda *given: made.append(1) or shared_fold(*given))
+
+    path, expected = orders
+    metrics = [mr.Count(), mr.Sum("amount"), mr.Min("amount")]
+    result = mr.aggregate(path, by="item", metrics=metrics, num_reducers=3, workers=4)
+
+    assert made == [1]
+    assert (len(result), dict(iter(result))) == (len(expected), expected)
+    assert result.counters["REDUCE_INPUT_RECORDS"] == 60_000

@@ -1,5 +1,6 @@
 """A memory limit holds, changes no byte, and is refused with a figure if it cannot be kept."""
 
+import io
 import random
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 import fastmr as mr
-from fastmr.engine import budget
+from fastmr.engine import blocks, budget
 
 MB = 1 << 20
 KEYS = 1_000_000
@@ -80,3 +81,22 @@ def test_a_key_too_large_for_a_numeric_reducer_is_named_with_what_it_needs(order
 def test_too_many_reducers_are_refused_at_once():
     with pytest.raises(mr.JobError, match="100,000"):
         mr.Job(num_reducers=10**9)
+
+
+@pytest.mark.parametrize("shrinks", [True, False])
+def test_runs_are_compressed_only_where_that_pays(tmp_path, monkeypatch, shrinks):
+    rng = random.Random(1)
+    lines = [
+        b"%08d\t%b\n" % (key, b"x" * 200 if shrinks else rng.randbytes(100).hex().encode())
+        for key in rng.sample(range(10**8), 60_000)
+    ]
+    (tmp_path / "in.txt").write_bytes(b"".join(lines))
+    sizes, pack = [], blocks.Packer.__call__
+    monkeypatch.setattr(
+        blocks.Packer, "__call__", lambda *given: sizes.append(len(b := pack(*given))) or b
+    )
+    output = io.BytesIO()
+    mr.Job(value_order="input").run(mr.KeyValueLines(tmp_path / "in.txt"), output, memory="60MB")
+    assert output.getvalue() == b"".join(sorted(lines))
+    assert sizes
+    assert (sum(sizes) < 0.6 * len(output.getvalue())) == shrinks

@@ -113,3 +113,15 @@ def test_a_combiner_that_unsorts_its_keys_gives_one_answer_on_any_workers():
 def test_key_fields_that_are_no_positions_are_refused(option):
     with pytest.raises(mr.JobError, match="counted from 0"):
         mr.Job(**option)
+
+
+def test_a_sum_too_large_for_a_float_that_it_meets_is_infinite():
+    job = mr.Job(lambda key, value: [(key, value)], mr.Sum())
+    assert list(job.run([("a", 10**400), ("a", 2.0)])) == [("a", float("inf"))]
+
+
+def test_a_replaced_conf_can_change_the_reducer_count():
+    job = mr.Job(conf={"mapreduce.job.reduces": 3})
+    assert job.replace(conf={"mapred.reduce.tasks": 5}).num_reducers == 5
+    assert job.replace(conf={"mapred.reduce.tasks": 5}, num_reducers=2).num_reducers == 2
+    assert job.replace(num_reducers=4).replace(conf=job.conf.updated({"a": 1})).num_reducers == 4

@@ -2,9 +2,12 @@
 
 import pickle
 import random
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal, localcontext
+from functools import reduce
 
 import hadoop_order
 import pytest
@@ -12,7 +15,17 @@ import reference
 from samples import awkward_keys, seeds
 
 from fastmr import _core
-from fastmr._core import Batch, Column, FoldTable, KeyCodec, KeyOrder, Kind, Operation, Spill
+from fastmr._core import (
+    Batch,
+    Column,
+    FoldTable,
+    KeyCodec,
+    KeyOrder,
+    Kind,
+    Operation,
+    SharedFold,
+    Spill,
+)
 
 VALUES = {
     Kind.RAW: [b"", b"\0", b"\0\0", b"\1", b"\2", b"a", b"a\0", b"ab", b"x" * 70 + b"\1", b"\xff"],
@@ -81,6 +94,75 @@ def test_fold_table_counts_sums_and_finds_extremes_exactly(seed):
             figures = [sum(numbers), min(numbers), max(numbers)] if numbers else [None] * 3
             expected.append((key, len(cells), len(numbers), *figures))
     assert list(zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)) == expected
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_many_rows_of_few_keys_add_as_they_would_one_by_one(seed):
+    rng = random.Random(seed)
+    names = [b"", b"tea", b"12345678", b"123456789", b"x" * 15, b"y" * 16][: rng.randint(1, 6)]
+    edge = 2 ** rng.choice([10, 38, 39, 40, 63])
+    kind, scale = rng.choice([(Kind.INT64, 0), (Kind.NUMBER, 0), (Kind.NUMBER, 2)])
+    keys = [*rng.choices(names, k=5000), b"last"]
+    values = [rng.choice([-edge, edge - 1, rng.randrange(-edge, edge)]) for _ in keys]
+    values = [Decimal(f"{value}e-2") for value in values] if scale else values
+    if kind == Kind.NUMBER and seed % 3:
+        values[rng.randrange(5000)] = Decimal("0.001") if seed % 3 == 1 else 0.1
+    operations = [Operation.COUNT_ROWS, Operation.SUM, Operation.COUNT_VALUES, Operation.MAX]
+    table = FoldTable([(operation, 0) for operation in operations])
+    table.add(Column.of(Kind.RAW, keys), [Column.of(kind, values)])
+    batch = table.take(KeyOrder(table.finish()).rows)
+
+    def add(a, b):
+        return float(a) + float(b) if float in (type(a), type(b)) else a + b
+
+    groups = defaultdict(list)
+    for key, value in zip(keys, values, strict=True):
+        groups[key].append(value)
+    expected = [(k, len(v), reduce(add, v), len(v), max(v)) for k, v in sorted(groups.items())]
+    assert list(zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)) == expected
+
+
+@seeds
+def test_threads_that_share_tables_hold_each_key_once(seed):
+    keys = awkward_keys(seed, 20_000)
+    shared = SharedFold([(Operation.COUNT_ROWS, 0), (Operation.SUM, 0)], seed % 7 + 1)
+    column, numbers = Column.of(Kind.RAW, keys), Column.counting(len(keys))
+
+    def add(start):
+        shared.add(column.slice(start, start + 500), [numbers.slice(start, start + 500)])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(0, len(keys), 500)))
+    found = []
+    for table in map(shared.take, range(len(shared))):
+        batch = table.take(KeyOrder(table.finish()).rows)
+        found += zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)
+    groups = defaultdict(list)
+    for number, key in enumerate(keys):
+        groups[key].append(number)
+    assert sorted(found) == sorted((key, len(v), sum(v)) for key, v in groups.items())
+
+
+@seeds
+def test_numbers_of_any_length_order_by_value_as_keys(seed):
+    rng = random.Random(seed)
+    digits = [rng.choice("19") + "".join(rng.choices("009", k=n)) for n in range(35)] * 6
+    texts = [f"{rng.choice('+-')}{d}e-{rng.choice([0, 1, len(d) - 1, 60])}" for d in digits]
+    numbers = [0, *map(Decimal, texts)]
+    codec = KeyCodec([(Kind.NUMBER, seed % 2, False, 0), (Kind.INT64, False, False, 0)])
+    keys = codec.encode([Column.of(Kind.NUMBER, numbers), Column.counting(len(numbers))])
+    assert [c.to_list() for c in codec.decode(keys)] == [numbers, list(range(len(numbers)))]
+    expected = sorted(range(len(numbers)), key=numbers.__getitem__, reverse=seed % 2)
+    assert KeyOrder(keys).rows.to_list() == expected
+
+
+@seeds
+@pytest.mark.parametrize(("strictly", "search"), [(False, bisect_right), (True, bisect_left)])
+def test_keys_are_placed_among_boundaries(seed, strictly, search):
+    keys = awkward_keys(seed, 300)
+    boundaries = sorted(keys[: seed**2])
+    counts = _core.count_not_above(*(Column.of(Kind.RAW, k) for k in (boundaries, keys)), strictly)
+    assert counts.to_list() == [search(boundaries, key) for key in keys]
 
 
 @pytest.mark.parametrize("seed", [0, 3, 5])

@@ -58,7 +58,11 @@ cdef class FoldTable:
         for i in range(rows.length):
             if ids[i] >= self.table.count:
                 raise IndexError(ids[i])
+        cdef tuple states = self.states.new_columns(rows.length)
+        cdef PyObject** columns = tuple_items(states)
         with nogil:
-            self.table.copy_keys(ids, rows.length, keys)
-        return Batch(keys, Column.counting(rows.length + 1),
-                     self.states.columns(self._rows(), ids, rows.length))
+            while keys.length < rows.length:  # By strips, so that each row is fetched once.
+                i = keys.length
+                self.table.copy_keys(ids + i, min(GATHER_STRIP, rows.length - i), keys)
+                self.states.copy(self._rows(), ids, i, keys.length, columns)
+        return Batch(keys, Column.counting(rows.length + 1), self.states.widened(states, ids))

@@ -123,7 +123,7 @@ cdef bint object_to_number(object value, Number* out) except -1:
 
 cdef object add_exactly(object a, object b):
     if isinstance(a, float) or isinstance(b, float):
-        return float(a) + float(b)
+        return float(exact_context().create_decimal(a)) + float(exact_context().create_decimal(b))
     if isinstance(a, int) and isinstance(b, int):
         return a + b
     return exact_context().add(a, b)

@@ -160,31 +160,38 @@ cdef class _States:
             self.wide[state, row] = _combine_objects(operation, self.wide.get((state, row)), value)
         return 0
 
-    cdef list columns(self, Rows rows, const uint32_t* ids, int64_t count):
-        """The states of these rows; of the first `count` rows if `ids` is NULL."""
-        cdef list columns = []
-        cdef Column column
-        cdef int64_t i, row
+    cdef tuple new_columns(self, int64_t rows):
+        return tuple([filled_column(INT64 if self.states[i].operation < SUM else NUMBER, rows)
+                      for i in range(self.count)])
+
+    cdef int copy(self, Rows rows, const uint32_t* ids, int64_t start, int64_t stop,
+                  PyObject** columns) except -1 nogil:
+        """Fill these places in the columns, from the same rows if `ids` is NULL."""
+        cdef int64_t i, at
         cdef const uint8_t* cell
+        cdef uint8_t* out
         for i in range(self.count):
-            column = filled_column(INT64 if self.states[i].operation < SUM else NUMBER, count)
-            with nogil:
-                for row in range(count):
-                    cell = rows.first + self.states[i].offset + (
-                        ids[row] if ids else row) * rows.size
-                    if column.kind == INT64:
-                        (<int64_t*>column.data)[row] = (<int64_t*>cell)[0]
-                    else:
-                        (<Number*>column.data)[row] = (<Number*>cell)[0]
-                        if unlikely(cell[0] == TAG_EMPTY):
-                            column.mark_missing(row)
-            if self.wide:
-                wide = [self.wide.get((i, ids[row] if ids else row)) for row in range(count)]
-                if wide.count(None) < count:
-                    column = objects_or_missing([
-                        _combine_objects(self.states[i].operation, narrow, rest)
-                        for narrow, rest in zip(column.to_list(), wide, strict=True)])
-            columns.append(column)
+            out = (<Column>columns[i]).data
+            for at in range(start, stop):
+                cell = rows.first + self.states[i].offset + (ids[at] if ids else at) * rows.size
+                if self.states[i].operation < SUM:
+                    (<int64_t*>out)[at] = (<int64_t*>cell)[0]
+                else:
+                    (<Number*>out)[at] = (<Number*>cell)[0]
+                    if unlikely(cell[0] == TAG_EMPTY):
+                        (<Column>columns[i]).mark_missing(at)
+        return 0
+
+    cdef list widened(self, tuple narrow, const uint32_t* ids):
+        """The copied columns, with what had outgrown its cell."""
+        cdef list columns = list(narrow)
+        cdef int64_t i, at
+        for i in range(self.count if self.wide else 0):
+            wide = [self.wide.get((i, ids[at] if ids else at)) for at in range(len(narrow[i]))]
+            if wide.count(None) < len(wide):
+                columns[i] = objects_or_missing([
+                    _combine_objects(self.states[i].operation, cell, rest)
+                    for cell, rest in zip(narrow[i].to_list(), wide, strict=True)])
         return columns
 
 
@@ -296,6 +303,8 @@ def fold_groups(Batch batch not None, operations, earlier=None):
     cdef Rows rows = Rows(held.data, states.size, groups)
     cdef const int64_t* bounds = <const int64_t*>batch.bounds.data
     cdef PyObject** columns = tuple_items(batch.values)
+    cdef tuple folded = states.new_columns(groups)
+    cdef PyObject** targets = tuple_items(folded)
     cdef uint32_t ids[TALLY_ROWS]
     cdef int i, count
     states.check(batch.values, batch.records)
@@ -310,7 +319,8 @@ def fold_groups(Batch batch not None, operations, earlier=None):
                 ids[i] = group
             states.update(rows, ids, columns, start, count)
             start += count
-    return states.columns(rows, NULL, groups)
+        states.copy(rows, NULL, 0, groups, targets)
+    return states.widened(folded, NULL)
 
 
 cdef int _restore(_States states, Rows rows, object earlier) except -1:

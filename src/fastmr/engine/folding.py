@@ -28,7 +28,7 @@ from fastmr.threads import ordered_map
 
 INPUT_PER_BUCKET = 16 << 20
 KEYS_BEFORE_SHARING = 1 << 16
-_NEW_KEYS_TO_SHARE = 0.7  # Of a block. With fewer, hot keys would bounce between the cores.
+NEW_KEYS_TO_SHARE = 0.7  # Of a block. With fewer, hot keys would bounce between the cores.
 _TABLES_PER_THREAD = 4  # So that a thread seldom finds all that it needs busy.
 _MOST_BUCKETS = 128
 _MOST_RUNS = 1 << 14  # Each bucket or shared table makes one for each reducer.
@@ -50,6 +50,7 @@ class Folding:
         self._most_parts = min(_MOST_RUNS // plan.num_reducers, _MOST_BUCKETS)
         self.threads = 0
         self.shared: SharedFold | None = None
+        self.shared_limit = 0  # Each thread adds its share, once its own table is gone.
         self.overflows: list[Overflow] = []
         self.is_crowded = False
         self.bucket_count = min(
@@ -62,9 +63,13 @@ class Folding:
 
     def start_sharing(self, operations: Sequence[tuple[Operation, int]]) -> None:
         with self._lock:
-            if self.shared is None and 1 < self.threads <= self._most_parts:
+            if self.shared is None and 1 < self.threads <= self._most_parts // 2:
                 count = min(_TABLES_PER_THREAD * self.threads, self._most_parts)
                 self.shared = SharedFold(operations, count)
+
+    def give_to_shared(self, size: int) -> None:
+        with self._lock:
+            self.shared_limit += size
 
     def note_full(self, table: FoldTable) -> None:
         if self.bucket_count > 2 and table.records < _WORTHWHILE_REPEATS * len(table):
@@ -132,7 +137,7 @@ class FoldCollector(Collector):
             is_full = table.nbytes > self._share.table_size
             if self.plan.order != "free" and (is_full or len(table) > _KEYS_IN_ORDER):
                 raise TooManyKeys
-            if known > KEYS_BEFORE_SHARING and len(table) - known > _NEW_KEYS_TO_SHARE * len(keys):
+            if known > KEYS_BEFORE_SHARING and len(table) - known > NEW_KEYS_TO_SHARE * len(keys):
                 self._common.start_sharing(operations)
             if is_full:
                 self._common.note_full(table)
@@ -141,11 +146,11 @@ class FoldCollector(Collector):
         return joined([*spills, self.sort(table)] if table else spills)
 
     def _fold_shared(self, shared: SharedFold, blocks: Iterable[Block]) -> Iterator[Partitioned]:
-        limit = self._share.table_size * self._common.threads
+        self._common.give_to_shared(self._share.table_size)
         for keys, *inputs in blocks:
             shared.add(keys, inputs)
             sizes = shared.table_sizes
-            if sum(sizes) > limit or max(sizes) > self._share.table_size:
+            if sum(sizes) > self._common.shared_limit or max(sizes) > self._share.table_size:
                 table = shared.take(sizes.index(max(sizes)))
                 self._common.note_full(table)
                 yield self.sort(table)
