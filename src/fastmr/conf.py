@@ -80,9 +80,6 @@ class Conf(Mapping[str, str]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._properties)
 
-    def get(self, name: str, default: Any = None) -> Any:
-        return self._properties.get(CURRENT_NAMES.get(name, name), default)
-
     def __len__(self) -> int:
         return len(self._properties)
 

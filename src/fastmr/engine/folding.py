@@ -22,7 +22,8 @@ from fastmr.engine.overflow import Block, Overflow
 from fastmr.engine.plan import Plan
 from fastmr.engine.runs import Partitioned, RunStore, joined
 from fastmr.records.shape import Records, Shape
-from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
+from fastmr.steps.bound_metrics import BoundMetrics
+from fastmr.steps.metric_reducer import MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 

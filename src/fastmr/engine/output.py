@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, Protocol
 
@@ -143,7 +143,7 @@ class Destination(NamedTuple):
             records = records if kept is None else records.detached()
             return records, self.format.encode(records) if self.folder else None
 
-        def chunks() -> Iterator[Any]:
+        def chunks() -> Generator[Any, None, None]:
             nonlocal count, room, kept
             with closing(ordered_map(prepare, outputs, threads, cancel=cancel)) as prepared:
                 for records, chunk in prepared:
@@ -154,7 +154,7 @@ class Destination(NamedTuple):
                         kept = None if self.folder and room < 0 else kept
                     yield chunk
 
-        with closing(chunks()) as encoded:  # type: ignore[type-var]
+        with closing(chunks()) as encoded:
             if self.folder is None:
                 for _ in encoded:
                     pass

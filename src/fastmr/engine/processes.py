@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from fastmr.engine.step_pickle import pickled, sending_to
 from fastmr.errors import JobError, clipped
 
 if TYPE_CHECKING:
@@ -38,7 +40,9 @@ class ProcessPool:
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
         self._dismiss(kill=failure is not None)
 
-    def map(self, tasks: Iterable[Callable[[], T]], ahead: int | None = None) -> Iterator[T]:
+    def map(
+        self, tasks: Iterable[Callable[[], T]], ahead: int | None = None
+    ) -> Generator[T, None, None]:
         """Yield each task's result in order, with at most `ahead` tasks taken and not yielded.
 
         The first failure of any task kills the workers and is raised, with the worker's traceback
@@ -100,16 +104,9 @@ class _Task:
     future: Future[Any]
 
     def __init__(self, call: Callable[[], object]) -> None:
-        import cloudpickle
-
         self.attempts = 0
-        try:
-            self.pickled: bytes = cloudpickle.dumps(call)
-        except Exception as error:
-            raise JobError(
-                f"the job cannot be sent to a worker process: {clipped(str(error), 200)}",
-                "open files, locks and connections inside the step, as in a setup method",
-            ) from error
+        with sending_to("a worker process"):
+            self.pickled = pickled(call)
 
     def is_lost(self) -> bool:
         """Whether its worker died. A failure of the task's own is raised."""
@@ -141,7 +138,7 @@ class _Crew:
         )
         self._workers: list[Any] = []
 
-    def submit(self, pickled: bytes) -> Future[Any]:
+    def submit(self, call: bytes) -> Future[Any]:
         from concurrent.futures import Future
 
         from loky import BrokenProcessPool
@@ -150,7 +147,7 @@ class _Crew:
         # Workers inherit the mask, so Ctrl-C cannot catch one half started.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
-            future = self._executor.submit(_run, pickled)
+            future = self._executor.submit(_run, call)
             if not self._workers:
                 self._workers = list(self._executor._processes.values())
                 # Or loky would wait for ever for the rest of a result whose sender was killed.
@@ -229,11 +226,9 @@ def _die_with(parent: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _run(pickled: bytes) -> object:
-    import cloudpickle
-
+def _run(call: bytes) -> object:
     try:
-        return cloudpickle.loads(pickled)()
+        return pickle.loads(call)()
     except BaseException as error:
         # An exit must not pass for the parent's own, nor a failure to unpickle for a dead worker.
         if isinstance(error, Exception) and _survives_pickling(error):
@@ -246,10 +241,8 @@ def _run(pickled: bytes) -> object:
 
 
 def _survives_pickling(error: Exception) -> bool:
-    import cloudpickle
-
     try:
-        cloudpickle.loads(cloudpickle.dumps(error))
+        pickle.loads(pickled(error))
     except Exception:
         return False
     return True

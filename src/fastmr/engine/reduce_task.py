@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import groupby
@@ -47,7 +47,7 @@ class ReduceTask(NamedTuple):
         threads = self.share.threads if self.run and plan.reducer.runs == "native" else 1
         shape = self.shuffled and plan.reducer.output_shape(self.shuffled.schema.shape)
         name = part_name(plan.conf, False, self.number)
-        with task.as_current(), closing(self._outputs(plan, task, farm)) as outputs:  # type: ignore[type-var]
+        with task.as_current(), closing(self._outputs(plan, task, farm)) as outputs:
             part = self.destination.write(name, outputs, threads, shape, task.cancelled)
         counters = task.tally.counters
         counters["REDUCE_OUTPUT_RECORDS"] += part.records
@@ -59,7 +59,7 @@ class ReduceTask(NamedTuple):
         )  # fmt: skip
         return ReduceOutput(report, task.tally, part)
 
-    def _outputs(self, plan: Plan, task: Task, farm: Farm | None) -> Iterator[Reduced]:
+    def _outputs(self, plan: Plan, task: Task, farm: Farm | None) -> Generator[Reduced, None, None]:
         stretches = self._stretches(task)
         spells = _by_wholeness(stretches) if farm and self.run else [(False, stretches)]
         for are_whole, spell in spells:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from heapq import merge
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
@@ -17,6 +17,7 @@ from fastmr.records.numbers import expected_number
 from fastmr.records.shape import Field, Place
 
 _SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows and go on'
+_DATA_HINT = "pass the number of lines above the header, even 0, as --skip-rows (skip_rows=)"
 _QUOTE_HINT = (
     "close the quote, and write a quote inside it as \"\"; or pass --quote '' (quote=None) if "
     "quotes are ordinary characters"
@@ -29,6 +30,10 @@ class BadCell(NamedTuple):
     column: Column  # As text.
 
 
+# For well-formed rows: the first cell that is no number, or None for a row of totals.
+BadCells: TypeAlias = dict[int, BadCell | None]
+
+
 class _BadRow(NamedTuple):
     start: int
     end: int
@@ -37,15 +42,12 @@ class _BadRow(NamedTuple):
 
 
 def set_aside(
-    file: TextFile, block: Block, layout: Layout, cells: Mapping[int, BadCell], tally: Tally | None
+    file: TextFile, block: Block, layout: Layout, cells: BadCells, tally: Tally | None
 ) -> None:
-    """Count a block's bad rows in `tally` or, if there is none, raise for the first.
-
-    `cells` holds the first cell that is no number, for each well-formed row that has one.
-    """
+    """Count a block's bad rows in `tally` or, if there is none, raise for the first."""
     scan, misshapen = block.scan, block.scan.bad_rows
     rows = merge(
-        (_misshapen(layout, *row) for row in misshapen), _with_bad_numbers(scan, layout, cells)
+        (_misshapen(layout, *row) for row in misshapen), _with_bad_cells(scan, layout, cells)
     )
     if tally is None:
         raise _error(file, block, next(iter(rows)))
@@ -94,10 +96,13 @@ def _misshapen(layout: Layout, start: int, end: int, fields: int) -> _BadRow:
     return _BadRow(start, end, f"expected {expected}, but found {fields}", hint)
 
 
-def _with_bad_numbers(
-    scan: Scan, layout: Layout, cells: Mapping[int, BadCell]
-) -> Iterator[_BadRow]:
-    for row, (position, field, column) in sorted(cells.items()):
+def _with_bad_cells(scan: Scan, layout: Layout, cells: BadCells) -> Iterator[_BadRow]:
+    for row, bad in sorted(cells.items()):
+        if bad is None:
+            hint = f"remove it, {_SKIP_HINT}; if it is data, {_DATA_HINT}"
+            yield _BadRow(*scan.row_span(row), "the last row seems to hold totals", hint)
+            continue
+        position, field, column = bad
         cell, hint = column[row], f"correct the value, {_SKIP_HINT}"
         if any(mark in cell for mark in ".,' ") and any(map(str.isdigit, cell)):
             groups = f"grouped by {chr(layout.thousands)!r}" if layout.thousands else "not grouped"

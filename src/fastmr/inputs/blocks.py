@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple, Self
@@ -11,8 +10,6 @@ from fastmr import storage
 from fastmr._core import Buffer, Scan
 from fastmr.errors import InputError
 from fastmr.inputs.files import InputFile, open_stream
-from fastmr.inputs.source import Reader, Rows, Split, Tally
-from fastmr.inputs.splits import PIECE_BYTES, cut_into_pieces, spread_samples
 from fastmr.inputs.streams import Stream, shrank
 from fastmr.records.shape import Place
 from fastmr.sizes import size_text
@@ -31,50 +28,6 @@ ScanBlock = Callable[[Buffer, int, int, bool], Scan]
 class Block(NamedTuple):
     scan: Scan
     offset: int  # In the file, of the scan's text.
-
-
-class TextReader(Reader):
-    """What the readers of lines and of CSV share."""
-
-    encoding: str | None = None
-
-    def can_cut(self, split: Split) -> bool:
-        return split.file is not None and not (split.file.codec or self.encoding)
-
-    def pieces(self, split: Split) -> Sequence[Split]:
-        return cut_into_pieces(split) if self.can_cut(split) else [split]
-
-    def bundled(self, pieces: Sequence[Split]) -> Sequence[Split]:
-        from fastmr.inputs.bundles import bundled
-
-        return bundled(pieces, lambda piece: self.can_cut(piece) and self.can_bundle(piece))
-
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
-        if piece.payload and (rows := self.read_bundle(piece.payload, tally)):
-            yield rows
-            return
-        for member in piece.payload or [piece]:
-            yield from self.read_file(member, tally, threads)
-
-    @abstractmethod
-    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]: ...
-
-    @abstractmethod
-    def can_bundle(self, piece: Split) -> bool: ...
-
-    @abstractmethod
-    def read_bundle(self, members: Sequence[Split], tally: Tally) -> Rows | None:
-        """Return None, and count nothing, if the files must be read apart."""
-
-    def is_small(self, piece: Split) -> bool:
-        return self.can_cut(piece) and piece.length <= 2 * PIECE_BYTES
-
-    def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
-        return spread_samples(splits) if all(map(self.can_cut, splits)) else splits
-
-    def last_start(self, piece: Split) -> int:
-        """The highest offset at which a record of this piece may begin."""
-        return piece.start + piece.length if self.can_cut(piece) else ANYWHERE
 
 
 class TextFile:
@@ -160,6 +113,17 @@ class TextFile:
                 least = min(4 * text.size, self._longest_record + 1)
             if final and scan.consumed == text.size:
                 return
+
+    def rest(self, offset: int) -> Generator[memoryview, None, None]:
+        """The bytes from `offset` on, without disturbing `blocks`."""
+        if not self._is_stream:
+            for at in range(offset, self.file.size, _STREAM_BYTES):
+                yield memoryview(self.read(at, _STREAM_BYTES)[0])
+            return
+        with open_stream(self.file, self.encoding) as stream:
+            for chunk in _chunks(stream):
+                yield chunk[offset:]
+                offset = max(0, offset - len(chunk))
 
     def _unfinished(self, block: Block, by: str) -> InputError:
         where, line = self.place(block, 0, 300)

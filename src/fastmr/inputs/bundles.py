@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from fastmr import _core
@@ -66,9 +67,9 @@ class Bundle(NamedTuple):
         following = (bisect_left(rows, start) for start in self.starts)
         return [rows[row] if row < len(rows) else end for row in following] == self.starts
 
-    def has_file_starting(self, mark: bytes) -> bool:
+    def texts(self) -> Iterator[memoryview]:
         text = memoryview(self.scan.text)
-        return any(text[start : start + len(mark)] == mark for start in self.starts)
+        return (text[start:end] for start, end in pairwise([*self.starts, len(text)]))
 
     def locator(self, reader: Reader) -> Callable[[int], Place]:
         return lambda row: next(self._places(reader, row))

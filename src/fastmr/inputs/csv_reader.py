@@ -13,11 +13,13 @@ from functools import partial
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
-from fastmr.inputs.bad_rows import BadCell, not_utf8, refuse_doubtful_point, set_aside
-from fastmr.inputs.blocks import ANYWHERE, Block, ScanBlock, TextFile, TextReader
+from fastmr.inputs.bad_rows import BadCell, BadCells, not_utf8, refuse_doubtful_point, set_aside
+from fastmr.inputs.blocks import ANYWHERE, Block, TextFile
 from fastmr.inputs.dialect import HEAD_BYTES, CsvOptions, Layout, read_layout
 from fastmr.inputs.plain import as_wanted
 from fastmr.inputs.source import ColumnRef, Reader, Rows, Split, Tally, Want, WrongGuess
+from fastmr.inputs.text_reader import TextReader
+from fastmr.inputs.totals import ends_in_totals, holds_totals
 from fastmr.records.shape import NUMBER_KINDS, Field, Place
 
 LONGEST_ROW = 32 << 20
@@ -54,6 +56,8 @@ class CsvReader(TextReader):
         layout = self._usual
         bundle = layout and Bundle.read(members, layout.above_data, _scanner(layout))
         if not layout or not bundle or not _is_utf8(bundle.scan):
+            return None
+        if any(ends_in_totals(text, layout) for text in bundle.texts()):
             return None
         block, locate = Block(bundle.scan, 0), bundle.locator(self)
         columns, malformed = self._columns(block, layout, self._positions(layout), locate)
@@ -154,7 +158,7 @@ class CsvReader(TextReader):
         outside = scan(0, ANYWHERE, final)
         if not outside.bad_rows and outside.rows:
             return line_start
-        rest_of_row = scan(0, 0, final, in_quotes=True).consumed  # type: ignore[call-arg]
+        rest_of_row = scan(0, 0, final, in_quotes=True).consumed
         inside = scan(rest_of_row, ANYWHERE, final)
         if rest_of_row and _fit(inside) > _fit(outside):
             return line_start + rest_of_row
@@ -169,8 +173,8 @@ class CsvReader(TextReader):
         layout: Layout,
         positions: Sequence[int | None],
         locate: Callable[[int], Place],
-    ) -> tuple[list[Column], dict[int, BadCell]]:
-        scan, columns, malformed = block.scan, list[Column](), dict[int, BadCell]()
+    ) -> tuple[list[Column], BadCells]:
+        scan, columns, malformed = block.scan, list[Column](), BadCells()
         for want, field, position in zip(self._wants, self.fields, positions, strict=True):
             if position is None:
                 columns.append(scan.offsets(block.offset))
@@ -200,6 +204,8 @@ class CsvReader(TextReader):
         if not _is_utf8(scan):
             raise not_utf8(file, block)
         columns, malformed = self._columns(block, layout, positions, locate)
+        if self._options.skip_rows is None and holds_totals(file, block, layout):
+            malformed[scan.rows - 1] = None
         misshapen = scan.bad_rows
         tally.counters["MAP_INPUT_RECORDS"] += scan.rows + len(misshapen)
         if not malformed and not misshapen:
@@ -226,7 +232,7 @@ def _is_utf8(scan: Scan) -> bool:
     return scan.is_ascii or _core.is_utf8(scan.text, 0, scan.consumed)
 
 
-def _scanner(layout: Layout) -> ScanBlock:
+def _scanner(layout: Layout) -> partial[Scan]:
     return partial(
         Scan, delimiter=layout.delimiter, quote=layout.quote, width=layout.width, trims=layout.trims
     )

@@ -10,11 +10,12 @@ from fastmr import _core
 from fastmr._core import Column, Kind, Scan
 from fastmr.conf import Conf
 from fastmr.errors import JobError
-from fastmr.inputs.blocks import Block, TextFile, TextReader
+from fastmr.inputs.blocks import Block, TextFile
 from fastmr.inputs.files import InputFile, Paths, ScratchSpace
 from fastmr.inputs.plain import as_wanted, wanted_field
 from fastmr.inputs.source import Input, Reader, Rows, Source, Split, Tally, Want, position_of
 from fastmr.inputs.splits import files_of, plan_splits
+from fastmr.inputs.text_reader import TextReader
 from fastmr.records.shape import Field, Place
 
 LONGEST_LINE = 256 << 20
@@ -97,7 +98,7 @@ class _LineReader(TextReader):
         from fastmr.inputs.bundles import Bundle
 
         bundle = Bundle.read(members, b"", Scan)
-        if bundle is None or bundle.has_file_starting(codecs.BOM_UTF8):
+        if bundle is None or any(bytes(text[:3]) == codecs.BOM_UTF8 for text in bundle.texts()):
             return None
         lines = bundle.scan.field(0)
         tally.counters["MAP_INPUT_RECORDS"] += len(lines)
@@ -133,8 +134,8 @@ class _LineReader(TextReader):
             kept = [i for i in range(scan.rows) if edges[i + 1] - edges[i] < self._skipped_from]
             *keys, following = [key, *(edges[i + 1] for i in kept)]
             offsets, lines = Column.of(Kind.INT64, keys), lines.take(Column.of(Kind.INDEX, kept))
-            locate = lambda row, of_all=locate: of_all(kept[row])  # type: ignore[misc]  # noqa: E731
-        elif offsets is not lines:
+            return self._wanted(offsets, lines, lambda row: locate(kept[row])), following
+        if offsets is not lines:
             offsets.values[0] = key  # The first key is 0 even after a byte-order mark.
         return self._wanted(offsets, lines, locate), following
 

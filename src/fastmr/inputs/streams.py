@@ -99,7 +99,7 @@ def _decompress(stored: Stored, codec: str) -> _Pieces:
         else:
             window_bits = isal_zlib.MAX_WBITS + (16 if codec == "gz" else 0)
             yield from _members(_read(stored), lambda: isal_zlib.decompressobj(window_bits))
-    except (EOFError, OSError, isal_zlib.error) as error:
+    except (EOFError, OSError, isal_zlib.error) as error:  # type: ignore[misc]  # A faulty stub.
         raise InputError(
             f"{stored.name}: is truncated, corrupt or not {CODECS[codec]} data: {error}",
             f"fetch the file again or, if it is not compressed, drop .{codec} from its name",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from fastmr._core import Batch
@@ -126,6 +127,8 @@ class IdentityReducer(ReduceStep):
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
-        for stretch in stretches:
+        def records(stretch: Stretch) -> Records:
             assert shuffled is not None
-            yield lambda stretch=stretch: shuffled.schema.records(stretch.gather())  # type: ignore[misc]
+            return shuffled.schema.records(stretch.gather())
+
+        yield from (partial(records, stretch) for stretch in stretches)

@@ -94,7 +94,7 @@ class _BoundPythonMapper(BoundMapper):
         for columns, size, locate in blocks:
             keys = Fields(columns[: self._key_count])
             values = Fields(columns[self._key_count :], names=self._names)
-            with blaming("mapper", lambda locate=locate: locate(run.emitter.row)):  # type: ignore[misc]
+            with blaming("mapper", partial(run.place_in, locate)):
                 yield from run.collect(run.emitter.map_rows(function, keys, values, size))
         yield from run.finish()
 
@@ -174,6 +174,9 @@ class _Run:
             Collector("key", key and key.kinds, bool(key and key.as_tuple), nullable=nullable),
             Collector("value", value.kinds, value.as_tuple),
         )
+
+    def place_in(self, locate: Callable[[int], Place]) -> Place:
+        return locate(self.emitter.row)
 
     def start(self, step: Any, method: str) -> Any:
         """A generator of setup's records, which returns the function to call for each record."""

@@ -26,7 +26,7 @@ _EXACT_INTEGERS = 2.0**53
 _FEW = 16
 
 
-class _QuickCache(FunctionCache):
+class _QuickCache(FunctionCache):  # type: ignore[misc]  # Numba has no types.
     """Numba's own first imports all that it could compile with, which doubles the start-up."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

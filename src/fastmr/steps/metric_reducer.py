@@ -5,138 +5,21 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from fastmr import _core
-from fastmr._core import Batch, Column, Kind, Operation
-from fastmr.errors import JobError, clipped
-from fastmr.records.numbers import as_numbers, narrowed
+from fastmr._core import Batch, Column, Kind
+from fastmr.errors import JobError
+from fastmr.records.numbers import narrowed
 from fastmr.records.schema import Schema
-from fastmr.records.shape import NUMBER_KINDS, Field, Place, Records, Shape, Side
+from fastmr.records.shape import NUMBER_KINDS, Field, Place, Records, Shape
 from fastmr.records.types import Declared
 from fastmr.sizes import size_text
-from fastmr.steps.base import Need, Reduced, ReduceStep, Shuffled, Stretch
-from fastmr.steps.metrics import FoldMetric, GroupMetric, KeyGroups, Max, Metric, Min, Sum
+from fastmr.steps.base import Reduced, ReduceStep, Shuffled, Stretch
+from fastmr.steps.bound_metrics import BoundMetrics, pick_for
+from fastmr.steps.metrics import FoldMetric, Max, Metric, Min, Sum
 from fastmr.steps.task import Task
 
 _WHOLE_GROUP_COPIES = 4  # Its pieces, their join, a conversion and the metric's own.
-
-
-class Pick(NamedTuple):
-    """Where among the values a metric finds one of its inputs."""
-
-    column: int
-    item: int | None  # Of a tuple that a Python step yielded.
-    numeric: bool
-    field: Field
-
-
-class BoundMetrics:
-    """Metrics, and the value columns of one shape that they read."""
-
-    def __init__(self, metrics: Sequence[Metric], shape: Shape, group_fields: int) -> None:
-        self.picks: list[Pick] = []
-        self.operations = [(Operation.COUNT_ROWS, 0)]  # Always there, for the counters.
-        self._reads: list[tuple[Metric, list[int], list[Field], list[int]]] = []
-        for given in metrics:
-            picks = [_pick(need, given, shape.value) for need in given.needs]
-            metric = given.suited_to([pick.field for pick in picks])
-            if metric is not given:
-                picks = [_pick(need, metric, shape.value) for need in metric.needs]
-            reads = [_index_in(self.picks, pick) for pick in picks]
-            inputs = [pick.field for pick in picks]
-            operations = metric.operations_on(inputs) if isinstance(metric, FoldMetric) else ()
-            states = [
-                _index_in(self.operations, (op, reads[0] if reads else 0)) for op in operations
-            ]
-            self._reads.append((metric, reads, inputs, states))
-        folding = [isinstance(metric, FoldMetric) for metric, *_ in self._reads]
-        self.folds, self.has_folds = all(folding), any(folding)
-        self.sees_order = any(metric.sees_order(inputs) for metric, _, inputs, _ in self._reads)
-        self._fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
-        key = shape.key
-        if group_fields < len(key.fields):
-            key = Side(key.fields[:group_fields], group_fields > 1)
-        value = Side(tuple(field for fields in self._fields for field in fields))
-        self.shape = Shape(key, value, shape.quoted)
-
-    @property
-    def merging_operations(self) -> list[tuple[Operation, int]]:
-        """Those that fold states, rather than values."""
-        return [
-            (Operation.ADD_COUNTS if operation < Operation.SUM else operation, i)
-            for i, (operation, _) in enumerate(self.operations)
-        ]
-
-    def inputs(self, values: Sequence[Column], locate: Callable[[int], Place]) -> list[Column]:
-        columns = []
-        for position, item, numeric, field in self.picks:
-            column = values[position]
-            if item is not None:
-                items, row = _core.tuple_item(column, item)
-                if items is None:
-                    where = locate(row).where
-                    raise JobError(f"{where}: the value {column[row]!r:.60} has no item {item}")
-                column = items
-            if numeric:
-                column = as_numbers(column, f"the {field.name}", locate)
-            elif column.kind == Kind.OBJECT:
-                column = column.with_validity(bytes(v is not None for v in column.to_list()))
-            columns.append(column)
-        return columns
-
-    def records(
-        self,
-        keys: Sequence[Column],
-        states: Sequence[Column],
-        batch: Batch | None = None,
-        scales: Sequence[int] = (),
-        stop_if_cancelled: Callable[[], None] = lambda: None,
-    ) -> Records:
-        """Finish the metrics. Those that need whole groups read them from `batch`."""
-        outputs: list[tuple[Field, Column]] = []
-        for (metric, reads, inputs, own), fields in zip(self._reads, self._fields, strict=True):
-            if isinstance(metric, FoldMetric):
-                outputs.append((fields[0], metric.finish([states[i] for i in own], fields[0])))
-            elif isinstance(metric, GroupMetric) and batch is not None:
-                columns, own_scales = [batch.values[i] for i in reads], [scales[i] for i in reads]
-                place = Records(self.shape, keys, (), 0).place
-                outputs += metric.compute(
-                    KeyGroups(batch.bounds, columns, inputs, own_scales, place, stop_if_cancelled)
-                )
-        shape = self.shape
-        if not self.folds:
-            shape = shape._replace(value=Side(tuple(field for field, _ in outputs)))
-        return Records(shape, keys, [column for _, column in outputs], len(keys[0]))
-
-
-def _index_in(items: list, item: object) -> int:  # type: ignore[type-arg]
-    if item not in items:
-        items.append(item)
-    return items.index(item)
-
-
-def _pick(need: Need, metric: Metric, side: Side) -> Pick:
-    column, fields = need.column, side.fields
-    numeric = need.use in ("number", "real", "ordered")
-    names = [field.name for field in fields]
-    if side.aliases and column in side.aliases:
-        position = side.aliases[column]
-    elif isinstance(column, int) and side.kinds == (Kind.OBJECT,) and not side.as_tuple:
-        return Pick(0, column, numeric, Field(f"{names[0]}_{column}", Kind.OBJECT))
-    elif isinstance(column, int) and 0 <= column < len(fields):
-        position = column
-    elif isinstance(column, str) and column in names:
-        position = names.index(column)
-    elif column is None and len(fields) == 1:
-        position = 0
-    else:
-        listed = ", ".join(f'"{clipped(name)}"' for name in names) or "none"
-        raise JobError(
-            f"{metric!r} does not name one of the mapper's value columns, which are: {listed}",
-            f'give it a name or a position, as in {type(metric).__name__}("amount")',
-        )
-    return Pick(position, None, numeric, fields[position])
 
 
 class MetricReducer(ReduceStep):
@@ -194,7 +77,7 @@ class MetricReducer(ReduceStep):
         self, stretches: Iterator[Stretch], schema: Schema, task: Task
     ) -> Iterator[Reduced]:
         shape = schema.shape
-        picks = [_pick(metric.needs[0], metric, shape.value) for metric in self.metrics]
+        picks = [pick_for(metric.needs[0], metric, shape.value) for metric in self.metrics]
         in_tuple = picks[0].item is not None
         positions = [pick.item if in_tuple else pick.column for pick in picks]
         if positions != list(range(len(picks) if in_tuple else len(shape.value.fields))):

@@ -13,7 +13,8 @@ from fastmr.records.ordering import SortKey, order_of, sort_key
 from fastmr.records.shape import Records, Shape
 from fastmr.records.types import Declared
 from fastmr.steps.base import Reduced, Shuffled, Stretch, made
-from fastmr.steps.metric_reducer import BoundMetrics, MetricReducer
+from fastmr.steps.bound_metrics import BoundMetrics
+from fastmr.steps.metric_reducer import MetricReducer
 from fastmr.steps.metrics import Metric
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
