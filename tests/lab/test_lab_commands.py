@@ -140,3 +140,11 @@ def test_advise_and_generate(fastmr, tmp_path):
     assert json.loads(fastmr("advise", "--size", "8GB", "--json"))["reducers"] == 32
     fastmr("generate", "zipf", tmp_path / "zipf.csv", "--rows", 5, "--keys", 1)
     assert (tmp_path / "zipf.csv").read_text().count(",item1,") == 5
+
+
+def test_bench_shows_the_source_of_a_failing_step():
+    def reducer(key, values):
+        yield key, 1 / 0
+
+    with pytest.raises(mr.JobError, match=r"test_lab_commands\.py.*\n.*yield key, 1 / 0"):
+        mr.bench(mr.Job(None, reducer), [("a", 1)], [1], repeats=1)

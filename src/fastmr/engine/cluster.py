@@ -22,6 +22,7 @@ from fastmr.engine.reduce_task import ReduceOutput
 from fastmr.engine.run_file import RunFile
 from fastmr.engine.runs import Partitioned
 from fastmr.engine.scratch import Scratch
+from fastmr.engine.step_pickle import sending_to
 from fastmr.engine.workspace import Workspace
 from fastmr.errors import FastMRError, InputError, JobError, OutputError, clipped
 from fastmr.inputs.source import Split
@@ -210,15 +211,8 @@ def _size_of(splits: Sequence[Split]) -> int:
 
 
 def _sendable(contents: object, folder: str) -> Parcel:
-    try:
+    with sending_to("the cluster"):
         return packed(contents, folder)
-    except FastMRError:
-        raise
-    except Exception as error:
-        raise JobError(
-            f"the job cannot be sent to the cluster: {clipped(str(error), 200)}",
-            "open files, locks and connections inside the step, as in a setup method",
-        ) from error
 
 
 def _call(workspace: Workspace, function: Callable[[], T]) -> T:

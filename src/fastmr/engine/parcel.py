@@ -14,11 +14,10 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import IO, Any, NamedTuple, TypeAlias
 
-import cloudpickle
-
 from fastmr import storage
 from fastmr._core import Batch, Buffer, Column, Kind
 from fastmr.engine.blocks import read_exactly
+from fastmr.engine.step_pickle import StepPickler
 from fastmr.engine.workspace import attempt_path
 from fastmr.engine.writer import PartWriter, UrlWriter, part_writer
 from fastmr.errors import InputError, clipped
@@ -55,7 +54,7 @@ def unpacked(parcel: Parcel, new_folder: Callable[[str], str] | None = None) -> 
         return _Unpacker(read_exactly(file, *parcel), file, new_folder).load()
 
 
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+class _Packer(StepPickler):
     def __init__(self, stream: IO[bytes], folder: str, held: ExitStack) -> None:
         super().__init__(stream)
         self._folder = folder

@@ -15,6 +15,7 @@ from typing import Any, Literal
 from fastmr.engine.execute import RunOptions, execute
 from fastmr.engine.plan import PlanName
 from fastmr.engine.scratch import Scratch, local_only
+from fastmr.engine.step_pickle import pickled
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.job import Job
 from fastmr.lab.profile import profile
@@ -71,11 +72,9 @@ def bench(
 
 def _run_apart(work: object, options: RunOptions) -> Run:
     """A new process has no memory or compiled code left from the run before."""
-    import cloudpickle
-
     with Scratch(local_only(options.temp_dir)) as scratch:
         try:
-            _save(scratch.folder, "work", cloudpickle.dumps(work))
+            _save(scratch.folder, "work", pickled(work))
         except (TypeError, pickle.PicklingError) as error:
             raise JobError(
                 f"the job or its input cannot be sent to a new process: {clipped(str(error), 200)}",
@@ -114,9 +113,9 @@ def _child() -> None:
     _save(folder, "outcome", pickle.dumps(outcome))
 
 
-def _save(folder: str, name: str, pickled: bytes) -> None:
+def _save(folder: str, name: str, contents: bytes) -> None:
     with open(os.path.join(folder, name), "wb") as file:
-        file.write(pickled)
+        file.write(contents)
 
 
 def _load(folder: str, name: str) -> Any:
