@@ -131,3 +131,10 @@ def test_the_first_rows_that_differ_are_shown_as_text(tmp_path, capsys):
     given.write_text("chai\t12\nchai\t15\x1b\ndosa\t45\n")
     assert main(["check", str(job), str(given)]) == 1
     assert "(1 row)\n  - chai\t12\n  + chai\t15\\x1b\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("step", "changed_by"), [(total, []), (mean, ["combiner"])])
+def test_a_job_that_is_salted_through_its_combiner_is_checked(tmp_path, step, changed_by):
+    (tmp_path / "in").write_text("".join(f"k{n % 2}\t{n * n}\n" for n in range(41)))
+    job = mr.salted(mr.Job(pairs, step, combiner=step, num_reducers=2), ["k0"])
+    assert mr.check(job, tmp_path / "in").changed_by == changed_by

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from html import escape
 
-from fastmr.lab.loads import Span
+from fastmr.lab.timeline import Span
 
 HALF, FULL = 500, 1040  # Widths, in the units of the text's size.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 16, 16, 42

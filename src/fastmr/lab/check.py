@@ -14,7 +14,9 @@ from fastmr.engine.scratch import Scratch
 from fastmr.errors import InputError, JobError, clipped
 from fastmr.inputs.resolve import open_input
 from fastmr.job import Job
+from fastmr.lab.figures import counted
 from fastmr.lab.reordering import Reordered
+from fastmr.lab.salting import SaltedJob
 from fastmr.steps.partitioners import TotalOrder
 
 TRIALS = {
@@ -47,7 +49,7 @@ class Finding(NamedTuple):
     def __str__(self) -> str:
         lines = [f"{self.trial:<9} {self.verdict:<10} {self.detail}"]
         if self.verdict == "differs":
-            lines[0] += f" ({self.rows:,} row{'s' * (self.rows != 1)})"
+            lines[0] += f" ({counted(self.rows, 'row')})"
         marks = ("-", self.before), ("+" if self.verdict == "differs" else " ", self.after)
         lines += [f"  {mark} {_shown(row)}" for mark, rows in marks for row in rows]
         if self.changes_answer:
@@ -172,7 +174,7 @@ class _Trials:
         is_fixed = isinstance(job.partitioner, TotalOrder) and not job.partitioner.needs_sample
         counts = sorted({1, count if is_fixed else count + 2, count if is_fixed else 7} - {count})
         return [
-            _Change(f"{n} reducer{'s' * (n != 1)}, not {count}", job, job.replace(num_reducers=n))
+            _Change(f"{counted(n, 'reducer')}, not {count:,}", job, job.replace(num_reducers=n))
             for n in counts
         ] or "the partitioner fixes their number"
 
@@ -182,18 +184,18 @@ class _Trials:
         combined = self._job.replace(value_order="input")
         twice = combined.conf.updated({"mapreduce.map.combine.minspills": 1})
         changes = [
-            _Change("without it", combined, combined.replace(combiner=None)),
+            _Change("without it", combined, _uncombined(combined)),
             _Change("run twice", combined, combined.replace(conf=twice)),
         ]
         if self._finer:  # A combiner that has seen all of a key's values can be right by luck.
             detail, conf = self._finer
             cut = combined.replace(conf=conf)
-            changes.append(_Change(f"without it, over {detail}", cut, cut.replace(combiner=None)))
+            changes.append(_Change(f"without it, over {detail}", cut, _uncombined(cut)))
         return changes
 
     @cached_property
     def _steady(self) -> Job:
-        job = self._job.replace(value_order="input", combiner=None)
+        job = _uncombined(self._job.replace(value_order="input"))
         try:
             self._kept[job] = self._run(job)
         except JobError:  # The reducer needs the combiner, as that trial will say.
@@ -230,6 +232,12 @@ class _Trials:
         if self._digits:
             text = _FRACTION.sub(lambda found: f"{float(found[0]):.{self._digits}g}".encode(), text)
         return Counter(text.split(b"\n")[:-1])
+
+
+def _uncombined(job: Job) -> Job:
+    if isinstance(job, SaltedJob) and job.combiner is not None:  # Its salting may rest on that.
+        job = job.unsalted
+    return job.replace(combiner=None)
 
 
 def _first(rows: Counter[bytes]) -> tuple[str, ...]:

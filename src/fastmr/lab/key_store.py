@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import weakref
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import BinaryIO, NamedTuple
@@ -20,6 +21,11 @@ class Numbers(NamedTuple):
     hashes: Column
     records: Column
     sizes: Column
+
+    def tally(self, cells: array[int], by: memoryview | array[int] | None = None) -> None:
+        """Add each key to the cell that its hash picks, or its number in `by`."""
+        picks = self.hashes.values if by is None else by
+        _loads.tally(picks, self.records.values, self.sizes.values, cells)
 
 
 class KeyStore:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import lcm
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -108,27 +107,3 @@ def shared_moduli(counts: Iterable[int], num_keys: int) -> dict[int, list[int]]:
     for modulus, members in zip(moduli, groups, strict=True):
         shared.setdefault(modulus, []).extend(members)
     return shared
-
-
-class Span(NamedTuple):
-    """A task on a timeline."""
-
-    task: int
-    lane: int
-    start: float
-    end: float
-
-
-def schedule(durations: Sequence[float], slots: int) -> list[Span]:
-    """Start the tasks in order, each on the first slot to come free.
-
-    >>> [span.end for span in schedule([5, 1, 1, 4], slots=2)]
-    [5.0, 1.0, 2.0, 6.0]
-    """
-    free = [(0.0, slot) for slot in range(min(slots, len(durations)))]
-    spans = []
-    for task, duration in enumerate(durations):
-        start, slot = free[0]
-        heapq.heapreplace(free, (start + duration, slot))
-        spans.append(Span(task, slot, start, start + duration))
-    return spans

@@ -1,4 +1,4 @@
-"""What the lab must know about a job's partitioner, and loads where one pass cannot give them."""
+"""What the lab must know about a job's partitioner."""
 
 from __future__ import annotations
 
@@ -6,11 +6,8 @@ from typing import Any
 
 from fastmr import _core
 from fastmr._core import Column, Kind
-from fastmr.engine.execute import RunOptions, driving
 from fastmr.engine.plan import Steps
 from fastmr.errors import JobError
-from fastmr.lab.census import merged_windows
-from fastmr.lab.loads import Loads, new_cells
 from fastmr.records.shape import NUMBER_KINDS, Records, Shape, Side, side_of
 from fastmr.steps.balanced import Balanced
 from fastmr.steps.partitioners import ByFields, ByHash, Partitioner
@@ -89,28 +86,3 @@ def seems_to_read_only_keys(partitioner: Partitioner) -> bool:
             names = instruction.argval
             mentioned.update(names if isinstance(names, tuple) else [names])
     return not mentioned & {code.co_varnames[1], *_REACH_LOCALS}
-
-
-def mapped_loads(steps: Steps, given: Any, options: RunOptions, combined: bool) -> Loads:
-    """Run the map side for real, and count what it leaves for each reducer."""
-    count, cells = steps.num_reducers, new_cells(steps.num_reducers)
-    with driving(steps, given, options._replace(plan="sort")) as (driver, _):
-        if not combined:  # Only now, since the combiner has a say in what the mapper emits.
-            driver.plan = driver.plan.for_task()._replace(combiner=None, python_steps=b"").sealed()
-        try:
-            maps = driver.map()
-        except JobError as error:  # The mapper has run before, so the fault is a later step's.
-            if isinstance(steps.partitioner, ByHash):
-                raise
-            return Loads(count, [], [], [], error.message)
-        shuffled = driver.shuffled(maps)
-        for part, run in driver.partition_runs(maps).items():
-            assert shuffled is not None
-            schema = shuffled.schema
-            for window in merged_windows(driver, run):
-                batch = window.gather()
-                shape, keys, values, records, _ = schema.records(batch)
-                cells[3 * part] += len(batch) - window.continues
-                cells[3 * part + 1] += records
-                cells[3 * part + 2] += shape.key.total_size(keys) + shape.value.total_size(values)
-    return Loads.from_cells(cells)

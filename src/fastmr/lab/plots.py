@@ -10,7 +10,8 @@ from fastmr.engine.reports import TaskReport
 from fastmr.errors import clipped
 from fastmr.lab.charts import FULL, Axis, Chart, short
 from fastmr.lab.figures import counted, seconds_text, times
-from fastmr.lab.loads import Loads, Span, schedule
+from fastmr.lab.loads import Loads
+from fastmr.lab.timeline import Span, as_measured, schedule
 from fastmr.sizes import size_text
 
 if TYPE_CHECKING:
@@ -102,14 +103,9 @@ def key_distribution(profile: Profile) -> str:
 def measured_timeline(tasks: Sequence[TaskReport], title: str) -> str:
     if not tasks:
         return ""
-    busy_until: list[float] = []
-    spans, origin = [], min(task.started for task in tasks)
-    for position, task in sorted(enumerate(tasks), key=lambda entry: entry[1].started):
-        start = task.started - origin
-        lane = next((lane for lane, end in enumerate(busy_until) if end <= start), len(busy_until))
-        busy_until[lane : lane + 1] = [start + task.seconds]
-        spans.append(Span(position, lane, start, start + task.seconds))
-    chart = _timeline(spans, Axis("seconds", 0, max(busy_until), whole=False, ticks=10), "at once")
+    spans = as_measured(tasks)
+    end = max(span.end for span in spans)
+    chart = _timeline(spans, Axis("seconds", 0, end, whole=False, ticks=10), "at once")
     for kind, style in ("map", "good"), ("reduce", "main"), ("recombine", "hot"):
         chosen = _longest([span for span in spans if tasks[span.task].phase == kind])
         tips = [

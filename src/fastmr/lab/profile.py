@@ -16,6 +16,7 @@ from fastmr.lab.census import PROBE_COUNT, Census, take_census
 from fastmr.lab.figures import checked_counts
 from fastmr.lab.key_store import Numbers
 from fastmr.lab.loads import Loads, new_cells, shared_moduli, wrapped
+from fastmr.lab.mapped import mapped_loads
 from fastmr.lab.sweep import Sweep
 from fastmr.records.schema import Ordering, Schema, keys_as_text
 from fastmr.records.shape import Field, Records
@@ -226,8 +227,8 @@ class Profile:
         """Points of (rank, records): exact for the 100 largest keys, and by bands of size after."""
         head = self._census.keys.largest(100)[1].records.to_list()
         cells = new_cells(_SIZE_BANDS)
-        for _, records, sizes in self._census.keys.numbers():
-            _loads.tally(_loads.size_bands(records.values), records.values, sizes.values, cells)
+        for numbers in self._census.keys.numbers():
+            numbers.tally(cells, by=_loads.size_bands(numbers.records.values))
         bands = Loads.from_cells(cells)
         points: list[tuple[float, float]] = list(enumerate(head, 1))
         rank = 0
@@ -253,9 +254,11 @@ class Profile:
     def _partitioner(self) -> Partitioner:
         partitioner = self._steps.partitioner
         if partitioner.runs == "python":  # A copy, as in a task: the job's own must not change.
-            import cloudpickle
+            import pickle
 
-            partitioner = cloudpickle.loads(cloudpickle.dumps(partitioner))
+            from fastmr.engine.step_pickle import pickled
+
+            partitioner = pickle.loads(pickled(partitioner))
         return partitioner
 
     def _decoded(self, keys: Column) -> Records:
@@ -266,7 +269,7 @@ class Profile:
         def loads_of(group: tuple[int, list[int]]) -> list[Loads]:
             cells = new_cells(group[0])
             for numbers in self._census.keys.numbers():
-                _loads.tally(*(column.values for column in numbers), cells)  # type: ignore[call-arg]
+                numbers.tally(cells)
             return [wrapped(cells, count) for count in group[1]]
 
         groups = shared_moduli(counts, self._census.keys.count).items()
@@ -276,9 +279,8 @@ class Profile:
     def _partitioned_loads(self, count: int) -> Loads:
         cells = new_cells(count)
         try:
-            for keys, (_, records, sizes) in self._census.keys.blocks():
-                parts = self._partitions(self._decoded(keys), count)
-                _loads.tally(parts.values, records.values, sizes.values, cells)
+            for keys, numbers in self._census.keys.blocks():
+                numbers.tally(cells, by=self._partitions(self._decoded(keys), count).values)
         except JobError as error:
             return Loads(count, [], [], [], error.message)
         return Loads.from_cells(cells)
@@ -297,7 +299,7 @@ class Profile:
     def _mapped_loads(self, count: int) -> Loads:
         self.require_rereadable("these loads need a map pass for each count")
         steps = self.job.replace(num_reducers=count).steps()
-        return partitioning.mapped_loads(steps, self._input, self._options, self._combines)
+        return mapped_loads(steps, self._input, self._options, self._combines)
 
 
 def _texts(records: Records) -> Column:

@@ -69,15 +69,15 @@ class SaltedJob(Job):
     def __init__(
         self, job: Job, hot: Profile | list[Any], salts: int | None, recombine: AnyReducer | None
     ) -> None:
-        self._job, self._hot, self._salts, self._recombine = job, hot, salts, recombine
+        self.unsalted, self._hot, self._salts, self._recombine = job, hot, salts, recombine
         self._deal: Dealt | None = None
         super().__init__(**vars(job))
 
     def __repr__(self) -> str:
-        return f"salted({self._job!r})"
+        return f"salted({self.unsalted!r})"
 
     def replace(self, **changes: Any) -> Job:
-        return SaltedJob(self._job.replace(**changes), self._hot, self._salts, self._recombine)
+        return SaltedJob(self.unsalted.replace(**changes), self._hot, self._salts, self._recombine)
 
     def steps(self) -> Steps:
         steps = super().steps()
@@ -126,7 +126,7 @@ def _evenly_dealt(profile: Profile, count: int, hashing: ByHash) -> Dealt:
     while True:  # More keys must be placed if the light ones hash badly too.
         keys, numbers = profile.largest(listed)
         cells = new_cells(count)
-        _loads.tally(numbers.hashes.values, numbers.records.values, numbers.sizes.values, cells)
+        numbers.tally(cells)
         left = array("d", map(operator.sub, loads.records, Loads.from_cells(cells).records))
         if max(left) <= loads.mean * (1 + 1 / _PIECES_PER_SHARE) or listed >= MAX_WEIGHTS:
             break

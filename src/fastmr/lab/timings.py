@@ -10,7 +10,7 @@ from fastmr.engine.reports import TaskReport
 from fastmr.errors import clipped
 from fastmr.lab import terminal
 from fastmr.lab.figures import counted, seconds_text, times
-from fastmr.lab.loads import schedule
+from fastmr.lab.timeline import schedule
 from fastmr.sizes import size_text
 
 if TYPE_CHECKING:
