@@ -63,3 +63,10 @@ def test_impossible_figures_are_refused(tmp_path, bad):
     with pytest.raises(JobError, match=next(iter(bad))):
         generate.zipf(tmp_path / "zipf.csv", **bad)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_url_is_not_taken_for_a_folder_here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(OutputError, match="is a URL"):
+        generate.canteen(f"file://{tmp_path}/orders.csv", 1)
+    assert not list(tmp_path.iterdir())

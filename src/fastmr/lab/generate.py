@@ -7,7 +7,9 @@ import random
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
+from fastmr.engine.commit import whole_file
 from fastmr.errors import JobError, OutputError, printable
+from fastmr.storage import is_url, name_of, writing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -99,6 +101,8 @@ def _write_orders(path: str, rows: int, draw: _Draw, overwrite: bool) -> None:
 
     if rows < 0:
         raise JobError(f"rows must be 0 or more, got {rows}")
+    if is_url(path):
+        raise OutputError(f"{name_of(path)} is a URL", "give a path on this machine")
     if os.path.lexists(path) and not (overwrite and os.path.isfile(path)):
         raise OutputError(
             f"{printable(path)} already exists",
@@ -107,18 +111,10 @@ def _write_orders(path: str, rows: int, draw: _Draw, overwrite: bool) -> None:
     columns = ["order_id", "item", "amount"]
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none", batch_size=8192)
     end = _FIRST_ORDER_ID + rows
-    folder, name = os.path.split(path)
-    unfinished = os.path.join(folder, f".{name}.{os.getpid()}")  # Jobs skip names with a dot.
-    try:
-        os.makedirs(folder or ".", exist_ok=True)
-        with open(unfinished, "wb") as file:
-            file.write(",".join(columns).encode() + b"\n")
-            for start in range(_FIRST_ORDER_ID, end, _BLOCK_ROWS):
-                ids = np.arange(start, min(start + _BLOCK_ROWS, end))
-                pyarrow.csv.write_csv(pa.table([ids, *draw(len(ids))], columns), file, options)
-        os.replace(unfinished, path)
-    except OSError as error:
-        raise OutputError(f"cannot write {printable(path)}: {error.strerror}") from error
-    finally:
-        if os.path.exists(unfinished):
-            os.remove(unfinished)
+    with writing(path):
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    with whole_file(path) as file:
+        file.write(",".join(columns).encode() + b"\n")
+        for start in range(_FIRST_ORDER_ID, end, _BLOCK_ROWS):
+            ids = np.arange(start, min(start + _BLOCK_ROWS, end))
+            pyarrow.csv.write_csv(pa.table([ids, *draw(len(ids))], columns), file, options)
