@@ -182,3 +182,16 @@ def test_a_bad_date_stops_the_job_or_is_counted(text, tmp_path):
 def test_a_bad_format_is_refused(format):
     with pytest.raises(mr.JobError, match="not a format for dates"):
         mr.Day("time", format)
+
+
+@pytest.mark.parametrize("spelled", [str, np.datetime64, pd.Timestamp])
+@pytest.mark.parametrize(("operator", "ids"), [("<", "1"), ("==", "2"), (">", "3")])
+def test_a_constant_keeps_its_nanoseconds(spelled, operator, ids):
+    table = pa.table({"id": list("123"), "at": pa.array([1000, 1500, 1501], pa.timestamp("ns"))})
+    where = (operator, spelled("1970-01-01T00:00:00.0000015"))
+    assert "".join(key for key, _ in mr.aggregate(table, by="id", where=("at", *where))) == ids
+
+
+def test_a_constant_with_no_truth_value_is_refused():
+    with pytest.raises(mr.JobError, match="cannot compare"):
+        mr.aggregate(pa.table({"n": [1, None]}), by="n", where=("n", "==", pd.NA))

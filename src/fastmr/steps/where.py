@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -43,7 +44,7 @@ class Condition(NamedTuple):
             isinstance(c, (int, float, Decimal)) and not isinstance(c, bool) for c in self.constants
         ):
             return "number"
-        return "text" if "" in self.constants else "cell"
+        return "text" if any(isinstance(c, str) and not c for c in self.constants) else "cell"
 
 
 def read_where(where: Any) -> list[list[Condition]]:
@@ -193,6 +194,8 @@ def _nanoseconds(constant: Any, field: Field) -> int:
         epoch = epoch.replace(tzinfo=datetime.UTC)
         moment = moment.replace(tzinfo=moment.tzinfo or _zone_of(field))
     micros: int = (moment - epoch) // datetime.timedelta(microseconds=1)
+    if isinstance(constant, str) and (finer := re.search(r"[.,]\d{6}(\d{1,3})", constant)):
+        return 1000 * micros + int(finer[1].ljust(3, "0"))  # A datetime drops these digits.
     return 1000 * micros + getattr(moment, "nanosecond", 0)
 
 
