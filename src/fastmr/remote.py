@@ -39,7 +39,7 @@ def _located(url: str) -> tuple[Any, str]:
     if location.startswith("file://"):
         return fs.LocalFileSystem(), local_path(url)
     scheme, _, rest = location.partition("://")
-    user = re.match(f"(?:{USER_INFO})?", rest)[0]  # type: ignore[index]
+    user = found[0] if (found := re.match(USER_INFO, rest)) else ""
     host, _, path = rest[len(user) :].partition("/")
     settings = [
         item for item in os.environ.items() if item[0].startswith(("AWS_", "AZURE_", "GOOGLE_"))
@@ -52,7 +52,8 @@ def _located(url: str) -> tuple[Any, str]:
 @lru_cache(16)
 def _file_system(root: str, settings: object) -> tuple[Any, str]:
     """Making one costs a connection and a search for credentials, so it lasts while they do."""
-    return fs.FileSystem.from_uri(root)  # type: ignore[no-any-return]
+    system, base = fs.FileSystem.from_uri(root)
+    return system, base
 
 
 def local_path(url: str) -> str:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from fastmr._core import Batch, Column
 from fastmr.records.shape import Shape
-from fastmr.steps.base import Reduced, ReduceStep, Shuffled, Stretch
+from fastmr.steps.base import Gathered, Reduced, ReduceStep, Shuffled, Stretch
 from fastmr.steps.task import Task
 
 
@@ -35,15 +34,7 @@ class CountingDistinctKeys(ReduceStep):
                 groups += len(Batch(keys, Column.counting(len(keys) + 1), ()).coalesced())
                 groups -= keys[0] == last_key
                 last_key = keys[-1]
-                yield _Gathered(batch, stretch.continues)
+                yield Gathered(batch, stretch.continues)
             task.tally.counters["REDUCE_INPUT_GROUPS"] = groups
 
         return self._step.reduce(counted(), shuffled, task)
-
-
-class _Gathered(NamedTuple):
-    batch: Batch
-    continues: bool
-
-    def gather(self) -> Batch:
-        return self.batch

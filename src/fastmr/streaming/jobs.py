@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from fastmr.conf import Conf
 from fastmr.engine.scratch import Scratch, local_only
-from fastmr.errors import JobError, clipped
+from fastmr.errors import JobError
 from fastmr.inputs.lines import KeyValueLines, Lines
 from fastmr.job import Job
 from fastmr.result import Result
@@ -70,10 +70,8 @@ def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> 
         if command in (None, f"org.apache.hadoop.mapred.lib.{identity}"):
             return None
         if _JAVA_CLASS.fullmatch(command) and command not in files and not os.path.isfile(command):
-            raise JobError(
-                f"fastmr cannot run the Java class {clipped(command, 200)} (-{flag})",
-                f"of Hadoop's own it has {identity}; write any other step as a command",
-            )
+            hint = f"of Hadoop's own it has {identity}; write any other step as a command"
+            raise options.java_class_error(command, f"-{flag}", hint)
         return Command(_as_shipped(command, flags.file), files=files, env=options.variables(flags))
 
     mapper = step("mapper", "IdentityMapper")
@@ -136,8 +134,6 @@ def _hadoop_class(conf: Conf, name: str, *known: str) -> str:
     """Which of the `known` classes the property names; by default, the first."""
     named = conf.get(name, known[0]).removeprefix("org.apache.hadoop.mapred.")
     if named not in known:
-        raise JobError(
-            f"fastmr cannot run the Java class {clipped(conf[name], 200)} ({name})",
-            f"of Hadoop's own it has {' and '.join(known)}",
-        )
+        hint = f"of Hadoop's own it has {' and '.join(known)}"
+        raise options.java_class_error(conf[name], name, hint)
     return named

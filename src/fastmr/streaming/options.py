@@ -100,7 +100,7 @@ def properties(flags: Namespace) -> Conf:
             conf = conf.updated({name.strip(): value})
     for name in _REFUSED_PROPERTIES:
         if name in conf:
-            raise JobError(f"fastmr cannot run the Java class {clipped(conf[name], 200)} ({name})")
+            raise java_class_error(conf[name], name)
     streams = ("map.input", "map.output", "reduce.input", "reduce.output")
     from_flags = {
         "mapreduce.job.reduces": 0 if flags.reducer == "NONE" else flags.numReduceTasks,
@@ -133,6 +133,10 @@ def assignment(setting: str) -> tuple[str, str]:
     if not (name and equals):
         raise JobError(f'"{clipped(setting)}" is not of the form NAME=VALUE')
     return name, value
+
+
+def java_class_error(named: str, setting: str, hint: str | None = None) -> JobError:
+    return JobError(f"fastmr cannot run the Java class {clipped(named, 200)} ({setting})", hint)
 
 
 def _refuse_flags(flags: Namespace) -> None:
