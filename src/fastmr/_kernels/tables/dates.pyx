@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp
 
 from fastmr._core cimport Column, Kind, new_column
+from fastmr._kernels.cursor cimport Cursor, at_digit, digits, skip, skip_digits
 
 cdef enum:
     MONTH_SIZE = 7  # 2024-03
@@ -14,11 +15,6 @@ cdef int[13] _DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 
 cdef const char* _MONTHS = (b"january february march april may june july august september october "
                             b"november december ")
 cdef const char* _WEEKDAYS = b"monday tuesday wednesday thursday friday saturday sunday "
-
-cdef struct Cursor:
-    const uint8_t* at
-    const uint8_t* end
-    bint failed
 
 cdef struct Moment:
     int year, month, day, day_of_year, hour, minute, second, micros
@@ -36,34 +32,12 @@ cdef inline int _days_before(int year, int month) noexcept nogil:
             + (month > 2 and _is_leap(year)))
 
 
-cdef inline bint _at_digit(Cursor* text) noexcept nogil:
-    return text.at < text.end and <uint8_t>(text.at[0] - c"0") < 10
-
-
-cdef inline bint _skip(Cursor* text, uint8_t byte) noexcept nogil:
-    if text.at == text.end or text.at[0] != byte:
-        return False
-    text.at += 1
-    return True
-
-
-cdef inline int _digits(Cursor* text, int fewest, int most) noexcept nogil:
-    cdef int count = 0, value = 0
-    while count < most and _at_digit(text):
-        value = 10 * value + text.at[0] - c"0"
-        text.at += 1
-        count += 1
-    text.failed |= count < fewest
-    return value
-
-
 cdef inline int _fraction(Cursor* text) noexcept nogil:
     cdef const uint8_t* start = text.at
-    cdef int _, micros = _digits(text, 1, 6)
+    cdef int _, micros = digits(text, 1, 6)
     for _ in range(6 - (text.at - start)):
         micros *= 10
-    while _at_digit(text):
-        text.at += 1
+    skip_digits(text, 0)
     return micros
 
 
@@ -72,13 +46,13 @@ cdef int _zone(Cursor* text) noexcept nogil:
     if text.end - text.at >= 3 and memcmp(text.at, b"UTC", 3) == 0:
         text.at += 3
         return 0
-    if _skip(text, c"Z") or _skip(text, c"z"):
+    if skip(text, c"Z") or skip(text, c"z"):
         return 0
-    cdef bint behind = _skip(text, c"-")
-    text.failed |= not (behind or _skip(text, c"+"))
-    hours = _digits(text, 2, 2)
-    if _skip(text, c":") or _at_digit(text):
-        minutes = _digits(text, 2, 2)
+    cdef bint behind = skip(text, c"-")
+    text.failed |= not (behind or skip(text, c"+"))
+    hours = digits(text, 2, 2)
+    if skip(text, c":") or at_digit(text):
+        minutes = digits(text, 2, 2)
     text.failed |= hours > 23 or minutes > 59
     return (-60 if behind else 60) * (60 * hours + minutes)
 
@@ -102,22 +76,22 @@ cdef int _name(Cursor* text, const char* names) noexcept nogil:
 
 
 cdef inline void _read_iso(Cursor* text, Moment* moment) noexcept nogil:
-    moment.year = _digits(text, 4, 4)
-    text.failed |= not _skip(text, c"-")
-    moment.month = _digits(text, 2, 2)
-    text.failed |= not _skip(text, c"-")
-    moment.day = _digits(text, 2, 2)
-    if not (_skip(text, c"T") or _skip(text, c" ") or _skip(text, c"t")):
+    moment.year = digits(text, 4, 4)
+    text.failed |= not skip(text, c"-")
+    moment.month = digits(text, 2, 2)
+    text.failed |= not skip(text, c"-")
+    moment.day = digits(text, 2, 2)
+    if not (skip(text, c"T") or skip(text, c" ") or skip(text, c"t")):
         return
-    moment.hour = _digits(text, 1, 2)
-    if _skip(text, c":"):
-        moment.minute = _digits(text, 2, 2)
-        if _skip(text, c":"):
-            moment.second = _digits(text, 2, 2)
-            if _skip(text, c".") or _skip(text, c","):
+    moment.hour = digits(text, 1, 2)
+    if skip(text, c":"):
+        moment.minute = digits(text, 2, 2)
+        if skip(text, c":"):
+            moment.second = digits(text, 2, 2)
+            if skip(text, c".") or skip(text, c","):
                 moment.micros = _fraction(text)
     if text.at < text.end:
-        _skip(text, c" ")
+        skip(text, c" ")
         moment.offset = _zone(text)
 
 
@@ -127,39 +101,39 @@ cdef void _read_pattern(Cursor* text, const char* pattern, Moment* moment) noexc
     while pattern[0] and not text.failed:
         code = pattern[1] if pattern[0] == c"%" else 0
         if pattern[0] == c" ":
-            text.failed |= not _skip(text, c" ")
-            while _skip(text, c" "):
+            text.failed |= not skip(text, c" ")
+            while skip(text, c" "):
                 pass
         elif code == 0 or code == c"%":
-            text.failed |= not _skip(text, pattern[0])
+            text.failed |= not skip(text, pattern[0])
         elif code == c"Y":
-            moment.year = _digits(text, 4, 4)
+            moment.year = digits(text, 4, 4)
         elif code == c"y":
-            moment.year = 1969 + (_digits(text, 2, 2) + 31) % 100
+            moment.year = 1969 + (digits(text, 2, 2) + 31) % 100
         elif code == c"m":
-            moment.month = _digits(text, 1, 2)
+            moment.month = digits(text, 1, 2)
         elif code in b"bB":
             moment.month = _name(text, _MONTHS)
         elif code in b"aA":
             _name(text, _WEEKDAYS)
         elif code == c"d":
-            moment.day = _digits(text, 1, 2)
+            moment.day = digits(text, 1, 2)
         elif code == c"j":
-            moment.day_of_year = _digits(text, 1, 3)
+            moment.day_of_year = digits(text, 1, 3)
             text.failed |= moment.day_of_year == 0
         elif code in b"HI":
-            moment.hour, twelve_hours = _digits(text, 1, 2), code == c"I"
+            moment.hour, twelve_hours = digits(text, 1, 2), code == c"I"
             text.failed |= twelve_hours and not 1 <= moment.hour <= 12
         elif code == c"M":
-            moment.minute = _digits(text, 1, 2)
+            moment.minute = digits(text, 1, 2)
         elif code == c"S":
-            moment.second = _digits(text, 1, 2)
+            moment.second = digits(text, 1, 2)
         elif code == c"f":
             moment.micros = _fraction(text)
         elif code == c"p":
-            afternoon = _skip(text, c"P") or _skip(text, c"p")
-            text.failed |= not ((afternoon or _skip(text, c"A") or _skip(text, c"a"))
-                                and (_skip(text, c"M") or _skip(text, c"m")))
+            afternoon = skip(text, c"P") or skip(text, c"p")
+            text.failed |= not ((afternoon or skip(text, c"A") or skip(text, c"a"))
+                                and (skip(text, c"M") or skip(text, c"m")))
         elif code == c"z":
             moment.offset = _zone(text)
         else:
@@ -201,7 +175,7 @@ def parse_moments(Column text not None, Kind kind, bytes pattern=None):
     with nogil:
         for row in range(text.length):
             cursor = Cursor(text.data + text.starts[row], text.data + text.ends[row], False)
-            while _skip(&cursor, c" "):
+            while skip(&cursor, c" "):
                 pass
             while cursor.end > cursor.at and (cursor.end - 1)[0] == c" ":
                 cursor.end -= 1

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from fastmr._core cimport Buffer, Column, Kind
 from fastmr._kernels.bits cimport equal_mask, low_bits
+from fastmr._kernels.cursor cimport Cursor, skip, skip_digits
 
 cdef extern from "Python.h" nogil:
     PyObject** tuple_items "PySequence_Fast_ITEMS"(object)
@@ -13,14 +14,14 @@ cdef extern from "Python.h" nogil:
 cdef bint _is_signed_number(const uint8_t* text, const uint8_t* end) noexcept nogil:
     """Whether this is like -12.5 or -1.0E-7, which a spreadsheet reads as that number."""
     cdef Cursor cursor = Cursor(text, end, False)
-    if not _skip(&cursor, c"-"):
+    if not skip(&cursor, c"-"):
         return False
-    _fraction(&cursor)
-    if _skip(&cursor, c"."):
-        _fraction(&cursor)
-    if _skip(&cursor, c"E") or _skip(&cursor, c"e"):
-        _skip(&cursor, c"-")
-        _fraction(&cursor)
+    skip_digits(&cursor, 1)
+    if skip(&cursor, c"."):
+        skip_digits(&cursor, 1)
+    if skip(&cursor, c"E") or skip(&cursor, c"e"):
+        skip(&cursor, c"-")
+        skip_digits(&cursor, 1)
     return cursor.at == end and not cursor.failed
 
 
