@@ -104,7 +104,8 @@ cdef inline uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out) noe
     return end
 
 
-cdef inline void claim_places(uint32_t* buckets, int64_t count, uint32_t* next_place) noexcept nogil:
+cdef inline void claim_places(uint32_t* buckets, int64_t count,
+                              uint32_t* next_place) noexcept nogil:
     """Turn each bucket's number into its next free place.
 
     Where loads wait for the addresses of earlier stores, as on many virtual machines, a scatter

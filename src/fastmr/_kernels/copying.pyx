@@ -49,7 +49,8 @@ cdef inline void sum_sizes(const int64_t* starts, const int64_t* ends, int64_t c
 cdef inline void copy_text(uint8_t* out, const int64_t* offsets, Column source, int64_t start,
                            int64_t count) noexcept nogil:
     if source.ends == source.starts + 1:
-        copy_bytes(out + offsets[0], source.data + source.starts[start], offsets[count] - offsets[0])
+        copy_bytes(out + offsets[0], source.data + source.starts[start],
+                   offsets[count] - offsets[0])
     else:
         _copy_spans(out, offsets, source.data, source.starts + start, count,
                     source.bytes_held.capacity > LARGEST_POOLED)
@@ -120,6 +121,7 @@ cdef int _gather_text(Column column, Column source, const uint32_t* rows,
             at += ends[rows[done + i]] - firsts[i]
             out[done + i + 1] = at
         column.reserve(count, at - out[0])
-        _copy_spans(column.data, out + done, source.data, firsts, strip, source.length > CACHED_ROWS)
+        _copy_spans(column.data, out + done, source.data, firsts, strip,
+                    source.length > CACHED_ROWS)
         done += strip
     return 0

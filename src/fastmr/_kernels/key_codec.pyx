@@ -228,7 +228,8 @@ cdef inline int _drop_zeros(uint64_t* digits) noexcept nogil:
 
 cdef Number _decode_number(const uint8_t* key, uint8_t descending, int least_scale) noexcept nogil:
     cdef uint64_t flip = _number_flip(key), first = swap_bytes(load_word(key + 2) ^ flip)
-    cdef int count, exponent = <int>(swap_bytes(load_word(key) ^ flip) >> 48) - 0x8000 - EXPONENT_BIAS
+    cdef int count, head = swap_bytes(load_word(key) ^ flip) >> 48
+    cdef int exponent = head - 0x8000 - EXPONENT_BIAS
     cdef uint64_t last = swap_bytes(load_word(key + 10) ^ flip) if first & 1 else first >> 1
     if first == 0:
         return make_number(0, least_scale)

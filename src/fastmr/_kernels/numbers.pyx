@@ -134,7 +134,8 @@ def total(Column counts not None):
     if counts.kind != INT64:
         require_kind(counts, INDEX, INDEX)
     for row in range(counts.length):
-        count += (<int64_t*>counts.data)[row] if counts.width == 8 else (<uint32_t*>counts.data)[row]
+        count += ((<int64_t*>counts.data)[row] if counts.kind == INT64
+                  else (<uint32_t*>counts.data)[row])
     return count
 
 

@@ -7,7 +7,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmr._kernels.bits cimport likely, low_bits, unlikely
+from fastmr._kernels.bits cimport likely, unlikely
 from fastmr._kernels.number cimport (
     TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number, tag_of, unwrap_double,
     wrap_double)
@@ -27,6 +27,7 @@ cdef enum:
     TALLY_KEYS = 256
     TALLY_ROWS = 2048
     COUNT_BITS = 12
+    COUNT_MASK = (1 << COUNT_BITS) - 1
     VALUE_BITS = 40
 
 
@@ -101,7 +102,7 @@ cdef class _States:
                     self._update(i, cells, ids, <Column>column, start, count)
                     continue
             for row in range(rows.count if tallied else 0):
-                (<int64_t*>(cells.first + row * rows.size))[0] += tallies[row] & low_bits(COUNT_BITS)
+                (<int64_t*>(cells.first + row * rows.size))[0] += tallies[row] & COUNT_MASK
             for row in range(0 if tallied else count):
                 (<int64_t*>(cells.first + ids[row] * rows.size))[0] += 1
         return 0
@@ -114,7 +115,7 @@ cdef class _States:
         for row in range(cells.count):
             cell = <Number*>(cells.first + row * cells.size)
             total = make_number(tallies[row] >> COUNT_BITS, tag - 1)
-            if tallies[row] & low_bits(COUNT_BITS) and unlikely(not add_numbers(cell, total)):
+            if tallies[row] & COUNT_MASK and unlikely(not add_numbers(cell, total)):
                 with gil:
                     self._combine_slowly(state, row, cell, number_to_object(total))
         return 0

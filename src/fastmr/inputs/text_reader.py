@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from fastmr.inputs.blocks import ANYWHERE
 from fastmr.inputs.source import Reader, Rows, Split, Tally
-from fastmr.inputs.splits import PIECE_BYTES, cut_into_pieces, spread_samples
+from fastmr.inputs.splits import cut_into_pieces, spread_samples
 
 
 class TextReader(Reader):
@@ -42,7 +42,7 @@ class TextReader(Reader):
         """Return None, and count nothing, if the files must be read apart."""
 
     def is_small(self, piece: Split) -> bool:
-        return self.can_cut(piece) and piece.length <= 2 * PIECE_BYTES
+        return self.can_cut(piece) and len(cut_into_pieces(piece)) <= 2
 
     def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
         return spread_samples(splits) if all(map(self.can_cut, splits)) else splits
