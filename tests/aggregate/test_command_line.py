@@ -68,3 +68,10 @@ def test_a_mistake_gives_one_message_and_changes_nothing(tmp_path, arguments, me
     assert done.stderr.count("fastmr:") == 1
     assert "Traceback" not in done.stderr
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_faulty_job_file_raises_no_warning(tmp_path):
+    (tmp_path / "job.py").write_text("job = 1 / 0\n")
+    done = fastmr("run", "job.py", ORDERS, cwd=tmp_path, python=["-Wdefault"])
+    assert "ZeroDivisionError" in done.stderr
+    assert "Warning" not in done.stderr

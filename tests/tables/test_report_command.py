@@ -85,6 +85,8 @@ def test_each_metric_has_its_flag(aggregate):
         ("code in (1, 'A 1')", ["25.50", "30"]),
         ("amount not in 10,30.0", ["25.50"]),
         ("when=", ["25.50"]),
+        ("when=31/03/2024", ["10"]),
+        ("code > '0,5'", ["10", "25.50", "30"]),
     ],
 )
 def test_where_reads_a_condition(aggregate, condition, amounts):
@@ -120,6 +122,14 @@ def test_a_terminal_gets_an_aligned_table(aggregate, monkeypatch):
         (["--quantile", "amount:95"], 1, "from 0 to 1"),
         (["--where", "amount"], 2, "expected a column"),
         (["--where", "item=tea and amount>2"], 2, "a --where of its own"),
+        (["--where", "amount>12,5"], 2, "write a number as in 1234.5"),
+        (["--where", "amount<=1.234,50"], 2, "\"COLUMN <= '1.234,50'\""),
+        (["--where", "amount=10,30"], 2, 'a list after "in"'),
+        (["--where", "when>=31/03/2024"], 2, "as in 2024-03-31"),
+        (["--by", "code,When"], 1, "repeat the flag"),
+        (["--no-header", "--names", "item,b,c,d", "--sum", "b, c"], 1, "repeat the flag"),
+        (["--by", "1"], 1, "give one of those names"),
+        (["--by", "1,2"], 1, "give one of those names"),
         (["--csv", "in.csv", "--overwrite"], 1, "is also an input"),
         (["--csv", "old.csv"], 1, "already exists"),
         (["--csv", "nowhere/new.csv"], 1, "in a folder that exists"),
@@ -134,6 +144,24 @@ def test_a_mistake_is_explained_and_changes_no_file(aggregate, tmp_path, flags, 
         "in.csv": SMALL,
         "old.csv": "old",
     }
+
+
+def test_a_wrong_flag_is_not_buried_in_the_usage(aggregate):
+    assert aggregate("--by", "item", "--total", status=2).splitlines() == [
+        "fastmr aggregate: unrecognized arguments: --total",
+        "  hint: `fastmr aggregate --help` lists the flags",
+    ]
+
+
+def test_a_name_may_hold_a_comma_or_be_a_number(aggregate, tmp_path):
+    (tmp_path / "in.csv").write_text('a,b,"a,b",1\nw,x,y,z\n')
+    assert aggregate("--by", "a,b", "--by", "1") == "y\tz\t1\n"
+
+
+def test_the_hint_for_a_repeated_name_works_on_the_command_line(aggregate, tmp_path):
+    (tmp_path / "in.csv").write_text("item,item\ntea,hot\n")
+    assert "--header --names" in aggregate("--by", "item", status=1)
+    assert aggregate("--by", "kind", "--header", "--names", "item,kind") == "hot\t1\n"
 
 
 def test_filters_days_and_ordering_import_nothing_heavy(aggregate):

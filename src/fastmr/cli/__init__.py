@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
+from typing import NoReturn
 
 from fastmr import __version__
 from fastmr.errors import FastMRError
@@ -36,6 +37,13 @@ class _Terminated(BaseException):
     pass
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Without the usage, which is long enough to bury the message."""
+        hint = f"`{self.prog} --help` lists the flags"
+        self.exit(2, f"{self.prog}: {message}\n  hint: {hint}\n")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if not arguments or arguments[0] not in COMMANDS:
@@ -53,9 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.enable()
     # Given no width, argparse imports shutil and three codecs to find one.
     formatter = partial(argparse.HelpFormatter, width=_HELP_WIDTH)
-    parser = argparse.ArgumentParser(
-        f"fastmr {name}", None, command.__doc__, formatter_class=formatter
-    )
+    parser = _Parser(f"fastmr {name}", None, command.__doc__, formatter_class=formatter)
     command.add_arguments(parser)
     # Not SIGHUP under nohup, which ignores it.
     endings = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]

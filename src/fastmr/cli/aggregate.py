@@ -35,6 +35,8 @@ _METRICS = {
 _CONDITION = r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>|\snot\s+in\s|\sin\s)\s*(.*?)\s*"
 _LISTED = r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)"""
 _NUMBER = r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+_LOCAL_NUMBER = r"[-+]?\d[\d.]*(,\d[\d.]*)+"
+_LOCAL_DATE = r"\d\d?([./-])\d\d?\1\d{4}\b.*"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -136,12 +138,28 @@ def _condition(text: str) -> tuple[str, str, Any]:
     if not operator.endswith("in"):
         if re.search(r"(?i)\s(and|or)\s.*[<>=]", value) and _unquoted(value) == value:
             raise argparse.ArgumentTypeError("give each condition a --where of its own")
+        _check_constant(operator, value)
         return column, operator, _constant(value)
     listed = value[1:-1] if value[:1] + value[-1:] in ("()", "[]") else value
     items = [item for item in re.findall(_LISTED, listed) if item]
     constants = list(map(_constant, items))
     is_text = any(isinstance(constant, str) for constant in constants)
     return column, operator, list(map(_unquoted, items)) if is_text else constants
+
+
+def _check_constant(operator: str, text: str) -> None:
+    """Refuse a number or a date that would be compared as text, and so keep the wrong rows."""
+    if re.fullmatch(_LOCAL_NUMBER, text):
+        advice = 'write a number as in 1234.5, whatever the file\'s style, and a list after "in"'
+    elif operator[0] in "<>" and re.fullmatch(_LOCAL_DATE, text):
+        advice = "dates are in order only if written as in 2024-03-31, here and in the file"
+    else:
+        return
+    shown = clipped(text)
+    raise argparse.ArgumentTypeError(
+        f"{shown} would be compared as text: {advice}. "
+        f"If that is meant, quote it twice: \"COLUMN {operator} '{shown}'\""
+    )
 
 
 def _constant(text: str) -> object:

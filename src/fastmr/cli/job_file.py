@@ -27,6 +27,7 @@ def load_job(path: str, args: argparse.Namespace) -> tuple[Job, Any]:
     # Not a module that can be imported, so its functions and globals are copied for each task.
     module = sys.modules["__fastmr_job__"] = type(sys)("__fastmr_job__")
     module.__file__, defined = path, vars(module)
+    del defined["__spec__"]  # Python 3.15 warns, in a traceback, of one that is None.
     with blaming("job file", lambda: Place(name)):
         try:
             exec(compile(source, path, "exec"), defined)

@@ -77,10 +77,19 @@ class Layout(NamedTuple):
         listed = ", ".join(f'"{clipped(name)}"' for name in self.names[:_NAMES_LISTED])
         hint = f"the columns are {listed}{', ...' if len(self.names) > _NAMES_LISTED else ''}"
         if found:
-            hint += f"; rename one, or give its position: {' or '.join(map(str, found))}"
+            hint += (
+                "; rename them with --header --names A,B,... or, in Python, "
+                f"give its position: {' or '.join(map(str, found))}"
+            )
             raise InputError(f"{self.file}: more than one column is {label}", hint)
-        if len(self.names) == 1 or "" in self.names or any(map(looks_numeric, self.names)):
+        parts = [part.strip() for part in column.split(",")] if isinstance(column, str) else []
+        if len(parts) > 1 and all(positions_named(self.names, part) for part in parts):
+            hint += "; name one at a time: repeat the flag (--by a --by b), or in Python use a list"
+        elif len(self.names) == 1 or "" in self.names or any(map(looks_numeric, self.names)):
             hint += "; if those are not its names, pass --delimiter, --skip-rows or --no-header"
+        elif parts and all(map(str.isdigit, parts)):
+            hint += "; give one of those names or, if that row is data, pass --no-header"
+            hint += " (header=False) to name the columns 0, 1, 2, ..."
         raise InputError(f"{self.file}: no column is {label}", hint)
 
 
