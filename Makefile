@@ -57,11 +57,14 @@ bench bench-heavy: %: $(VENV)/.built $(VENV)/.has-%
 	$(BIN)/python -m benchmarks.report build/$@.json
 
 $(VENV)/.created:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit(\
+		"fastmr needs Python 3.11 or later: name one, as in make PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) "pip>=25.1"
 	@touch $@
 
 $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(VENV)/.created
+	@echo "Compiling the kernels, which takes a minute or two."
 	$(PIP) --editable .
 	@$(BIN)/python -m compileall -q src
 	@touch $@
