@@ -99,7 +99,7 @@ class Result(Input):
         file starts with the mark by which Excel knows UTF-8.
         """
         from fastmr._tables import format_csv
-        from fastmr.engine.commit import whole_file
+        from fastmr.engine.whole_file import whole_file
         from fastmr.records.columns import printed_columns
 
         names, batches = printed_columns(self.as_batches())

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Writable = bytearray | memoryview
 
+REQUESTS_AT_ONCE = 16  # To remote storage.
 USER_INFO = "[^/?]*@|[^/:@?]*:[^@]*@"  # After a URL's scheme. A password may hold slashes.
 
 

@@ -122,3 +122,15 @@ def test_a_row_over_the_limit_is_refused_without_reading_on(monkeypatch, opening
 def test_a_terminal_cannot_be_driven_from_a_bad_row(capsys):
     assert main(["aggregate", write("1,\x1b[2J,\x1b]0;x\x07\n"), *SUM]) == 1
     assert "\x1b" not in capsys.readouterr().err
+
+
+def test_a_filter_on_dates_needs_their_format_and_bad_ones_are_saved_by_name(capsys):
+    with open("a.csv", "w") as file:
+        file.write("item,when\nchai,31/01/2024\nchai,02/03/2024\nchai,soon\n")
+    command = ["aggregate", "a.csv", "--by", "item", "--where", "when>2024-03-01"]
+    assert main(command) == 1
+    assert 'a.csv:2: when is not a date like 2024-03-31: "31/01/2024"' in capsys.readouterr().err
+    assert main([*command, "--date-format", "%d/%m/%Y", "--save-bad-rows", "bad"]) == 0
+    assert capsys.readouterr().out == "chai\t1\n"
+    with open("bad") as file:
+        assert file.read() == 'a.csv:4\twhen is not a date like %d/%m/%Y: "soon"\tchai,soon\n'

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from fastmr.engine.commit import OutputFolder, part_writer, whole_file
+from fastmr.engine.commit import OutputFolder
 from fastmr.engine.scratch import Scratch
+from fastmr.engine.whole_file import whole_file
+from fastmr.engine.writer import part_writer
 from fastmr.errors import OutputError
 
 

@@ -1,6 +1,5 @@
 """Functions and classes as steps: what they are given, what they may keep, and where they run."""
 
-import itertools
 import os
 import threading
 import tracemalloc
@@ -108,7 +107,7 @@ def test_a_yielded_object_may_be_changed_afterwards():
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_state_lasts_for_exactly_one_task(write, workers):
-    serials = itertools.count(1).__next__
+    serials = iter(range(1, 100)).__next__
     seen = []
 
     def mapper(_, line):

@@ -1,4 +1,3 @@
-import itertools
 import json
 import random
 from pathlib import Path
@@ -134,7 +133,7 @@ def test_a_sweep_runs_the_mapper_once(tmp_path):
 
 
 def test_a_partitioner_with_state_is_not_taken_for_one_of_keys():
-    turns = itertools.count()
+    turns = iter(range(1000))
     job = mr.Job(partitioner=lambda key, value, n: next(turns) % n)
     found = mr.profile(job, [("chai", 1)] * 12)
     assert found.loads(3).records == [4, 4, 4] and found.floor == 0

@@ -1,3 +1,5 @@
+import functools
+import operator
 import os
 import random
 import shlex
@@ -15,7 +17,7 @@ def pairs(offset, line):
 
 
 def total(key, values):
-    yield key, sum(values)
+    yield key, functools.reduce(operator.add, values)  # From Python 3.12, `sum` compensates.
 
 
 def mean(key, values):

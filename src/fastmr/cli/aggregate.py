@@ -35,6 +35,7 @@ _METRICS = {
 _CONDITION = r"\s*(.+?)\s*(==|!=|<=|>=|=|<|>|\snot\s+in\s|\sin\s)\s*(.*?)\s*"
 _LISTED = r"""\s*("[^"]*"|'[^']*'|[^,]*?)\s*(?:,|$)"""
 _NUMBER = r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+_ISO_DATE = r"\d{4}-\d\d-\d\d"
 _LOCAL_NUMBER = r"[-+]?\d[\d.]*(,\d[\d.]*)+"
 _LOCAL_DATE = r"\d\d?([./-])\d\d?\1\d{4}\b.*"
 
@@ -82,7 +83,8 @@ def run(args: argparse.Namespace) -> int:
         raise JobError("there is nothing to group by", "give --by, --day or --month")
     keys = [type(k)(k.column, args.date_format) if isinstance(k, Period) else k for k in args.keys]
     metrics = args.metrics and [make() for make in args.metrics]
-    job = aggregation(keys, metrics, args.where, args.order_by, args.limit, 1, args.format)
+    where = args.where and [_with_dates(args.date_format, *condition) for condition in args.where]
+    job = aggregation(keys, metrics, where, args.order_by, args.limit, 1, args.format)
     if args.csv is not None:
         _check_csv(args)
     elif args.output is not None or args.format != "text" or not sys.stdout.isatty():
@@ -106,7 +108,7 @@ def _check_csv(args: argparse.Namespace) -> None:
     if args.output is not None or args.format != "text":
         raise OutputError("--csv writes one file, and goes with neither -o nor --format")
     if args.csv != "-":
-        from fastmr.engine.commit import check_new_file
+        from fastmr.engine.whole_file import check_new_file
 
         check_new_file(args.csv, args.overwrite, args.inputs)
 
@@ -139,6 +141,8 @@ def _condition(text: str) -> tuple[str, str, Any]:
         if re.search(r"(?i)\s(and|or)\s.*[<>=]", value) and _unquoted(value) == value:
             raise argparse.ArgumentTypeError("give each condition a --where of its own")
         _check_constant(operator, value)
+        if re.fullmatch(_ISO_DATE, value):
+            return column, operator, _Date(value)
         return column, operator, _constant(value)
     listed = value[1:-1] if value[:1] + value[-1:] in ("()", "[]") else value
     items = [item for item in re.findall(_LISTED, listed) if item]
@@ -147,12 +151,28 @@ def _condition(text: str) -> tuple[str, str, Any]:
     return column, operator, list(map(_unquoted, items)) if is_text else constants
 
 
+class _Date(str):
+    """An ISO date that was not in quotes."""
+
+
+def _with_dates(format: str | None, column: str, operator: str, value: Any) -> tuple[Any, str, Any]:
+    """As text, a column of other dates would be out of order, and the wrong rows would be kept."""
+    if not isinstance(value, _Date) or not (format or operator[0] in "<>"):
+        return column, operator, value
+    from datetime import date
+
+    try:
+        return Day(column, format) if format else column, operator, date.fromisoformat(value)
+    except ValueError as error:
+        raise JobError(f"in --where, {value} is not a date: {error}") from None
+
+
 def _check_constant(operator: str, text: str) -> None:
     """Refuse a number or a date that would be compared as text, and so keep the wrong rows."""
     if re.fullmatch(_LOCAL_NUMBER, text):
         advice = 'write a number as in 1234.5, whatever the file\'s style, and a list after "in"'
     elif operator[0] in "<>" and re.fullmatch(_LOCAL_DATE, text):
-        advice = "dates are in order only if written as in 2024-03-31, here and in the file"
+        advice = "write a date as in 2024-03-31, and give the file's form as --date-format"
     else:
         return
     shown = clipped(text)

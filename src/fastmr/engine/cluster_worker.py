@@ -34,7 +34,6 @@ from fastmr.threads import Cancelled, ordered_map
 
 _REPORT_SECONDS = 0.5
 _STOP_SECONDS = 5  # A Python step in one long call cannot be stopped, and is not waited for.
-_REQUESTS_AT_ONCE = 16
 
 _running: dict[threading.Event, str] = {}  # Each attempt's flag for cancelling it, and its phase.
 _stopped: deque[str] = deque(maxlen=1000)  # A phase's last tasks may arrive after its stop.
@@ -77,7 +76,7 @@ class Reducing(NamedTuple):
         found = ordered_map(
             lambda file: file.run(number, workspace.may_keep),
             self.files,
-            min(len(self.files), _REQUESTS_AT_ONCE) if is_far else 1,
+            min(len(self.files), storage.REQUESTS_AT_ONCE) if is_far else 1,
         )
         run = reducer_inputs([{number: run} for run in found if run]).get(number)
         return ReduceTask(

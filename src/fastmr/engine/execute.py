@@ -63,7 +63,7 @@ def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Dri
     with Scratch(options.temp_dir) as scratch, Progress(options.progress) as progress:
         source = open_input(given, steps.mapper.tabular, steps.conf, scratch)
         if source.bad_rows_path is not None:
-            from fastmr.engine.commit import check_new_file
+            from fastmr.engine.whole_file import check_new_file
 
             check_new_file(source.bad_rows_path, options.overwrite, source.paths)
         plan = make_plan(steps, source, options.plan)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, TypeAlias
 
 from fastmr.conf import Conf
-from fastmr.errors import JobError, clipped
+from fastmr.errors import JobError
 from fastmr.inputs.source import Reader, Source, Use
 from fastmr.records.schema import Ordering
 from fastmr.records.types import Declared
@@ -118,15 +118,10 @@ class Plan(NamedTuple):
         steps = {n: step for n in names if (step := getattr(self, n)) and step.runs == "python"}
         if not steps:
             return self
-        from fastmr.engine.step_pickle import pickled
+        from fastmr.engine.step_pickle import pickled, sending_to
 
-        try:
+        with sending_to("its tasks"):
             return self._replace(python_steps=pickled(steps))
-        except Exception as error:
-            raise JobError(
-                f"the job's steps cannot be copied for each task: {clipped(str(error), 200)}",
-                "open files, locks and connections inside the step, as in a setup method",
-            ) from error
 
     def for_task(self) -> Plan:
         if not self.python_steps:

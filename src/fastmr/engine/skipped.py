@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 
-from fastmr.engine.commit import whole_file
+from fastmr.engine.whole_file import whole_file
 from fastmr.inputs.source import Reader, Skipped, Split, Tally
 
 

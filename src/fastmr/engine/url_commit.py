@@ -17,7 +17,6 @@ from fastmr.storage import join, name_of, writing
 from fastmr.threads import ordered_map
 
 _TEMPORARY = r"_temporary-[0-9a-f]{16}/"
-_REQUESTS_AT_ONCE = 16
 
 
 class UrlOutputFolder(Committer):
@@ -101,4 +100,4 @@ class UrlOutputFolder(Committer):
 
 
 def _each(request: Callable[[str], None], names: list[str]) -> None:
-    list(ordered_map(request, names, min(len(names), _REQUESTS_AT_ONCE)))
+    list(ordered_map(request, names, min(len(names), storage.REQUESTS_AT_ONCE)))

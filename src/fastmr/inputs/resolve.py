@@ -27,7 +27,9 @@ def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> 
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise InputError(
             f"a {type(given).__name__} cannot be a job's input",
-            "pass a path or a list of them, a table, or an iterable of (key, value) pairs",
+            "call its collect() first"
+            if hasattr(given, "collect")
+            else "pass a path or a list of them, a table, or an iterable of (key, value) pairs",
         )
     items = iter(given)
     head = [item for _, item in zip([0], items, strict=False)]

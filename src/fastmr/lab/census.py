@@ -129,7 +129,7 @@ def _int64(numbers: array[int]) -> Column:
 
 class _Weighing(MapStep):
     def __init__(self, steps: Steps, group_fields: int | None, probe: bool) -> None:
-        self.tabular = steps.mapper.tabular
+        self.tabular, self.needs_arrow = steps.mapper.tabular, steps.mapper.needs_arrow
         self.value_size: int | None = None  # If every value has the same.
         self._steps, self._group_fields, self._probe = steps, group_fields, probe
 

@@ -75,6 +75,9 @@ class CheckReport(NamedTuple):
         verdict = f"The answer depends on: {changed}." if changed else "The answer did not change."
         return "\n".join([*map(str, self.findings), verdict])
 
+    def __repr__(self) -> str:
+        return str(self)
+
 
 def check(
     job: Job, input: Any, *, skip: Iterable[str] = (), digits: int | None = None, **run_options: Any

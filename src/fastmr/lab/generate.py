@@ -7,7 +7,7 @@ import random
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from fastmr.engine.commit import whole_file
+from fastmr.engine.whole_file import whole_file
 from fastmr.errors import JobError, OutputError, printable
 from fastmr.storage import is_url, name_of, writing
 

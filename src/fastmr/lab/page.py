@@ -8,7 +8,7 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from fastmr.engine.commit import whole_file
+from fastmr.engine.whole_file import whole_file
 from fastmr.errors import clipped
 from fastmr.lab import plots
 from fastmr.lab.figures import counted, share, times

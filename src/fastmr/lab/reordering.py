@@ -21,7 +21,7 @@ class Reordered(MapStep):
     def __init__(self, mapper: Any, how: str) -> None:
         self._mapper = choose.mapper(mapper)
         self._how = how
-        self.tabular = self._mapper.tabular
+        self.tabular, self.needs_arrow = self._mapper.tabular, self._mapper.needs_arrow
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         reader, mapper = self._mapper.bind(source, demand)

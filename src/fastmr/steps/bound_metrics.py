@@ -128,6 +128,6 @@ def pick_for(need: Need, metric: Metric, side: Side) -> Pick:
         listed = ", ".join(f'"{clipped(name)}"' for name in names) or "none"
         raise JobError(
             f"{metric!r} does not name one of the mapper's value columns, which are: {listed}",
-            f'give it a name or a position, as in {type(metric).__name__}("amount")',
+            f'give it a name or a position, as in {metric.called()}("amount")',
         )
     return Pick(position, None, numeric, fields[position])

@@ -33,6 +33,10 @@ class Metric(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({'' if self.column is None else repr(self.column)})"
 
+    def called(self) -> str:
+        """What a user writes before the brackets that name its column."""
+        return type(self).__name__
+
     @property
     def needs(self) -> Sequence[Need]:
         return [Need(self.column, self.use)]

@@ -47,6 +47,9 @@ class Numeric(GroupMetric, Generic[P, R]):
         columns = ", ".join(repr(column) for column in self._columns if column is not None)
         return f"{self.label}.of({columns})" if columns else self.label
 
+    def called(self) -> str:
+        return f"{self.label}.of"
+
     def of(
         self,
         *columns: ColumnRef,

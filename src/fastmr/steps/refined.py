@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from fastmr import _tables
 from fastmr._core import Column, Kind
@@ -16,6 +16,10 @@ from fastmr.steps.dates import Period
 
 if TYPE_CHECKING:
     from fastmr.steps.where import Condition, Test
+
+Problems: TypeAlias = dict[int, str]  # For each bad row.
+
+_DATE_HINT = 'correct the value, or give its format: Day("time", "%d/%m/%Y"), or --date-format'
 
 
 class Refined(Source):
@@ -89,15 +93,15 @@ class _RefinedReader(Reader):
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         for rows in self._reader.read(piece, tally, threads):
             if self._clauses:
-                bad: set[int] = set()
+                bad: Problems = {}
                 flags = [[self._flags(rows, i, test, bad) for i, test in c] for c in self._clauses]
                 rows = self._kept(rows, flags, bad, tally)
-            bad = set()
+            bad = {}
             columns = [self._column(rows, i, bad) for i in range(len(self.fields))]
             rows = rows._replace(columns=columns)
             yield self._kept(rows, [[]], bad, tally) if bad else rows
 
-    def _flags(self, rows: Rows, i: int, test: Test, bad: set[int]) -> Any:
+    def _flags(self, rows: Rows, i: int, test: Test, bad: Problems) -> Any:
         column = self._column(rows, i, bad)
         if test.parsed_as is not None:
             moments, malformed = _tables.parse_moments(column, test.parsed_as)
@@ -105,7 +109,7 @@ class _RefinedReader(Reader):
             column = moments
         return test.flags(column)
 
-    def _column(self, rows: Rows, i: int, bad: set[int]) -> Column:
+    def _column(self, rows: Rows, i: int, bad: Problems) -> Column:
         period, position = self._wants[i].column, self._positions[i]
         column, read = rows.columns[position], self._reader.fields[position]
         if not isinstance(period, Period):
@@ -121,22 +125,21 @@ class _RefinedReader(Reader):
         format: str | None,
         malformed: Sequence[int],
         locate: Callable[[int], Place],
-        bad: set[int],
+        bad: Problems,
     ) -> None:
-        if malformed and not self._reader.skips_bad_rows:
-            where, line = locate(malformed[0])
-            text = as_wanted(column, Field(field.name, Kind.TEXT), locate)[malformed[0]]
-            raise InputError(
-                f"{where}: {clipped(field.name)} is not a date like "
-                f'{clipped(format or "2024-03-31")}: "{clipped(text)}"',
-                'correct the value, or give its format: Day("time", "%d/%m/%Y"), or --date-format',
-                line,
-            )
-        bad.update(malformed)
+        if not malformed:
+            return
+        texts = as_wanted(column, Field(field.name, Kind.TEXT), locate)
+        what = f"{clipped(field.name)} is not a date like {clipped(format or '2024-03-31')}"
+        for row in malformed:
+            bad[row] = f'{what}: "{clipped(texts[row])}"'
+            if not self._reader.skips_bad_rows:
+                where, line = locate(row)
+                raise InputError(f"{where}: {bad[row]}", _DATE_HINT, line)
 
-    def _kept(self, rows: Rows, flags: list[list[Any]], bad: set[int], tally: Tally) -> Rows:
+    def _kept(self, rows: Rows, flags: list[list[Any]], bad: Problems, tally: Tally) -> Rows:
         if bad:
-            tally.skip(len(bad), (Skipped(rows.locate(row), "a date is malformed") for row in bad))
+            tally.skip(len(bad), (Skipped(rows.locate(row), bad[row]) for row in bad))
             good = bytes(row not in bad for row in range(rows.size))
             flags = [[*clause, good] for clause in flags]
         kept = _tables.passing_rows(flags, rows.size)
