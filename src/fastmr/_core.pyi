@@ -331,9 +331,12 @@ class SpillCutter:
 
 @final
 class Spill:
-    """Records that are added, then sorted, then taken. It takes over a `spent` one's memory."""
+    """Records that are added, then sorted, then taken. It takes over a `spent` one's memory.
 
-    def __init__(self, spent: Spill | None = None) -> None: ...
+    It stops looking for repeats if under 1% of `trial` records, or of any more, were some.
+    """
+
+    def __init__(self, spent: Spill | None = None, trial: int = ...) -> None: ...
     def __len__(self) -> int: ...
     @property
     def key_count(self) -> int: ...

@@ -7,8 +7,6 @@ from libc.string cimport memcpy, memset
 from fastmr._kernels.bits cimport claim_places, copy_bytes, load_word, prefetch
 
 cdef enum:
-    # With under 1% of repeats among this many records, there are too many keys to gain from ids.
-    TRIAL_RECORDS = 1 << 17
     LONG_TEXT = 32  # Shorter values take no longer to copy than to point at.
 
 
@@ -17,11 +15,13 @@ cdef class Spill:
     cdef _KeyTable table  # None once it has been given up; from then on, each key gets a new id
     cdef Column keys, ids
     cdef list values, spare_values
+    cdef int64_t trial
     cdef bint is_lent     # whether batches that are kept point into its values
     cdef Column firsts    # once sorted: an id for each distinct key, in order
     cdef Column places    # once sorted: where each distinct key's records start
 
-    def __init__(self, Spill spent=None):
+    def __init__(self, Spill spent=None, int64_t trial=1 << 17):
+        self.trial = trial
         self.table, self.ids = _KeyTable(0), new_column(INDEX, 0)
         if spent is not None:  # Fresh pages cost more than all the copying that fills them.
             self.spare_values = None if spent.is_lent else spent.values or spent.spare_values
@@ -64,7 +64,7 @@ cdef class Spill:
                 self.table.begin(keys)
                 self.table.look_up(keys, start, stop, ids)
         self.ids.length += stop - start
-        if self.ids.length >= TRIAL_RECORDS and self.key_count > 0.99 * self.ids.length:
+        if self.ids.length >= self.trial and self.key_count > 0.99 * self.ids.length:
             self.finish()
 
     def finish(self):

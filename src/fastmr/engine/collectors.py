@@ -15,7 +15,7 @@ from fastmr.inputs.source import Tally
 from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
 from fastmr.records.shape import REAL_KINDS, Records, Shape, require_one_key_type
-from fastmr.steps.base import made
+from fastmr.steps.base import IdentityReducer, made
 from fastmr.steps.metric_reducer import MetricReducer
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 KEPT_RUN = 2048  # The least that a run in memory takes, however few its records.
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
+# Records in which to find repeats. A job that groups expects them, maybe after a round of all keys.
+_SORT_TRIAL, _GROUP_TRIAL = 1 << 10, 1 << 17
 _SPAN = 16  # Where a value lies in the spill, if a run in memory leaves it there.
 
 
@@ -149,7 +151,9 @@ class SortCollector(Collector):
         return runs
 
     def _spills(self, batches: Iterable[Encoded]) -> Iterator[Spill]:
-        plan, spill = self.plan, self._store.new_spill()
+        plan = self.plan
+        trial = _SORT_TRIAL if isinstance(plan.reducer, IdentityReducer) else _GROUP_TRIAL
+        spill = self._store.new_spill(trial)
         partitioner = plan.partitioner.for_task()
         cutter = SpillCutter(plan.sort_buffer.size, plan.sort_buffer.spill_share)
         for records, keys, values, _, hadoop_sizes, scales in self._counted(batches):
@@ -165,7 +169,7 @@ class SortCollector(Collector):
             for cut in cuts:
                 spill.add(keys, values, start, cut)
                 yield spill
-                spill, start = self._store.new_spill(), cut
+                spill, start = self._store.new_spill(trial), cut
             spill.add(keys, values, start, records.size)
         if len(spill):
             yield spill

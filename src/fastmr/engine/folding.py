@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
 from fastmr import storage
-from fastmr._core import Batch, FoldTable, Operation, SharedFold
+from fastmr._core import Batch, Column, FoldTable, Kind, Operation, SharedFold
 from fastmr.engine.budget import Share
 from fastmr.engine.collectors import KEPT_RUN, Collector, Encoded
 from fastmr.engine.overflow import Block, Overflow
@@ -31,6 +31,8 @@ INPUT_PER_BUCKET = 16 << 20
 KEYS_BEFORE_SHARING = 1 << 16
 NEW_KEYS_TO_SHARE = 0.7  # Of a block. With fewer, hot keys would bounce between the cores.
 _TABLES_PER_THREAD = 4  # So that a thread seldom finds all that it needs busy.
+_KEYS_PER_RUN = 256  # A run costs as much as folding this many keys again.
+_FEW_KEYS = 1 << 14
 _MOST_BUCKETS = 128
 _MOST_RUNS = 1 << 14  # Each bucket or shared table makes one for each reducer.
 _BLOCK_BYTES = range(16 << 10, 120 << 10)
@@ -53,6 +55,7 @@ class Folding:
         self.shared: SharedFold | None = None
         self.shared_limit = 0  # Each thread adds its share, once its own table is gone.
         self.overflows: list[Overflow] = []
+        self.small_tables: list[FoldTable] = []
         self.is_crowded = False
         self.bucket_count = min(
             size // INPUT_PER_BUCKET, share.table_size // (2 * _BLOCK_BYTES.start), self._most_parts
@@ -77,15 +80,17 @@ class Folding:
             self.is_crowded = not storage.is_url(self._setting[2].workspace.folder)
 
     def finish(self, collectors: Sequence[Collector], threads: int) -> list[Partitioned]:
-        """Sort the shared tables, and then fold each bucket from all the threads together."""
+        """Sort the tables that are left, and fold each bucket from all the threads together."""
         shared, overflows, runs = self.shared, self.overflows, list[Partitioned]()
-        if shared is None and not overflows:
+        if shared is None and not overflows and not self.small_tables:
             return runs
         first = next(c for c in collectors if isinstance(c, FoldCollector) and c.shape)
 
         def fold(bucket: int) -> Partitioned:
             return first.fold(block for each in overflows for block in each.read(bucket))
 
+        if self.small_tables:
+            runs.append(first.sort(first.united(self.small_tables)))
         if shared is not None:
             tables = map(shared.take, range(len(shared)))
             runs += ordered_map(first.sort, tables, threads, cancel=first.task.cancelled)
@@ -118,7 +123,8 @@ class FoldCollector(Collector):
     def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned:
         common = self._common
         blocks: Iterator[Block] = ([each.keys, *each.values] for each in self._counted(batches))
-        runs = [self.fold(_until(blocks, lambda: common.shared is not None or common.is_crowded))]
+        own = _until(blocks, lambda: common.shared is not None or common.is_crowded)
+        runs = [self.fold(own, may_leave=common.threads > 1)]
         if common.shared is not None:
             runs += self._fold_shared(common.shared, _until(blocks, lambda: common.is_crowded))
         if common.is_crowded:
@@ -126,7 +132,8 @@ class FoldCollector(Collector):
                 runs.append(self.fold(self._undealt(blocks, held)))
         return joined(runs)
 
-    def fold(self, blocks: Iterable[Block]) -> Partitioned:
+    def fold(self, blocks: Iterable[Block], may_leave: bool = False) -> Partitioned:
+        """With `may_leave`, a small last table is left to be joined with the other threads'."""
         spills, table = [], None
         for keys, *inputs in blocks:
             self.task.stop_if_cancelled()
@@ -144,7 +151,20 @@ class FoldCollector(Collector):
                 self._common.note_full(table)
                 spills.append(self.sort(table))
                 table = None
-        return joined([*spills, self.sort(table)] if table else spills)
+        few = min(_KEYS_PER_RUN * self.plan.num_reducers, _FEW_KEYS)
+        if table and may_leave and len(table) < few:
+            self._common.small_tables.append(table)
+        elif table:
+            spills.append(self.sort(table))
+        return joined(spills)
+
+    def united(self, tables: list[FoldTable]) -> FoldTable:
+        whole = FoldTable(self._metrics(self._schema.shape).merging_operations)
+        while tables:
+            table = tables.pop()
+            batch = table.take(Column.of(Kind.INDEX, range(len(table))))
+            whole.add(batch.keys, batch.values)
+        return whole
 
     def _fold_shared(self, shared: SharedFold, blocks: Iterable[Block]) -> Iterator[Partitioned]:
         self._common.give_to_shared(self._share.table_size)

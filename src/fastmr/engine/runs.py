@@ -119,11 +119,11 @@ class RunStore:
     def may_keep(self, size: int) -> bool:
         return self.workspace.may_keep(size)
 
-    def new_spill(self) -> Spill:
+    def new_spill(self, trial: int) -> Spill:
         try:
-            return Spill(self.workspace.spent_spills.pop())
+            return Spill(self.workspace.spent_spills.pop(), trial)
         except IndexError:
-            return Spill()
+            return Spill(None, trial)
 
     def recycle(self, spill: Spill) -> None:
         self.workspace.spent_spills.append(Spill(spill))

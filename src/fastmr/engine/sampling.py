@@ -44,5 +44,6 @@ def _group_names(records: Records, schema: Schema) -> Column:
 
 
 def _every(step: int, keys: Column, start: int) -> Column:
-    rows = Column.of(Kind.INDEX, range(start, len(keys), step))
-    return keys.take(rows).viewed_as(Kind.RAW).packed()
+    if step > 1:
+        keys = keys.take(Column.of(Kind.INDEX, range(start, len(keys), step)))
+    return keys.viewed_as(Kind.RAW).packed()

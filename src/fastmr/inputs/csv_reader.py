@@ -54,7 +54,7 @@ class CsvReader(TextReader):
         from fastmr.inputs.bundles import Bundle
 
         layout = self._usual
-        bundle = layout and Bundle.read(members, layout.above_data, _scanner(layout))
+        bundle = layout and Bundle.read(members, layout.above_data, layout.scanner)
         if not layout or not bundle or not _is_utf8(bundle.scan):
             return None
         if any(ends_in_totals(text, layout) for text in bundle.texts()):
@@ -77,7 +77,7 @@ class CsvReader(TextReader):
             if threads > 1:
                 file.decompress_ahead()
             first = following = self._first_start(file, piece, layout)
-            for block in file.blocks(first, self.last_start(piece), _scanner(layout)):
+            for block in file.blocks(first, self.last_start(piece), layout.scanner):
                 following = block.offset + block.scan.consumed
                 yield self._rows(file, block, layout, positions, tally)
         if self.can_cut(piece):
@@ -138,7 +138,7 @@ class CsvReader(TextReader):
         head = usual.above_data
         if memoryview(text)[: len(head)] != head:
             return None
-        scan = _scanner(usual)(text, len(head), ANYWHERE, final)
+        scan = usual.scanner(text, len(head), ANYWHERE, final)
         if scan.bad_rows or not (scan.rows or final):
             return None
         for column in numeric:
@@ -154,7 +154,7 @@ class CsvReader(TextReader):
         partial_line = next(file.blocks(piece.start, piece.start, Scan), None)
         line_start = piece.start + (partial_line.scan.consumed if partial_line else 0)
         text, final = file.read(line_start, _GUESS_BYTES)
-        scan = partial(_scanner(layout), text)
+        scan = partial(layout.scanner, text)
         outside = scan(0, ANYWHERE, final)
         if not outside.bad_rows and outside.rows:
             return line_start
@@ -232,12 +232,6 @@ def _is_utf8(scan: Scan) -> bool:
     return scan.is_ascii or _core.is_utf8(scan.text, 0, scan.consumed)
 
 
-def _scanner(layout: Layout) -> partial[Scan]:
-    return partial(
-        Scan, delimiter=layout.delimiter, quote=layout.quote, width=layout.width, trims=layout.trims
-    )
-
-
 def _fit(scan: Scan) -> tuple[float, int]:
     bad = len(scan.bad_rows)
     return (scan.rows - bad) / max(1, scan.rows + bad), scan.rows
@@ -245,6 +239,6 @@ def _fit(scan: Scan) -> tuple[float, int]:
 
 def _skip_rows(file: TextFile, start: int, last_start: int, layout: Layout) -> int:
     """From a row's true start, find that of the first row after `last_start`."""
-    for block in file.blocks(start, last_start or -1, _scanner(layout)):
+    for block in file.blocks(start, last_start or -1, layout.scanner):
         start = block.offset + block.scan.consumed
     return start

@@ -5,8 +5,10 @@ from __future__ import annotations
 import codecs
 import io
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
+from fastmr._core import Buffer, Scan
 from fastmr.errors import InputError, clipped
 from fastmr.inputs.files import InputFile, open_stream
 from fastmr.inputs.header import Row, agreement, find_header, holds_names, positions_named
@@ -63,6 +65,12 @@ class Layout(NamedTuple):
     doubts_point: bool = False  # Nothing has shown whether a later 1.234 would be a fraction.
     file: str = ""
     above_data: bytes = b""
+
+    @property
+    def scanner(self) -> partial[Scan]:
+        return partial(
+            Scan, delimiter=self.delimiter, quote=self.quote, width=self.width, trims=self.trims
+        )
 
     def position(self, column: str | int) -> int:
         """Where a column is, counted from 0."""
@@ -140,13 +148,14 @@ def read_layout(
     positions = [layout.position(column) for column in numeric]
     if options.header:
         _check_header(table.rows[table.titles].cells, numeric, positions, names, file.name)
-    rows = layout.sample
+    cells = [row[position] for position in positions for row in layout.sample]
     if positions and len(table.rows) == _SAMPLE_ROWS and (table.delimiter != "," or '"' in text):
-        more = _rows(text, start, is_whole, table.delimiter, options, _STYLE_ROWS)
-        rows = [
-            row.cells for row in more[layout.header_records :] if len(row.cells) == layout.width
-        ]
-    cells = [row[position] for position in positions for row in rows]
+        head = Buffer.copy_of(text.encode("utf-8", "surrogateescape"))
+        scan = layout.scanner(head, layout.data_start, len(head), is_whole)
+        more = (
+            scan.field(position).slice(0, min(scan.rows, _STYLE_ROWS)) for position in positions
+        )
+        cells = [cell for column in more for cell in column.to_list()]
     style = settle_style(cells, options.decimal, options.thousands, table.delimiter, file.name)
     is_open = table.delimiter == ";" and options.decimal is None and options.thousands is None
     return layout._replace(
@@ -211,10 +220,8 @@ def _skip_preamble(text: str, lines: int) -> tuple[int, str | None]:
     return start, first[4] if is_declared else None
 
 
-def _rows(
-    text: str, start: int, is_whole: bool, delimiter: str, options: CsvOptions, limit: int
-) -> list[Row]:
-    """The first `limit` records that are complete and not empty."""
+def _rows(text: str, start: int, is_whole: bool, delimiter: str, options: CsvOptions) -> list[Row]:
+    """The first records that are complete and not empty."""
     import csv
 
     # Unless a quote is open, the added line is a record of its own, and the last one is dropped.
@@ -232,7 +239,7 @@ def _rows(
     after_gap = False
     try:
         for cells in reader:
-            if len(rows) == limit or (position := lines.tell()) == end:
+            if len(rows) == _SAMPLE_ROWS or (position := lines.tell()) == end:
                 break
             is_empty = not "".join(cells).strip(" \t")
             if not is_empty:
@@ -255,7 +262,7 @@ def _best_table(
     """Cut by the delimiter that shows the wanted names, or else gives rows of one width."""
     tables = []
     for delimiter in delimiters:
-        rows = _rows(text, start, is_whole, delimiter, options, _SAMPLE_ROWS)
+        rows = _rows(text, start, is_whole, delimiter, options)
         seeks_header = options.header and options.skip_rows is None
         tables.append(_Table(delimiter, rows, find_header(rows, names) if seeks_header else 0))
     if len(tables) == 1 and (tables[0].delimiter == "," or isinstance(delimiters, str)):

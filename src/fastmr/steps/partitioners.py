@@ -121,14 +121,18 @@ class TotalOrder(Partitioner):
         self._sampled: Column | None = None
 
     def fitted(self, sample: Column, count: int) -> Partitioner:
+        from bisect import bisect_right
+
         order = KeyOrder(sample)
-        firsts, cuts, start = order.firsts.to_list(), list[int](), 0
-        for before, first, after in zip(firsts, firsts[1:-1], firsts[2:], strict=False):
-            share = (len(sample) - start) / (count - len(cuts))
-            # Cut before this key if taking it in would leave the part further from its share.
-            if len(cuts) < count - 1 and before >= start and (first + after) / 2 - start > share:
-                cuts.append(order.rows[first])
-                start = first
+        firsts, cuts, key = order.firsts.values, list[int](), 0
+        keys = range(len(firsts) - 1)
+        while keys and len(cuts) < count - 1:
+            end = firsts[key] + (len(sample) - firsts[key]) / (count - len(cuts))
+            # Cut before the first key that would leave the part further from its share.
+            key = bisect_right(keys, end, key + 1, key=lambda k: (firsts[k] + firsts[k + 1]) / 2)
+            if key == len(keys):
+                break
+            cuts.append(order.rows[firsts[key]])
         fitted = TotalOrder([])
         fitted._sampled = sample.take(Column.of(Kind.INDEX, cuts)).packed()
         return fitted
