@@ -19,10 +19,10 @@ from fastmr.inputs.arrow_blocks import ArrowReader
 from fastmr.inputs.source import Reader, Rows, Source, Split, Tally, Want
 
 SPLIT_ROWS = 1 << 23
-BLOCK_ROWS = (1 << 16) - 32  # With its padding, a column is just under a size that is pooled.
+BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
 
 _FEWEST_ROWS = 1 << 12
-_PIECE_ROWS = 8 * BLOCK_ROWS
+_PIECE_ROWS = 4 * BLOCK_ROWS
 _BYTES_PER_CELL = 8
 
 # A Column holds Python objects that Arrow has no one type for.
