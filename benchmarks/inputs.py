@@ -138,6 +138,11 @@ def sort_records(block):
     return pl.DataFrame({"key": spell(block.ids, 10, 10), "value": payload})
 
 
+def noise_records(block):
+    """The same size as `sort_records`, but with values that LZ4 cannot shrink."""
+    return sort_records(block).with_columns(value=spell(block.ids + block.total, 88, 88))
+
+
 def number_records(block):
     numbers = scramble(block.ids, 0).view(np.int64) >> 8
     return pl.DataFrame({"key": numbers, "value": block.words(5000)})
@@ -259,4 +264,5 @@ HUGE = Input("huge.csv", 200_000_000, blocks(keyed(4)))
 HUGE_HALF = Input("huge-half.csv", 100_000_000, blocks(keyed(4)))
 HUGE_TENTH = Input("huge-tenth.csv", 20_000_000, blocks(keyed(4)))
 HUGE_SORT = Input("huge-sort.txt", 50_000_000, lines(sort_records))
+HUGE_NOISE = Input("huge-noise.txt", 50_000_000, lines(noise_records))
 ONE_KEY = Input("one-key.csv", 100_000_000, blocks(lambda block: block.orders("chai")))
