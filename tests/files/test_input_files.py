@@ -10,9 +10,11 @@ import zlib
 import pyarrow as pa
 import pytest
 
+import fastmr as mr
 from fastmr import storage
 from fastmr.engine.scratch import Scratch
 from fastmr.errors import InputError
+from fastmr.inputs import streams
 from fastmr.inputs.files import list_files, open_stream
 
 PACKERS = {
@@ -142,3 +144,15 @@ def test_a_url_is_listed_and_read_like_a_path(tree, tmp_path):
 @pytest.mark.parametrize("secret", ["id:pass@", "id:pa/ss@", "token@"])
 def test_a_urls_credentials_stay_out_of_its_name(secret):
     assert storage.name_of(f"s3://{secret}sales/a@b.csv?key=pass") == "s3://sales/a@b.csv"
+
+
+@pytest.mark.parametrize("left", range(0, 30, 3))
+def test_a_gzip_header_may_straddle_two_reads(tmp_path, monkeypatch, left):
+    first, second = (
+        gzip.compress(random.Random(1).randbytes(200).hex().encode()),
+        gzip.compress(b"\nb"),
+    )
+    second = second[:3] + b"\x18" + second[4:10] + b"a name\0a comment\0" + second[10:]
+    monkeypatch.setattr(streams, "_PIECE_BYTES", len(first) + left)
+    (tmp_path / "a.gz").write_bytes(first + second)
+    assert [len(line) for _, line in mr.Job().run(tmp_path / "a.gz")] == [400, 1]

@@ -37,7 +37,13 @@ def test_it_is_found_in_each_of_many_small_files(tmp_path):
 
 @pytest.mark.parametrize(
     "rows",
-    ["2,Total,5", "2,dim sum,", "Total,,5" + "\n" * 200_000 + "3,tea,1", "Total,tea,"],
+    [
+        "2,Total,5",
+        "2,dim sum,",
+        "Total,,5" + "\n" * 200_000 + "3,tea,1",
+        "Total,tea,",
+        '2,"tea\nTotal,5,",',
+    ],
     ids=len,
 )
 def test_rows_that_only_resemble_one_are_data(tmp_path, rows):

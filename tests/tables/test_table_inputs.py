@@ -205,4 +205,4 @@ def test_a_batch_mapper_may_drop_rows_and_use_numpy():
 )
 def test_a_faulty_batch_mapper_is_told_so(function, complaint):
     with pytest.raises(mr.JobError, match=complaint):
-        mr.Job(mr.batch(function), mr.Count()).run({"n": np.arange(70_000)})
+        mr.Job(mr.batch(function), mr.Count()).run({"n": np.arange(200_000)})

@@ -2,7 +2,7 @@
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint8_t, uint32_t
 
-from fastmr._kernels.number cimport Number
+from fastmr._kernels.number cimport TAG_DOUBLE, TAG_INTEGER, Number, mantissa_of, tag_of
 
 
 cpdef Kind kind_of(object value) except *:
@@ -169,4 +169,28 @@ cdef Column objects_or_missing(list values):
 
 
 cdef Column as_objects(Column column):
+    if column.kind == NUMBER:
+        return with_wide(column, {})
     return column if column.kind == OBJECT else objects_or_missing(column.to_list())
+
+
+cdef Column with_wide(Column column, dict wide):
+    """NUMBERs as an OBJECT column, with the values in `wide` at their rows. It makes no others."""
+    cdef Column objects = new_column(OBJECT, column.length)
+    cdef int64_t row, integer
+    cdef Number number
+    for row in range(column.length):
+        number = (<Number*>column.data)[row]
+        integer = <int64_t>mantissa_of(number)
+        if wide and row in wide:
+            push_object(objects, wide[row])
+        elif column.is_missing(row):
+            _push_box(objects, BOX_NONE, NULL, 0)
+            objects.mark_missing(row)
+        elif is_int64(number):
+            _push_box(objects, BOX_INT, &integer, 8)
+        elif TAG_INTEGER < tag_of(number) < TAG_DOUBLE:
+            _push_box(objects, BOX_DECIMAL, &number, 16)
+        else:
+            push_object(objects, number_to_object(number))
+    return objects

@@ -282,11 +282,11 @@ def parse_numbers(Column text not None, Kind kind, uint8_t point=c".", uint8_t t
                 if not text.valid[row]:
                     numbers.mark_missing(row)
     if wide.length:
-        values = numbers.to_list()
+        values = {}
         for row in wide.to_list():
             size = _make_plain(text.data + text.starts[row], text.ends[row] - text.starts[row],
                                point, thousands, plain)
             value = exact_context().create_decimal((<char*>plain)[:size].decode("ascii"))
             values[row] = int(value) if value.as_tuple().exponent >= 0 else value
-        numbers = objects_or_missing(values)
+        numbers = with_wide(numbers, values)
     return numbers, malformed.to_list()

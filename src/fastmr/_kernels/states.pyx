@@ -124,6 +124,7 @@ cdef class _States:
                      int64_t start, int count) except -1 nogil:
         cdef Operation operation = self.states[state].operation
         cdef Number* cell
+        cdef Number value
         cdef int i = 0
         if operation < SUM:
             for i in range(count):
@@ -144,8 +145,9 @@ cdef class _States:
                 i = _compare_alike(cells, ids, column, INT64, operation, start, i, count)
             if i < count and not column.is_missing(start + i):
                 cell = <Number*>(cells.first + ids[i] * cells.size)
-                if unlikely(column.kind == OBJECT
-                            or not _combine(operation, cell, number_at(column, start + i))):
+                value = (box_number(column.data + column.starts[start + i])
+                         if column.kind == OBJECT else number_at(column, start + i))
+                if unlikely(tag_of(value) == TAG_EMPTY or not _combine(operation, cell, value)):
                     with gil:
                         self._combine_slowly(state, ids[i], cell, object_at(column, start + i))
                 if column.kind == FLOAT32 and operation == SUM:
@@ -188,11 +190,12 @@ cdef class _States:
         cdef list columns = list(narrow)
         cdef int64_t i, at
         for i in range(self.count if self.wide else 0):
-            wide = [self.wide.get((i, ids[at] if ids else at)) for at in range(len(narrow[i]))]
-            if wide.count(None) < len(wide):
-                columns[i] = objects_or_missing([
-                    _combine_objects(self.states[i].operation, cell, rest)
-                    for cell, rest in zip(narrow[i].to_list(), wide, strict=True)])
+            wide = {}
+            for at in range(len(narrow[i]) if self.states[i].operation >= SUM else 0):
+                if (rest := self.wide.get((i, ids[at] if ids else at))) is not None:
+                    wide[at] = _combine_objects(self.states[i].operation, narrow[i][at], rest)
+            if wide:
+                columns[i] = with_wide(narrow[i], wide)
         return columns
 
 

@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from fastmr._kernels.bits cimport load_word
-from fastmr._kernels.number cimport double_from_bits, make_number, wrap_double
+from fastmr._kernels.number cimport Number, double_from_bits, make_number, wrap_double
 
 
 def tuple_item(Column tuples not None, int64_t position):
@@ -29,6 +29,15 @@ cdef bint _is_number(object value) except -1:
     return value.is_finite() if is_decimal(value) else kind_of(value) in (INT64, FLOAT64)
 
 
+cdef inline Number box_number(const uint8_t* box) noexcept nogil:
+    """The number in an int's, a float's or a Decimal's box. Any other gives an empty cell."""
+    if box[0] == BOX_INT:
+        return make_number(<int64_t>load_word(box + 1), 0)
+    if box[0] == BOX_FLOAT:
+        return wrap_double(double_from_bits(load_word(box + 1)))
+    return box_decimal(box) if box[0] == BOX_DECIMAL else 0
+
+
 def unbox_numbers(Column objects not None):
     require_kind(objects, OBJECT, OBJECT)
     cdef Column numbers = new_column(NUMBER, objects.length)
@@ -37,21 +46,18 @@ def unbox_numbers(Column objects not None):
     cdef bint wide = False
     for row in range(objects.length):
         box = objects.data + objects.starts[row]
-        if box[0] == BOX_INT:
-            numbers.push_number(make_number(<int64_t>load_word(box + 1), 0))
-        elif box[0] == BOX_FLOAT:
-            numbers.push_number(wrap_double(double_from_bits(load_word(box + 1))))
-        elif box[0] == BOX_DECIMAL:
-            numbers.push_number(box_decimal(box))
+        if BOX_INT <= box[0] <= BOX_DECIMAL:
+            numbers.push_number(box_number(box))
         elif box[0] == BOX_NONE:
             numbers.push_missing()
         elif box[0] < BOX_INT:
             numbers.push_number(make_number(box[0] == BOX_TRUE, 0))
         elif box[0] == BOX_PICKLE and _is_number(_unbox(box)):
+            numbers.push_number(make_number(0, 0))
             wide = True
         else:
             return None, row
-    return objects_or_missing(objects.to_list()) if wide else numbers, -1
+    return objects.with_validity(numbers.validity) if wide else numbers, -1
 
 
 def tuple_length(Column objects not None):

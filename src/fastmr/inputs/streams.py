@@ -111,6 +111,8 @@ def _members(packed: Iterator[bytes], new_decompressor: Callable[[], Any]) -> _P
     data = next(packed)
     while data:
         decompressor = new_decompressor()
+        if len(data) < _PIECE_BYTES // 2:  # ISA-L loses its place in a header that comes in parts.
+            data += next(packed, b"")
         while not decompressor.eof:
             piece = decompressor.decompress(data, _PIECE_BYTES)
             data = getattr(decompressor, "unconsumed_tail", b"")  # bz2 keeps its own.

@@ -17,19 +17,24 @@ def holds_totals(file: TextFile, block: Block, layout: Layout) -> bool:
     if not block.scan.rows:
         return False
     text, (start, end) = memoryview(block.scan.text), block.scan.row_span(block.scan.rows - 1)
-    if not ends_in_totals(text[start:end], layout) or _trimmed(text[end:], layout):
+    row = _trimmed(text[start:end], layout)
+    if b"\n" in row or b"\r" in row or not _is_totals(row, layout) or _trimmed(text[end:], layout):
         return False
     with closing(file.rest(block.offset + len(text))) as rest:
         return not any(_trimmed(chunk, layout) for chunk in rest)
 
 
 def ends_in_totals(text: memoryview, layout: Layout) -> bool:
-    """Whether the last line has only such a label, numbers, and at least one empty cell.
+    tail = _trimmed(text, layout)
+    return _is_totals(tail[max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1 :], layout)
+
+
+def _is_totals(line: bytes, layout: Layout) -> bool:
+    """Whether it has only such a label, numbers, and at least one empty cell.
 
     With no empty cell it may well be data; if it is not, its label shows in the result as a key.
     """
-    tail = _trimmed(text, layout)[-_LONGEST_ROW:]
-    line = tail[max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1 :].lower()
+    line = line.lower() if len(line) <= _LONGEST_ROW else b""
     if not (b"total" in line or b"sum" in line):
         return False
     import csv
