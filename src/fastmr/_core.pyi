@@ -249,7 +249,7 @@ def hadoop_bytes(columns: Iterable[Column]) -> int:
     """The sum of `hadoop_sizes`."""
 
 def joined_text_bytes(columns: Iterable[Column]) -> int:
-    """`hadoop_bytes([as_text(columns)])`, for text and dates, without making the text."""
+    """`hadoop_bytes([as_text(columns)])`, mostly without making the text."""
 
 def run_bytes(key_sizes: Column, bounds: Column, value_sizes: Column) -> int:
     """What a batch adds to the size of one of Hadoop's runs."""
@@ -269,6 +269,9 @@ class KeyOrder:
     @property
     def partitions(self) -> list[tuple[int, int, int]]:
         """Each partition that has keys, with its start and stop in `firsts`."""
+
+def extreme_texts(text: Column, bounds: Column, least: bool) -> Column:
+    """The least or greatest value between each two bounds, by its bytes; missing if none."""
 
 def count_not_above(boundaries: Column, keys: Column, strictly_below: bool = False) -> Column:
     """For each key, how many of the sorted `boundaries` are less than or equal to it."""

@@ -199,3 +199,15 @@ def test_a_null_side_is_left_out_with_its_separator_but_empty_text_is_not():
     keys = Column.of(Kind.OBJECT, ["a", None, "c", None, ""])
     values = Column.of(Kind.OBJECT, [None, "b", "", None, (1, None, [2, "x"])])
     assert bytes(_core.format_lines([keys], [values], b"=")) == b"a\nb\nc=\n=1\t\t[2, x]\n"
+
+
+@seeds
+def test_joined_fields_are_sized_as_they_print(seed):
+    rng = random.Random(seed)
+    edges = [0, 9, 10, 999, 1000, 10**6, 10**9, 86400 * 10**9, 10**18 - 1, 2**63 - 1]
+    ticks = [rng.choice([-1, 1]) * rng.choice([*edges, rng.getrandbits(50)]) for _ in range(60)]
+    numbers = Column.of(Kind.INT64, ticks).with_validity(bytes(rng.random() < 0.9 for _ in ticks))
+    kinds = [Kind.INT64, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIMESTAMP_NS, Kind.INSTANT_NS]
+    for kind in [*kinds, Kind.BOOL]:
+        columns = [numbers.viewed_as(kind), Column.of(Kind.TEXT, ["x" * 10 * seed] * len(ticks))]
+        assert _core.joined_text_bytes(columns) == _core.hadoop_bytes([_core.as_text(columns)])

@@ -122,10 +122,28 @@ cdef int _write_moment(int64_t ticks, Kind kind, uint8_t* out) noexcept nogil:
     cdef int64_t seconds = _floor_divide(ticks, per_second), days = _floor_divide(seconds, 86400)
     cdef int nanos = (ticks % per_second + per_second) % per_second * (1000000000 // per_second)
     cdef int clock = seconds - days * 86400, at = _write_date(days, out)
-    at += snprintf(<char*>out + at, 40, " %02d:%02d:%02d.%09d",
-                   clock // 3600, clock // 60 % 60, clock % 60, nanos)
-    at -= 10 if nanos == 0 else 3 if nanos % 1000 == 0 else 0
+    out[at], out[at + 3], out[at + 6] = c" ", c":", c":"
+    _write_pair(clock // 3600, out + at + 1)
+    _write_pair(clock // 60 % 60, out + at + 4)
+    _write_pair(clock % 60, out + at + 7)
+    at += 9
+    if nanos:
+        write_unsigned(1000000000 + nanos, out + at)  # The point takes the place of the 1.
+        out[at] = c"."
+        at += 7 if nanos % 1000 == 0 else 10
     return at + (_write_word(b"+00:00", 6, out + at) if kind in (INSTANT, INSTANT_NS) else 0)
+
+
+cdef inline int moment_size(int64_t ticks, Kind kind) noexcept nogil:
+    cdef bint in_nanos = kind >= TIMESTAMP_NS
+    cdef int64_t micros = _floor_divide(ticks, 1000) if in_nanos else ticks
+    cdef int fraction = 10 if in_nanos and ticks % 1000 else 7 if micros % 1000000 else 0
+    return (date_size(_floor_divide(micros, 86400000000)) + 9 + fraction
+            + 6 * (kind in (INSTANT, INSTANT_NS)))
+
+
+cdef inline int integer_size(int64_t value) noexcept nogil:
+    return (value < 0) + max(1, count_digits(-<Number>value if value < 0 else <Number>value))
 
 
 cdef inline int put(Buffer out, const void* text, int64_t size) except -1 nogil:

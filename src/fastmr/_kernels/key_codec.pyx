@@ -13,7 +13,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from fastmr._kernels.bits cimport (
-    copy_bytes, equal_mask, leading_zeros, load_word, low_bits, store_word, swap_bytes)
+    copy_bytes, equal_mask, load_word, low_bits, store_word, swap_bytes)
 from fastmr._kernels.number cimport (
     Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of)
 
@@ -189,17 +189,10 @@ cdef inline int64_t _encode_text_at(Column column, int64_t row, bint bare,
     return written + (not bare)
 
 
-cdef inline int _count_digits(Number magnitude) noexcept nogil:
-    cdef uint64_t high = <uint64_t>(magnitude >> 64)
-    cdef int bits = 128 - leading_zeros(high) if high else 64 - leading_zeros(magnitude | 1)
-    cdef int digits = bits * 1233 >> 12  # Times log 2.
-    return digits + (magnitude >= _powers[digits])
-
-
 cdef inline int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
     cdef Number magnitude = -mantissa_of(number) if number < 0 else mantissa_of(number)
     cdef uint64_t first, rest = 0, flip = -<uint64_t>(number < 0)
-    cdef int count = _count_digits(magnitude)
+    cdef int count = count_digits(magnitude)
     cdef int head = 0x8000 + (EXPONENT_BIAS + count - (tag_of(number) - 1) if magnitude else 0)
     if count <= WORD_DIGITS:
         first = <uint64_t>magnitude * <uint64_t>_powers[WORD_DIGITS - count]

@@ -2,6 +2,7 @@
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from fastmr._kernels.bits cimport leading_zeros
 from fastmr._kernels.number cimport (
     MAX_DIGITS, TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number,
     mantissa_of, multiply_overflows, ordered_bits, read_double, tag_of, unwrap_double, wrap_double)
@@ -88,6 +89,13 @@ cdef int compare_numbers(Number a, Number b) noexcept nogil:
     if not rescale(&b, tag):
         return -1 if b > 0 else 1
     return (a > b) - (a < b)
+
+
+cdef inline int count_digits(Number magnitude) noexcept nogil:
+    cdef uint64_t high = <uint64_t>(magnitude >> 64)
+    cdef int bits = 128 - leading_zeros(high) if high else 64 - leading_zeros(magnitude | 1)
+    cdef int digits = bits * 1233 >> 12  # Times log 2.
+    return digits + (magnitude >= _powers[digits])
 
 
 cdef inline bint is_int64(Number number) noexcept nogil:

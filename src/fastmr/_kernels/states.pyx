@@ -9,8 +9,8 @@ from libc.string cimport memset
 
 from fastmr._kernels.bits cimport likely, unlikely
 from fastmr._kernels.number cimport (
-    TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number, tag_of, unwrap_double,
-    wrap_double)
+    TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number, ordered_bits, tag_of,
+    unwrap_double, wrap_double)
 
 
 cpdef enum Operation:
@@ -139,10 +139,12 @@ cdef class _States:
                 i = _add_alike(cells, ids, column, INT64, start, i, count)
             elif operation == SUM and column.kind == FLOAT64:
                 i = _add_alike(cells, ids, column, FLOAT64, start, i, count)
-            elif operation != SUM and column.valid == NULL and column.kind == NUMBER:
+            elif operation != SUM and column.kind == NUMBER:
                 i = _compare_alike(cells, ids, column, NUMBER, operation, start, i, count)
-            elif operation != SUM and column.valid == NULL and holds_integers(column.kind):
+            elif operation != SUM and holds_integers(column.kind):
                 i = _compare_alike(cells, ids, column, INT64, operation, start, i, count)
+            elif operation != SUM and holds_doubles(column.kind):
+                i = _compare_alike(cells, ids, column, FLOAT64, operation, start, i, count)
             if i < count and not column.is_missing(start + i):
                 cell = <Number*>(cells.first + ids[i] * cells.size)
                 value = (box_number(column.data + column.starts[start + i])
@@ -258,14 +260,22 @@ cdef inline int _add_alike(Rows cells, const uint32_t* ids, Column column, Kind 
 
 cdef inline int _compare_alike(Rows cells, const uint32_t* ids, Column column, Kind kind,
                                Operation operation, int64_t start, int i, int count) noexcept nogil:
-    """Pass over exact values that are no new extreme, and return the first row that may be one."""
+    """Pass over values that are no new extreme, and return the first row that may be one."""
     cdef const uint8_t* data = column.data + start * column.width
     cdef Number value, extreme
+    cdef uint64_t real, bound
+    cdef bint may_be
     while i < count:
-        value = (<Number*>data)[i] if kind == NUMBER else make_number((<int64_t*>data)[i], 0)
         extreme = (<Number*>(cells.first + ids[i] * cells.size))[0]
-        if unlikely(tag_of(value) != tag_of(extreme) or tag_of(value) == TAG_DOUBLE
-                    or (value < extreme if operation == MIN else value > extreme)):
+        if kind == FLOAT64:
+            real, bound = ordered_bits((<double*>data)[i]), ordered_bits(unwrap_double(extreme))
+            may_be = tag_of(extreme) != TAG_DOUBLE or (
+                real < bound if operation == MIN else real > bound)
+        else:
+            value = (<Number*>data)[i] if kind == NUMBER else make_number((<int64_t*>data)[i], 0)
+            may_be = tag_of(value) != tag_of(extreme) or tag_of(value) == TAG_DOUBLE or (
+                value < extreme if operation == MIN else value > extreme)
+        if unlikely(may_be) and not column.is_missing(start + i):
             break
         i += 1
     return i

@@ -145,23 +145,28 @@ cdef int64_t _short_text_bytes(Column column) noexcept nogil:
     return sizes if any_size < 128 else -1
 
 
+cdef inline int64_t _printed_size(Column column, int64_t row) noexcept nogil:
+    if column.is_missing(row):
+        return 0
+    if column.kind <= RAW:
+        return column.ends[row] - column.starts[row]
+    cdef int64_t value = (<int64_t*>column.data)[row]
+    if column.kind <= INT64:
+        return integer_size(value)
+    return date_size(value) if column.kind == DATE else moment_size(value, column.kind)
+
+
 def joined_text_bytes(columns):
-    cdef tuple fields = tuple(columns)
+    cdef tuple fields = tuple([
+        column if column.kind in (TEXT, RAW, INT32, INT64) or DATE <= column.kind <= INSTANT_NS
+        else printed(column) for column in columns])
     cdef int64_t i, row, size, total = 0, count = len(fields), rows = common_length(fields)
     cdef PyObject** field = tuple_items(fields)
-    for column in fields:
-        if column.kind != DATE:
-            require_kind(column, TEXT, RAW)
     with nogil:
         for row in range(rows):
             size = count - 1
             for i in range(count):
-                if (<Column>field[i]).is_missing(row):
-                    pass
-                elif (<Column>field[i]).kind == DATE:
-                    size += date_size((<int64_t*>(<Column>field[i]).data)[row])
-                else:
-                    size += (<Column>field[i]).ends[row] - (<Column>field[i]).starts[row]
+                size += _printed_size(<Column>field[i], row)
             total += prefixed(size)
     return total
 

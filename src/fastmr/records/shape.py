@@ -48,9 +48,7 @@ class Side(NamedTuple):
         return _core.hadoop_sizes(self._twins(columns), rows)
 
     def total_size(self, columns: Sequence[Column]) -> int:
-        if self.as_text and all(column.kind in (*TEXT_KINDS, Kind.DATE) for column in columns):
-            return _core.joined_text_bytes(columns)
-        return _core.hadoop_bytes(self._twins(columns))
+        return (_core.joined_text_bytes if self.as_text else _core.hadoop_bytes)(columns)
 
     def _twins(self, columns: Sequence[Column]) -> Sequence[Column]:
         return [_core.as_text(columns)] if self.as_text else columns

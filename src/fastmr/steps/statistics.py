@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from fastmr import _core
 from fastmr._core import Column, Kind
 from fastmr.errors import JobError
 from fastmr.inputs.source import ColumnRef
@@ -116,7 +117,6 @@ class Largest(GroupMetric):
     """
 
     label = "largest"
-    _reversed = False
 
     def __init__(
         self, column: ColumnRef | None = None, n: int = 3, *, name: str | None = None
@@ -134,7 +134,7 @@ class Largest(GroupMetric):
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         name, field = self.name_for(inputs), inputs[0]._replace(nullable=True)
-        if field.kind in (*TEXT_KINDS, Kind.OBJECT) and self.use == "number":
+        if field.kind in (*TEXT_KINDS, Kind.OBJECT):
             field = Field(name, Kind.NUMBER, True)
         names = [f"{name}_{i + 1}" for i in range(self.n)] if self.n > 1 else [name]
         return [field._replace(name=name) for name in names]
@@ -148,10 +148,8 @@ class Largest(GroupMetric):
         groups = arrays.complete_rows(groups)
         column = groups.columns[0]
         codes, rows = arrays.codes_of(column), np.arange(len(column))
-        given = [~codes if self._reversed else codes, rows]
-        found = np.asarray(
-            arrays.run_built_in("largest", given, (self.n,), groups, Kind.INT64).values
-        )
+        counts = arrays.run_built_in("largest", [codes, rows], (self.n,), groups, Kind.INT64)
+        found = np.asarray(counts.values)
         if not len(column):
             column, rows = anything, np.zeros(1, np.int64)
         starts = np.asarray(groups.bounds.values)[:-1]
@@ -164,15 +162,18 @@ class Largest(GroupMetric):
         ]
 
 
-class TextExtreme(Largest):
+class TextExtreme(GroupMetric):
     """Min or Max of text, by its bytes."""
 
     use = "cell"
 
     def __init__(self, of: Metric) -> None:
-        super().__init__(of.column, 1, name=of.name)
+        super().__init__(of.column, name=of.name)
         self.label = of.label
-        self._reversed = of.label == "min"
 
-    def sees_order(self, inputs: Sequence[Field]) -> bool:
-        return False
+    def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
+        return [inputs[0]._replace(name=self.name_for(inputs), nullable=True)]
+
+    def compute(self, groups: KeyGroups) -> Sequence[tuple[Field, Column]]:
+        extremes = _core.extreme_texts(groups.columns[0], groups.bounds, self.label == "min")
+        return [(self.fields(groups.inputs)[0], extremes)]
