@@ -4,6 +4,7 @@ The files share one namespace, and each may use what those above it define.
 """
 
 include "_kernels/memory.pyx"
+include "_kernels/views.pyx"
 include "_kernels/copying.pyx"
 include "_kernels/column.pyx"
 include "_kernels/batch.pyx"

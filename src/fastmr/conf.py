@@ -119,5 +119,9 @@ class Conf(Mapping[str, str]):
             ) from None
 
 
+def java_class_error(named: str, setting: str, hint: str | None = None) -> JobError:
+    return JobError(f"fastmr cannot run the Java class {clipped(named, 200)} ({setting})", hint)
+
+
 def _boolean(text: str) -> bool:
     return bool(("false", "true").index(text.strip().lower()))

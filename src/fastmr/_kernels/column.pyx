@@ -1,6 +1,5 @@
 # A column of values of one kind: built by appending, then read, sliced and gathered.
 cimport cython
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -72,38 +71,6 @@ cdef int require_kind(Column column, Kind lowest, Kind highest) except -1:
     if not lowest <= column.kind <= highest:
         raise TypeError(f"expected a column like {Kind(lowest).name}, got {column!r}")
     return 0
-
-
-@cython.final
-@cython.no_gc
-cdef class _Window:
-    """Shows some of a column's memory through the buffer protocol."""
-    cdef Column column
-    cdef uint8_t* data
-    cdef Py_ssize_t count, itemsize
-    cdef bytes format
-
-    def __getbuffer__(self, Py_buffer* view, int flags):
-        view.obj, view.buf, view.len = self, self.data, self.count * self.itemsize
-        view.readonly, view.ndim, view.itemsize = False, 1, self.itemsize
-        view.format, view.shape, view.strides = self.format, &self.count, &self.itemsize
-        view.suboffsets = NULL
-        view.internal = NULL
-
-
-cdef object _view(Column column, void* data, int64_t count, int itemsize, bytes format):
-    cdef _Window window = _Window.__new__(_Window)
-    window.column, window.data = column, <uint8_t*>data
-    window.count, window.itemsize, window.format = count, itemsize, format
-    return memoryview(window)
-
-
-cdef uint8_t* _address(object view) except? NULL:
-    cdef Py_buffer raw
-    PyObject_GetBuffer(view, &raw, PyBUF_C_CONTIGUOUS)
-    cdef uint8_t* address = <uint8_t*>raw.buf
-    PyBuffer_Release(&raw)
-    return address
 
 
 @cython.final

@@ -16,7 +16,7 @@ _LARGEST_BLOCK = 1 << 30  # LZ4 takes less than 2 GB.
 
 
 class Packer:
-    """Packs the blocks of one file. A small file is never compressed."""
+    """Packs one task's blocks. The first few megabytes are never compressed."""
 
     def __init__(self) -> None:
         self._until_trial = _BYTES_BETWEEN_TRIALS // 4

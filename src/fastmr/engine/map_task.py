@@ -101,7 +101,8 @@ class _Mapping:
         self._farm = farm
         self._shipped = description.plan
         pieces = [piece for split in self._splits for piece in plan.reader.pieces(split)]
-        self._pieces = plan.reader.bundled(pieces) if len(self._splits) > 1 else pieces
+        is_one_file = self._splits[0].source == self._splits[-1].source
+        self._pieces = pieces if is_one_file else plan.reader.bundled(pieces)
         self.threads = description.share.threads if plan.map_runs != "python" else 1
         # A piece that is mapped apart is held whole, so one that could not be cut is not.
         self._in_pieces = plan.mapper.stateless and all(map(plan.reader.is_small, self._pieces))

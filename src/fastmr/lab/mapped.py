@@ -30,8 +30,8 @@ def mapped_loads(steps: Steps, given: Any, options: RunOptions, combined: bool) 
             schema = shuffled.schema
             for window in merged_windows(driver, run):
                 batch = window.gather()
-                shape, keys, values, records, _ = schema.records(batch)
+                records = schema.records(batch)
                 cells[3 * part] += len(batch) - window.continues
-                cells[3 * part + 1] += records
-                cells[3 * part + 2] += shape.key.total_size(keys) + shape.value.total_size(values)
+                cells[3 * part + 1] += records.size
+                cells[3 * part + 2] += records.hadoop_bytes()
     return Loads.from_cells(cells)

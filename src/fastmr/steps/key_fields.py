@@ -6,11 +6,11 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from fastmr import _key_fields
+from fastmr.conf import Conf, java_class_error
 from fastmr.errors import JobError, clipped
 
 if TYPE_CHECKING:
     from fastmr._core import Column
-    from fastmr.conf import Conf
 
 PARTITIONER_CLASS = "mapreduce.job.partitioner.class"
 COMPARATOR_CLASS = "mapreduce.job.output.key.comparator.class"
@@ -77,10 +77,7 @@ def _is_chosen(conf: Conf, name: str, wanted: str, default: str, if_unnamed: boo
         return if_unnamed
     package, _, named = conf[name].strip().rpartition(".")
     if named not in (wanted, default) or not package.startswith("org.apache.hadoop."):
-        raise JobError(
-            f"fastmr cannot run the Java class {clipped(conf[name], 200)} ({name})",
-            hint=f"of Hadoop's own it has {wanted} and {default}",
-        )
+        raise java_class_error(conf[name], name, f"of Hadoop's own it has {wanted} and {default}")
     return named == wanted
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from fastmr.conf import Conf
+from fastmr.conf import Conf, java_class_error
 from fastmr.engine.scratch import Scratch, local_only
 from fastmr.errors import JobError
 from fastmr.inputs.lines import KeyValueLines, Lines
@@ -71,7 +71,7 @@ def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> 
             return None
         if _JAVA_CLASS.fullmatch(command) and command not in files and not os.path.isfile(command):
             hint = f"of Hadoop's own it has {identity}; write any other step as a command"
-            raise options.java_class_error(command, f"-{flag}", hint)
+            raise java_class_error(command, f"-{flag}", hint)
         return Command(_as_shipped(command, flags.file), files=files, env=options.variables(flags))
 
     mapper = step("mapper", "IdentityMapper")
@@ -135,5 +135,5 @@ def _hadoop_class(conf: Conf, name: str, *known: str) -> str:
     named = conf.get(name, known[0]).removeprefix("org.apache.hadoop.mapred.")
     if named not in known:
         hint = f"of Hadoop's own it has {' and '.join(known)}"
-        raise options.java_class_error(conf[name], name, hint)
+        raise java_class_error(conf[name], name, hint)
     return named

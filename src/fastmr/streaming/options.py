@@ -6,7 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from fastmr.conf import Conf
+from fastmr.conf import Conf, java_class_error
 from fastmr.engine.execute import LAZY_OUTPUT
 from fastmr.errors import JobError, clipped
 from fastmr.steps.key_fields import COMPARATOR_CLASS, PARTITIONER_CLASS
@@ -133,10 +133,6 @@ def assignment(setting: str) -> tuple[str, str]:
     if not (name and equals):
         raise JobError(f'"{clipped(setting)}" is not of the form NAME=VALUE')
     return name, value
-
-
-def java_class_error(named: str, setting: str, hint: str | None = None) -> JobError:
-    return JobError(f"fastmr cannot run the Java class {clipped(named, 200)} ({setting})", hint)
 
 
 def _refuse_flags(flags: Namespace) -> None:
