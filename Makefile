@@ -48,7 +48,7 @@ sanitize: $(VENV)/.built $(VENV)/.has-test
 	FASTMR_SANITIZE=1 $(PIP) --no-deps --upgrade --target build/sanitized .
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/sanitized \
-		$(BIN)/python tests/files/fuzz.py $(ARGS)
+		$(BIN)/python tests/formats/fuzz.py $(ARGS)
 
 bench-heavy: SELECT = -m heavy
 bench bench-heavy: %: $(VENV)/.built $(VENV)/.has-%

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from fastmr._core import Column
-from fastmr.steps.key_fields import Selection
+from fastmr.steps.partition.key_fields import Selection
 
 def cut_lines(block: bytes, separator: bytes, key_fields: int) -> tuple[Column, Column]:
     """Cut each line into a key, up to separator number `key_fields`, and the value after it.

@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
-from fastmr.engine.execute import Cluster, Output, RunOptions, execute
-from fastmr.engine.plan import PlanName, Steps
-from fastmr.engine.progress import Listener
 from fastmr.errors import JobError
+from fastmr.plan.plan import PlanName, Steps
 from fastmr.records.schema import Ordering
 from fastmr.records.types import PairTypes, declare
 from fastmr.result import Result
+from fastmr.runtime.execute import Cluster, Output, RunOptions, execute
+from fastmr.runtime.progress import Listener
 from fastmr.steps import choose
 from fastmr.steps.base import MapStep, ReduceStep
-from fastmr.steps.mappers import Columns, Keys, Where
-from fastmr.steps.metrics import Count, Metric
-from fastmr.steps.partitioners import Partitioner
+from fastmr.steps.columns.mappers import Columns, Keys, Where
+from fastmr.steps.metrics.basic import Count, Metric
+from fastmr.steps.partition.partitioners import Partitioner
 
 if TYPE_CHECKING:
-    from fastmr.steps.functions import Mapper, Reducer
+    from fastmr.steps.python.functions import Mapper, Reducer
 
 AnyMapper: TypeAlias = "MapStep | Mapper | type[Mapper] | Callable[[Any, Any], object]"
 PythonReducer: TypeAlias = "Reducer | type[Reducer] | Callable[[Any, Any], object]"
@@ -197,7 +197,7 @@ def aggregation(
     listed = choose.metrics(Count() if metrics is None else metrics, "metrics")
     reducer: AnyReducer = listed
     if order_by or limit is not None:
-        from fastmr.steps.ranked import RankedMetrics
+        from fastmr.steps.metrics.ranked import RankedMetrics
 
         reducer = RankedMetrics(listed, order_by, limit)
     mapper = Columns(by, where=where)

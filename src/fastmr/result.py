@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from fastmr._core import Column, Kind
 from fastmr.conf import Conf
-from fastmr.engine.execute import Outcome
 from fastmr.errors import OutputError
-from fastmr.inputs.files import ScratchSpace
-from fastmr.inputs.source import Input, Source
+from fastmr.formats.source import Input, Source
 from fastmr.records.shape import Records, fewer, no_records
+from fastmr.runtime.execute import Outcome
 from fastmr.storage import base_name
+from fastmr.storage.files import ScratchSpace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +67,7 @@ class Result(Input):
         if self._kept is None and self.parts and base_name(self.parts[0]).endswith(".parquet"):
             import pyarrow.parquet as pq
 
-            from fastmr.remote import open_file
+            from fastmr.storage.remote import open_file
 
             return arrow_tables.joined([pq.read_table(open_file(path)) for path in self.parts])
         return arrow_tables.joined(list(map(arrow_tables.table_of, fewer(self.as_batches()))))
@@ -99,8 +99,8 @@ class Result(Input):
         file starts with the mark by which Excel knows UTF-8.
         """
         from fastmr._tables import format_csv
-        from fastmr.engine.whole_file import whole_file
         from fastmr.records.columns import printed_columns
+        from fastmr.storage.whole_file import whole_file
 
         names, batches = printed_columns(self.as_batches())
         with whole_file(path) as file:
@@ -110,7 +110,7 @@ class Result(Input):
                 file.writelines(map(format_csv, batches))
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
-        from fastmr.inputs.pairs import PairSource
+        from fastmr.formats.pairs import PairSource
 
         return PairSource(self.as_batches(), self._shape)
 

@@ -20,7 +20,7 @@ from cluster.samples import (
     order_ids,
     wait_until,
 )
-from fastmr.engine import cluster_worker
+from fastmr.runtime.dask import cluster_worker
 
 
 @pytest.fixture

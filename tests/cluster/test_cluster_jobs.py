@@ -11,8 +11,8 @@ from outcomes import assert_same, by_fastmr
 import fastmr as mr
 from cluster.samples import SMALL_SPLITS, SPLIT_SIZE, files_in, listing, orders
 from fastmr.cli import main
-from fastmr.engine import cluster, cluster_round, parcel
-from fastmr.engine.execute import RunOptions, driving
+from fastmr.runtime.dask import cluster, cluster_round, parcel
+from fastmr.runtime.execute import RunOptions, driving
 
 
 @pytest.fixture

@@ -12,11 +12,12 @@ import pytest
 import fastmr as mr
 from cluster.object_store import KEY, SECRET
 from cluster.samples import files_in, listing, orders
-from fastmr import remote, storage
+from fastmr import storage
 from fastmr.cli import main
-from fastmr.engine.commit import output_folder
-from fastmr.engine.executors import Executor
-from fastmr.engine.workspace import Workspace
+from fastmr.runtime.executors import Executor
+from fastmr.shuffle.workspace import Workspace
+from fastmr.storage import remote
+from fastmr.storage.commit import output_folder
 
 COUNTS = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()], num_reducers=2)
 

@@ -3,8 +3,8 @@ import pickle
 import cloudpickle
 import pytest
 
-from fastmr.engine.map_task import MapTask
-from fastmr.engine.reduce_task import ReduceTask
+from fastmr.runtime.map_task import MapTask
+from fastmr.runtime.reduce_task import ReduceTask
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import fastmr as mr
-from fastmr.lab import census, generate
+from fastmr.lab import generate
+from fastmr.lab.profile import census
 
 ROOT = Path(__file__).parents[2]
 CANTEEN = ROOT / "data" / "canteen_orders.csv"

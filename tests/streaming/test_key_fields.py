@@ -9,8 +9,8 @@ from fastmr._core import Column, Kind
 from fastmr._key_fields import cut_lines
 from fastmr.conf import Conf
 from fastmr.errors import JobError
-from fastmr.steps.child import whole_lines
-from fastmr.steps.key_fields import comparator_from, partitioner_from
+from fastmr.steps.command.child import whole_lines
+from fastmr.steps.partition.key_fields import comparator_from, partitioner_from
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
 SORT_BY = "mapreduce.partition.keycomparator.options"

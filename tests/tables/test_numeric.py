@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import fastmr as mr
-from fastmr.steps import user_loops
+from fastmr.steps.metrics import user_loops
 
 CASE = Path(__file__).parents[1] / "cases" / "sum_double_r2"
 OFFSET = 0

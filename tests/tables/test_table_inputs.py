@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
-from fastmr.inputs.source import Want
-from fastmr.inputs.tables import open_table
+from fastmr.formats.arrow.tables import open_table
+from fastmr.formats.source import Want
 
 DATA = {"item": ["tea", "upma", None, "tea"], "amount": [10, None, 5, 20]}
 TABLE = pa.table(DATA)

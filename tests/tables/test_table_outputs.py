@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
-from fastmr.engine.executors import Executor
+from fastmr.runtime.executors import Executor
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_a_csv_that_fails_halfway_leaves_the_old_one(revenue, tmp_path, monkeypa
         raise OSError(28, "No space left on device")
 
     (tmp_path / "out.csv").write_text("old")
-    monkeypatch.setattr("fastmr.engine.whole_file.sync_files", fail)
+    monkeypatch.setattr("fastmr.storage.whole_file.sync_files", fail)
     with pytest.raises(mr.OutputError, match="No space left"):
         revenue.to_csv(tmp_path / "out.csv")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]

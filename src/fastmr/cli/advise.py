@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
+from fastmr.lab.cures.rules import advise
 from fastmr.lab.figures import parse_loads
-from fastmr.lab.rules import advise
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

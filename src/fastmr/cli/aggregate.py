@@ -16,8 +16,8 @@ from fastmr.cli.options import add_job_flags, prepared_job, run_options
 from fastmr.cli.printing import print_summary, run_and_print
 from fastmr.errors import JobError, OutputError, clipped
 from fastmr.job import aggregation
-from fastmr.steps.dates import Day, Month, Period
-from fastmr.steps.metrics import Count, Metric
+from fastmr.steps.columns.dates import Day, Month, Period
+from fastmr.steps.metrics.basic import Count, Metric
 
 _EXAMPLE = """
 fastmr aggregate visits.csv --by city --day time --sum amount --quantile amount:0.95
@@ -108,7 +108,7 @@ def _check_csv(args: argparse.Namespace) -> None:
     if args.output is not None or args.format != "text":
         raise OutputError("--csv writes one file, and goes with neither -o nor --format")
     if args.csv != "-":
-        from fastmr.engine.whole_file import check_new_file
+        from fastmr.storage.whole_file import check_new_file
 
         check_new_file(args.csv, args.overwrite, args.inputs)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from fastmr.inputs.csv import Csv
-from fastmr.inputs.dialect import CsvOptions
+from fastmr.formats.csv.dialect import CsvOptions
+from fastmr.formats.csv.input import Csv
 
 
 def add_csv_flags(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from fastmr.conf import Conf
 from fastmr.errors import JobError, printable
 from fastmr.job import Job
 from fastmr.records.shape import Place
-from fastmr.steps.functions import blaming
+from fastmr.steps.python.functions import blaming
 
 
 def load_job(path: str, args: argparse.Namespace) -> tuple[Job, Any]:

@@ -13,11 +13,11 @@ from fastmr.cli.options import add_properties, add_run_flags, configured
 from fastmr.cli.streaming_flags import streaming_job
 from fastmr.errors import JobError, OutputError, printable
 from fastmr.job import Job
-from fastmr.steps.mappers import Columns, Words
-from fastmr.steps.metrics import Count, Sum
+from fastmr.steps.columns.mappers import Columns, Words
+from fastmr.steps.metrics.basic import Count, Sum
 
 if TYPE_CHECKING:
-    from fastmr.lab.sweep import Sweep
+    from fastmr.lab.profile.sweep import Sweep
     from fastmr.lab.timings import Timings
 
 
@@ -70,7 +70,7 @@ def chosen_job(args: argparse.Namespace) -> tuple[Job, Any]:
 
 def _check_page(path: str, overwrite: bool) -> None:
     """Before the work, rather than after it. An earlier page may be replaced without asking."""
-    from fastmr.lab.page import OPENING
+    from fastmr.lab.report.page import OPENING
 
     name = printable(path)
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):

@@ -74,8 +74,8 @@ def prepared_job(job: Job, given: Any, args: argparse.Namespace) -> Job:
     job, cure = configured(job, args), chosen_cure(args)
     if cure is None:
         return job
-    from fastmr.lab.profile import profile
-    from fastmr.lab.salting import cured
+    from fastmr.lab.cures.salting import cured
+    from fastmr.lab.profile.profile import profile
 
     found = profile(job, given, **run_options(args))
     found.require_rereadable(f"--{cure} reads the input twice")

@@ -9,8 +9,8 @@ from fastmr.cli.options import add_cure_flags, chosen_cure, run_options
 from fastmr.cli.streaming_flags import parse as parse
 from fastmr.errors import clipped
 from fastmr.lab.figures import checked_counts, counted, parse_counts
-from fastmr.lab.partitioning import partition_of
-from fastmr.lab.profile import Profile, profile
+from fastmr.lab.profile.partitioning import partition_of
+from fastmr.lab.profile.profile import Profile, profile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
         return _locate(args, counts, None)
     found = profile(*chosen_job(args), after_combiner=args.after_combiner, **run_options(args))
     if cure := chosen_cure(args):
-        from fastmr.lab.salting import cured
+        from fastmr.lab.cures.salting import cured
 
         found = found.with_job(cured(found, cure, args.salts))
     if args.locate:

@@ -6,9 +6,9 @@ import argparse
 
 from fastmr.cli.options import add_job_flags
 from fastmr.cli.printing import run_and_print
-from fastmr.inputs.lines import KeyValueLines
+from fastmr.formats.text.lines import KeyValueLines
 from fastmr.job import Job
-from fastmr.steps.partitioners import TotalOrder
+from fastmr.steps.partition.partitioners import TotalOrder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

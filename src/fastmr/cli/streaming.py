@@ -6,8 +6,8 @@ import argparse
 
 from fastmr.cli.options import add_run_flags
 from fastmr.cli.printing import run_and_print
+from fastmr.compat.streaming import options, prepared
 from fastmr.errors import JobError
-from fastmr.streaming import options, prepared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,7 @@ from fastmr.job import Job
 def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
     is_streaming = "streaming" in arguments[:1]
     if is_streaming:
-        from fastmr.streaming import options
+        from fastmr.compat.streaming import options
 
         parser.conflict_handler = "resolve"  # Hadoop's -D replaces the command's own.
         options.add_arguments(parser)
@@ -24,7 +24,7 @@ def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse
 
 def streaming_job(args: argparse.Namespace) -> tuple[Job, Any]:
     """The job and its input. Its -output, if it has one, is left alone."""
-    from fastmr.streaming import prepared
+    from fastmr.compat.streaming import prepared
 
     if stray := args.job or next(iter(args.inputs), None):
         raise JobError(f'"{clipped(stray)}" is not one of Hadoop Streaming\'s flags')

@@ -7,8 +7,8 @@ import argparse
 from fastmr.cli.options import add_job_flags
 from fastmr.cli.printing import run_and_print
 from fastmr.job import Job
-from fastmr.steps.mappers import Words
-from fastmr.steps.metrics import Count
+from fastmr.steps.columns.mappers import Words
+from fastmr.steps.metrics.basic import Count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

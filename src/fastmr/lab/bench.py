@@ -12,16 +12,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Literal
 
-from fastmr.engine.execute import RunOptions, execute
-from fastmr.engine.plan import PlanName
-from fastmr.engine.scratch import Scratch, local_only
-from fastmr.engine.step_pickle import pickled
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.job import Job
-from fastmr.lab.profile import profile
-from fastmr.lab.rules import Cure, require_positive
-from fastmr.lab.salting import cured
+from fastmr.lab.cures.rules import Cure, require_positive
+from fastmr.lab.cures.salting import cured
+from fastmr.lab.profile.profile import profile
 from fastmr.lab.timings import Run, Timing, Timings
+from fastmr.plan.plan import PlanName
+from fastmr.runtime.execute import RunOptions, execute
+from fastmr.steps.python.step_pickle import pickled
+from fastmr.storage.scratch import Scratch, local_only
 
 CURES = ("none", "balanced", "salted")
 _SAMPLE_SECONDS = 0.02

@@ -10,14 +10,14 @@ from functools import cached_property
 from types import GeneratorType
 from typing import Any, Literal, NamedTuple
 
-from fastmr.engine.scratch import Scratch
 from fastmr.errors import InputError, JobError, clipped
-from fastmr.inputs.resolve import open_input
+from fastmr.formats.resolve import open_input
 from fastmr.job import Job
+from fastmr.lab.cures.salting import SaltedJob
 from fastmr.lab.figures import counted
 from fastmr.lab.reordering import Reordered
-from fastmr.lab.salting import SaltedJob
-from fastmr.steps.partitioners import TotalOrder
+from fastmr.steps.partition.partitioners import TotalOrder
+from fastmr.storage.scratch import Scratch
 
 TRIALS = {
     "repeat": "a step reads the clock, random numbers, or the order of a set",

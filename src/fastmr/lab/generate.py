@@ -7,9 +7,9 @@ import random
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from fastmr.engine.whole_file import whole_file
 from fastmr.errors import JobError, OutputError, printable
 from fastmr.storage import is_url, name_of, writing
+from fastmr.storage.whole_file import whole_file
 
 if TYPE_CHECKING:
     import pyarrow as pa

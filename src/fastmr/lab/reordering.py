@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastmr._core import Column, Kind
-from fastmr.inputs.source import Reader, Rows, Source
+from fastmr.formats.source import Reader, Rows, Source
 from fastmr.records.shape import Records
 from fastmr.steps import choose
 from fastmr.steps.base import BoundMapper, Demand, MapStep

@@ -6,17 +6,17 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastmr.engine.reports import TaskReport
 from fastmr.errors import clipped
-from fastmr.lab import terminal
 from fastmr.lab.figures import counted, seconds_text, times
-from fastmr.lab.timeline import schedule
+from fastmr.lab.report import terminal
+from fastmr.lab.report.timeline import schedule
+from fastmr.runtime.reports import TaskReport
 from fastmr.sizes import size_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from fastmr.lab.profile import Profile
+    from fastmr.lab.profile.profile import Profile
 
 
 class Run(NamedTuple):
@@ -222,13 +222,13 @@ class Timings:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """A page that needs no other file and no network. It is also written to `path`."""
-        from fastmr.lab import page
+        from fastmr.lab.report import page
 
         sweep = self.profile.sweep([timing.reducers for timing in self], slots=self.slots)
         return page.save(page.bench_page(self, sweep), path)
 
     def _repr_html_(self) -> str:
-        from fastmr.lab import page
+        from fastmr.lab.report import page
 
         return page.framed(self.to_html())
 

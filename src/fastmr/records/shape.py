@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from fastmr import _core
 from fastmr._core import Column, Fields, Kind
@@ -139,3 +139,11 @@ def fewer(batches: Iterable[Records]) -> Iterator[Records]:
 def no_records(shape: Shape) -> Records:
     keys, values = ([Column.of(kind, ()) for kind in side.kinds] for side in shape[:2])
     return Records(shape, keys, values, 0)
+
+
+# A reducer yields records, or calls that make them and that any thread may take.
+Reduced: TypeAlias = Records | Callable[[], Records]
+
+
+def made(reduced: Reduced) -> Records:
+    return reduced() if callable(reduced) else reduced

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from fastmr._core import Batch
 from fastmr.conf import Conf
-from fastmr.inputs.source import ColumnRef, Reader, Rows, Source, Use
+from fastmr.formats.source import ColumnRef, Reader, Rows, Source, Use
 from fastmr.records.schema import Schema
-from fastmr.records.shape import Records, Shape
+from fastmr.records.shape import Records, Reduced, Shape
 from fastmr.records.types import Declared
 from fastmr.steps.task import Task
 
@@ -80,14 +80,6 @@ class Shuffled(NamedTuple):
     scales: Sequence[int] = ()  # For each value column, the most digits after a point.
     memory: int = 1 << 62  # What one group may take, where a step needs it whole.
     threads: int = 1  # That each reduce task may use.
-
-
-# A reducer yields records, or calls that make them and that any thread may take.
-Reduced: TypeAlias = Records | Callable[[], Records]
-
-
-def made(reduced: Reduced) -> Records:
-    return reduced() if callable(reduced) else reduced
 
 
 class ReduceStep(ABC):

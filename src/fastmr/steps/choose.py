@@ -9,10 +9,10 @@ from fastmr.errors import JobError
 from fastmr.records.schema import Comparator
 from fastmr.records.types import Declared
 from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
-from fastmr.steps.mappers import IdentityMapper
-from fastmr.steps.metric_reducer import MetricReducer
-from fastmr.steps.metrics import Metric
-from fastmr.steps.partitioners import ByHash, Partitioner
+from fastmr.steps.columns.mappers import IdentityMapper
+from fastmr.steps.metrics.basic import Metric
+from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.steps.partition.partitioners import ByHash, Partitioner
 
 
 def mapper(given: Any) -> MapStep:
@@ -20,7 +20,7 @@ def mapper(given: Any) -> MapStep:
         return IdentityMapper()
     if isinstance(given, MapStep):
         return given
-    from fastmr.steps.functions import Mapper, PythonMapper
+    from fastmr.steps.python.functions import Mapper, PythonMapper
 
     _require_callable(given, Mapper, "mapper", "Columns, Words, a function or a Mapper")
     return PythonMapper(given)
@@ -33,7 +33,7 @@ def reducer(given: Any, declared: Declared, role: str = "reducer") -> ReduceStep
         return given
     if isinstance(given, (Metric, list, tuple)):
         return MetricReducer(metrics(given, f"a {role} that is a list"), declared)
-    from fastmr.steps.functions import PythonReducer, Reducer
+    from fastmr.steps.python.functions import PythonReducer, Reducer
 
     _require_callable(given, Reducer, role, "metrics, a function or a Reducer")
     return PythonReducer(given, declared)
@@ -60,13 +60,13 @@ def partitioner(given: Any, conf: Conf) -> Partitioner:
     if isinstance(given, Partitioner):
         return given
     if given is not None:
-        from fastmr.steps.functions import PythonPartitioner
+        from fastmr.steps.python.functions import PythonPartitioner
 
         _require_callable(given, Partitioner, "partitioner", "a function or a built-in one")
         return PythonPartitioner(given)
     if not any("partition" in name for name in conf):
         return ByHash()
-    from fastmr.steps.text_keys import partitioner_for
+    from fastmr.steps.partition.text_keys import partitioner_for
 
     return partitioner_for(conf) or ByHash()
 
@@ -74,7 +74,7 @@ def partitioner(given: Any, conf: Conf) -> Partitioner:
 def comparator(conf: Conf) -> Comparator | None:
     if not any("comparator" in name or name.startswith("fastmr.sort.") for name in conf):
         return None
-    from fastmr.steps.text_keys import comparator_for
+    from fastmr.steps.partition.text_keys import comparator_for
 
     return comparator_for(conf)
 

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
-from fastmr.inputs.source import Split, Tally
+from fastmr.formats.source import Split, Tally
 from fastmr.threads import Cancelled
 
 _current: ContextVar[Task] = ContextVar("fastmr_task")

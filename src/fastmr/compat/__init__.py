@@ -1,0 +1,1 @@
+"""Running jobs that were written for other tools."""

@@ -1,1 +1,0 @@
-"""Planning a job, running its tasks, and committing its output."""

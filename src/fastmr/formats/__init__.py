@@ -1,0 +1,1 @@
+"""Input and output formats: what they hold, how they are split, read and written."""

@@ -1,0 +1,1 @@
+"""CSV files: their dialects, columns and rows."""

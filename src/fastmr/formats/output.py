@@ -1,0 +1,163 @@
+"""Writing one part: as Hadoop's text, compressed or not, or only keeping its records."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple, Protocol
+
+from fastmr import _core
+from fastmr.conf import Conf
+from fastmr.errors import JobError, clipped
+from fastmr.records.shape import Records, Reduced, Shape, made
+from fastmr.storage import attempt_path
+from fastmr.storage.writer import part_writer
+from fastmr.threads import ordered_map
+
+_COMPRESS = "mapreduce.output.fileoutputformat.compress"
+_SUFFIXES = {
+    "DefaultCodec": ".deflate",
+    "DeflateCodec": ".deflate",
+    "GzipCodec": ".gz",
+    "BZip2Codec": ".bz2",
+}
+
+
+# Makes some calls where the job's tasks run, and gives their results in order.
+Each = Callable[[Sequence[Callable[[], Any]]], list[Any]]
+
+
+class Part(NamedTuple):
+    name: str
+    path: str | None  # Of the attempt's file, in the staging folder.
+    records: int
+    size: int
+    kept: list[Records] | None  # None if there were too many to keep.
+
+
+class Format(Protocol):
+    suffix: str
+
+    def encode(self, records: Records) -> Any:
+        """The part of writing that threads can do at once."""
+
+    def write(
+        self, chunks: Iterator[Any], write: Callable[[Any], object], shape: Shape | None
+    ) -> None:
+        """`shape` is that of the records if it is known beforehand, as when there are none."""
+
+    def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
+        """Whatever must wait until every part has been written."""
+
+
+class TextFormat:
+    def __init__(self, conf: Conf) -> None:
+        self._separator = conf.separator("mapreduce.output.textoutputformat.separator")
+        self.suffix = ""
+        if conf.flag(_COMPRESS, False):
+            codec = conf.get(_COMPRESS + ".codec", "DefaultCodec").strip()
+            if codec.rpartition(".")[2] not in _SUFFIXES:
+                raise JobError(
+                    f"output cannot be compressed with {clipped(codec, 100)}",
+                    f"use one of {', '.join(_SUFFIXES)}",
+                )
+            self.suffix = _SUFFIXES[codec.rpartition(".")[2]]
+
+    def encode(self, records: Records) -> Any:
+        return _core.format_lines(
+            records.keys, records.values, self._separator, records.shape.quoted
+        )
+
+    def write(
+        self, chunks: Iterator[Any], write: Callable[[Any], object], shape: Shape | None
+    ) -> None:
+        for chunk in _compressed(chunks, self.suffix) if self.suffix else chunks:
+            write(chunk)
+
+    def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
+        return parts
+
+
+def _compressed(chunks: Iterator[Any], suffix: str) -> Iterator[bytes]:
+    import bz2
+    import zlib
+
+    gzip = suffix == ".gz"
+    packer = (
+        bz2.BZ2Compressor() if suffix == ".bz2" else zlib.compressobj(6, wbits=-15 if gzip else 15)
+    )
+    crc = size = 0
+    if gzip:  # zlib's own header names the operating system, and Hadoop's does not.
+        yield b"\x1f\x8b\x08" + bytes(7)
+    for chunk in chunks:
+        crc, size = zlib.crc32(chunk, crc) if gzip else 0, size + len(chunk)
+        yield packer.compress(chunk)
+    yield packer.flush()
+    if gzip:
+        yield crc.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little")
+
+
+def format_named(name: str, conf: Conf) -> Format:
+    if name == "text":
+        return TextFormat(conf)
+    if name == "parquet":
+        from fastmr.formats.parquet.output import ParquetFormat
+
+        return ParquetFormat()
+    raise JobError(f'output_format must be "text" or "parquet", not {name!r:.60}')
+
+
+def part_name(conf: Conf, is_map: bool, number: int) -> str:
+    if not conf.flag("mapred.mapper.new-api", True):
+        return f"part-{number:05}"
+    return f"{conf.get('mapreduce.output.basename', 'part')}-{'m' if is_map else 'r'}-{number:05}"
+
+
+class Destination(NamedTuple):
+    """Where parts go. With no folder, only their records are kept."""
+
+    folder: str | None
+    format: Format
+    durable: bool
+    keep: int  # With a folder: the bytes of records that each part may keep as well.
+
+    def shared_by(self, parts: int) -> Destination:
+        return self._replace(keep=self.keep // max(1, parts))
+
+    def write(
+        self,
+        name: str,
+        outputs: Iterable[Reduced],
+        threads: int,
+        shape: Shape | None,
+        cancel: threading.Event | None = None,
+    ) -> Part:
+        """`cancel` is set if this is interrupted, so that outputs still being made can stop."""
+        count, room = 0, self.keep
+        kept: list[Records] | None = []
+
+        def prepare(output: Reduced) -> tuple[Records, Any]:
+            records = made(output)
+            records = records if kept is None else records.detached()
+            return records, self.format.encode(records) if self.folder else None
+
+        def chunks() -> Generator[Any, None, None]:
+            nonlocal count, room, kept
+            with closing(ordered_map(prepare, outputs, threads, cancel=cancel)) as prepared:
+                for records, chunk in prepared:
+                    count += records.size
+                    if kept is not None and records.size:
+                        kept.append(records)
+                        room -= records.nbytes
+                        kept = None if self.folder and room < 0 else kept
+                    yield chunk
+
+        with closing(chunks()) as encoded:
+            if self.folder is None:
+                for _ in encoded:
+                    pass
+                return Part(name, None, count, self.keep - room, kept)
+            with part_writer(attempt_path(self.folder, "part"), self.durable) as file:
+                self.format.write(encoded, file.write, shape)
+        return Part(name + self.format.suffix, file.path, count, file.size, kept)

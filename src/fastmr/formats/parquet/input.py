@@ -1,0 +1,35 @@
+"""Parquet files as an input. pyarrow is imported only once one is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fastmr import storage
+from fastmr.conf import Conf
+from fastmr.formats.source import Input, Source
+from fastmr.storage.files import InputFile, Paths, ScratchSpace, list_files
+
+
+class Parquet(Input):
+    """Parquet files, of which only the needed columns are read. A mapper function gets a dict.
+
+    Folders are read to any depth, and one named like `city=Pune` gives its files that column.
+    """
+
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+
+    def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
+        return self.over(list_files(self.paths, recursive=True, scratch=scratch))
+
+    @staticmethod
+    def over(files: Sequence[InputFile]) -> Source:
+        from fastmr.formats.parquet.reader import ParquetSource
+
+        return ParquetSource(files)
+
+
+def are_parquet(files: Sequence[InputFile]) -> bool:
+    """Whether any is so named. Reading it as CSV could only fail, and less clearly."""
+    names = (storage.base_name(file.path).lower() for file in files)
+    return any(name.endswith((".parquet", ".parq", ".pq")) for name in names)

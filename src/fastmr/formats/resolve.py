@@ -1,0 +1,64 @@
+"""From whatever a user passes as a job's input to a source."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+from fastmr.conf import Conf
+from fastmr.errors import InputError
+from fastmr.formats.source import Input, Source
+from fastmr.formats.splits import files_of
+from fastmr.storage.files import ScratchSpace, SubfolderError, list_files
+
+
+def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
+    """Bare paths are lines of text unless the mapper is `tabular`, that is, wants columns."""
+    if isinstance(given, Input):
+        return given.open(conf, scratch)
+    if isinstance(given, (str, os.PathLike)):
+        return _open_paths([given], tabular, conf, scratch)
+    if isinstance(given, Mapping) or hasattr(given, "__arrow_c_stream__"):
+        from fastmr.formats.arrow.tables import open_table
+
+        return open_table(given)
+    if not isinstance(given, Iterable) or isinstance(given, bytes):
+        raise InputError(
+            f"a {type(given).__name__} cannot be a job's input",
+            "call its collect() first"
+            if hasattr(given, "collect")
+            else "pass a path or a list of them, a table, or an iterable of (key, value) pairs",
+        )
+    items = iter(given)
+    head = [item for _, item in zip([0], items, strict=False)]
+    if head and isinstance(head[0], (str, os.PathLike)):
+        return _open_paths([*head, *items], tabular, conf, scratch)
+    from fastmr.formats.pairs import PairSource
+
+    pairs = PairSource.of(chain(head, items))
+    if not tabular:
+        return pairs
+    from fastmr.formats.arrow.tables import open_table
+
+    return open_table(pairs.as_columns())
+
+
+def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
+    if not tabular:
+        from fastmr.formats.text.lines import LineSource
+
+        return LineSource(files_of(paths, conf, scratch), conf)
+    from fastmr.formats.parquet.input import Parquet, are_parquet
+
+    try:
+        files = files_of(paths, conf, scratch)
+    except SubfolderError:  # Which a Parquet data set has as a matter of course.
+        if not are_parquet(files := list_files(paths, recursive=True, scratch=scratch)):
+            raise
+    if are_parquet(files):
+        return Parquet.over(files)
+    from fastmr.formats.csv.input import Csv
+
+    return Csv(paths).over(files, conf)

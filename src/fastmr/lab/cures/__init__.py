@@ -1,0 +1,1 @@
+"""Advice on reducer counts, and cures for skew."""

@@ -1,0 +1,107 @@
+"""A profile's distinct keys, in blocks: in memory up to a limit, and the rest in a file."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import BinaryIO, NamedTuple
+
+from fastmr import _core, _loads
+from fastmr._core import Column, Kind
+from fastmr.storage import write_error
+from fastmr.storage.scratch import local_only
+
+
+class Numbers(NamedTuple):
+    """A row for each key of a block."""
+
+    hashes: Column
+    records: Column
+    sizes: Column
+
+    def tally(self, cells: array[int], by: memoryview | array[int] | None = None) -> None:
+        """Add each key to the cell that its hash picks, or its number in `by`."""
+        picks = self.hashes.values if by is None else by
+        _loads.tally(picks, self.records.values, self.sizes.values, cells)
+
+
+class KeyStore:
+    """Blocks come in the keys' order, so nothing drawn from them depends on the workers."""
+
+    def __init__(self, allowance: int, temp_dir: str | os.PathLike[str] | None) -> None:
+        self.count = 0
+        self._allowance = allowance
+        self._temp_dir = local_only(temp_dir)
+        self._file: BinaryIO | None = None
+        # Apart, because a sweep reads the numbers many times over, and never the keys.
+        self._keys: list[Callable[[], Column]] = []
+        self._numbers: list[Callable[[], Numbers]] = []
+
+    def add(self, keys: Column, numbers: Numbers) -> None:
+        self.count += len(keys)
+        self._allowance -= keys.nbytes + sum(column.nbytes for column in numbers)
+        if self._allowance >= 0:
+            self._keys.append(lambda: keys)
+            self._numbers.append(lambda: numbers)
+            return
+        keys = keys.packed()
+        text, offsets, *stored = map(self._write, [keys.values, keys.offsets, *_values(numbers)])
+        kinds = [column.kind for column in numbers]
+        self._keys.append(lambda: Column.from_offsets(Kind.RAW, text(), offsets().cast("q")))
+        self._numbers.append(lambda: Numbers(*map(Column.wrap, kinds, (r() for r in stored))))
+
+    def numbers(self) -> Iterator[Numbers]:
+        return (read() for read in self._numbers)
+
+    def blocks(self) -> Iterator[tuple[Column, Numbers]]:
+        return zip((read() for read in self._keys), self.numbers(), strict=True)
+
+    def largest(self, limit: int) -> tuple[Column, Numbers]:
+        """The keys with the most records, largest first. Of equals, the first in order wins."""
+        kinds = (Kind.RAW, Kind.INDEX, Kind.INT64, Kind.INT64)
+        found, held, least = [[Column.of(kind, []) for kind in kinds]], 0, -1
+        for read_keys, numbers in zip(self._keys, self.numbers(), strict=True):
+            if rows := _loads.largest(numbers.records.values, limit, least):
+                found.append(_take([read_keys(), *numbers], rows))
+                held += len(rows)
+            if held >= 2 * limit > 0:
+                found, held = [_largest_of(found, limit)], limit
+                least = found[0][2][limit - 1]
+        keys, *columns = _largest_of(found, limit)
+        return keys, Numbers(*columns)
+
+    def _write(self, view: memoryview) -> Callable[[], memoryview]:
+        import tempfile
+
+        try:
+            if self._file is None:  # It has no name, so it goes however the process ends.
+                self._file = tempfile.TemporaryFile(dir=self._temp_dir)  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            offset = self._file.tell()
+            self._file.write(view)
+            self._file.flush()
+        except OSError as error:
+            folder = os.fspath(self._temp_dir or tempfile.gettempdir())
+            raise write_error(error, folder, temporary=True) from None
+        return partial(_read, self._file.fileno(), view.nbytes, offset)
+
+
+def _read(descriptor: int, size: int, offset: int) -> memoryview:
+    return memoryview(os.pread(descriptor, size, offset))
+
+
+def _values(numbers: Numbers) -> list[memoryview]:
+    return [column.values for column in numbers]
+
+
+def _take(columns: Sequence[Column], rows: object) -> list[Column]:
+    index = Column.wrap(Kind.INDEX, rows)
+    return [column.take(index).packed() for column in columns]
+
+
+def _largest_of(found: Sequence[Sequence[Column]], limit: int) -> list[Column]:
+    columns = [_core.concatenate(pieces) for pieces in zip(*found, strict=True)]
+    return _take(columns, _loads.largest(columns[2].values, limit))

@@ -1,0 +1,1 @@
+"""The lab's findings for a terminal and for a browser."""

@@ -1,0 +1,168 @@
+"""Charts as inline SVG, so that a page needs no library. Colours come from page.css."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from html import escape
+
+from fastmr.lab.report.timeline import Span
+
+HALF, FULL = 500, 1040  # Widths, in the units of the text's size.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 16, 16, 42
+_MAX_BARS = 64  # More are drawn as one outline, without a tip each.
+
+
+def short(number: float) -> str:
+    """
+    >>> short(950), short(1500), short(2e6), short(0.25)
+    ('950', '1.5k', '2M', '0.25')
+    """
+    for size, suffix in (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if number >= size:
+            return f"{number / size:.4g}{suffix}"
+    return f"{number:.4g}"
+
+
+class Axis:
+    """A range of values with round ticks. `whole` keeps the ticks on integers."""
+
+    def __init__(
+        self,
+        title: str,
+        low: float,
+        high: float,
+        *,
+        log: bool = False,
+        whole: bool = True,
+        ticks: int = 5,
+        label: Callable[[float], str] = short,
+    ) -> None:
+        high = high if high > low else low + 1
+        self.title, self.label, self.low, self.high = title, label, low, high
+        self._warp: Callable[[float], float] = math.log10 if log else float
+        if log and high > 10 * low:
+            steps = (1,) if high > 300 * low else (1, 2, 5)
+            marks: list[float] = [step * 10**power for power in range(19) for step in steps]
+        else:
+            rough = max((high - low) / ticks, 1 if whole else 0)
+            unit = 10 ** math.floor(math.log10(rough))
+            step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+            marks = [step * n for n in range(math.ceil(low / step), int(high / step) + 1)]
+        self.ticks = [mark for mark in marks if low <= mark <= high]
+
+    def fraction(self, value: float) -> float:
+        return (self._warp(value) - self._warp(self.low)) / (
+            self._warp(self.high) - self._warp(self.low)
+        )
+
+
+class Chart:
+    """Marks on two axes. Every text is escaped here, on its way in."""
+
+    def __init__(self, x: Axis, y: Axis, width: int = HALF, height: int = 250) -> None:
+        self._x_axis, self._y_axis, self._width, self._height = x, y, width, height
+        self._marks: list[str] = []
+        self._legend: list[str] = []
+        for tick in y.ticks:
+            self._marks.append(f'<path class="grid" d="{self._across(tick)}"/>')
+            self._text(_LEFT - 8, self._y(tick) + 4, y.label(tick), "end")
+        for tick in x.ticks:
+            self._text(self._x(tick), height - _BOTTOM + 17, x.label(tick))
+        self._text((_LEFT + width - _RIGHT) / 2, height - 6, x.title)
+        self._marks.append('<g transform="rotate(-90)">')
+        self._text((_BOTTOM - _TOP - height) / 2, 11, y.title)
+        self._marks.append("</g>")
+
+    def bars(self, values: Sequence[float], tip: Callable[[int], str]) -> None:
+        """A bar at 0, 1, 2 and so on. The tallest stands out."""
+        tallest = max(range(len(values)), key=values.__getitem__)
+        if len(values) <= _MAX_BARS:
+            for at, value in enumerate(values):
+                style = "hot" if at == tallest else "main"
+                self._box(at - 0.42, at + 0.42, 0, value, f'class="{style}"', tip(at))
+            return
+        # Where bars outnumber pixels, a column shows its tallest, so that no spike is lost.
+        step = -(-len(values) // self._width)
+        outline = "".join(
+            f"V{self._y(max(values[at : at + step])):.0f}"
+            f"H{self._x(min(at + step, len(values)) - 0.5):g}"
+            for at in range(0, len(values), step)
+        )
+        ground = self._y(0)
+        self._marks.append(f'<path class="main" d="M{_LEFT} {ground}{outline}V{ground}Z"/>')
+        self._box(tallest - 0.5, tallest + 0.5, 0, values[tallest], 'class="hot"', tip(tallest), 3)
+
+    def line(self, points: Sequence[tuple[float, float]], style: str, name: str) -> None:
+        spots = [f"{self._x(x)} {self._y(y)}" for x, y in points]
+        self._marks.append(f'<path class="line {style}" d="M{"L".join(spots)}"/>')
+        if len(spots) <= _MAX_BARS and style != "limit":
+            self._marks.append(f'<path class="line dots {style}" d="M{"h0M".join(spots)}h0"/>')
+        self._name(style, name)
+
+    def whisker(self, x: float, low: float, high: float, style: str) -> None:
+        path = f"M{self._x(x) - 4} {self._y(low)}h8m-4 0V{self._y(high)}m-4 0h8"
+        self._marks.append(f'<path class="line thin {style}" d="{path}"/>')
+
+    def level(self, y: float, style: str, name: str) -> None:
+        self._marks.append(f'<path class="line {style}" d="{self._across(y)}"/>')
+        self._name(style, name)
+
+    def note(self, x: float, y: float, text: str) -> None:
+        self._text(self._x(x), self._y(y) - 5, text, style="note")
+
+    def picker(self, count: int, left: float, right: float, tip: str) -> None:
+        """A strip that shows `count` in the page's explorer when clicked."""
+        low, high = self._y_axis.low, self._y_axis.high
+        self._box(left, right, low, high, f'class="pick" data-count="{count}"', tip)
+
+    def spans(self, spans: Sequence[Span], style: str, name: str, tips: Sequence[str]) -> None:
+        """Tasks as boxes, with lane 0 at the top of an axis that runs from minus the lanes to 0."""
+        for span, tip in zip(spans, tips, strict=True):
+            top = -span.lane - 0.08
+            self._box(span.start, span.end, top - 0.84, top, f'class="task {style}"', tip, 1)
+        if spans:
+            self._name(style, name)
+
+    def figure(self, title: str, caption: str = "") -> str:
+        return (
+            f"<figure><h3>{escape(title)}</h3><p class=legend>{''.join(self._legend)}</p>"
+            f'<svg viewBox="0 0 {self._width} {self._height}" role="img" '
+            f'aria-label="{escape(title)}">{"".join(self._marks)}</svg>'
+            f"<figcaption>{escape(caption)}</figcaption></figure>"
+        )
+
+    def _x(self, value: float) -> float:
+        return round(_LEFT + self._x_axis.fraction(value) * (self._width - _LEFT - _RIGHT), 1)
+
+    def _y(self, value: float) -> float:
+        ground = self._height - _BOTTOM
+        return round(ground - self._y_axis.fraction(value) * (ground - _TOP), 1)
+
+    def _across(self, y: float) -> str:
+        return f"M{_LEFT} {self._y(y)}H{self._width - _RIGHT}"
+
+    def _name(self, style: str, name: str) -> None:
+        self._legend.append(f'<span><i class="{style}"></i>{escape(name)}</span>')
+
+    def _text(self, x: float, y: float, text: str, anchor: str = "middle", style: str = "") -> None:
+        self._marks.append(
+            f'<text x="{x:g}" y="{y:g}" class="{anchor} {style}">{escape(text)}</text>'
+        )
+
+    def _box(
+        self,
+        left: float,
+        right: float,
+        low: float,
+        high: float,
+        attributes: str,
+        tip: str,
+        least_width: float = 0,
+    ) -> None:
+        x, y = self._x(left), self._y(high)
+        width = max(self._x(right) - x, least_width)
+        self._marks.append(
+            f'<rect {attributes} x="{x}" y="{y}" width="{width:.1f}" '
+            f'height="{self._y(low) - y:.1f}"><title>{escape(tip)}</title></rect>'
+        )

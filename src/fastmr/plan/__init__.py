@@ -1,0 +1,1 @@
+"""From a job and its input to stages: value order, and the budget of cores and memory."""

@@ -1,0 +1,120 @@
+"""Sharing out a run's cores and memory. None of this can change the bytes that it writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fastmr.errors import JobError
+from fastmr.formats.source import Source, Split
+from fastmr.plan.machine import usable_cores, usable_memory
+from fastmr.plan.plan import Plan, Steps
+from fastmr.sizes import parse_size, size_text
+from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.storage import is_url
+
+MB = 1 << 20
+
+_DEFAULT_SHARE = 0.6
+_INTERPRETER = 48 * MB  # Python, fastmr and its pool of blocks, in each process.
+_ARROW = 128 * MB  # pyarrow and NumPy, once loaded, with Arrow's own pool.
+_NUMBA = 176 * MB  # With LLVM at work.
+_RUN_NOTE = 600  # What is remembered of each map's run for each reducer.
+_PACKING = 8  # How many times larger a compressed file may well turn out.
+_STREAMING = 8 * MB  # The blocks that one thread has in hand while it reads, merges or writes.
+_SORT_BUFFER_COST = 2  # Of sorting one, for each of its bytes, when records are tiny.
+_LARGEST_TABLE = 512 * MB  # Larger ones gain little, and take too long to answer Ctrl-C.
+_SMALL_INPUT = 6 * MB  # Done sooner than more workers could start.
+_SMALL_SHUFFLE = 400_000  # Records.
+
+
+class Share(NamedTuple):
+    """What one task may use."""
+
+    threads: int
+    memory: int  # For each thread.
+    block_size: int  # Of runs on disk, and so of a merge's buffers.
+
+    @property
+    def table_size(self) -> int:
+        """Of a fold table or a spill: sorting it takes as much again, and more."""
+        return min(max(self.memory - _STREAMING, 4 * MB) * 2 // 5, _LARGEST_TABLE)
+
+    @property
+    def fan_in(self) -> int:
+        """How many runs on disk a merge may have open."""
+        return max(2, self.threads * self.memory // (4 * self.block_size))
+
+
+def library_memory(steps: Steps, source: Source) -> int:
+    """What the large libraries that a job loads will take in each of its processes."""
+    needs_arrow = (
+        steps.mapper.needs_arrow
+        or steps.output_format != "text"
+        or any(is_url(path) or path.lower().endswith((".zst", ".parquet")) for path in source.paths)
+    )
+    reducer = steps.reducer
+    needs_numba = isinstance(reducer, MetricReducer) and reducer.needs_whole_groups(None)
+    return _ARROW * needs_arrow + _NUMBA * needs_numba
+
+
+class Budget:
+    """The limit, less what each process costs and the runs kept in memory, goes to the workers."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        size: int,
+        workers: int | None,
+        memory: int | str | None,
+        splits: Sequence[Split] = (),
+        libraries: int = 0,
+    ) -> None:
+        if workers is not None and (not isinstance(workers, int) or workers < 1):
+            raise JobError(f"workers must be a whole number above 0, not {workers!r:.40}")
+        self.limit = int(usable_memory() * _DEFAULT_SHARE) if memory is None else parse_size(memory)
+        self.workers = workers or usable_cores()
+        # A command takes its own time, however little it reads, and its thread costs nothing.
+        runs = {plan.map_runs, plan.reducer.runs}
+        self._is_chosen = workers is not None or ("command" in runs and "python" not in runs)
+        self._keeps_processes = plan.map_runs == "python"  # They outlast the map phase.
+        self._size = size
+        packed = sum(split.length for split in splits if split.file and split.file.codec)
+        maps = len(splits) if plan.follows_hadoop or plan.map_runs != "native" else 0
+        self._runs = 8 + maps + (size + _PACKING * packed) // (32 * MB)  # Of one reducer, or so.
+        self._sort_cost = _SORT_BUFFER_COST * plan.sort_buffer.size if plan.follows_hadoop else 0
+        needed = _INTERPRETER + libraries + _STREAMING + self._sort_cost
+        if memory is None:  # Only a limit that was asked for is a reason to refuse.
+            self.limit = max(self.limit, needed)
+        if self.limit < needed:
+            raise JobError(
+                f"a memory limit of {size_text(self.limit)} is too small: this job needs "
+                f"{-(-needed // MB)} MB",
+                "raise --memory (memory=)"
+                + (", or lower mapreduce.task.io.sort.mb" if self._sort_cost else ""),
+            )
+        notes = min(_RUN_NOTE * self._runs * plan.num_reducers, (self.limit - needed) // 2)
+        spare = self.limit - needed - notes
+        self.for_runs = spare // 2 if spare > 2048 * MB else spare // 16  # The rest go to disk.
+        self._process = _INTERPRETER + libraries + notes
+        self._working = self.limit - self._process - self.for_runs
+
+    def map_workers(self, in_processes: bool) -> int:
+        is_small = self._size < _SMALL_INPUT and not self._is_chosen
+        each = 2 * _STREAMING + self._sort_cost + self._worker_cost(in_processes)
+        return 1 if is_small else max(1, min(self.workers, self._working // each))
+
+    def reduce_workers(self, records: int, in_processes: bool) -> int:
+        is_small = records < _SMALL_SHUFFLE // (1 if in_processes else 8) and not self._is_chosen
+        each = 4 * _STREAMING + self._worker_cost(in_processes)
+        return 1 if is_small else max(1, min(self.workers, self._working // each))
+
+    def share(self, workers: int, tasks: int, in_processes: bool) -> Share:
+        at_once = max(1, min(workers, tasks))
+        memory = self._working // workers - (self._worker_cost(in_processes) if workers > 1 else 0)
+        memory = max(memory, _STREAMING)
+        block_size = min(max(memory // (8 * self._runs), 4 << 10), 480 << 10)
+        return Share(workers // at_once, memory, block_size)
+
+    def _worker_cost(self, in_processes: bool) -> int:
+        return self._process if in_processes or self._keeps_processes else 0

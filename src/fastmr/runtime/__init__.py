@@ -1,0 +1,1 @@
+"""Running stages: the scheduler, its tasks, and the threads and processes that take them."""

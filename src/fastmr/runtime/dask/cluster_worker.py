@@ -1,0 +1,193 @@
+"""What runs on a cluster's workers. They keep nothing between tasks, so any may be lost."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from distributed import get_worker
+
+import fastmr
+from fastmr import storage
+from fastmr.errors import FastMRError, JobError, clipped
+from fastmr.formats.output import Destination
+from fastmr.formats.source import Split, WrongGuess
+from fastmr.plan.budget import Share
+from fastmr.plan.machine import usable_memory
+from fastmr.plan.plan import Plan
+from fastmr.runtime.dask.parcel import Parcel, packed, unpacked
+from fastmr.runtime.map_task import MapOutput, MapTask
+from fastmr.runtime.reduce_task import ReduceOutput, ReduceTask
+from fastmr.shuffle.run_file import RunFile, write_run_file
+from fastmr.shuffle.runs import reducer_inputs
+from fastmr.shuffle.workspace import Workspace
+from fastmr.steps.base import Shuffled
+from fastmr.storage import attempt_path
+from fastmr.storage.scratch import Scratch
+from fastmr.threads import Cancelled, ordered_map
+
+_REPORT_SECONDS = 0.5
+_STOP_SECONDS = 5  # A Python step in one long call cannot be stopped, and is not waited for.
+
+_running: dict[threading.Event, str] = {}  # Each attempt's flag for cancelling it, and its phase.
+_stopped: deque[str] = deque(maxlen=1000)  # A phase's last tasks may arrive after its stop.
+
+
+class Mapping(NamedTuple):
+    """What the map tasks of a phase have in common."""
+
+    plan: Plan
+    share: Share
+    destination: Destination | None
+    folder: str
+
+    def __call__(self, workspace: Workspace, number: int, splits: Sequence[Split]) -> MapOutput:
+        plan, share = self.plan, self.share
+        output = MapTask(plan, number, splits, share, workspace, self.destination)()
+        if output.runs:
+            path, as_hadoop = attempt_path(self.folder, "map"), output.orders == {"hadoop"}
+            runs = write_run_file(path, output.runs, plan.num_reducers, as_hadoop, workspace, share)
+            report = output.report._replace(seconds=time.time() - output.report.started)
+            output = output._replace(runs=runs, report=report)
+        if not output.tally.torn_sources():  # Then only its outer edges are of use to the client.
+            edges = {(s.source, s.start) for s in splits}
+            edges ^= {(s.source, s.start + s.length) for s in splits}
+            output.tally.seams = {seam for seam in output.tally.seams if seam[:2] in edges}
+        return output
+
+
+class Reducing(NamedTuple):
+    """What the reduce tasks have in common."""
+
+    plan: Plan
+    share: Share
+    destination: Destination
+    shuffled: Shuffled | None
+    files: Sequence[RunFile]
+
+    def __call__(self, workspace: Workspace, number: int) -> ReduceOutput:
+        is_far = len(self.files) > 1 and storage.is_url(self.files[0].path)
+        found = ordered_map(
+            lambda file: file.run(number, workspace.may_keep),
+            self.files,
+            min(len(self.files), storage.REQUESTS_AT_ONCE) if is_far else 1,
+        )
+        run = reducer_inputs([{number: run} for run in found if run]).get(number)
+        return ReduceTask(
+            self.plan, number, run, self.shuffled, self.share, workspace, self.destination
+        )()
+
+
+class Phase(NamedTuple):
+    name: str  # No other phase, of any job, has it. Progress is logged under it.
+    version: str
+    folder: str
+    common: Parcel  # A call that takes a workspace, and then a task's own arguments.
+    allowance: int  # The bytes of runs that each task may hold in memory.
+    reports: bool
+
+
+class Attempt:
+    """One call for Dask to make. It is opaque, so Dask neither searches it nor logs its URLs."""
+
+    def __init__(self, phase: Phase, number: int, own: Parcel) -> None:
+        self._phase, self._number, self._own = phase, number, own
+        self._advanced = 0
+        self._reported = 0.0
+
+    def run(self) -> tuple[Parcel | Exception, int]:
+        """The output or the fault, and how far the attempt took its phase's progress."""
+        worker, phase = get_worker(), self._phase
+        self._reported, self._advanced = time.monotonic(), 0
+        counting = threading.Lock()
+
+        def advance(amount: int) -> None:
+            with counting:
+                self._advanced += amount
+            if phase.reports and time.monotonic() - self._reported > _REPORT_SECONDS:
+                self._reported = time.monotonic()
+                worker.log_event(phase.name, [self._number, self._advanced])
+
+        with Scratch(worker.local_directory) as scratch:
+            workspace = Workspace(scratch, phase.allowance, advance)
+            _running[workspace.cancelled] = phase.name
+            try:
+                return self._output(workspace, scratch, worker.address), self._advanced
+            except (FastMRError, WrongGuess) as fault:
+                return fault.with_traceback(None), 0
+            except (Exception, SystemExit, Cancelled) as fault:
+                return _unforeseen(fault, worker.address), 0
+            finally:
+                del _running[workspace.cancelled]
+
+    def _output(self, workspace: Workspace, scratch: Scratch, address: str) -> Parcel:
+        phase = self._phase
+        if phase.version != version():  # This worker joined after the others were checked.
+            raise other_version(address, version(), phase.version)
+        if phase.name in _stopped:
+            raise Cancelled
+        call: Callable[..., object] = unpacked(phase.common, scratch.path)
+        return packed(call(workspace, *unpacked(self._own)), phase.folder)
+
+
+def _unforeseen(fault: BaseException, address: str) -> JobError:
+    what = f"{type(fault).__name__}: {clipped(str(fault), 200)}"
+    if isinstance(fault, ImportError):
+        return JobError(
+            f"worker {address} cannot load the job: {what}",
+            "install that module on every worker, or send it with client.upload_file",
+        )
+    error = JobError(f"a task on worker {address} raised {what}")
+    error.traceback = "".join(traceback.format_tb(fault.__traceback__))
+    return error
+
+
+def version() -> str:
+    """Python's too, because functions are sent as bytecode."""
+    return f"fastmr {fastmr.__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
+
+
+def other_version(address: str, theirs: str, ours: str) -> JobError:
+    return JobError(
+        f"worker {address} has {theirs}, but this client has {ours}",
+        "install the same versions on every machine, and restart the workers",
+    )
+
+
+def describe(dask_worker: Any) -> dict[str, Any]:
+    """Clients of any version call this, so its name and the key "version" must stay."""
+    limit = dask_worker.memory_manager.memory_limit or usable_memory()
+    return {"version": version(), "threads": dask_worker.state.nthreads, "memory": limit}
+
+
+async def first_unusable(paths: Sequence[str], mode: int) -> tuple[str, str] | None:
+    """The first path that this worker cannot use as `os.access` means it, and why."""
+    for path in paths:
+        try:
+            if await asyncio.to_thread(storage.status, path) is None:
+                return path, "it does not exist there"
+        except FastMRError as error:
+            return path, error.message.partition("cannot be read: ")[2]
+        if not storage.is_url(path) and not os.access(path, mode):
+            return path, "permission is denied"
+    return None
+
+
+async def stop(phase: str) -> None:
+    """Cancel a phase's attempts, and wait until they have stopped writing."""
+    _stopped.append(phase)
+    deadline = time.monotonic() + _STOP_SECONDS
+    while time.monotonic() < deadline:
+        flags = [flag for flag, name in list(_running.items()) if name == phase]
+        if not flags:
+            return
+        for flag in flags:
+            flag.set()
+        await asyncio.sleep(0.01)

@@ -1,0 +1,52 @@
+"""What a task shares with the job around it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from fastmr._core import Spill
+from fastmr.conf import Conf
+from fastmr.formats.source import Split
+from fastmr.steps.task import Task
+from fastmr.storage import attempt_path
+from fastmr.storage.scratch import Scratch
+
+
+class Workspace:
+    """In another process, only the folder is left: runs go there, and nothing is reported."""
+
+    def __init__(
+        self,
+        folder: Scratch | str,
+        allowance: int = 0,
+        advance: Callable[[int], object] = lambda amount: None,
+    ) -> None:
+        self._folder = folder
+        self._allowance = allowance
+        self._lock = threading.Lock()
+        self.advance = advance
+        self.cancelled = threading.Event()
+        self.spent_spills: list[Spill] = []  # Whose memory later ones can fill again.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workspace, (self.folder,)
+
+    @property
+    def folder(self) -> str:
+        return self._folder if isinstance(self._folder, str) else self._folder.folder
+
+    def new_task(self, conf: Conf, number: int, split: Split | None = None) -> Task:
+        return Task(conf, number, split, self.cancelled, lambda: self.folder)
+
+    def new_path(self, stem: str) -> str:
+        return attempt_path(self.folder, stem)
+
+    def may_keep(self, size: int) -> bool:
+        """Ask to hold `size` bytes of runs in memory until the job ends."""
+        with self._lock:
+            if size > self._allowance:
+                return False
+            self._allowance -= size
+            return True

@@ -1,0 +1,1 @@
+"""Built-in mappers: columns, filters and date keys."""

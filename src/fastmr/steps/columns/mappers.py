@@ -1,0 +1,211 @@
+"""The built-in mappers. No Python runs for each record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from fastmr import _core
+from fastmr._core import Column, Kind
+from fastmr.errors import JobError, clipped
+from fastmr.formats.source import ColumnRef, Reader, Rows, Source, Use, Want
+from fastmr.records.shape import NUMBER_KINDS, Field, Records, Shape, Side
+from fastmr.steps.base import BoundMapper, Demand, MapStep
+from fastmr.steps.columns.dates import Period
+from fastmr.steps.task import Task
+
+Keys: TypeAlias = ColumnRef | Period | Sequence[ColumnRef | Period]
+_Condition: TypeAlias = tuple[ColumnRef | Period, str, object]
+Where: TypeAlias = _Condition | Sequence[_Condition] | Sequence[Sequence[_Condition]]
+
+# Where a column has several uses, the first of these that is among them settles its kind.
+_USES: Sequence[Use] = ("number", "ordered", "real", "natural", "cell")
+
+
+class Columns(MapStep):
+    """Take the key and the value from columns: one or a list, by name or position from 0.
+
+    Columns that a metric names are added to `value`. A key may be a `Day` or a `Month`. `where`
+    keeps the rows that meet all of a list of conditions, such as `[("amount", ">", 20)]`, or any
+    of several such lists.
+    """
+
+    tabular = True
+
+    def __init__(
+        self,
+        key: Keys,
+        value: ColumnRef | Sequence[ColumnRef] | None = None,
+        where: Where | None = None,
+    ) -> None:
+        self.key = _column_list(key, "key")
+        self.value = _column_list(value, "value")
+        self.where = where
+        self._clauses: Sequence[Sequence[Any]] = ()
+        if where is not None:
+            from fastmr.steps.columns.where import read_where
+
+            self._clauses = read_where(where)
+        if not self.key:
+            raise JobError("Columns needs at least one key column")
+
+    def __repr__(self) -> str:
+        where = "" if self.where is None else f", where={self.where!r}"
+        return f"Columns(key={self.key!r}, value={self.value!r}{where})"
+
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        named = [column for column, _ in demand.needs if column is not None]
+        # With no `value`, a position is one in the input.
+        added = [c for c in named if c not in self.value and (isinstance(c, str) or not self.value)]
+        values = [*self.value, *dict.fromkeys(added)]
+        wants = []
+        aliases: dict[ColumnRef | None, int] = {}
+        for position, column in enumerate(values):
+            names: set[ColumnRef | None] = {column if isinstance(column, str) else None}
+            names = (names - {None}) | {position if self.value else column}
+            if len(self.value or values) == 1 and position == 0:
+                names.add(None)
+            uses = {need.use for need in demand.needs if need.column in names}
+            wants.append(Want(column, min(uses or {demand.other_use}, key=_USES.index)))
+            aliases |= dict.fromkeys(names, position)
+        if self._clauses or any(isinstance(column, Period) for column in self.key):
+            from fastmr.steps.columns.refined import Refined
+
+            source = Refined(source, self._clauses)
+        return select_columns(source, [Want(column) for column in self.key], wants, demand, aliases)
+
+
+class IdentityMapper(MapStep):
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        is_table = source.value_columns is None
+        values = source.names() if source.value_columns is None else source.value_columns
+        keys = [Want(column) for column in source.key_columns]
+        reader = source.select(keys)
+        if any(field.kind == Kind.OBJECT for field in reader.fields):
+            from fastmr.steps.python.functions import PythonMapper
+
+            return PythonMapper(_same_pair).bind(source, demand)
+        return select_columns(source, keys, [Want(c) for c in values], demand, quoted=is_table)
+
+
+def _same_pair(key: object, value: object) -> Iterator[tuple[object, object]]:
+    yield key, value
+
+
+def select_columns(
+    source: Source,
+    keys: Sequence[Want],
+    values: Sequence[Want],
+    demand: Demand,
+    aliases: dict[ColumnRef | None, int] | None = None,
+    quoted: bool = True,
+) -> tuple[Reader, BoundMapper]:
+    declared = demand.declared
+    if declared.key and declared.key.kinds == (Kind.TEXT,) and len(keys) > 1:
+        declared = declared._replace(key=None)  # Which is what several columns are anyway.
+    if declared.value and declared.value.kinds == (Kind.NOTHING,) and not values:
+        declared = declared._replace(value=None)
+    wants = [*with_kinds(keys, declared.key, "key"), *with_kinds(values, declared.value, "value")]
+    reader = source.select(wants)
+    key_fields, value_fields = reader.fields[: len(keys)], reader.fields[len(keys) :]
+    require_key_kinds(key_fields)
+    key = Side(key_fields, len(keys) > 1, len(keys) > 1 and not declared.key)
+    value = Side(value_fields, len(values) > 1, aliases=aliases)
+    return reader, _Selection(Shape(key, value, quoted))
+
+
+def require_key_kinds(fields: Sequence[Field]) -> None:
+    for field in fields:
+        if field.kind == Kind.OBJECT:
+            raise JobError(
+                f'the key column "{clipped(field.name)}" holds '
+                f"{clipped(str(field.arrow or 'Python objects of no one type'))}",
+                "a key is text, a number, a boolean, a date or a timestamp: convert the column, "
+                "declare its type in map_types, or use a mapper function",
+            )
+
+
+def as_key(column: Column, field: Field) -> Column:
+    if field.arrow is None or field.kind < Kind.FLOAT32:
+        return column
+    from fastmr.records.arrow import number_key
+
+    return number_key(column, field)
+
+
+def with_kinds(wants: Sequence[Want], declared: Side | None, side: str) -> Sequence[Want]:
+    if declared is None:
+        return wants
+    if len(declared.fields) != len(wants):
+        raise JobError(
+            f"map_types declares {len(declared.fields)} {side} fields, but there are {len(wants)}",
+            "give a tuple of types, one for each column",
+        )
+    return [want._replace(kind=kind) for want, kind in zip(wants, declared.kinds, strict=True)]
+
+
+def _column_list(columns: object, side: str) -> list[Any]:
+    listed = columns if isinstance(columns, (list, tuple)) else [] if columns is None else [columns]
+    for column in listed:
+        is_period = side == "key" and isinstance(column, Period)
+        if not (is_period or isinstance(column, (str, int))) or isinstance(column, bool):
+            raise JobError(f"a {side} column is a name or a position, not {column!r:.60}")
+    return list(listed)
+
+
+class _Selection(BoundMapper):
+    shape: Shape
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+
+    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
+        fields = self.shape.key.fields
+        for columns, size, locate in blocks:
+            keys = list(map(as_key, columns, fields))
+            yield Records(self.shape, keys, columns[len(keys) :], size, locate)
+
+
+class Words(MapStep, BoundMapper):
+    r"""Emit each word of each line, or of each value, with the IntWritable 1.
+
+    By default words are cut at spaces, tabs and line breaks, as in Hadoop's WordCount. With
+    `split=r"\W+"` they are what Java's `split` gives for that pattern, empty first piece and all.
+    """
+
+    shape: Shape
+
+    def __init__(self, split: str | None = None) -> None:
+        if split not in (None, r"\W+"):
+            raise JobError(
+                f'Words can split at whitespace or at r"\\W+", not at {split!r:.60}',
+                "for another pattern, write a mapper function with fastmr.java.split",
+            )
+        self.split = split
+
+    def __repr__(self) -> str:
+        return f"Words(split={self.split!r})"
+
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        columns = source.names() if source.value_columns is None else source.value_columns
+        key, value = demand.declared
+        if len(columns) != 1:
+            raise JobError(f"Words reads one column of text, but the input has {len(columns)}")
+        kinds = value.kinds if value else (Kind.INT32,)
+        if (key and key.kinds != (Kind.TEXT,)) or len(kinds) > 1 or kinds[0] not in NUMBER_KINDS:
+            raise JobError("the map_types of Words must be Text and a type of number")
+        bound = Words(self.split)
+        bound.shape = Shape(Side((Field("word", Kind.TEXT),)), Side((Field("count", kinds[0]),)))
+        return source.select([Want(columns[0], kind=Kind.TEXT)]), bound
+
+    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
+        ones = Column.counting(0)
+        for (lines,), _, _ in blocks:
+            if not self.split and not _core.holds_utf8(lines):  # Java decodes, and so replaces.
+                from fastmr.java import decode
+
+                lines = Column.of(Kind.TEXT, (decode(line or "") for line in lines.to_list()))
+            words = _core.split_words(lines, self.split is not None)
+            if len(ones) <= len(words):
+                ones = _core.cast(Column.counting(2 * len(words), 1, 0), self.shape.value.kinds[0])
+            yield Records(self.shape, [words], [ones.slice(0, len(words))], len(words))

@@ -1,0 +1,140 @@
+"""One life of a command within a task: what it is told, and how its end is judged."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from fastmr.errors import JobError, clipped
+from fastmr.records.shape import Records
+from fastmr.steps.command.child import Child, whole_lines
+from fastmr.steps.command.launch import Program, as_uri
+from fastmr.steps.command.reporter import Reporter
+from fastmr.steps.task import Task
+from fastmr.storage import is_url, write_error
+from fastmr.threads import read_ahead
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+# Hadoop's write buffer and its pipe can hide this much unread input. More always fails there.
+_FORGIVEN_BYTES = (128 + 64) << 10
+_MAY_STOP_AFTER = "stream.minRecWrittenToEnableSkip_"
+
+
+class CommandRun:
+    def __init__(self, program: Program, role: str, task: Task) -> None:
+        self._program = program
+        self._role = role
+        self._task = task
+        self._name = f"{'map' if task.is_map else 'reduce'} task {task.number}"
+        self._reporter = Reporter(
+            task.conf.get("stream.stderr.reporter.prefix", "reporter:"),
+            self._echo if task.conf.flag("stream.verbose", False) else None,
+        )
+
+    def records(
+        self, blocks: Iterator[Buffer], cut: Callable[[bytes], Records]
+    ) -> Iterator[Records]:
+        """Feed the command `blocks` of lines, and `cut` what it writes into records."""
+        with closing(read_ahead(blocks)) as ready:
+            yield from self._records(ready, cut)
+
+    def _records(
+        self, blocks: Iterator[Buffer], cut: Callable[[bytes], Records]
+    ) -> Iterator[Records]:
+        written = 0
+        for lines in self._run(blocks):
+            records = cut(lines)
+            written += records.size
+            yield records
+        sizes = accumulate((memoryview(block).nbytes for block in blocks), initial=self._unread)
+        may_stop = self._role == "mapper" and written >= self._task.conf.integer(
+            _MAY_STOP_AFTER, sys.maxsize
+        )
+        for unread in sizes:  # To the end, which the input's counters need too.
+            if unread > _FORGIVEN_BYTES and not may_stop:
+                raise self._failure(
+                    "ended without reading all of its input",
+                    "Hadoop fails such a task too: read to the end, as sed -n 1,10p does",
+                )
+        for (group, name), amount in self._reporter.counters.items():
+            self._task.tally.count(f"{group}/{name}", amount)
+        self._task.status = self._reporter.status or self._task.status
+        self._task.log += self._reporter.tail
+
+    def with_no_input(self) -> None:
+        """Hadoop starts a reducer that has no input, and heeds nothing but its exit status."""
+        self._role += ", which had no input,"
+        for _ in self._run(iter(())):
+            pass
+
+    def _run(self, blocks: Iterator[Buffer]) -> Iterator[bytes]:
+        task = self._task
+        conf = task.conf.updated(_task_properties(task))
+        with (
+            self._new_folder() as folder,
+            Child(partial(self._program.start, folder, conf)) as child,
+        ):
+            pieces = child.exchange(blocks, self._reporter.read, task.stop_if_cancelled)
+            yield from whole_lines(pieces)
+            self._reporter.finish()
+            self._unread = child.take_unread()
+            if child.status and conf.flag("stream.non.zero.exit.is.failure", True):
+                raise self._failure(_ending(child.status), self._program.hint_after_failure())
+
+    def _new_folder(self) -> tempfile.TemporaryDirectory[str]:
+        parent = self._task.temp_folder()
+        try:
+            return tempfile.TemporaryDirectory(
+                prefix="task-",
+                dir=None if parent is None or is_url(parent) else parent,
+                ignore_cleanup_errors=True,
+            )
+        except OSError as error:
+            raise write_error(error, parent or tempfile.gettempdir(), temporary=True) from None
+
+    def _failure(self, what: str, hint: str | None) -> JobError:
+        task, reporter = self._task, self._reporter
+        where = self._name
+        if task.split and task.split.file:
+            where += f" ({task.split.file.name}, from byte {task.split.start:,})"
+        lines = [f"{where}: the {self._role} {what}: {clipped(self._program.command, 200)}"]
+        if reporter.status:
+            lines.append(f"  status: {clipped(reporter.status, 200)}")
+        lines += [f"  stderr: {clipped(line.expandtabs(), 300)}" for line in reporter.tail]
+        return JobError("\n".join(lines), hint)
+
+    def _echo(self, line: str) -> None:
+        sys.stderr.write(f"{self._name}: {clipped(line.expandtabs(), 1000)}\n")
+
+
+def _ending(status: int) -> str:
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"failed with exit status {status}"
+
+
+def _task_properties(task: Task) -> dict[str, object]:
+    job = "local0_0001"  # The same in every run, so that it cannot make two runs differ.
+    name = f"{job}_{'m' if task.is_map else 'r'}_{task.number:06}"
+    properties: dict[str, object] = {
+        "mapreduce.job.id": f"job_{job}",
+        "mapreduce.task.id": f"task_{name}",
+        "mapreduce.task.attempt.id": f"attempt_{name}_0",
+        "mapreduce.task.partition": task.number,
+        "mapreduce.task.ismap": task.is_map,
+    }
+    if task.split and task.input_path:
+        properties |= {
+            "mapreduce.map.input.file": as_uri(task.input_path),
+            "mapreduce.map.input.start": task.split.start,
+            "mapreduce.map.input.length": task.split.length,
+        }
+    return properties

@@ -1,0 +1,151 @@
+"""A program as a mapper, combiner or reducer, speaking Hadoop Streaming's lines."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+
+from fastmr import _core
+from fastmr._core import Buffer, Column, Kind
+from fastmr._key_fields import cut_lines
+from fastmr.conf import Conf
+from fastmr.errors import JobError, clipped
+from fastmr.formats.source import Reader, Rows, Source, Want
+from fastmr.records.schema import Schema
+from fastmr.records.shape import TEXT_KINDS, Records, Shape, side_of
+from fastmr.steps.base import BoundMapper, Demand, MapStep, ReduceStep, Shuffled, Stretch
+from fastmr.steps.command.launch import Program
+from fastmr.steps.command.run import CommandRun
+from fastmr.steps.task import Task
+
+_TEXT = Shape(side_of("key", [Kind.TEXT]), side_of("value", [Kind.TEXT]))
+_KEY_ONLY = _TEXT._replace(value=side_of("value", [Kind.NOTHING]))
+
+
+class Command(MapStep, ReduceStep):
+    """A program that reads lines on its standard input and writes `key<TAB>value` lines.
+
+    It runs once for each task, with no shell, in a folder of its own. That holds links to what is
+    in the present folder, and to `files`, which maps names to paths. `env` adds to its environment.
+    The job's `stream.*` properties choose separators and key fields, as in Hadoop Streaming.
+
+    >>> from fastmr import Job
+    >>> list(Job(Command("tr a-z A-Z"), Command("uniq")).run([("tea", "hot"), ("tea", "hot")]))
+    [('TEA', 'HOT')]
+    """
+
+    runs = "command"
+    stateless = False
+
+    def __init__(
+        self,
+        command: str,
+        *,
+        files: Mapping[str, str | os.PathLike[str]] | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self._program = Program(command, files or {}, env or {})
+
+    def __repr__(self) -> str:
+        return f"Command({self._program.command!r})"
+
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        if any(side and side.kinds != (Kind.TEXT,) for side in demand.declared):
+            raise JobError(f"{self!r:.200} writes Text, so no other types can be declared for it")
+        is_numbered = source.key_columns == (None,) or source.names() == ("offset", "line")
+        keys = () if _ignores_key(demand.conf, is_numbered) else source.key_columns
+        values = source.names() if source.value_columns is None else source.value_columns
+        reader = source.select([Want(column) for column in (*keys, *values)])
+        return reader, _CommandMapper(self._program, _Protocol(demand.conf, "map"), len(keys))
+
+    def output_shape(self, shape: Shape) -> Shape:
+        return _TEXT
+
+    def reduce(
+        self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
+    ) -> Iterator[Records]:
+        return self._reduce("reducer", stretches, shuffled and shuffled.schema, task)
+
+    def combine(
+        self, stretches: Iterator[Stretch], schema: Schema, task: Task
+    ) -> Iterator[Records]:
+        if schema.shape.key.kinds not in [(kind,) for kind in TEXT_KINDS]:
+            raise JobError(
+                f"{self!r:.200} writes keys of Text, so it can combine no others",
+                "make the mapper's key one str",
+            )
+        return self._reduce("combiner", stretches, schema, task)
+
+    def _reduce(
+        self, role: str, stretches: Iterator[Stretch], schema: Schema | None, task: Task
+    ) -> Iterator[Records]:
+        protocol, run = _Protocol(task.conf, "reduce"), CommandRun(self._program, role, task)
+        first = next(stretches, None)
+        if first is None or schema is None:
+            run.with_no_input()
+            return
+        batches = (schema.records(stretch.gather()) for stretch in chain([first], stretches))
+        lines = (protocol.lines(records.keys, records.values) for records in batches)
+        yield from run.records(lines, protocol.records)
+
+
+class _CommandMapper(BoundMapper):
+    runs = "command"
+    stateless = False
+
+    def __init__(self, program: Program, protocol: _Protocol, key_columns: int) -> None:
+        self.shape = protocol.shape
+        self._program = program
+        self._protocol = protocol
+        self._key_columns = key_columns
+
+    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
+        protocol, cut = self._protocol, self._key_columns
+        lines = (protocol.lines(rows.columns[:cut], rows.columns[cut:]) for rows in blocks)
+        return CommandRun(self._program, "mapper", task).records(lines, protocol.records)
+
+
+class _Protocol:
+    """How records become a command's lines, and its lines records. `phase` is map or reduce."""
+
+    def __init__(self, conf: Conf, phase: str) -> None:
+        self._input_separator = conf.separator(f"stream.{phase}.input.field.separator")
+        self._output_separator = conf.separator(f"stream.{phase}.output.field.separator")
+        self._key_fields = max(1, conf.integer(f"stream.num.{phase}.output.key.fields", 1))
+        self._sends_keys_only = _is_key_only(conf, f"stream.{phase}.input")
+        self.shape = _KEY_ONLY if _is_key_only(conf, f"stream.{phase}.output") else _TEXT
+
+    def lines(self, keys: Iterable[Column], values: Iterable[Column]) -> Buffer:
+        return _core.format_lines(
+            keys, () if self._sends_keys_only else values, self._input_separator
+        )
+
+    def records(self, lines: bytes) -> Records:
+        is_key_only = self.shape == _KEY_ONLY
+        keys, values = cut_lines(
+            lines, self._output_separator, 0 if is_key_only else self._key_fields
+        )
+        if is_key_only:
+            values = Column.counting(len(keys), 0, 0, Kind.NOTHING)
+        return Records(self.shape, [keys], [values], len(keys))
+
+
+def check_properties(conf: Conf) -> None:
+    """Refuse now the settings that a reducer would otherwise refuse after the whole map phase."""
+    _Protocol(conf, "reduce")
+
+
+def _ignores_key(conf: Conf, default: bool) -> bool:
+    wants_key = _is_key_only(conf, "stream.map.input")
+    return not wants_key and conf.flag("stream.map.input.ignoreKey", default)
+
+
+def _is_key_only(conf: Conf, name: str) -> bool:
+    kind = conf.get(name, "text").lower()
+    if kind not in ("text", "keyonlytext"):
+        raise JobError(
+            f"fastmr cannot honour {name}={clipped(kind)}",
+            "commands read and write lines: use text or keyonlytext",
+        )
+    return kind == "keyonlytext"

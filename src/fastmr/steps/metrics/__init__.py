@@ -1,0 +1,1 @@
+"""Metrics, and the reducer that works them out."""

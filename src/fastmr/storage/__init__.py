@@ -1,0 +1,203 @@
+"""Files by path or URL: listing, reading by ranges, and writing.
+
+Local paths are served here. URLs go to `remote`, which is imported only when one is met.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol, Self
+
+from fastmr.errors import InputError, OutputError, printable
+
+if TYPE_CHECKING:
+    from fastmr.storage.remote import Upload
+
+Writable = bytearray | memoryview
+
+REQUESTS_AT_ONCE = 16  # To remote storage.
+USER_INFO = "[^/?]*@|[^/:@?]*:[^@]*@"  # After a URL's scheme. A password may hold slashes.
+
+
+class Entry(NamedTuple):
+    """What stands at a path. A "stream" can be read only once, as a pipe can."""
+
+    path: str
+    kind: Literal["file", "folder", "stream"]
+    size: int
+
+
+class Ranges(Protocol):
+    """An open file that any number of threads may read at once."""
+
+    def read_into(self, buffer: Writable, offset: int) -> int:
+        """Fill `buffer` from `offset`, and return the count: short only at the file's end."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *exception: object) -> None: ...
+
+
+def is_url(path: str) -> bool:
+    return "://" in path and path.partition("://")[0].replace("+", "").isalnum()
+
+
+def split_query(path: str) -> tuple[str, str]:
+    """Part a URL from its options. A local path has none.
+
+    >>> split_query("s3://sales/march?region=eu-west-1")
+    ('s3://sales/march', '?region=eu-west-1')
+    """
+    location, mark, query = path.partition("?") if is_url(path) else (path, "", "")
+    return location, mark + query
+
+
+def join(folder: str, name: str) -> str:
+    location, query = split_query(folder)
+    return os.path.join(location, name) + query
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it, once links are followed."""
+    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")
+
+
+def folder_of(path: str) -> str:
+    location, query = split_query(path)
+    return os.path.dirname(location) + query
+
+
+def base_name(path: str) -> str:
+    return split_query(path)[0].rstrip("/").rpartition("/")[2]
+
+
+def name_of(path: str) -> str:
+    """The path as a message may show it.
+
+    >>> name_of("s3://key:secret@sales/march.csv?region=eu-west-1")
+    's3://sales/march.csv'
+    """
+    if is_url(path):
+        path = split_query(re.sub(f"://(?:{USER_INFO})", "://", path, count=1))[0]
+    return printable(path)
+
+
+def read_error(error: OSError, path: str) -> InputError:
+    return InputError(f"{name_of(path)}: cannot be read: {error.strerror or error}")
+
+
+def write_error(error: OSError, path: str, *, temporary: bool = False) -> OutputError:
+    """The error for a failed write to an output or, if `temporary`, to a scratch file."""
+    remedy = "pass another folder as --temp-dir (temp_dir=)" if temporary else "write elsewhere"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        remedy = f"free some space on that disk, or {remedy}"
+    return OutputError(f"{name_of(path)}: cannot be written: {error.strerror or error}", remedy)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    """Raise a failure to write an output as an OutputError."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has all it wants, as after `| head`.
+    except OSError as error:
+        raise write_error(error, path) from None
+
+
+def status(path: str) -> Entry | None:
+    """What stands at `path`, following links, or None if nothing does."""
+    if is_url(path):
+        from fastmr.storage import remote
+
+        return remote.status(path)
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    except OSError as error:
+        raise read_error(error, path) from None
+    if stat.S_ISDIR(found.st_mode):
+        return Entry(path, "folder", 0)
+    # These look regular, but mean another file in each process or misstate their size.
+    is_fleeting = path.startswith(("/dev/stdin", "/dev/fd/", "/proc/"))
+    is_file = stat.S_ISREG(found.st_mode) and not is_fleeting
+    return Entry(path, "file" if is_file else "stream", found.st_size)
+
+
+def children(folder: str) -> dict[str, Entry | None]:
+    """The entries of a folder by name, in the order of their bytes. A broken link is None."""
+    if is_url(folder):
+        from fastmr.storage import remote
+
+        return remote.children(folder)
+    try:
+        names = sorted(os.listdir(folder or "."), key=os.fsencode)
+    except OSError as error:
+        raise read_error(error, folder) from None
+    return {name: status(os.path.join(folder, name)) for name in names}
+
+
+def open_ranges(path: str) -> Ranges:
+    """Open a file for reading at any offset. Failures are raised as InputError."""
+    if is_url(path):
+        from fastmr.storage import remote
+
+        return remote.RemoteRanges(path)
+    return _LocalRanges(path)
+
+
+def copy_file(path: str, write: Callable[[Any], object]) -> None:
+    with open_ranges(path) as file:
+        offset = 0
+        while count := file.read_into(piece := bytearray(1 << 20), offset):
+            del piece[count:]
+            write(piece)
+            offset += count
+
+
+def create(path: str) -> BinaryIO | Upload:
+    """Open a file for writing from its start. Failures are raised as OSError."""
+    if is_url(path):
+        from fastmr.storage import remote
+
+        return remote.Upload(path)
+    return open(path, "wb")
+
+
+class _LocalRanges:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        try:
+            self._descriptor = os.open(path, os.O_RDONLY)
+        except OSError as error:
+            raise read_error(error, path) from None
+
+    def read_into(self, buffer: Writable, offset: int) -> int:
+        view = memoryview(buffer).cast("B")
+        filled = 0
+        try:
+            while filled < len(view):
+                count = os.preadv(self._descriptor, [view[filled:]], offset + filled)
+                if not count:
+                    break
+                filled += count
+        except OSError as error:
+            raise read_error(error, self._path) from None
+        return filled
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        os.close(self._descriptor)
+
+
+def attempt_path(folder: str, stem: str) -> str:
+    """A path that no other attempt, in any process, will use."""
+    return join(folder, f"{stem}.{os.urandom(8).hex()}")

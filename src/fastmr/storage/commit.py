@@ -1,0 +1,227 @@
+"""Output that appears whole or not at all.
+
+PARENT/.fastmr-RANDOM/attempts/   tasks write here
+PARENT/.fastmr-RANDOM/accepted/   winning attempts; one rename makes this the output folder
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Self
+
+from fastmr.errors import OutputError
+from fastmr.storage import is_url, is_within, name_of, writing
+from fastmr.storage.scratch import PrivateFolder
+from fastmr.storage.writer import sync_files
+
+SUCCESS = "_SUCCESS"
+_PART = r"(.+-[mr]|part)-\d{5,}(\.(gz|bz2|deflate|zst|parquet))?"
+
+
+class Committer(ABC):
+    """A job's output folder. Making one only checks; leaving it uncommitted leaves nothing."""
+
+    staging: str  # Where tasks write, once it has been entered.
+    nearby: str  # A place for temporary files, in the same storage.
+
+    def __init__(self, path: str, overwrite: bool, inputs: Sequence[str] = ()) -> None:
+        self.path = path
+        self._overwrite = overwrite
+        self.spare(inputs)
+
+    def spare(self, inputs: Sequence[str]) -> None:
+        """Refuse to replace a folder that holds any of these."""
+        self._inputs = inputs
+        self._check_target()
+
+    @abstractmethod
+    def __enter__(self) -> Self: ...
+
+    @abstractmethod
+    def __exit__(self, *exception: object) -> None: ...
+
+    def accept(self, attempt_path: str, name: str) -> None:
+        """Make a finished file in `staging` the output's file `name`, which may hold folders."""
+        if {"", ".", ".."} & set(name.split("/")):
+            raise OutputError(f'"{name_of(name)}" cannot be the name of a file in the output')
+        self._take(attempt_path, name)
+
+    @abstractmethod
+    def commit(self, mark_success: bool = True) -> list[str]:
+        """Put the accepted files in place, and return their paths."""
+
+    def _check_target(self) -> bool:
+        """Return whether there is an earlier output to replace. Refuse whatever else is there."""
+        if not self._exists():
+            return False
+        name = name_of(self.path)
+        if not self._overwrite:
+            raise OutputError(
+                f"{name}: already exists",
+                "choose a new output folder, or pass --overwrite (overwrite=True) to replace an "
+                "earlier job's output",
+            )
+        with writing(self.path):
+            objection = self._objection_to_replacing()
+        if objection:
+            raise OutputError(
+                f"{name}: will not be overwritten, because {objection}",
+                "choose a new output folder",
+            )
+        return True
+
+    @abstractmethod
+    def _take(self, attempt_path: str, name: str) -> None: ...
+
+    @abstractmethod
+    def _exists(self) -> bool: ...
+
+    @abstractmethod
+    def _objection_to_replacing(self) -> str | None: ...
+
+
+def output_folder(path: str | os.PathLike[str], overwrite: bool) -> Committer:
+    path = _without_scheme(os.fspath(path))
+    if not is_url(path):
+        return OutputFolder(path, overwrite=overwrite)
+    from fastmr.storage.url_commit import UrlOutputFolder
+
+    return UrlOutputFolder(path, overwrite=overwrite)
+
+
+class OutputFolder(Committer):
+    def __init__(
+        self, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Sequence[str] = ()
+    ) -> None:
+        if not os.fspath(path):
+            raise OutputError("the output folder's name is empty")
+        self._target = os.path.realpath(path)
+        self.nearby = os.path.dirname(self._target)
+        while not os.path.isdir(self.nearby):
+            self.nearby = os.path.dirname(self.nearby)
+        self._names: set[str] = set()
+        self._new_parents: list[str] = []
+        self._work: PrivateFolder | None = None
+        super().__init__(os.fspath(path), overwrite, inputs)
+
+    def __enter__(self) -> Self:
+        parent = missing = os.path.dirname(self._target)
+        while not os.path.lexists(missing):
+            self._new_parents.append(missing)
+            missing = os.path.dirname(missing)
+        try:
+            with writing(self.path):
+                if self._new_parents:
+                    os.makedirs(parent, exist_ok=True)
+                self._work = PrivateFolder(parent)
+                self.staging = os.path.join(self._work.path, "attempts")
+                self._accepted = os.path.join(self._work.path, "accepted")
+                os.mkdir(self.staging)
+                os.mkdir(self._accepted)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._work is not None:
+            self._work.remove()
+        for parent in self._new_parents:
+            with suppress(OSError):  # It holds the output, or something of someone else's.
+                os.rmdir(parent)
+
+    def _take(self, attempt_path: str, name: str) -> None:
+        with writing(self.path):
+            if "/" in name:
+                os.makedirs(os.path.join(self._accepted, os.path.dirname(name)), exist_ok=True)
+            os.rename(attempt_path, os.path.join(self._accepted, name))
+        self._names.add(name)
+
+    def commit(self, mark_success: bool = True) -> list[str]:
+        """Sync the accepted files, move them into place at once, and return their paths."""
+        names = sorted(self._names)
+        with writing(self.path):
+            if mark_success:
+                os.close(os.open(os.path.join(self._accepted, SUCCESS), os.O_CREAT, 0o666))
+            folders = sorted({"", *map(os.path.dirname, names)})
+            sync_files([os.path.join(self._accepted, name) for name in names + folders])
+            self._move_into_place()
+        with suppress(OSError):  # The output stands; its parent need not even be readable.
+            sync_files([os.path.dirname(self._target)])
+        return [os.path.join(self.path, name) for name in names]
+
+    def _move_into_place(self) -> None:
+        while not self._check_target():
+            try:
+                # A rename never replaces a folder with files in it, so one racing job wins.
+                os.rename(self._accepted, self._target)
+                return
+            except OSError as error:
+                if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
+                    raise
+        _exchange(self._accepted, self._target)
+
+    def _exists(self) -> bool:
+        return os.path.lexists(self._target)
+
+    def _objection_to_replacing(self) -> str | None:
+        if not os.path.isdir(self._target):
+            return "it is not a folder"
+        if os.path.ismount(self._target) or os.path.samefile(self._target, "."):
+            return "it is a mount point or the working folder"
+        for path in self._inputs:
+            if is_within(_without_scheme(path), self._target):
+                return f"it holds the input {name_of(path)}"
+        is_marked = os.path.isfile(os.path.join(self._target, SUCCESS))
+        stranger = next(_foreign_files(self._target, is_marked), None)
+        if stranger is None:
+            return None
+        return f"it holds {name_of(os.path.relpath(stranger, self._target))}, which no job wrote"
+
+
+def _without_scheme(path: str) -> str:
+    if not path.startswith("file://"):
+        return path
+    from fastmr.storage.remote import local_path
+
+    return local_path(path)
+
+
+def _foreign_files(folder: str, is_marked: bool) -> Iterator[str]:
+    """Whatever is not a job's. Only _SUCCESS vouches for subfolders and renamed parts."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_dir(follow_symlinks=False) and is_marked and os.listdir(entry):
+            yield from _foreign_files(entry.path, is_marked)
+            continue
+        if not (entry.is_file(follow_symlinks=False) and is_job_file(entry.name, is_marked)):
+            yield entry.path
+
+
+def is_job_file(name: str, is_marked: bool) -> bool:
+    name = re.sub(r"^\.(.+)\.crc$", r"\1", name)  # Hadoop's checksum of that file.
+    is_part = re.fullmatch(_PART, name) and (is_marked or name.startswith("part-"))
+    return bool(is_part) or name == SUCCESS
+
+
+def _exchange(new: str, target: str) -> None:
+    """Put `new` in the place of `target`, and the old folder beside or in the place of `new`."""
+    import ctypes
+
+    at_cwd, rename_exchange = -100, 2
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    paths = (at_cwd, os.fsencode(new), at_cwd, os.fsencode(target))
+    if renameat2 and renameat2(*paths, rename_exchange) == 0:
+        return
+    # Without an atomic exchange there is a moment with no output, but never one with half.
+    try:
+        os.rename(target, f"{new}.old")
+        os.rename(new, target)
+    except BaseException:
+        with suppress(OSError):
+            os.rename(f"{new}.old", target)
+        raise

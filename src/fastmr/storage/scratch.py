@@ -1,0 +1,146 @@
+"""Private folders that go when their job ends, or with the next job if theirs was killed."""
+
+from __future__ import annotations
+
+import _thread
+import fcntl
+import itertools
+import os
+from contextlib import suppress
+from typing import Self
+
+from fastmr.errors import OutputError
+from fastmr.storage import is_url, join, name_of, write_error
+
+_PREFIX = ".fastmr-"
+_LOCK = "owner.lock"
+
+_swept: set[str] = set()
+
+
+class PrivateFolder:
+    """A new folder in `parent` that only this user can enter.
+
+    Its owner locks a file inside it. The system drops that lock however the process ends, so a
+    folder whose lock file can be locked is abandoned, and no other folder is ever taken to be.
+    """
+
+    def __init__(self, parent: str) -> None:
+        clear_abandoned(parent)
+        self.path = os.path.join(parent, _PREFIX + os.urandom(8).hex())
+        lock = os.path.join(self.path, _LOCK)
+        self._lock: int | None = None
+        os.mkdir(self.path, 0o700)
+        try:
+            self._lock = os.open(f"{lock}.new", os.O_RDWR | os.O_CREAT, 0o600)
+            with suppress(OSError):  # On a file system without locks, nothing is cleared.
+                fcntl.flock(self._lock, fcntl.LOCK_EX)
+                os.rename(f"{lock}.new", lock)  # It is never seen unlocked under this name.
+        except BaseException:
+            self.remove()
+            raise
+
+    def remove(self) -> None:
+        _remove_tree(self.path)
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+            with suppress(OSError):  # NFS keeps a deleted file in its folder until it is closed.
+                os.rmdir(self.path)
+
+
+def clear_abandoned(parent: str) -> None:
+    """Remove the private folders that this user's killed jobs left in `parent`."""
+    try:
+        names = [name for name in os.listdir(parent) if name.startswith(_PREFIX)]
+    except OSError:
+        return
+    for name in names:
+        folder = os.path.join(parent, name)
+        with suppress(OSError):
+            if os.path.islink(folder) or os.lstat(folder).st_uid != os.geteuid():
+                continue
+            with open(os.path.join(folder, _LOCK), "r+b", buffering=0) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _remove_tree(folder)
+
+
+def _remove_tree(folder: str) -> None:
+    """Remove the lock last, so that the next job can finish a removal that was cut short."""
+    with suppress(OSError):
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name == _LOCK):
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry)
+                continue
+            try:
+                os.rmdir(entry)  # It is usually empty, and shutil is slow to import.
+            except OSError:
+                import shutil
+
+                shutil.rmtree(entry)
+        os.rmdir(folder)
+
+
+class _UrlFolder:
+    """The same under a URL. It has no lock, so one that a killed job leaves is not cleared."""
+
+    def __init__(self, parent: str) -> None:
+        from fastmr.storage import remote
+
+        self.path = join(parent, _PREFIX + os.urandom(8).hex())
+        remote.make_folder(self.path)
+
+    def remove(self) -> None:
+        from fastmr.storage import remote
+
+        with suppress(OSError):
+            remote.remove_folder(self.path)
+
+
+def local_only(temp_dir: str | os.PathLike[str] | None) -> str | os.PathLike[str] | None:
+    """For temporary files that cannot be at a URL: the default then stands in for it."""
+    return None if temp_dir and is_url(os.fspath(temp_dir)) else temp_dir
+
+
+class Scratch:
+    """A job's temporary files, under `temp_dir`, $TMPDIR or /tmp. Nothing is made until needed."""
+
+    def __init__(self, temp_dir: str | os.PathLike[str] | None = None) -> None:
+        parent = os.fspath(temp_dir or os.environ.get("TMPDIR") or "/tmp")
+        self._is_url = is_url(parent)
+        self._parent = parent if self._is_url else os.path.abspath(parent)
+        if temp_dir and not self._is_url and not os.path.isdir(self._parent):
+            raise OutputError(
+                f"{name_of(os.fspath(temp_dir))}: no such folder for temporary files",
+                "create it, or pass another as --temp-dir (temp_dir=)",
+            )
+        self._folder: PrivateFolder | _UrlFolder | None = None
+        self._numbers = itertools.count()
+        self._mutex = _thread.allocate_lock()
+
+    @property
+    def folder(self) -> str:
+        """The private folder, in which other processes may make files too."""
+        with self._mutex:
+            if self._folder is None:
+                try:
+                    self._folder = (_UrlFolder if self._is_url else PrivateFolder)(self._parent)
+                except OSError as error:
+                    raise write_error(error, self._parent, temporary=True) from None
+            return self._folder.path
+
+    def path(self, stem: str) -> str:
+        """A path in the folder that no other call returns."""
+        return join(self.folder, f"{stem}-{next(self._numbers)}")
+
+    def __enter__(self) -> Self:
+        # Once a process: a crowded /tmp is slow to list.
+        if not self._is_url and self._parent not in _swept:
+            _swept.add(self._parent)
+            clear_abandoned(self._parent)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._folder is not None:
+            self._folder.remove()
+            self._folder = None

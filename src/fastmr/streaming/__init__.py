@@ -1,5 +1,0 @@
-"""Hadoop Streaming's command line, turned into a Job."""
-
-from fastmr.streaming.jobs import StreamingJob, prepared, run
-
-__all__ = ["StreamingJob", "prepared", "run"]
