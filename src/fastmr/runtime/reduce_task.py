@@ -17,7 +17,7 @@ from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Reduced, made
-from fastmr.runtime.map_task import Farm, Mapped
+from fastmr.runtime.mapping import Farm, Mapped
 from fastmr.runtime.reports import TaskReport
 from fastmr.shuffle.key_ranges import can_cut, key_ranges
 from fastmr.shuffle.runs import Run, narrowed, windows

@@ -12,7 +12,7 @@ from fastmr.formats.source import Split, WrongGuess
 from fastmr.plan.plan import Plan
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Records
-from fastmr.runtime.map_task import map_pieces
+from fastmr.runtime.mapping import map_pieces
 from fastmr.steps.task import Task
 
 _MOST_KEYS = 1 << 18
