@@ -50,11 +50,10 @@ sanitize: $(VENV)/.built $(VENV)/.has-test
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/sanitized \
 		$(BIN)/python tests/formats/fuzz.py $(ARGS)
 
-bench-heavy: SELECT = -m heavy
+bench-heavy: SELECT = --heavy
 bench bench-heavy: %: $(VENV)/.built $(VENV)/.has-%
 	@mkdir -p build
-	$(BIN)/pytest benchmarks --benchmark-json=build/$@.json $(SELECT) $(ARGS)
-	$(BIN)/python -m benchmarks.report build/$@.json
+	$(BIN)/python -m benchmarks --json build/$@.json $(SELECT) $(ARGS)
 
 $(VENV)/.created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit(\

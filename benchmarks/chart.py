@@ -3,13 +3,15 @@
 import matplotlib
 from matplotlib.figure import Figure
 
-COLOURS = {"fastmr": "#0b6bcb", "DuckDB": "#9aa4b1", "Polars": "#9aa4b1"}
+from benchmarks.model import PEERS
+
+COLOURS = {"fastmr": "#0b6bcb"} | {peer.name: "#9aa4b1" for peer in PEERS}
 STYLE = {"font.size": 10, "svg.fonttype": "none", "svg.hashsalt": "fastmr"}
 
 
 @matplotlib.rc_context(STYLE)
 def draw(outcomes, path):
-    figure = Figure(figsize=(7.5, 1.05 * len(outcomes) + 0.4), layout="constrained")
+    figure = Figure(figsize=(7.5, 1.35 * len(outcomes) + 0.4), layout="constrained")
     figure.suptitle("Seconds for the whole process; shorter is faster", fontweight="bold")
     panels = figure.subplots(len(outcomes), squeeze=False)[:, 0]
     for axes, outcome in zip(panels, outcomes, strict=True):

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from fastmr.lab import generate
@@ -94,7 +95,10 @@ class Block:
         return self.random.integers(low, high, len(self.ids))
 
     def words(self, count, *spelling):
-        return spell(self.integers(0, count), *spelling)
+        ids = self.integers(0, count)
+        if count < len(ids):  # It is quicker to spell each word once.
+            return spell(np.arange(count), *spelling).gather(ids)
+        return spell(ids, *spelling)
 
     def orders(self, item, **others):
         amounts = self.integers(1, 1000)
@@ -199,21 +203,42 @@ def integer_keys(block):
     return block.orders(scramble(block.integers(0, block.total // 10), 0) % 10**9)
 
 
-def many_files(path, rows):
-    path.mkdir()
-    frames = (few_thousand()(Block(start, rows)) for start in range(0, rows, BLOCK_ROWS))
-    for number, frame in enumerate(pl.concat(frames).iter_slices(1000)):
-        frame.write_csv(path / f"{number:05}.csv")
+def sales(block):
+    """A shop's sales. Some products sell far more than others."""
+    stores, customers = block.integers(0, 200), block.integers(0, block.total // 10)
+    products = (5000 * block.random.random(len(block.ids)) ** 2).astype(np.int64)
+    return pl.DataFrame(
+        {
+            "order_id": block.ids + 1,
+            "day": pl.Series(19_723 + block.ids * 366 // block.total).cast(pl.Date),
+            "region": spell(stores % 5, 4, 7),
+            "store_id": stores + 100,
+            "product": spell(products, 6, 24),
+            "customer": spell(customers),
+            "customer_id": (scramble(customers, 0) % 10**9).astype(np.int64),
+            "quantity": block.integers(1, 20),
+            "amount": block.integers(50, 100_000) / 100,
+        }
+    )
 
 
-def converted(write_csv, convert):
+def many_files(rows_per_file, suffix):
     def write(path, rows):
-        plain = path.with_suffix(".tmp")
-        write_csv(plain, rows)
-        convert(plain, path)
-        plain.unlink()
+        path.mkdir()
+        frames = (few_thousand()(Block(start, rows)) for start in range(0, rows, BLOCK_ROWS))
+        for number, frame in enumerate(pl.concat(frames).iter_slices(rows_per_file)):
+            getattr(frame, f"write_{suffix}")(path / f"{number:05}.{suffix}")
 
     return write
+
+
+def converted(plain, suffix, convert):
+    """The rows of the input `plain` in another format."""
+
+    def write(path, rows):
+        convert((plain if rows == plain.scaled_rows() else plain.small()).path(), path)
+
+    return Input(plain.name.removesuffix(".csv") + suffix, plain.rows, write)
 
 
 def to_gzip(plain, path):
@@ -222,7 +247,7 @@ def to_gzip(plain, path):
 
 
 def to_parquet(plain, path):
-    pq.write_table(pl.read_csv(plain).to_arrow(), path)
+    pq.write_table(pyarrow.csv.read_csv(plain), path)
 
 
 CANTEEN = Input("canteen.csv", 300_000, generate.canteen)
@@ -233,9 +258,13 @@ WIDE = Input("wide.csv", 20_000_000, blocks(keyed(10)))
 WORDS = Input("words.txt", 4_000_000, lines(prose))
 SORT = Input("sort.txt", 5_000_000, lines(sort_records))
 
-MILLION_KEYS = Input("million-keys.csv", 20_000_000, blocks(keyed(20)))
-ORDERS_PARQUET = Input("orders-20m.parquet", 20_000_000, converted(generate.canteen, to_parquet))
-WIDE_PARQUET = Input("wide.parquet", 20_000_000, converted(WIDE.write, to_parquet))
+SALES = Input("sales.csv", 3_000_000, blocks(sales, float_precision=2))
+SALES_PARQUET = converted(SALES, ".parquet", to_parquet)
+
+TWENTY_A_KEY = Input("twenty-a-key.csv", 2_000_000, blocks(keyed(20)))
+ORDERS_PARQUET = converted(ORDERS_20M, ".parquet", to_parquet)
+WIDE_PARQUET = converted(WIDE, ".parquet", to_parquet)
+PARQUET_FILES = Input("parquet-files", 3_000_000, many_files(10_000, "parquet"))
 THOUSAND_ROWS = Input("thousand-rows.csv", 1000, generate.canteen)
 
 PLAIN = Input("plain.csv", 4_000_000, blocks(few_thousand()))
@@ -253,8 +282,8 @@ DISTINCT = Input("distinct.csv", 1_500_000, blocks(lambda block: block.orders(sp
 SORTED = Input("sorted.csv", 4_000_000, blocks(in_order))
 URLS = Input("urls.csv", 2_000_000, blocks(urls))
 INTEGER_KEYS = Input("integer-keys.csv", 3_000_000, blocks(integer_keys))
-GZIP = Input("plain.csv.gz", 2_000_000, converted(PLAIN.write, to_gzip))
-MANY_FILES = Input("many-files", 3_000_000, many_files)
+GZIP = converted(Input("half-plain.csv", 2_000_000, PLAIN.write), ".csv.gz", to_gzip)
+MANY_FILES = Input("many-files", 3_000_000, many_files(1000, "csv"))
 MANY_KEYS = Input("many-keys.csv", 2_000_000, blocks(keyed(2)))
 PROSE = Input("prose.txt", 300_000, lines(prose))
 RECORDS = Input("records.txt", 1_000_000, lines(sort_records))
@@ -265,4 +294,5 @@ HUGE_HALF = Input("huge-half.csv", 100_000_000, blocks(keyed(4)))
 HUGE_TENTH = Input("huge-tenth.csv", 20_000_000, blocks(keyed(4)))
 HUGE_SORT = Input("huge-sort.txt", 50_000_000, lines(sort_records))
 HUGE_NOISE = Input("huge-noise.txt", 50_000_000, lines(noise_records))
+HUGE_DISTINCT = Input("huge-distinct.csv", 30_000_000, DISTINCT.write)
 ONE_KEY = Input("one-key.csv", 100_000_000, blocks(lambda block: block.orders("chai")))

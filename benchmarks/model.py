@@ -24,6 +24,8 @@ COMMAND = Contender("fastmr", "with_command", program=True)
 LIBRARY = Contender("fastmr", "with_fastmr")
 DUCKDB = Contender("DuckDB", "with_duckdb")
 POLARS = Contender("Polars", "with_polars")
+CLICKHOUSE = Contender("ClickHouse", "with_clickhouse")
+DATAFUSION = Contender("DataFusion", "with_datafusion")
 PANDAS = Contender("pandas", "with_pandas")
 DASK = Contender("Dask", "with_dask")
 PYSPARK = Contender("PySpark", "with_pyspark")
@@ -31,6 +33,7 @@ LOOP = Contender("Python loop", "with_loop")
 GNU_SORT = Contender("GNU sort", "with_shell", program=True)
 PIPELINE = Contender("shell pipeline", "with_shell", program=True)
 HADOOP = Contender("Hadoop", "with_hadoop", program=True)
+PEERS = (DUCKDB, POLARS, CLICKHOUSE, DATAFUSION)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Speed:
     """The fastest of `peers` takes at least `times` as long as fastmr. None sets no target."""
 
     times: float | None
-    peers: tuple[Contender, ...] = (DUCKDB, POLARS)
+    peers: tuple[Contender, ...] = PEERS
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,30 @@ class Row:
     options: dict = field(default_factory=dict)
     ours: Contender = COMMAND  # With LIBRARY, every contender is timed as a call in one process.
     memory: int | str | None = None  # Peak memory stays under so many MB, or under that peer's.
+    seconds: float | None = None  # fastmr takes less time than this.
     rounds: int = 3
-    in_memory: bool = False  # The input is a table, loaded beforehand.
+    in_memory: str | None = None  # The input is loaded beforehand: "arrow" or "polars" for fastmr.
+    ram_disk: bool = False  # Every tool writes its output to /dev/shm.
     ordered: bool = True  # The keys must come in the same order.
-    rounded: bool = False  # Fractions need agree only to single precision.
+    rounded: bool = False  # Fractions need agree to five digits only, and not to eleven.
     heavy: bool = False
 
     @property
     def contenders(self):
         return [self.ours, *(peer for speed in self.speeds for peer in speed.peers)]
+
+
+def row(name, about, source, work, *speeds, **settings):
+    return Row(name, about, source, work, speeds, **settings)
+
+
+def call(*arguments, **settings):
+    return row(*arguments, ours=LIBRARY, **settings)
+
+
+def heavy(*arguments, **settings):
+    return row(*arguments, heavy=True, rounds=1, **settings)
+
+
+def over(times, *peers):
+    return Speed(times, peers)

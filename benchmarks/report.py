@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -11,21 +12,6 @@ from benchmarks.model import Row
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARKER = "<!-- benchmarks/report.py writes all that follows. -->\n"
-TITLES = {
-    "yardstick": "The yardstick, as whole processes",
-    "scripts": "Python and streaming jobs, as whole processes",
-    "tables": "The library, as calls in one process",
-    "lab": "The reducer lab, as whole processes",
-    "cluster": "A Dask cluster on the same cores, its start left out",
-    "memory": "Under a 512 MB limit, as whole processes",
-    "features": "Every feature, through both interfaces",
-}
-FORMS = {
-    "cli.large": "Command, large",
-    "cli.small": "Command, small",
-    "api.large": "API, large",
-    "api.small": "API, small",
-}
 
 
 class Ratio(NamedTuple):
@@ -64,6 +50,9 @@ class Outcome(NamedTuple):
             return limit in self.runs and self.ours["peak_bytes"] >= self.runs[limit]["peak_bytes"]
         return limit is not None and self.ours["peak_bytes"] > limit * 2**20
 
+    def over_time(self):
+        return self.row.seconds is not None and self.ours["seconds"] >= self.row.seconds
+
     def flaws(self):
         absent = [peer.name for peer in self.row.contenders if peer.name not in self.runs]
         flaws = [f"no result from {name}" for name in absent]
@@ -73,6 +62,8 @@ class Outcome(NamedTuple):
 
     def targets(self):
         targets = [factor(speed.times) if speed.times else "none" for speed in self.row.speeds]
+        if self.row.seconds:
+            targets.append(f"under {duration(self.row.seconds)}")
         if isinstance(self.row.memory, str):
             targets.append(f"less memory than {self.row.memory}")
         elif self.row.memory:
@@ -107,7 +98,7 @@ def table(header, lines):
 
 def full_table(outcomes):
     def line(outcome):
-        ours = bold(cost(outcome.ours), outcome.over_memory())
+        ours = bold(cost(outcome.ours), outcome.over_memory() or outcome.over_time())
         if outcome.ours.get("first_call_seconds", 0) > 0.2:
             ours += f" (first call: {duration(outcome.ours['first_call_seconds'])})"
         peers = [f"{name} {cost(run)}" for name, run in outcome.runs.items() if name != "fastmr"]
@@ -118,22 +109,42 @@ def full_table(outcomes):
     return table(["Work", "Input", "fastmr", "Peers", "Ratio", "Target"], map(line, outcomes))
 
 
-def feature_table(outcomes):
-    features = defaultdict(dict)
+def grid(outcomes, forms):
+    """A line for each piece of work, and a column for each of its `forms`."""
+    works = defaultdict(dict)
     for outcome in outcomes:
-        feature, form = outcome.row.name.split(".", 1)
-        features[feature][form] = outcome
+        work, form = outcome.row.name.split(".", 1)
+        works[work][form] = outcome
 
     def cell(outcome):
         return "; ".join([cost(outcome.ours), *map(str, outcome.ratios()), *outcome.flaws()])
 
-    def line(feature, forms):
-        largest = max(forms.values(), key=lambda outcome: outcome.ours["input_rows"])
-        cells = [cell(forms[form]) if form in forms else "" for form in FORMS]
-        return [f"`{feature}`: {largest.row.about}", size(largest.ours), *cells, largest.targets()]
+    def line(work, found):
+        largest = max(found.values(), key=lambda outcome: outcome.ours["input_rows"])
+        cells = [cell(found[form]) if form in found else "" for form in forms]
+        return [f"`{work}`: {largest.row.about}", size(largest.ours), *cells, largest.targets()]
 
-    header = ["Work", "Large input", *FORMS.values(), "Target"]
-    return table(header, (line(*feature) for feature in features.items()))
+    header = ["Work", "Largest input", *forms.values(), "Target"]
+    return table(header, (line(*work) for work in works.items()))
+
+
+def median_and_worst(outcomes, target):
+    ratios = [(ratio, outcome.row.name) for outcome in outcomes for ratio in outcome.ratios()]
+    if not ratios:
+        return ""
+    median = statistics.median(ratio.times for ratio, _ in ratios)
+    worst, name = min(ratios)
+    return (
+        f"\n\nThe median of these {len(ratios)} ratios is {bold(factor(median), median < target)}, "
+        f"against a target of {factor(target)}. The worst is {worst}, in `{name}`."
+    )
+
+
+def section_text(section, outcomes):
+    text = grid(outcomes, section.FORMS) if hasattr(section, "FORMS") else full_table(outcomes)
+    if hasattr(section, "MEDIAN_TARGET"):
+        text += median_and_worst(outcomes, section.MEDIAN_TARGET)
+    return text
 
 
 def shortfalls(outcomes, most):
@@ -148,37 +159,25 @@ def shortfalls(outcomes, most):
 
 
 def load(paths):
-    """The runs in some JSON files, by row and contender, and the last file's setting."""
-    runs = defaultdict(dict)
+    """The runs in some JSON files, by row and contender, and the last file's machine."""
+    runs = {}
     for path in paths:
         record = json.loads(path.read_text())
-        for benchmark in record["benchmarks"]:
-            run = benchmark["extra_info"] | {"seconds": benchmark["stats"]["min"]}
-            runs[benchmark["group"]][run["contender"]] = run
-    return runs, record
-
-
-def setting(record):
-    machine = record["machine_info"]
-    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
-    return (
-        f"{machine['cpu']['count']} cores of {machine['cpu'].get('brand_raw', 'unknown make')} "
-        f"({machine['machine']}), {machine['memory_bytes'] / 2**30:.0f} GiB, {machine['system']}. "
-        f"Python {machine['python_version']}, {versions}."
-    )
+        runs |= record["runs"]
+    return runs, record["machine"]
 
 
 def outcomes_of(section, runs):
-    named = ((f"{section}.{row.name}", row) for row in SECTIONS[section])
-    return [Outcome(name, row, runs[name]) for name, row in named if "fastmr" in runs[name]]
+    named = ((f"{section}.{row.name}", row) for row in SECTIONS[section].ROWS)
+    return [Outcome(name, row, runs[name]) for name, row in named if "fastmr" in runs.get(name, ())]
 
 
-def page(runs, record, most):
-    parts = {"Machine": setting(record)}
+def page(runs, machine, most=10):
+    parts = {"Machine": machine} if machine else {}
     everything = []
-    for section, title in TITLES.items():
-        if outcomes := outcomes_of(section, runs):
-            parts[title] = (feature_table if section == "features" else full_table)(outcomes)
+    for name, section in SECTIONS.items():
+        if outcomes := outcomes_of(name, runs):
+            parts[section.TITLE] = section_text(section, outcomes)
             everything += outcomes
     parts["Against the targets"] = shortfalls(everything, most)
     return "".join(f"\n## {title}\n\n{text}\n" for title, text in parts.items())
@@ -186,12 +185,12 @@ def page(runs, record, most):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", nargs="+", type=Path, help="files from --benchmark-json")
+    parser.add_argument("results", nargs="+", type=Path, help="files that --json wrote")
     parser.add_argument("--worst", type=int, default=10, help="how many shortfalls to list")
     parser.add_argument("--publish", action="store_true", help="write to docs/")
     arguments = parser.parse_args()
-    runs, record = load(arguments.results)
-    text = page(runs, record, arguments.worst)
+    runs, machine = load(arguments.results)
+    text = page(runs, machine, arguments.worst)
     print(text)
     if arguments.publish:
         from benchmarks.chart import draw

@@ -54,8 +54,8 @@ def daily_report(source, output):
     return fastmr("aggregate", source, *words, order_by="sum_amount desc", limit=10, csv=output)
 
 
-def words(source, output):
-    return fastmr("wordcount", source, output=output)
+def words(source, output, **flags):
+    return fastmr("wordcount", source, output=output, **flags)
 
 
 def sort(source, output, numeric=False, ranges=1, memory=None):
@@ -80,3 +80,4 @@ derived_columns = partial(script, "derived_columns")
 item_revenue = partial(script, "item_revenue")
 projection = partial(script, "projection")
 running_peak = partial(script, "running_peak")
+spread = partial(script, "spread")

@@ -1,24 +1,12 @@
-import os
-
 import duckdb
 
-METRICS = {
-    "count": "count(*)",
-    "sum": "sum(amount)",
-    "min": "min(amount)",
-    "max": "max(amount)",
-    "mean": "avg(amount)",
-    "std": "stddev_samp(amount)",
-    "median": "median(amount)",
-    "p95": "quantile_cont(amount, 0.95)",
-    "distinct": "count(DISTINCT amount)",
-}
+from benchmarks.contenders import files_of, group_query
+
+METRICS = {"median": "median({})", "p95": "quantile_cont({}, 0.95)"}
 
 
 def table_of(source):
-    if not isinstance(source, str):
-        return "source"
-    return f"'{source}/*.csv'" if os.path.isdir(source) else f"'{source}'"
+    return f"'{files_of(source)}'" if isinstance(source, str) else "source"
 
 
 def fields_of(source, **types):
@@ -41,24 +29,14 @@ def run(query, output, *, source=None, memory=None, reducers=1, parquet=False):
     return connection.execute(f"COPY ({query}) TO '{output}' ({options})")
 
 
-def group(
-    source, output, by=("item",), metrics=("count", "sum"), above=None, cents=False, **options
-):
-    keys = ", ".join(by)
-    columns = [METRICS[name] for name in metrics]
-    if cents:  # Rounding a float sum gives the exact rows here, and is faster than DECIMAL.
-        columns = [f"round({column}, 2)" for column in columns]
-    where = "" if above is None else f"WHERE amount > {above}"
-    query = (
-        f"SELECT {keys}, {', '.join(columns)} FROM {table_of(source)} {where} "
-        f"GROUP BY {keys} ORDER BY {keys}"
-    )
-    return run(query, output, source=source, **options)
+def group(source, output, memory=None, reducers=1, parquet=False, **query):
+    query = group_query(table_of(source), METRICS, **query)
+    return run(query, output, source=source, memory=memory, reducers=reducers, parquet=parquet)
 
 
 def daily_report(source, output):
     query = (
-        f"SELECT city, time::DATE AS day, sum(amount) AS revenue, {METRICS['p95']} "
+        f"SELECT city, time::DATE AS day, sum(amount) AS revenue, quantile_cont(amount, 0.95) "
         f"FROM '{source}' GROUP BY ALL ORDER BY revenue DESC, city, day LIMIT 10"
     )
     return run(query, output)

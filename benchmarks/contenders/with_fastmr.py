@@ -4,14 +4,16 @@ from functools import partial
 from importlib import import_module
 
 import fastmr as mr
+from benchmarks.contenders import metric_and_column
 
 
 def metric(name):
+    name, column = metric_and_column(name)
     if name == "count":
         return mr.Count()
     if name == "p95":
-        return mr.Quantile("amount", 0.95)
-    return getattr(mr, "CountDistinct" if name == "distinct" else name.title())("amount")
+        return mr.Quantile(column, 0.95)
+    return getattr(mr, "CountDistinct" if name == "distinct" else name.title())(column)
 
 
 def group(
@@ -32,6 +34,13 @@ def group(
         num_reducers=reducers,
         **options,
     ).to_arrow()
+
+
+def median_and_spread(source, output):
+    from benchmarks.jobs.spread import spread
+
+    job = mr.Job(mr.Columns(key="item", value="amount"), [mr.Median(), spread])
+    return job.run(source).to_arrow()
 
 
 def daily_report(source, output):

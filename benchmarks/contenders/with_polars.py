@@ -1,18 +1,12 @@
-import os
-
 import polars as pl
+
+from benchmarks.contenders import files_of, metric_and_column
 
 AMOUNT = pl.col("amount")
 METRICS = {
-    "count": pl.len(),
-    "sum": AMOUNT.sum(),
-    "min": AMOUNT.min(),
-    "max": AMOUNT.max(),
-    "mean": AMOUNT.mean(),
-    "std": AMOUNT.std(),
-    "median": AMOUNT.median(),
-    "p95": AMOUNT.quantile(0.95, "linear"),
-    "distinct": AMOUNT.n_unique(),
+    "count": lambda column: pl.len(),
+    "p95": lambda column: column.quantile(0.95, "linear"),
+    "distinct": pl.Expr.n_unique,
 }
 
 from_arrow = pl.from_arrow
@@ -21,9 +15,13 @@ from_arrow = pl.from_arrow
 def scan(source):
     if not isinstance(source, str):
         return source.lazy()
-    if source.endswith(".parquet"):
-        return pl.scan_parquet(source)
-    return pl.scan_csv(f"{source}/*.csv" if os.path.isdir(source) else source)
+    files = files_of(source)
+    return pl.scan_parquet(files) if files.endswith(".parquet") else pl.scan_csv(files)
+
+
+def metric(name):
+    name, column = metric_and_column(name)
+    return (METRICS.get(name) or getattr(pl.Expr, name))(pl.col(column))
 
 
 def run(query, output, *, reducers=1, parquet=False):
@@ -43,15 +41,20 @@ def group(
     source, output, by=("item",), metrics=("count", "sum"), above=None, cents=False, **options
 ):
     rows = scan(source) if above is None else scan(source).filter(AMOUNT.gt(above))
-    totals = rows.group_by(by).agg(**{name: METRICS[name] for name in metrics})
+    totals = rows.group_by(by).agg(**{name: metric(name) for name in metrics})
     if cents:  # Rounding a float sum gives the exact rows here, and is faster than Decimal.
         totals = totals.with_columns(pl.col("sum").round(2))
     return run(totals.sort(by), output, **options)
 
 
+def median_and_spread(source, output):
+    totals = scan(source).group_by("item").agg(AMOUNT.median(), spread=AMOUNT.max() - AMOUNT.min())
+    return run(totals.sort("item"), output)
+
+
 def daily_report(source, output):
     day = pl.col("time").str.slice(0, 10)  # Much faster than parsing the timestamps.
-    days = scan(source).group_by("city", day).agg(revenue=METRICS["sum"], p95=METRICS["p95"])
+    days = scan(source).group_by("city", day).agg(revenue=metric("sum"), p95=metric("p95"))
     return run(days.sort(-pl.col("revenue"), "city", "time").head(10), output)
 
 

@@ -1,0 +1,32 @@
+"""Jobs whose steps are Python functions or other programs."""
+
+from benchmarks import inputs
+from benchmarks.model import (
+    HADOOP,
+    LOOP,
+    PIPELINE,
+    PYSPARK,
+    heavy,
+    over,
+    row,
+)
+
+TITLE = "Python and streaming jobs, as whole processes"
+
+
+# fmt: off
+ROWS = [
+    row("python.canteen", "Python mapper and reducer", inputs.CANTEEN, "item_revenue",
+        over(8, HADOOP), rounds=2),
+    row("python.3m", "Python mapper and reducer", inputs.ORDERS_3M, "item_revenue",
+        over(1.3, LOOP), rounds=2),
+    heavy("python.cluster-tools", "Python mapper and reducer", inputs.ORDERS, "item_revenue",
+          over(2.8, HADOOP), over(3.8, PYSPARK)),
+    row("streaming.canteen", "streaming scripts", inputs.CANTEEN, "streaming", over(5, HADOOP),
+        rounds=2),
+    row("streaming.3m", "streaming scripts", inputs.ORDERS_3M, "streaming",
+        over(1, PIPELINE), rounds=1),
+    heavy("streaming.orders", "streaming scripts", inputs.ORDERS, "streaming",
+          over(2, HADOOP), over(1, PIPELINE)),
+]
+# fmt: on
