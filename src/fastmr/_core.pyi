@@ -389,10 +389,17 @@ class BadOutput(Exception): ...
 
 @final
 class Fields:
-    """Rows as Python sees them: one value, a tuple, a dict by `names`, or None for no columns."""
+    """Rows as Python sees them: one value, a tuple, a dict by `names`, or None for no columns.
+
+    `zones` has for each column the time zone in which its instants are given, or None.
+    """
 
     def __init__(
-        self, columns: Sequence[Column], as_tuple: bool = False, names: Iterable[str] | None = None
+        self,
+        columns: Sequence[Column],
+        as_tuple: bool = False,
+        names: Iterable[str] | None = None,
+        zones: Sequence[Any] = (),
     ) -> None: ...
     def __getitem__(self, row: int, /) -> Any: ...
 

@@ -74,13 +74,9 @@ class Result(Input):
 
     def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:
         """Exact decimals become floats, unless `decimals` asks for `Decimal` objects."""
-        import pyarrow as pa
+        from fastmr.records.arrow_tables import to_pandas
 
-        from fastmr.records.arrow_tables import with_floats_for
-
-        table = self.to_arrow()
-        table = table if decimals else with_floats_for(pa.types.is_decimal, table)
-        frame: pd.DataFrame = table.to_pandas(use_threads=False)
+        frame: pd.DataFrame = to_pandas(self.to_arrow(), decimals)
         return frame
 
     def to_polars(self) -> pl.DataFrame:

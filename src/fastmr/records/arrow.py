@@ -12,6 +12,7 @@ from fastmr._core import Buffer, Column, Kind
 from fastmr.errors import InputError, clipped
 from fastmr.records.numbers import DOUBLE_SCALE, narrowed
 from fastmr.records.shape import REAL_KINDS, TEXT_KINDS, Field
+from fastmr.records.zones import zone_named
 
 _DECIMAL128_DIGITS, _DECIMAL256_DIGITS = 38, 76
 
@@ -57,11 +58,21 @@ def field_of(name: str, given: pa.DataType) -> Field:
         return Field(name, Kind.NUMBER, True, max(given.scale, 0), given)
     if pa.types.is_timestamp(given):
         kinds = (Kind.TIMESTAMP, Kind.INSTANT, Kind.TIMESTAMP_NS, Kind.INSTANT_NS)
-        return Field(name, kinds[2 * (given.unit == "ns") + bool(given.tz)], True, arrow=given)
+        moment = kinds[2 * (given.unit == "ns") + bool(given.tz)]
+        return Field(name, moment, True, arrow=given, zone=zone_named(given.tz, name))
     if pa.types.is_fixed_size_binary(given):
         return Field(name, Kind.BINARY, True, arrow=given)
     kind = Kind.OBJECT if isinstance(given, pa.BaseExtensionType) else _KINDS.get(given)
     return Field(name, Kind.OBJECT if kind is None else kind, True, arrow=given)
+
+
+def without_views(given: pa.DataType) -> pa.DataType:
+    """The type with plain text in place of string views, which much of pyarrow cannot handle."""
+    if pa.types.is_dictionary(given):
+        return pa.dictionary(given.index_type, without_views(given.value_type), given.ordered)
+    if pa.types.is_string_view(given):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(given) else given
 
 
 class Converter:

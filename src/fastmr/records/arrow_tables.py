@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import pyarrow as pa
 
@@ -63,10 +64,13 @@ def _common_type(types: set[pa.DataType], columns: Iterable[pa.ChunkedArray]) ->
 
 
 def _whole_digits(column: pa.ChunkedArray) -> int:
+    return len(str(_magnitude(column)).lstrip("0"))
+
+
+def _magnitude(column: pa.ChunkedArray) -> int:
     import pyarrow.compute as pc
 
-    extremes = pc.min_max(column).as_py().values()
-    return len(str(max(abs(int(value or 0)) for value in extremes)).lstrip("0"))
+    return max(abs(int(value or 0)) for value in pc.min_max(column).as_py().values())
 
 
 def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
@@ -79,6 +83,30 @@ def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
         for field in schema
     ]
     return pa.table(columns, schema)
+
+
+def to_pandas(table: pa.Table, decimals: bool) -> Any:
+    """Whole numbers that a float would round keep their digits, since they may well be IDs."""
+    import pandas as pd
+
+    exact = [name for name in table.schema.names if _would_round(table[name])]
+    rest = table.drop_columns(exact)
+    frame = (rest if decimals else with_floats_for(pa.types.is_decimal, rest)).to_pandas(
+        use_threads=False
+    )
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    for name in exact:
+        column = table[name].to_pandas(types_mapper=nullable.get)
+        frame.insert(table.schema.names.index(name), name, column)
+    return frame
+
+
+def _would_round(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_decimal(column.type):
+        is_whole = column.type.scale <= 0
+    else:
+        is_whole = pa.types.is_integer(column.type) and column.null_count
+    return bool(is_whole) and _magnitude(column) > 2**53
 
 
 def with_floats_for(is_replaced: Callable[[pa.DataType], bool], table: pa.Table) -> pa.Table:

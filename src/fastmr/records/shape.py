@@ -24,6 +24,8 @@ class Field(NamedTuple):
     scale: int = 0  # In a NUMBER key: the fewest digits to print after the point.
     arrow: Any = None  # The Arrow type that it came in as, and so goes out as.
     blank_is_missing: bool = False  # CSV text: an empty key prints as one, but is null in a table.
+    zone: Any = None  # The tzinfo on whose clock its instants are read, if that is not UTC.
+    categories: tuple[Any, ...] | None = None  # Its values from the least up, if it ranks them.
 
 
 class Side(NamedTuple):
@@ -39,7 +41,7 @@ class Side(NamedTuple):
         return tuple(field.kind for field in self.fields)
 
     def in_python(self, columns: Sequence[Column]) -> Fields:
-        return Fields(columns, self.as_tuple)
+        return Fields(columns, self.as_tuple, zones=[field.zone for field in self.fields])
 
     def hashes(self, columns: Sequence[Column]) -> Column:
         return _core.hadoop_hashes(self._twins(columns))

@@ -22,6 +22,7 @@ class InputFile(NamedTuple):
     name: str  # For messages.
     size: int  # As stored, when the job began. Bytes added later are not read.
     codec: str | None  # "gz", "bz2", "deflate" or "zst".
+    subfolder: str = ""  # The folders between the one that was named and the file, as `a=1/b=2`.
 
 
 class SubfolderError(InputError):
@@ -48,15 +49,16 @@ def list_files(
     names = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
     if not names:
         raise InputError("no input was given", "name at least one file, folder or pattern")
-    entries: list[Entry] = []
-    for name in names:
-        for entry in _resolve(os.fspath(name)):
+    entries: list[tuple[Entry, str]] = []
+    for name in (os.fspath(name) for name in names):
+        for entry in _resolve(name):
+            found: Iterable[Entry] = [entry]
             if entry.kind == "folder":
-                entries += _folder_files(entry.path, recursive, ignore_subfolders)
-            else:
-                entries.append(entry)
+                found = _folder_files(entry.path, recursive, ignore_subfolders)
+            root = name if entry.path == name else patterns.fixed_folder(name)
+            entries += ((file, root) for file in found)
     # Only now, so that a mistyped path is refused before a pipe is drained.
-    return [_input_file(entry, scratch) for entry in entries]
+    return [_input_file(entry, root, scratch) for entry, root in entries]
 
 
 @contextmanager
@@ -114,7 +116,7 @@ def _folder_files(folder: str, recursive: bool, ignore_subfolders: bool) -> Iter
             )
 
 
-def _input_file(entry: Entry, scratch: ScratchSpace) -> InputFile:
+def _input_file(entry: Entry, root: str, scratch: ScratchSpace) -> InputFile:
     path, size = entry.path, entry.size
     stem, _, suffix = storage.base_name(path).lower().rpartition(".")
     if entry.kind == "stream":
@@ -123,7 +125,18 @@ def _input_file(entry: Entry, scratch: ScratchSpace) -> InputFile:
     elif not (os.path.isabs(path) or storage.is_url(path)):
         path = os.path.join(os.getcwd(), path)
     name = "standard input" if entry.path == "-" else name_of(entry.path)
-    return InputFile(path, name, size, suffix if stem and suffix in streams.CODECS else None)
+    codec = suffix if stem and suffix in streams.CODECS else None
+    return InputFile(path, name, size, codec, _subfolder(entry.path, root))
+
+
+def _subfolder(path: str, root: str) -> str:
+    below = storage.split_query(path)[0][len(storage.split_query(root)[0].rstrip("/")) :]
+    folders = below.rpartition("/")[0].lstrip("/")
+    if folders and path.startswith("file://"):
+        from urllib.parse import unquote
+
+        return unquote(folders)
+    return folders
 
 
 def _spool(source: str, copy: str) -> int:

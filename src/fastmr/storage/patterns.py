@@ -17,6 +17,15 @@ def is_pattern(path: str) -> bool:
     return any(mark in storage.split_query(path)[0] for mark in "*?[{")
 
 
+def fixed_folder(pattern: str) -> str:
+    """The folder above the first name that is a pattern.
+
+    >>> fixed_folder("sales/year=*/{jan,feb}.csv")
+    'sales'
+    """
+    return re.split(r"[*?[{]", storage.split_query(pattern)[0])[0].rpartition("/")[0]
+
+
 def expand(pattern: str) -> list[Entry]:
     """What matches `pattern`, each once, by name. With `**`, only files match."""
     location, query = storage.split_query(pattern)

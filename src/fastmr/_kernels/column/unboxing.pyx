@@ -46,10 +46,10 @@ def unbox_numbers(Column objects not None):
     cdef bint wide = False
     for row in range(objects.length):
         box = objects.data + objects.starts[row]
-        if BOX_INT <= box[0] <= BOX_DECIMAL:
-            numbers.push_number(box_number(box))
-        elif box[0] == BOX_NONE:
+        if box[0] == BOX_NONE or objects.is_missing(row):
             numbers.push_missing()
+        elif BOX_INT <= box[0] <= BOX_DECIMAL:
+            numbers.push_number(box_number(box))
         elif box[0] < BOX_INT:
             numbers.push_number(make_number(box[0] == BOX_TRUE, 0))
         elif box[0] == BOX_PICKLE and _is_number(_unbox(box)):

@@ -25,15 +25,16 @@ class BadOutput(Exception):
 @cython.final
 @cython.no_gc
 cdef class Fields:
-    cdef tuple columns, names
+    cdef tuple columns, names, zones
     cdef Column only
     cdef bint as_tuple
 
-    def __init__(self, columns, bint as_tuple=False, names=None):
+    def __init__(self, columns, bint as_tuple=False, names=None, zones=()):
         self.columns, self.as_tuple = tuple(columns), as_tuple or len(columns) > 1
         self.names = None if names is None else tuple(names)
+        self.zones = tuple(zones) if any(zones) else None
         common_length(self.columns)
-        if len(self.columns) == 1 and not self.as_tuple and names is None:
+        if len(self.columns) == 1 and not self.as_tuple and names is None and self.zones is None:
             self.only = self.columns[0]
 
     def __getitem__(self, int64_t row):
@@ -50,12 +51,23 @@ cdef class Fields:
         cdef int64_t i
         if likely(self.only is not None):
             return object_at(self.only, row)
+        if unlikely(self.zones is not None):
+            return self._in_zones(row)
         if self.names is not None:
             return {self.names[i]: object_at(<Column>self.columns[i], row)
                     for i in range(len(self.columns))}
         if not self.as_tuple:
             return None
         return tuple([object_at(<Column>column, row) for column in self.columns])
+
+    cdef object _in_zones(self, int64_t row):
+        cdef list values = []
+        for column, zone in zip(self.columns, self.zones):
+            value = object_at(<Column>column, row)
+            values.append(value if zone is None or value is None else value.astimezone(zone))
+        if self.names is not None:
+            return dict(zip(self.names, values))
+        return tuple(values) if self.as_tuple else values[0]
 
 
 @cython.final

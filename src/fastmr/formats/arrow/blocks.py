@@ -24,13 +24,19 @@ def name_in(column: ColumnRef, names: Sequence[str]) -> str:
 
 class ArrowReader(Reader):
     def __init__(
-        self, wants: Sequence[Want], names: Sequence[str], type_of: Callable[[str], Any]
+        self,
+        wants: Sequence[Want],
+        names: Sequence[str],
+        type_of: Callable[[str], Any],
+        categories_of: Callable[[str], tuple[Any, ...] | None],
     ) -> None:
         """`type_of` gives a column's Arrow type, or None if it is a Column of Python objects."""
         self._wanted = [None if w.column is None else name_in(w.column, names) for w in wants]
         self.types = {name: type_of(name) for name in self._wanted if name is not None}
         self._stored = {
-            name: Field(name, Kind.OBJECT) if given is None else field_of(name, given)
+            name: Field(name, Kind.OBJECT)
+            if given is None
+            else field_of(name, given)._replace(categories=categories_of(name))
             for name, given in self.types.items()
         }
         self.fields = tuple(map(self._field, self._wanted, wants))

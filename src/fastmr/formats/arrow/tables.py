@@ -6,17 +6,19 @@ A column is converted only once a step has asked for it.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from fastmr._core import Column, Kind
+from fastmr._core import Column, Kind, kind_of
 from fastmr.errors import InputError, clipped, printable
 from fastmr.formats.arrow.blocks import ArrowReader
 from fastmr.formats.source import Reader, Rows, Source, Split, Tally, Want
+from fastmr.records.arrow import without_views
+from fastmr.records.categories import categories_of, is_ordered
 
 SPLIT_ROWS = 1 << 23
 BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
@@ -58,17 +60,42 @@ def as_stored(values: Any, name: str) -> Stored:
     is_arrow = hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc")
     if isinstance(values, np.ndarray) and not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder())
+    if isinstance(values, np.ndarray) and _has_inner_nul(values):
+        values = values.tolist()
     try:
         if getattr(getattr(values, "dtype", None), "is_object", bool)():  # Polars gives pointers.
             return as_stored(values.to_list(), name)
         if is_arrow:
             return pa.chunked_array(values)
         array = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
+        if _is_coerced(values, array):
+            return Column.of(Kind.OBJECT, _objects(values))
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-        is_missing = getattr(sys.modules.get("pandas"), "isna", lambda value: value != value)
-        objects = (None if np.isscalar(gap := is_missing(v)) and gap else v for v in values)
-        return Column.of(Kind.OBJECT, objects)
+        return Column.of(Kind.OBJECT, _objects(values))
+
+
+def _objects(values: Iterable[Any]) -> Iterator[Any]:
+    is_missing = getattr(sys.modules.get("pandas"), "isna", lambda value: value != value)
+    return (None if np.isscalar(gap := is_missing(v)) and gap else v for v in values)
+
+
+def _has_inner_nul(values: Any) -> bool:
+    """Arrow would end NumPy's fixed-width text there."""
+    if values.dtype.kind not in "SU":
+        return False
+    units = np.ascontiguousarray(values).view(np.uint8 if values.dtype.kind == "S" else np.uint32)
+    return bool(np.count_nonzero(units) != np.strings.str_len(np.asarray(values)).sum())
+
+
+def _is_coerced(values: Any, array: Any) -> bool:
+    """Whether Arrow forced Python objects into the first one's type, as a datetime into a date."""
+    if isinstance(values, pa.Array) or str(getattr(values, "dtype", "object")) != "object":
+        return False
+    if not (pa.types.is_temporal(array.type) or pa.types.is_binary(array.type)):
+        return False
+    present = (value for value in _objects(values) if value is not None)
+    return len({(kind_of(value), str(getattr(value, "tzinfo", None))) for value in present}) > 1
 
 
 class _Table(Source):
@@ -78,6 +105,10 @@ class _Table(Source):
 
     def names(self) -> Sequence[str]:
         return self._names
+
+    def _categories_of(self, name: str) -> tuple[Any, ...] | None:
+        column: Any = self._columns.get(name)
+        return categories_of(column.chunks) if is_ordered(getattr(column, "type", None)) else None
 
     def splits(self) -> list[Split]:
         sizes = {name: len(column) for name, column in self._columns.items()}
@@ -99,7 +130,7 @@ class _Arrays(_Table):
     def select(self, wants: Sequence[Want]) -> Reader:
         if self._names and all(want.column is None for want in wants):
             self._type_of(self._names[0])  # For the number of rows.
-        return _TableReader(wants, self._names, self._type_of)
+        return _TableReader(wants, self._names, self._type_of, self._categories_of)
 
     def _type_of(self, name: str) -> Any:
         if name not in self._columns:
@@ -138,21 +169,33 @@ class _Stream(_Table):
         super().__init__(self._batches.schema.names)
 
     def select(self, wants: Sequence[Want]) -> Reader:
-        reader = _TableReader(
-            wants, self._names, lambda name: self._batches.schema.field(name).type
-        )
+        reader = _TableReader(wants, self._names, self._type_of, self._categories_of)
         self._wanted |= set(reader.types)
         return reader
+
+    def _type_of(self, name: str) -> Any:
+        return self._batches.schema.field(name).type
+
+    def _categories_of(self, name: str) -> tuple[Any, ...] | None:
+        if not is_ordered(self._type_of(name)):
+            return None
+        if self._columns:
+            return super()._categories_of(name)
+        table = self._read(self._names)  # Only the batches themselves hold the categories.
+        self._batches = table.to_reader()
+        return categories_of(table[name].chunks)
+
+    def _read(self, names: Sequence[str]) -> pa.Table:
+        schema = pa.schema(map(self._batches.schema.field, names))
+        try:
+            return pa.Table.from_batches([b.select(names) for b in self._batches], schema)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"the input stream failed: {printable(str(error))}") from error
 
     def splits(self) -> list[Split]:
         if not self._columns:
             names = sorted(self._wanted) or self._names[:1]
-            schema = pa.schema(map(self._batches.schema.field, names))
-            try:
-                table = pa.Table.from_batches([b.select(names) for b in self._batches], schema)
-            except (pa.ArrowException, OSError) as error:
-                raise InputError(f"the input stream failed: {printable(str(error))}") from error
-            self._columns = dict(zip(names, table.columns, strict=True))
+            self._columns = dict(zip(names, self._read(names).columns, strict=True))
         return super().splits()
 
 
@@ -203,12 +246,7 @@ class _RowRange:
 
 
 def _compacted(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    column = (
-        column.cast(plain[column.type])
-        if pa.types.is_string_view(column.type) or pa.types.is_binary_view(column.type)
-        else column
-    )
+    column = column.cast(without_views(column.type))
     return pa.chunked_array([pa.concat_arrays([chunk]) for chunk in column.chunks], column.type)
 
 
@@ -235,5 +273,6 @@ def in_one_piece(column: Stored) -> pa.Array | Column:
     if column.num_chunks == 1:
         return column.chunk(0)
     if pa.types.is_dictionary(column.type):  # Joining would have to unify their dictionaries.
-        return pa.concat_arrays([chunk.dictionary_decode() for chunk in column.chunks])
+        chunks = column.cast(without_views(column.type)).chunks
+        return pa.concat_arrays([chunk.dictionary_decode() for chunk in chunks])
     return pa.concat_arrays(column.chunks)

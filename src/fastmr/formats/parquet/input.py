@@ -13,20 +13,21 @@ from fastmr.storage.files import InputFile, Paths, ScratchSpace, list_files
 class Parquet(Input):
     """Parquet files, of which only the needed columns are read. A mapper function gets a dict.
 
-    Folders are read to any depth, and one named like `city=Pune` gives its files that column.
+    Folders are read to any depth, and a subfolder named like `city=Pune` gives its files that
+    column. With `allow_missing_columns`, a column that a file lacks is missing in its rows.
     """
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, *, allow_missing_columns: bool = False) -> None:
         self.paths = paths
+        self.allow_missing_columns = allow_missing_columns
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         return self.over(list_files(self.paths, recursive=True, scratch=scratch))
 
-    @staticmethod
-    def over(files: Sequence[InputFile]) -> Source:
+    def over(self, files: Sequence[InputFile]) -> Source:
         from fastmr.formats.parquet.reader import ParquetSource
 
-        return ParquetSource(files)
+        return ParquetSource(files, self.allow_missing_columns)
 
 
 def are_parquet(files: Sequence[InputFile]) -> bool:

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from fastmr import storage
 from fastmr.formats.output import Each, Part
+from fastmr.records.arrow import without_views
 from fastmr.records.arrow_tables import common_schema, conformed, table_of
 from fastmr.records.shape import Records, Shape, no_records
 from fastmr.storage import attempt_path, remote
@@ -31,6 +32,7 @@ class ParquetFormat:
 
     def encode(self, records: Records) -> Any:
         table, stream = table_of(records), pa.BufferOutputStream()
+        table = table.cast(pa.schema(f.with_type(without_views(f.type)) for f in table.schema))
         with pa.ipc.new_stream(stream, table.schema) as writer:
             writer.write_table(table)
         return stream.getvalue()

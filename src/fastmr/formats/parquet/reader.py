@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastmr import storage
 from fastmr.errors import InputError, clipped, printable
 from fastmr.formats.arrow.blocks import ArrowReader
 from fastmr.formats.arrow.tables import BLOCK_ROWS, SPLIT_ROWS
 from fastmr.formats.source import Reader, Rows, Source, Split, Tally, Want
+from fastmr.records.categories import categories_of, is_ordered
 from fastmr.storage import remote
 from fastmr.storage.files import InputFile
 
@@ -30,6 +30,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 class _Footer(NamedTuple):
     metadata: Any
     from_folders: dict[str, Any]  # Columns that the path gives: a scalar for each.
+    names: frozenset[str]  # The columns that the file itself holds.
     starts: Sequence[int]  # Each row group's first row, and then the end.
 
 
@@ -60,12 +61,17 @@ def _opened(file: InputFile) -> Iterator[Any]:
         raise InputError(f"{file.name}: cannot be read as Parquet: {reason}") from None
 
 
+def _parquet_file(opened: Any, **options: Any) -> pq.ParquetFile:
+    # In nanoseconds, Spark's and Hive's INT96 timestamps would wrap around after the year 2262.
+    return pq.ParquetFile(opened, coerce_int96_timestamp_unit="us", **options)
+
+
 def _folder_values(files: Sequence[InputFile]) -> list[dict[str, Any]]:
     """What folders like `year=2024` say of each file: integers if all of a column's are."""
     found = [
         {
             unquote(name): None if text == _NO_VALUE else unquote(text)
-            for name, text in re.findall(r"/([^/=]+)=([^/]*)(?=/)", storage.split_query(f.path)[0])
+            for name, text in re.findall(r"(?:^|/)([^/=]+)=([^/]*)", f.subfolder)
         }
         for f in files
     ]
@@ -85,18 +91,20 @@ def _folder_values(files: Sequence[InputFile]) -> list[dict[str, Any]]:
 
 
 class ParquetSource(Source):
-    def __init__(self, files: Sequence[InputFile]) -> None:
+    def __init__(self, files: Sequence[InputFile], allow_missing_columns: bool) -> None:
+        self._allow_missing_columns = allow_missing_columns
         self.paths = [file.path for file in files]
         self._files = files
         self._footers: list[_Footer] = []
         self._columns: list[list[tuple[str, Any]]] = []
         for file, values in zip(files, _folder_values(files), strict=True):
             with _opened(file) as opened:
-                parquet = pq.ParquetFile(opened)
+                parquet = _parquet_file(opened)
                 metadata, schema = parquet.metadata, parquet.schema_arrow
             values = {name: value for name, value in values.items() if name not in schema.names}
             sizes = (metadata.row_group(i).num_rows for i in range(metadata.num_row_groups))
-            self._footers.append(_Footer(metadata, values, list(accumulate(sizes, initial=0))))
+            starts = list(accumulate(sizes, initial=0))
+            self._footers.append(_Footer(metadata, values, frozenset(schema.names), starts))
             own = [(field.name, field.type) for field in schema]
             self._columns.append(own + [(name, value.type) for name, value in values.items()])
 
@@ -117,15 +125,33 @@ class ParquetSource(Source):
     def select(self, wants: Sequence[Want]) -> Reader:
         if not self._files:
             raise InputError("the input holds no Parquet files")
-        return _ParquetReader(wants, self.names(), self._type_of)
+        return _ParquetReader(wants, self.names(), self._type_of, self._categories_of)
+
+    def _categories_of(self, name: str) -> tuple[Any, ...] | None:
+        holders = [
+            (file, footer)
+            for file, footer, columns in zip(self._files, self._footers, self._columns, strict=True)
+            if is_ordered(dict(columns).get(name))
+        ]
+        if not holders:
+            return None
+        others = sum(name in dict(columns) for columns in self._columns) - len(holders)
+        firsts = (chunk for file, footer in holders for chunk in _first_rows(file, footer, name))
+        return () if others else categories_of(firsts)
 
     def _type_of(self, name: str) -> Any:
         """A type that holds the column's values from every file."""
         common = pa.null()
         for file, columns in zip(self._files, self._columns, strict=True):
             own = _decoded(dict(columns).get(name))
+            if own is None and self._allow_missing_columns:
+                continue
             if own is None:
-                raise InputError(f'{file.name}: has no column "{clipped(name)}", as others have')
+                raise InputError(
+                    f'{file.name}: has no column "{clipped(name)}", as others have',
+                    "pass --allow-missing-columns (allow_missing_columns=True) to read it as "
+                    "missing there",
+                )
             try:
                 schemas = [pa.schema([(name, common)]), pa.schema([(name, own)])]
                 common = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
@@ -135,6 +161,15 @@ class ParquetSource(Source):
                     "rewrite the files so that it has one type",
                 ) from None
         return common
+
+
+def _first_rows(file: InputFile, footer: _Footer, name: str) -> Iterator[pa.Array]:
+    """A column's first value in each row group, which comes with the group's dictionary."""
+    with _opened(file) as opened:
+        parquet = _parquet_file(opened, metadata=footer.metadata, buffer_size=_READ_BUFFER)
+        for number in range(parquet.num_row_groups):
+            for batch in islice(parquet.iter_batches(1, [number], [name], use_threads=False), 1):
+                yield batch.column(name)
 
 
 def _decoded(given: Any) -> Any:
@@ -160,13 +195,13 @@ class _ParquetReader(ArrowReader):
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         assert piece.file is not None
-        (metadata, from_folders, starts), numbers = piece.payload
-        stored = [name for name in self.types if name not in from_folders]
+        (metadata, from_folders, names, starts), numbers = piece.payload
+        stored = [name for name in self.types if name in names]
         block, first = self.block_maker(f"{piece.file.name}: ", tally), starts[numbers.start]
         with _opened(piece.file) as opened:
             for number in numbers:
                 chunks = _chunks(metadata.row_group(number), stored)
-                parquet = pq.ParquetFile(
+                parquet = _parquet_file(
                     opened,
                     metadata=metadata,
                     read_dictionary=_dictionary_columns(chunks),
@@ -178,9 +213,9 @@ class _ParquetReader(ArrowReader):
                 for batch in parquet.iter_batches(batch_rows, [number], stored, use_threads=False):
                     size = batch.num_rows
                     arrays = {
-                        name: pa.repeat(value, size)
-                        for name, value in from_folders.items()
-                        if name in self.types
+                        name: self._conformed(pa.repeat(from_folders.get(name), size), name)
+                        for name in self.types
+                        if name not in names
                     }
                     arrays |= {name: self._conformed(batch.column(name), name) for name in stored}
                     for at in range(0, size, BLOCK_ROWS):
@@ -209,5 +244,6 @@ def _dictionary_columns(chunks: Sequence[Any]) -> list[str]:
         for chunk in chunks
         if "." not in chunk.path_in_schema
         and chunk.physical_type == "BYTE_ARRAY"
+        and not any(encoding.startswith("DELTA") for encoding in chunk.encodings)
         and chunk.total_uncompressed_size < 3 * chunk.num_values  # Plain text takes 4 and more.
     ]

@@ -56,18 +56,11 @@ class Period:
         if column.kind in TEXT_KINDS:
             pattern = None if self.format is None else self.format.encode()
             return _tables.parse_moments(column, Kind.DATE, pattern)
-        if getattr(source.arrow, "tz", None) not in (None, "UTC"):
-            column = _on_the_local_clock(column, source)
+        if source.zone is not None:
+            from fastmr.records.zones import local_times
+
+            column = local_times(column, source.zone)
         return (column if column.kind == Kind.DATE else _tables.days_of(column)), ()
-
-
-def _on_the_local_clock(column: Column, field: Field) -> Column:
-    import pyarrow.compute as pc
-
-    from fastmr.records.arrow import field_of, from_arrow, to_arrow
-
-    local = pc.local_timestamp(to_arrow(column, field))
-    return from_arrow(local, field_of(field.name, local.type).kind)
 
 
 class Day(Period):

@@ -97,10 +97,24 @@ def _plain(value: Any) -> Any:
     return str(value) if value.dtype.kind == "M" else value.item()
 
 
+def _among_categories(condition: Condition, field: Field) -> Condition:
+    """A comparison in the order of a column's categories, as a list of those that pass it."""
+    from fastmr.records.categories import rank_of
+
+    categories, rank = field.categories or (), rank_of(condition.constants[0], field)
+    below, equal, above = _OPERATORS[condition.operator]
+    passing = (
+        categories[:rank] * below + (categories[rank],) * equal + categories[rank + 1 :] * above
+    )
+    return condition._replace(operator="in", constants=passing)
+
+
 class Test:
     """A condition, and the field that it is tested on."""
 
     def __init__(self, condition: Condition, field: Field) -> None:
+        if field.categories is not None and condition.operator[0] in "<>":
+            condition = _among_categories(condition, field)
         self._accepts = _OPERATORS[condition.operator]
         self._names_missing = None in condition.constants
         self._field = field
@@ -192,16 +206,8 @@ def _nanoseconds(constant: Any, field: Field) -> int:
     epoch = _EPOCH
     if field.kind in (Kind.INSTANT, Kind.INSTANT_NS):
         epoch = epoch.replace(tzinfo=datetime.UTC)
-        moment = moment.replace(tzinfo=moment.tzinfo or _zone_of(field))
+        moment = moment.replace(tzinfo=moment.tzinfo or field.zone or datetime.UTC)
     micros: int = (moment - epoch) // datetime.timedelta(microseconds=1)
     if isinstance(constant, str) and (finer := re.search(r"[.,]\d{6}(\d{1,3})", constant)):
         return 1000 * micros + int(finer[1].ljust(3, "0"))  # A datetime drops these digits.
     return 1000 * micros + getattr(moment, "nanosecond", 0)
-
-
-def _zone_of(field: Field) -> Any:
-    if field.arrow is None:
-        return datetime.UTC
-    import pyarrow as pa
-
-    return pa.scalar(0, pa.timestamp("s", field.arrow.tz)).as_py().tzinfo

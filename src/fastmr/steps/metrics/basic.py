@@ -145,6 +145,10 @@ class _Extreme(FoldMetric):
     def suited_to(self, inputs: Sequence[Field]) -> Metric:
         """A table's text is compared as text. The text of lines has no type, and is parsed."""
         field = inputs[0]
+        if field.categories is not None:
+            from fastmr.steps.metrics.categories import CategoryExtreme
+
+            return CategoryExtreme(self)
         if field.kind > Kind.BINARY or (field.arrow is None and not field.blank_is_missing):
             return self
         from fastmr.steps.metrics.statistics import TextExtreme

@@ -72,13 +72,13 @@ class PythonMapper(MapStep):
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         values = source.names() if source.value_columns is None else source.value_columns
         reader = source.select([Want(column) for column in (*source.key_columns, *values)])
-        return reader, _BoundPythonMapper(self.step, source, demand)
+        return reader, _BoundPythonMapper(self.step, source, reader, demand)
 
 
 class _BoundPythonMapper(BoundMapper):
     runs = "python"
 
-    def __init__(self, step: Any, source: Source, demand: Demand) -> None:
+    def __init__(self, step: Any, source: Source, reader: Reader, demand: Demand) -> None:
         key, value = demand.declared
         self.step = step
         self.stateless = getattr(step, "__fastmr_stateless__", False)
@@ -86,14 +86,16 @@ class _BoundPythonMapper(BoundMapper):
         self._declared = Declared(key or (None if demand.sorts else _ANY_KEY), value)
         self._names = source.names() if source.value_columns is None else None
         self._key_count = len(source.key_columns)
+        self._zones = [field.zone for field in reader.fields]
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
         key, value = self._declared
         run = _Run("mapper", key, value or _ANY_VALUE, task)
         function = yield from run.start(self.step, "map")
         for columns, size, locate in blocks:
-            keys = Fields(columns[: self._key_count])
-            values = Fields(columns[self._key_count :], names=self._names)
+            count = self._key_count
+            keys = Fields(columns[:count], zones=self._zones[:count])
+            values = Fields(columns[count:], names=self._names, zones=self._zones[count:])
             with blaming("mapper", partial(run.place_in, locate)):
                 yield from run.collect(run.emitter.map_rows(function, keys, values, size))
         yield from run.finish()
