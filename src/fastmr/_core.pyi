@@ -138,6 +138,42 @@ def parse_numbers(
 ) -> tuple[Column, list[int]]:
     """Return the numbers, with blanks missing, and the rows that hold no such number."""
 
+@final
+class NumberFormat:
+    """How a column writes its numbers. The `missing` words match in any case.
+
+    If `dressed`, brackets and U+2212 are minus signs. The other flags make a cell malformed: one
+    without the unit, unless it is zero; one like 1.234; and one like 007.
+    """
+
+    def __init__(
+        self,
+        point: int = ...,
+        thousands: int = 0,
+        unit: bytes = b"",
+        missing: Iterable[bytes] = (),
+        *,
+        dressed: bool = False,
+        needs_unit: bool = False,
+        doubts_point: bool = False,
+        refuses_zeros: bool = False,
+    ) -> None: ...
+    def parse(self, text: Column, kind: Kind) -> tuple[Column, list[int], int]:
+        """As `parse_numbers`, and also how many cells were missing words."""
+    def without_missing(self, text: Column) -> tuple[Column, int]:
+        """The text with blanks and missing words marked missing, and how many were such words."""
+
+def first_figure(text: Column) -> int:
+    """The first row that has a digit and no letter, as a number or a date has; or -1."""
+
+@final
+class RowWatch:
+    """Picks out the rows that start with two of a header's `names`, or with a label of totals."""
+
+    def __init__(
+        self, names: Iterable[bytes], labels: Iterable[bytes], delimiter: int, quote: int
+    ) -> None: ...
+
 def unbox_numbers(objects: Column) -> tuple[Column | None, int]:
     """Return NUMBERs and -1, or None and the first row that holds no number."""
 
@@ -189,6 +225,9 @@ class Scan:
         terminator: bytes | None = None,
         in_quotes: bool = False,
         trims: bool = False,
+        escape: int = ...,
+        comment: int = ...,
+        watch: RowWatch | None = None,
     ) -> None: ...
     @property
     def text(self) -> Buffer: ...
@@ -203,6 +242,9 @@ class Scan:
     def has_quotes(self) -> bool: ...
     @property
     def ends_in_quotes(self) -> bool: ...
+    @property
+    def suspects(self) -> list[int]:
+        """The rows that `watch` picked out. They are still among the others."""
     @property
     def bad_rows(self) -> list[tuple[int, int, int]]:
         """Each one's start, end and number of fields, which is -1 if text follows a quote."""

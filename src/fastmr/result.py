@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from fastmr._core import Column, Kind
 from fastmr.conf import Conf
-from fastmr.errors import OutputError
+from fastmr.errors import OutputError, printable
+from fastmr.formats.passed_over import passed_over
 from fastmr.formats.source import Input, Source
 from fastmr.records.shape import Records, fewer, no_records
 from fastmr.runtime.execute import Outcome
@@ -30,6 +31,8 @@ class Result(Input):
     def __init__(self, outcome: Outcome) -> None:
         self.counters = outcome.counters
         """Hadoop's counters, by Hadoop's names, and the job's own as `group/name`."""
+        self.passed_over = passed_over(self.counters)
+        """Whatever in the input was left out, or read as missing, and how much of it."""
         self.parts = outcome.parts
         """The paths of the part files, if the run had an output folder."""
         self.tasks = outcome.tasks
@@ -126,4 +129,5 @@ class Result(Input):
     def _caption(self) -> str:
         parts = len(self.parts)
         place = f" in {parts} part{'s' * (parts != 1)}" if parts else ""
-        return f"{len(self):,} row{'s' * (len(self) != 1)}{place}"
+        rows = f"{len(self):,} row{'s' * (len(self) != 1)}{place}"
+        return "; ".join([rows, *(printable(str(each)) for each in self.passed_over)])

@@ -9,6 +9,7 @@ from typing import Any
 
 from fastmr.cli.options import prepared_job, run_options
 from fastmr.errors import clipped, printable
+from fastmr.formats.passed_over import is_passed_over, passed_over
 from fastmr.job import Job
 from fastmr.result import Result
 from fastmr.storage import name_of
@@ -32,10 +33,10 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
         place = f" in {parts} part{'s' * (parts != 1)} under {folder}" if folder else ""
         read = counters["MAP_INPUT_RECORDS"]
         lines.append(f"{read:,} records in, {len(result):,} out{place} ({seconds:.2f} s)")
-        lines += [f"  {name}: {count:,}" for name, count in counters.items() if "/" in name]
+        own = [name for name in counters if "/" in name and not is_passed_over(name)]
+        lines += [f"  {name}: {counters[name]:,}" for name in own]
         lines += _last_words(result)
-    if skipped := counters.get("BAD_ROWS_SKIPPED"):  # Even when quiet: no loss is silent.
-        lines.append(f"{skipped:,} bad row{'s' * (skipped != 1)} skipped")
+    lines += map(str, passed_over(counters))  # Even when quiet: no loss is silent.
     for line in lines:
         print(printable(line), file=sys.stderr)
 

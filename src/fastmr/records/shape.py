@@ -26,6 +26,7 @@ class Field(NamedTuple):
     blank_is_missing: bool = False  # CSV text: an empty key prints as one, but is null in a table.
     zone: Any = None  # The tzinfo on whose clock its instants are read, if that is not UTC.
     categories: tuple[Any, ...] | None = None  # Its values from the least up, if it ranks them.
+    meaning: Any = None  # Of a CSV column. `meaning.in_order(text)` gives a column to sort by.
 
 
 class Side(NamedTuple):

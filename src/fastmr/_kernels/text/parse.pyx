@@ -7,9 +7,13 @@ from fastmr._kernels.bits cimport join_digits, likely, load_word, lowest_bit, un
 from fastmr._kernels.number cimport (
     MAX_DIGITS, MAX_SCALE, TAG_INTEGER, Number, make_number, mantissa_of, read_double, read_float)
 
+include "row_watch.pyx"
+include "number_format.pyx"
+
 cdef enum Parse:
     PARSED
     BLANK
+    MISSING_WORD
     MALFORMED
     TOO_WIDE
 
@@ -85,23 +89,20 @@ cdef int _group_mark(const uint8_t* text, int64_t size, uint8_t thousands) noexc
     return 0
 
 
-cdef int64_t _make_plain(const uint8_t* text, int64_t size, uint8_t point, uint8_t thousands,
-                         uint8_t* out) noexcept nogil:
-    """Drop spaces, a plus and grouping, and make the point a full stop. Return the size, or -1."""
-    cdef int64_t at = 0, written = 0, run = 0, first_run = 0, middle_run = 0
-    cdef int mark
-    while size and text[size - 1] in b" \t":
-        size -= 1
-    while at < size and text[at] in b" \t":
-        at += 1
-    if size - at > MAX_NUMBER_LENGTH:
+cdef int64_t _make_plain(CellText cell, NumberFormat style, uint8_t* out) noexcept nogil:
+    """Leave a minus, digits and a full stop for the point. Return the size, or -1."""
+    cdef bint has_unit = False
+    cdef int mark, sign = style.undress(&cell, &has_unit)
+    cdef const uint8_t* text = cell.text
+    cdef uint8_t point = style.point, thousands = style.thousands
+    cdef int64_t at = 0, size = cell.size, written = sign < 0
+    cdef int64_t run = 0, first_run = 0, middle_run = 0
+    if size >= MAX_NUMBER_LENGTH + (sign == NO_SIGN) or sign == BAD_SIGN:
         return -1
-    if size - at > 1 and text[at] in b"+-":
-        out[0] = c"-"
-        written = text[at] == c"-"
-        at += 1
-        if text[at] in b"+-":
-            return -1
+    if size == 0:
+        out[0] = c"0"  # The accounting format writes zero as "$ -".
+        return 1 if has_unit and sign < 0 else -(has_unit or sign != NO_SIGN)
+    out[0] = c"-"
     while at < size:
         mark = _group_mark(text + at, size - at, thousands)
         if mark:  # Groups go 1,234,567 or, in India, 12,34,567.
@@ -158,14 +159,15 @@ cdef Parse read_plain_number(const uint8_t* text, int64_t size, Number* out) noe
     return PARSED
 
 
-cdef Parse _read_unusual(const uint8_t* text, int64_t size, uint8_t point, uint8_t thousands,
-                         Kind kind, uint8_t* out) noexcept nogil:
+cdef Parse _read_unusual(CellText cell, NumberFormat style, Kind kind, uint8_t* out) noexcept nogil:
     cdef uint8_t plain[MAX_NUMBER_LENGTH + 1]
     cdef Number number = 0
     cdef float single = 0
     cdef int status
     cdef Parse outcome
-    size = _make_plain(text, size, point, thousands, plain)
+    if style.means_missing(cell):
+        return MISSING_WORD
+    cdef int64_t size = _make_plain(cell, style, plain)
     if size <= 0:
         return BLANK if size == 0 else MALFORMED
     if kind == FLOAT64:
@@ -248,45 +250,73 @@ cdef inline int64_t _parse_usual_rows(Column text, int64_t row, uint8_t point, K
     return row
 
 
-def parse_numbers(Column text not None, Kind kind, uint8_t point=c".", uint8_t thousands=0):
+cdef int64_t parse_cells(Column text, NumberFormat style, Column numbers, Column malformed,
+                         Column wide) except -1 nogil:
+    """Fill `numbers`, which is as long as `text`, and return how many cells were missing words.
+
+    Rows that hold no number go to `malformed`, and those too wide for a cell to `wide`.
+    """
+    cdef Kind kind = numbers.kind
+    cdef int64_t row = 0, words = 0
+    cdef uint8_t* out
+    cdef Parse outcome
+    if kind != FLOAT32:
+        row = _parse_small_integers(text, kind, <uint64_t*>numbers.data)
+    while True:
+        if kind == NUMBER:  # A constant kind lets the compiler make a loop for it alone.
+            row = _parse_usual_rows(text, row, style.point, NUMBER, numbers.data)
+        else:
+            row = _parse_usual_rows(text, row, style.point, kind, numbers.data)
+        if row == text.length:
+            break
+        out = numbers.data + row * numbers.width
+        outcome = _read_unusual(_cell_at(text, row), style, kind, out)
+        if outcome != PARSED:
+            memset(out, 0, numbers.width)
+            numbers.mark_missing(row)
+        if outcome == MALFORMED and not text.is_missing(row):
+            malformed.push_integer(row)
+        elif outcome == TOO_WIDE:
+            wide.push_integer(row)
+        words += outcome == MISSING_WORD
+        row += 1
+    for row in range(text.length if style.checks_plain else 0):
+        if numbers.is_missing(row):
+            continue
+        if style.has_numeric_words and style.means_missing(_cell_at(text, row)):
+            words += 1
+        elif style.refuses(_cell_at(text, row)):
+            malformed.push_integer(row)
+        else:
+            continue
+        memset(numbers.data + row * numbers.width, 0, numbers.width)
+        numbers.mark_missing(row)
+    if text.valid:
+        for row in range(text.length):
+            if not text.valid[row]:
+                numbers.mark_missing(row)
+    return words
+
+
+cdef tuple _parse_numbers(Column text, Kind kind, NumberFormat style):
     require_kind(text, TEXT, RAW)
     if kind not in (INT32, INT64, FLOAT32, FLOAT64, NUMBER):
         raise TypeError(f"text cannot be parsed as {Kind(kind).name}")
     cdef Column numbers = filled_column(kind, text.length)
     cdef Column malformed = new_column(INT64, 0), wide = new_column(INT64, 0)
     cdef uint8_t plain[MAX_NUMBER_LENGTH + 1]
-    cdef int64_t size, row = 0
-    cdef Parse outcome
+    cdef int64_t size, words
     with nogil:
-        if kind != FLOAT32:
-            row = _parse_small_integers(text, kind, <uint64_t*>numbers.data)
-        while True:
-            if kind == NUMBER:  # A constant kind lets the compiler make a loop for it alone.
-                row = _parse_usual_rows(text, row, point, NUMBER, numbers.data)
-            else:
-                row = _parse_usual_rows(text, row, point, kind, numbers.data)
-            if row == text.length:
-                break
-            outcome = _read_unusual(text.data + text.starts[row], text.ends[row] - text.starts[row],
-                                    point, thousands, kind, numbers.data + row * numbers.width)
-            if outcome != PARSED:
-                memset(numbers.data + row * numbers.width, 0, numbers.width)
-                numbers.mark_missing(row)
-            if outcome == MALFORMED and not text.is_missing(row):
-                malformed.push_integer(row)
-            elif outcome == TOO_WIDE:
-                wide.push_integer(row)
-            row += 1
-        if text.valid:
-            for row in range(text.length):
-                if not text.valid[row]:
-                    numbers.mark_missing(row)
+        words = parse_cells(text, style, numbers, malformed, wide)
     if wide.length:
         values = {}
         for row in wide.to_list():
-            size = _make_plain(text.data + text.starts[row], text.ends[row] - text.starts[row],
-                               point, thousands, plain)
+            size = _make_plain(_cell_at(text, row), style, plain)
             value = exact_context().create_decimal((<char*>plain)[:size].decode("ascii"))
             values[row] = int(value) if value.as_tuple().exponent >= 0 else value
         numbers = with_wide(numbers, values)
-    return numbers, malformed.to_list()
+    return numbers, sorted(malformed.to_list()), words
+
+
+def parse_numbers(Column text not None, Kind kind, uint8_t point=c".", uint8_t thousands=0):
+    return _parse_numbers(text, kind, NumberFormat(point, thousands))[:2]

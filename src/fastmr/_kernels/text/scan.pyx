@@ -4,7 +4,7 @@
 # then `width` consecutive marks, and a field is what lies between two of them.
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memchr, memset
 
 from fastmr._kernels.bits cimport (
     count_bits, equal_mask, likely, list_bits, non_ascii_mask, unlikely)
@@ -14,6 +14,8 @@ cdef extern from "<string.h>" nogil:
 
 cdef enum:
     NO_BYTE = -1
+    BAD_QUOTE = -1  # These two stand in for the field count of a row that is set aside.
+    COMMENT = -2
 
 
 cdef inline uint64_t _between_pairs(uint64_t marks) noexcept nogil:
@@ -32,16 +34,20 @@ cdef class Scan:
     cdef uint32_t* marks     # marks[i] + 1 starts a field; marks[0] stands just before the first
     cdef uint32_t* firsts    # each row's first mark, or NULL if row r starts at mark r * width
     cdef int64_t mark_count, line_ends, width, terminator_size
-    cdef int delimiter, quote
+    cdef int delimiter, quote, escape, comment
+    cdef RowWatch watch
+    cdef bint has_escapes, has_comments, has_suspects
     cdef bint trims          # whether spaces around a field, outside any quotes, are dropped
     cdef bint has_doubled_quotes, has_text_after_quote, has_returns, has_terminator
     cdef readonly bint is_ascii, has_quotes, ends_in_quotes
     cdef readonly int64_t rows, consumed
-    cdef Column rejected     # start, end and field count of each bad row; -1 for a bad quote
+    cdef Column rejected     # start, end and field count of each row that is set aside
+    cdef Column suspected    # the rows, still among the others, that the watch suspects
 
     def __init__(self, Buffer text not None, int64_t start, int64_t last_start, bint final, *,
                  int delimiter=NO_BYTE, int quote=NO_BYTE, int64_t width=1,
-                 bytes terminator=None, bint in_quotes=False, bint trims=False):
+                 bytes terminator=None, bint in_quotes=False, bint trims=False,
+                 int escape=NO_BYTE, int comment=NO_BYTE, RowWatch watch=None):
         if not 0 <= start <= text.size < 1 << 31 or width < 1 or terminator == b"":
             raise ValueError("start, size, width or terminator is out of range")
         cdef const char* ending = NULL
@@ -49,7 +55,8 @@ cdef class Scan:
             ending = terminator
             self.has_terminator = True
         self.text, self.delimiter, self.quote, self.width = text, delimiter, quote, width
-        self.trims = trims
+        self.trims, self.escape, self.comment, self.watch = trims, escape, comment, watch
+        self.suspected = new_column(INT64, 0)
         self.terminator_size = 1 if terminator is None else len(terminator)
         self.marks_held, self.firsts_held = Buffer(4 * (text.size - start + 80)), Buffer()
         self.marks, self.rejected = <uint32_t*>self.marks_held.data, new_column(INT64, 0)
@@ -58,6 +65,8 @@ cdef class Scan:
         with nogil:
             if ending:
                 self._mark_terminators(start, <const uint8_t*>ending)
+            elif self._holds(escape, start) or self._holds(comment, start):
+                self._mark_bytewise(start, in_quotes)
             else:
                 self._mark(start, in_quotes)
             self._drop_unfinished_row(final)
@@ -66,6 +75,59 @@ cdef class Scan:
             else:
                 self._sift_rows(last_start)
             self.consumed = min(self.consumed, text.size)
+            if watch is not None and (self.has_suspects or self.firsts):
+                self._list_suspects()
+
+    cdef inline bint _holds(self, int byte, int64_t start) noexcept nogil:
+        return byte != NO_BYTE and memchr(self.text.data + start, byte,
+                                          self.text.size - start) != NULL
+
+    cdef inline bint _escapes(self, const uint8_t* at) noexcept nogil:
+        """Before any other byte an escape is itself, as in a Windows path."""
+        return at[0] == self.escape and (
+            at[1] == self.quote or at[1] == self.delimiter or at[1] == at[0] or at[1] == c"\n")
+
+    cdef void _mark_bytewise(self, int64_t at, bint inside) noexcept nogil:
+        """As `_mark`, for text in which an escape or a comment may hide a quote or a separator."""
+        cdef uint8_t* data = self.text.data
+        cdef int64_t size = self.text.size
+        cdef uint32_t* out = self.marks + 1
+        cdef bint starts_row = not inside, starts_field = not inside, closed = False
+        cdef bint in_comment = False, ends_line
+        cdef uint8_t byte, any_high = 0
+        memset(data + size, 0, 64)
+        data[size] = c"\n"
+        while at <= size:
+            byte = data[at]
+            any_high |= byte
+            self.has_returns |= byte == c"\r"
+            ends_line = byte == c"\n" or (byte == c"\r" and data[at + 1] != c"\n")
+            if starts_row and byte == self.comment:
+                in_comment = self.has_comments = True
+            starts_row = False
+            if in_comment and not ends_line:
+                pass
+            elif unlikely(at + 1 < size and self._escapes(data + at)):
+                self.has_text_after_quote |= closed
+                self.has_escapes, starts_field, closed = True, False, False
+                at += 1
+            elif inside:
+                closed = byte == self.quote
+                inside = not closed
+            elif ends_line or byte == self.delimiter:
+                out[0] = at
+                out += 1
+                self.line_ends += ends_line
+                starts_row, starts_field, closed, in_comment = ends_line, True, False, False
+            elif byte == self.quote and (starts_field or closed):
+                self.has_doubled_quotes |= closed
+                self.has_quotes, inside, starts_field, closed = True, True, False, False
+            else:
+                self.has_text_after_quote |= closed and byte != c"\r"
+                starts_field, closed = starts_field and self.trims and byte == c" ", False
+            at += 1
+        self.mark_count, self.ends_in_quotes = out - self.marks - 1, inside
+        self.is_ascii = any_high < 0x80
 
     cdef void _mark(self, int64_t start, bint in_quotes) noexcept nogil:
         cdef uint8_t* data = self.text.data
@@ -160,22 +222,24 @@ cdef class Scan:
     cdef bint _is_regular(self) noexcept nogil:
         """Whether every row has the right width, and none is blank or badly quoted."""
         cdef int64_t row, width = self.width
-        cdef int first, delimiter = self.delimiter, quote = self.quote
+        cdef int delimiter = self.delimiter, quote = self.quote
         cdef const uint32_t* marks = self.marks
         cdef const uint8_t* data = self.text.data
-        cdef uint32_t before = marks[0], end
-        if self.has_text_after_quote or self.mark_count != self.line_ends * width:
+        cdef const uint8_t* pairs = <uint8_t*>NULL if self.watch is None else self.watch.pairs
+        cdef bint has_quotes = self.has_quotes
+        if (self.has_text_after_quote or self.has_comments
+                or self.mark_count != self.line_ends * width):
             return False
         for row in range(self.line_ends):
-            end = marks[(row + 1) * width]
-            if unlikely(data[end] == delimiter):
+            if unlikely(data[marks[width]] == delimiter):
                 return False
-            first = data[<uint32_t>(before + 1)]
-            if unlikely((first <= c" " or first == delimiter or (
-                    first == quote and data[<uint32_t>(before + 2)] == quote))
-                    and self._is_blank(row * width, (row + 1) * width)):
-                return False
-            before = end
+            if unlikely(pairs == NULL or (
+                    _may_be_of_note(pairs, data, marks, quote) if has_quotes
+                    else _may_be_of_note(pairs, data, marks, NO_BYTE))):
+                if self._is_blank(row * width, (row + 1) * width):
+                    return False
+                self.has_suspects |= pairs != NULL and self.watch.suspects(data, marks, width)
+            marks += width
         return True
 
     cdef bint _is_blank(self, int64_t first, int64_t last) noexcept nogil:
@@ -202,7 +266,7 @@ cdef class Scan:
                 end -= data[end - 1] == c"\r"
                 at += 1
                 while at < end and (data[at] != self.quote or data[at + 1] == self.quote):
-                    at += 1 + (data[at] == self.quote)
+                    at += 1 + (data[at] == self.quote or self._escapes(data + at))
                 if at != end - 1:
                     return True
         return False
@@ -223,7 +287,9 @@ cdef class Scan:
                 last += 1
             fields = last - first
             if self.has_text_after_quote and self._has_text_after_quote(first, last):
-                fields = -1
+                fields = BAD_QUOTE
+            if self.has_comments and self.text.data[self._start(first)] == self.comment:
+                fields = COMMENT
             if self._is_blank(first, last):
                 pass
             elif fields == self.width:
@@ -239,6 +305,20 @@ cdef class Scan:
 
     cdef inline int64_t _first_mark(self, int64_t row) noexcept nogil:
         return self.firsts[row] if self.firsts else row * self.width
+
+    cdef int _list_suspects(self) except -1 nogil:
+        cdef const uint32_t* marks
+        cdef int64_t row
+        for row in range(self.rows):
+            marks = self.marks + self._first_mark(row)
+            if (_may_be_of_note(self.watch.pairs, self.text.data, marks, self.quote)
+                    and self.watch.suspects(self.text.data, marks, self.width)):
+                self.suspected.push_integer(row)
+        return 0
+
+    @property
+    def suspects(self):
+        return self.suspected.to_list()
 
     @property
     def bad_rows(self):
@@ -290,7 +370,7 @@ cdef class Scan:
                     if self.has_doubled_quotes and quoted:
                         doubled |= find_byte(data, starts[row], ends[row], self.quote) < ends[row]
         column.whole_lines = self.delimiter == NO_BYTE and not self.has_terminator
-        if doubled:
+        if doubled or self.has_escapes:
             column = self._undoubled(column)
         for row in range(rows if blank_is_missing else 0):
             if unlikely(column.starts[row] == column.ends[row]):
@@ -308,9 +388,11 @@ cdef class Scan:
                 at = column.starts[row]
                 quoted = at > 0 and data[at - 1] == self.quote
                 while at < column.ends[row]:
+                    at += at + 1 < column.ends[row] and (
+                        self._escapes(data + at) or (quoted and data[at] == self.quote))
                     plain.data[out] = data[at]
                     out += 1
-                    at += 1 + (quoted & (data[at] == self.quote))
+                    at += 1
                 plain.ends[row] = out
         plain.length = column.length
         return plain

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from fastmr._core import Buffer, Scan
+from fastmr._core import Buffer, RowWatch, Scan
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.header import Row, agreement, find_header, holds_names, positions_named
 from fastmr.formats.csv.number_style import NumberStyle, looks_numeric, settle_style
@@ -68,9 +68,9 @@ class Layout(NamedTuple):
 
     @property
     def scanner(self) -> partial[Scan]:
-        return partial(
-            Scan, delimiter=self.delimiter, quote=self.quote, width=self.width, trims=self.trims
-        )
+        marks = {"delimiter": self.delimiter, "quote": self.quote}
+        watch = RowWatch((), (), **marks)
+        return partial(Scan, **marks, width=self.width, trims=self.trims, watch=watch)
 
     def position(self, column: str | int) -> int:
         """Where a column is, counted from 0."""
@@ -195,9 +195,9 @@ def _check(options: CsvOptions) -> None:
 
 def _read_head(file: InputFile, encoding: str | None, size: int) -> tuple[str, bool]:
     """Up to `size` bytes of the file as text, and whether that is all of it."""
-    head = bytearray(size)
+    room = bytearray(size)
     with open_stream(file, encoding) as stream:
-        del head[stream.readinto(head) :]
+        head = room[: stream.readinto(room)]  # A profiler may hold a view, so it cannot shrink.
     for signature, (kind, hint) in _NOT_CSV.items():
         if head.startswith(signature):
             raise InputError(f"{file.name}: is {kind}", hint)
