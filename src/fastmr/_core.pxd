@@ -1,6 +1,7 @@
 # What the other extensions may use of this one.
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._kernels.number cimport Number
 
@@ -56,10 +57,16 @@ cdef class Column:
     cdef Buffer valid_held
     cdef object owner       # keeps alive whatever else the pointers point into
     cdef Column codes       # a hint: rows with one code hold one value
-    cdef int64_t code_count
+    cdef int64_t code_count  # the codes are below this; if it is 0, there are none
+    cdef uint64_t code_book  # unless 0, codes mean the same in every column that has this number
     cdef int64_t longest    # a hint: no value is longer, unless it is 0
     cdef bint whole_lines   # a hint: nothing but line ends lies between the values
+    cdef bint is_reused     # an operator fills it again for each chunk, so it must not be kept
 
+    cdef void clear(self) noexcept nogil
+    cdef int refill(self, int64_t rows) except -1 nogil
+    cdef int point_into(self, Column source, int64_t rows) except -1 nogil
+    cdef int select(self, Column source, const uint32_t* rows, int64_t count) except -1 nogil
     cdef int reserve(self, int64_t rows, int64_t size) except -1 nogil
     cdef int _grow(self, int64_t rows, int64_t size) except -1 nogil
     cdef int make_spans(self, int64_t rows) except -1 nogil
@@ -75,6 +82,65 @@ cdef class Column:
     cdef bint is_missing(self, int64_t row) noexcept nogil
 
 
+cdef struct KeyField:
+    Kind kind
+    uint8_t flip     # 0xFF if descending
+    bint nullable
+    bint marked      # starts with the byte that says whether it is missing
+    bint bare        # text with no escapes and no end
+    bint is_plain    # ascending text that is never missing
+    int scale        # the fewest digits after the point that a decoded number has
+
+
+@cython.final
+@cython.no_gc
+cdef class KeyCodec:
+    cdef Buffer held
+    cdef KeyField* fields
+    cdef int64_t count
+    cdef tuple description
+
+    cdef bint _is_plain_text(self) noexcept nogil
+    cdef int is_key_already(self, PyObject** columns) except -1 nogil
+    cdef int encode_into(self, PyObject** sources, int64_t rows, Column keys) except -1 nogil
+    cdef int64_t skip(self, int64_t fields, const uint8_t* data, int64_t at,
+                      int64_t end) noexcept nogil
+
+
+# Some rows on their way through the operators. It lies on its maker's stack, and borrows all that
+# it points to, so nothing in it may be kept once `push` has returned.
+cdef struct Chunk:
+    PyObject** columns       # read one as <Column>chunk.columns[i]
+    int64_t width, rows
+    const Chunk* parent      # what it was made from; NULL if it comes straight from a feed
+    const uint32_t* origins  # for each row, its row in the parent; NULL if that is the same row
+    PyObject* feed           # only where there is no parent
+
+
+# Gives the chunks of a piece of the input.
+cdef class Feed:
+    cdef int begin(self, int64_t start, int64_t length) except -1 nogil
+    cdef int next_chunk(self, Chunk* chunk) except -1 nogil
+    cdef tuple lend(self)
+
+
+# One step of a worker's loop. loop/operator.pyx has the contract.
+cdef class Operator:
+    cdef public Operator following
+
+    cdef int begin_piece(self, int64_t position) except -1 nogil
+    cdef int push(self, const Chunk* chunk) except -1 nogil
+    cdef int pass_on(self, const Chunk* parent, PyObject** columns, int64_t width, int64_t rows,
+                     const uint32_t* origins) except -1 nogil
+
+
+cdef object locator_of(const Chunk* chunk)
+cdef list columns_of(const Chunk* chunk)
+cdef int require_width(const Chunk* chunk, int64_t least) except -1 nogil
+cdef Column reused_column(Kind kind)
+cdef Column reused_spans(Kind kind)
+cdef object object_at(Column column, int64_t row)
+cdef int push_object(Column column, object value) except -1
 cdef Column new_column(Kind kind, int64_t rows)
 cdef Column new_spans(Kind kind, Buffer data, int64_t rows)
 cdef bint rescale(Number* number, int tag) noexcept nogil

@@ -17,11 +17,15 @@ include "_kernels/column/objects.pyx"
 include "_kernels/column/unboxing.pyx"
 include "_kernels/text/lines.pyx"
 
+include "_kernels/loop/operator.pyx"
+include "_kernels/loop/loop.pyx"
+
 include "_kernels/text/scan.pyx"
 include "_kernels/text/tokens.pyx"
 
 include "_kernels/column/key_codec.pyx"
 include "_kernels/column/writables.pyx"
+include "_kernels/loop/records.pyx"
 include "_kernels/sort/sort.pyx"
 include "_kernels/text/small_files.pyx"
 

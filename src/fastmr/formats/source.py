@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from fastmr._core import Column, Kind
+from fastmr._core import BatchFeed, Column, Feed, Kind, Operator
 from fastmr.conf import Conf
 from fastmr.errors import InputError, clipped
 from fastmr.records.shape import Field, Place
@@ -130,6 +130,14 @@ class Reader(ABC):
     @abstractmethod
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         """Count MAP_INPUT_RECORDS in `tally`, too."""
+
+    def feed(self, piece: Split, tally: Tally, threads: int = 1) -> Feed:
+        """What a worker's loop reads. Its rows, once through `operators`, are those of `read`."""
+        return BatchFeed(self.read(piece, tally, threads))
+
+    def operators(self, tally: Tally) -> list[Operator]:
+        """New ones, for one thread."""
+        return []
 
     def confirm_start(self, piece: Split) -> None:  # noqa: B027
         """Raise WrongGuess if a failure may have come from starting inside a record."""

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TypeVar
 
+from fastmr._core import Loop, Operator, Pieces
+from fastmr.formats.loop import Outlet, loop_over
 from fastmr.formats.source import Rows, Split, Tally
 from fastmr.plan.plan import Plan
 from fastmr.records.shape import Records
 from fastmr.shuffle.collectors import Collector
 from fastmr.shuffle.runs import Partitioned, joined
+from fastmr.shuffle.sinks import NativeCollector
+from fastmr.steps.native import NativeMapper
 from fastmr.steps.task import Task
 from fastmr.threads import Cancelled, ordered_map
 
@@ -53,16 +57,20 @@ class Mapping:
     ) -> tuple[list[Collector], Partitioned]:
         plan = self._plan
         threads = min(self.threads, len(self._pieces))
-        if (
-            threads > 1
-            and plan.order == "free"
-            and not plan.follows_hadoop
-            and plan.mapper.stateless
-        ):
+        is_free = plan.order == "free" and not plan.follows_hadoop and plan.mapper.stateless
+        if threads > 1 and is_free:
             return self._collect_apart([new_collector() for _ in range(threads)])
         collector = new_collector()
-        with closing(self.in_order(collector.encode)) as batches:
-            return [collector], collector.collect(batches, self.threads)
+        if self._is_spread:
+            with closing(self.in_order(collector.encode)) as batches:
+                return [collector], collector.collect(batches, self.threads)
+        worker = _Worker(plan, self._task, Pieces(self._pieces), self._advance, self.threads)
+        return [collector], worker.fill(collector)
+
+    @property
+    def _is_spread(self) -> bool:
+        """Whether pieces are mapped at once, and their records then put back in order."""
+        return self._in_pieces and len(self._pieces) > 1 and bool(self._farm or self.threads > 1)
 
     def in_order(self, prepare: Callable[[Records], T]) -> Generator[T, None, None]:
         """Each batch, as `prepare` leaves it. Threads may call that at once."""
@@ -70,16 +78,17 @@ class Mapping:
 
         def here(piece: Split) -> tuple[Iterable[T], Tally]:
             task = self._task.for_thread()
-            return list(_prepared(prepare, map_pieces(plan, task, [piece]))), task.tally
+            with closing(map_pieces(plan, task, [piece])) as batches:
+                return list(map(prepare, batches)), task.tally
 
         def afar(farm: Farm) -> Generator[tuple[Iterable[T], Tally], None, None]:
             calls = (partial(_map_afar, self._shipped, self._task.number, p) for p in pieces)
             with closing(farm(calls)) as outputs:
                 yield from ((map(prepare, batches), tally) for batches, tally in outputs)
 
-        if not self._in_pieces or len(pieces) == 1 or not (self._farm or self.threads > 1):
-            batches = map_pieces(plan, self._task, pieces, self._advance, self.threads)
-            yield from _prepared(prepare, batches)
+        if not self._is_spread:
+            with closing(map_pieces(plan, self._task, pieces, self._advance, self.threads)) as own:
+                yield from map(prepare, own)
             return
         mapped = afar(self._farm) if self._farm else ordered_map(here, pieces, self.threads)
         with closing(mapped):
@@ -90,29 +99,20 @@ class Mapping:
 
     def _collect_apart(self, collectors: list[Collector]) -> tuple[list[Collector], Partitioned]:
         """Each thread fills a collector of its own. The fault reported is the input's first."""
-        waiting, taking = enumerate(self._pieces), threading.Lock()
+        pieces = Pieces(self._pieces)
         faults: dict[int, Exception] = {}
 
         def fill(collector: Collector) -> Partitioned:
-            task, number = self._task.for_thread(), 0
-
-            def pieces() -> Iterator[Split]:
-                nonlocal number
-                while not faults:
-                    with taking:
-                        number, piece = next(waiting, (number, None))
-                    if piece is None:
-                        return
-                    yield piece
-                raise Cancelled
-
+            task = self._task.for_thread()
+            worker = _Worker(self._plan, task, pieces, self._advance)
             try:
-                with closing(map_pieces(self._plan, task, pieces(), self._advance)) as batches:
-                    runs = collector.collect(map(collector.encode, batches), 1)
+                runs = worker.fill(collector)
             except Exception as fault:
-                faults[number], runs = fault, {}
+                # The other threads finish their pieces, which may hold an earlier fault.
+                faults[worker.position], pieces.is_stopped = fault, True
+                return joined([])
             except Cancelled:
-                runs = {}
+                return joined([])
             collector.tally.absorb(task.tally)
             return runs
 
@@ -121,6 +121,74 @@ class Mapping:
             raise faults[min(faults)]
         self._task.stop_if_cancelled()
         return collectors, joined(outputs)
+
+
+class _Worker:
+    """One life of the mapper: a thread's native loop, over the pieces that it takes."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        task: Task,
+        pieces: Pieces,
+        advance: Callable[[int], object],
+        threads: int = 1,
+        confirm: bool = True,
+    ) -> None:
+        """With `confirm`, a fault that a bad start caused is a WrongGuess."""
+        self._reader, self._mapper = plan.reader, plan.mapper
+        self._task = task
+        self._pieces = pieces
+        self._advance = advance
+        self._threads = threads
+        self._confirm = confirm
+        self._loop: Loop | None = None
+
+    @property
+    def position(self) -> int:
+        """Of the piece that it took last."""
+        return self._loop.position if self._loop else -1
+
+    def fill(self, collector: Collector) -> Partitioned:
+        mapper = self._mapper
+        if isinstance(mapper, NativeMapper) and isinstance(collector, NativeCollector):
+            operators = [*mapper.operators(self._task), *collector.sink(mapper.shape)]
+            with self._running(operators) as loop:
+                return collector.drain(loop, self._threads)
+        with closing(self.records()) as batches:
+            return collector.collect(map(collector.encode, batches), self._threads)
+
+    def records(self) -> Generator[Records, None, None]:
+        mapper, task = self._mapper, self._task
+        if isinstance(mapper, NativeMapper):
+            with self._running([*mapper.operators(task), mapper.outlet()]) as loop:
+                yield from loop
+            return
+        with self._running([Outlet(Rows)]) as loop:
+            for records in mapper.map(loop, task):
+                task.stop_if_cancelled()
+                if records.size:
+                    yield records
+
+    @contextmanager
+    def _running(self, operators: Sequence[Operator]) -> Iterator[Loop]:
+        reader, pieces = self._reader, self._pieces
+        loop = loop_over(reader, pieces, self._task.tally, operators, self._report, self._threads)
+        self._loop = loop
+        try:
+            with closing(loop):
+                yield loop
+        except Exception:
+            if self._confirm and loop.position >= 0:
+                reader.confirm_start(pieces.splits[loop.position])
+            raise
+
+    def _report(self, done: int, was_stopped: bool) -> None:
+        if was_stopped:
+            raise Cancelled
+        self._task.stop_if_cancelled()
+        if done:
+            self._advance(done)
 
 
 def map_pieces(
@@ -132,33 +200,7 @@ def map_pieces(
     confirm: bool = True,
 ) -> Generator[Records, None, None]:
     """One life of the mapper. With `confirm`, a fault that a bad start caused is a WrongGuess."""
-    reading: list[Split] = []
-
-    def blocks() -> Generator[Rows, None, None]:
-        for piece in pieces:
-            reading[:] = [piece]
-            for rows in plan.reader.read(piece, task.tally, threads):
-                task.stop_if_cancelled()
-                yield rows
-            advance(piece.length)
-
-    try:
-        with closing(blocks()) as read:
-            for records in plan.mapper.map(read, task):
-                task.stop_if_cancelled()
-                if records.size:
-                    yield records
-    except Exception:
-        for piece in reading if confirm else ():
-            plan.reader.confirm_start(piece)
-        raise
-
-
-def _prepared(
-    prepare: Callable[[Records], T], batches: Generator[Records, None, None]
-) -> Iterator[T]:
-    with closing(batches):
-        yield from map(prepare, batches)
+    return _Worker(plan, task, Pieces(pieces), advance, threads, confirm).records()
 
 
 def _map_afar(plan: Plan, number: int, piece: Split) -> Mapped:

@@ -59,6 +59,20 @@ cdef Column spans_within(Column source, Kind kind, int64_t rows):
     return column
 
 
+cdef Column reused_column(Kind kind):
+    """For an operator's output: `clear` and append to it, or `refill` it and write its values."""
+    cdef Column column = new_column(kind, 0)
+    column.is_reused, column.codes = True, new_column(INDEX, 0)
+    return column
+
+
+cdef Column reused_spans(Kind kind):
+    """For an operator's output of text that stays where it lies: see `point_into`."""
+    cdef Column column = new_spans(kind, Buffer(), 0)
+    column.is_reused, column.codes = True, new_column(INDEX, 0)
+    return column
+
+
 cdef int64_t common_length(tuple columns) except -1:
     """Check that these are columns of one length, as kernels assume once they drop the GIL."""
     lengths = {(<Column?>column).length for column in columns}
@@ -170,7 +184,7 @@ cdef class Column:
 
     def with_validity(self, valid):
         cdef Column column = self.slice(0, self.length)
-        column.codes = None
+        column.codes, column.code_count, column.code_book = None, 0, 0
         column.valid = NULL
         if valid is not None:
             column.valid_held = Buffer.copy_of(valid)
@@ -197,8 +211,9 @@ cdef class Column:
             part.starts, part.ends = self.starts + start, self.ends + start
         if self.valid:
             part.valid = self.valid + start
-        if self.codes is not None:
+        if self.code_count:
             part.codes, part.code_count = self.codes.slice(start, stop), self.code_count
+            part.code_book = self.code_book
         return part
 
     def packed(self):
@@ -231,6 +246,43 @@ cdef class Column:
         with nogil:
             _gather_spans(column, self, index)
         return column
+
+    cdef inline void clear(self) noexcept nogil:
+        self.length, self.longest, self.whole_lines = 0, 0, False
+        self.code_count = self.code_book = 0
+        self.valid = NULL
+
+    cdef int refill(self, int64_t rows) except -1 nogil:
+        """Make it `rows` values of fixed width, which the caller will write."""
+        self.clear()
+        self.reserve(rows, 0)
+        self.length = rows
+        return 0
+
+    cdef int point_into(self, Column source, int64_t rows) except -1 nogil:
+        """Make it `rows` spans of the source's bytes; the caller writes starts and ends."""
+        self.clear()
+        self.data = source.data
+        return self.make_spans(rows)
+
+    cdef int select(self, Column source, const uint32_t* rows, int64_t count) except -1 nogil:
+        """Make it these rows of `source`. For text, it must be one of `reused_spans`."""
+        cdef int64_t i
+        if self.width:
+            self.clear()
+            self.gather(source, rows, count)
+        else:
+            self.point_into(source, count)
+            _gather_spans(self, source, rows)
+            if source.valid and count:
+                self.mark_missing(0)
+                for i in range(count):
+                    self.valid[i] = source.valid[rows[i]]
+        if source.code_count and source.codes is not None:
+            self.codes.clear()
+            self.codes.gather(source.codes, rows, count)
+            self.code_count, self.code_book = source.code_count, source.code_book
+        return 0
 
     cdef inline bint is_missing(self, int64_t row) noexcept nogil:
         return self.valid != NULL and not self.valid[row]

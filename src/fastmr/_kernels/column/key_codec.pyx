@@ -24,24 +24,10 @@ cdef enum:
 
 cdef uint64_t SIGN_BIT = <uint64_t>1 << 63
 
-cdef struct KeyField:
-    Kind kind
-    uint8_t flip     # 0xFF if descending
-    bint nullable
-    bint marked      # starts with the byte that says whether it is missing
-    bint bare        # text with no escapes and no end
-    bint is_plain    # ascending text that is never missing
-    int scale        # the fewest digits after the point that a decoded number has
-
 
 @cython.final
 @cython.no_gc
 cdef class KeyCodec:
-    cdef Buffer held
-    cdef KeyField* fields
-    cdef int64_t count
-    cdef tuple description
-
     def __init__(self, fields):
         self.description = tuple(fields)
         self.count = len(self.description)
@@ -59,42 +45,53 @@ cdef class KeyCodec:
     def __reduce__(self):
         return KeyCodec, (self.description,)
 
-    cdef bint _is_plain_text(self) noexcept:
+    cdef bint _is_plain_text(self) noexcept nogil:
         return self.count == 1 and self.fields.bare and not self.fields.marked
+
+    cdef int is_key_already(self, PyObject** columns) except -1 nogil:
+        """Check the columns' kinds, and say whether the first needs no encoding."""
+        cdef int64_t i
+        cdef Kind kind
+        for i in range(self.count):
+            kind = (<Column>columns[i]).kind
+            if kind != self.fields[i].kind and max(kind, self.fields[i].kind) > RAW:
+                with gil:
+                    raise TypeError(f"key field {i} cannot be {<Column>columns[i]!r}")
+        return self._is_plain_text() and (
+            (<Column>columns[0]).valid == NULL or not self.fields.nullable)
 
     def encode(self, columns):
         cdef tuple given = tuple(columns)
-        cdef int64_t i, row, size = 0, rows = common_length(given)
-        cdef Column column
+        cdef int64_t rows = common_length(given)
+        cdef PyObject** sources = tuple_items(given)
         if len(given) != self.count:
             raise ValueError(f"expected {self.count} key columns, got {len(given)}")
-        for i in range(self.count):
-            column = given[i]
-            if column.kind != self.fields[i].kind and max(column.kind, self.fields[i].kind) > RAW:
-                raise TypeError(f"key field {i} cannot be {column!r}")
-        if self._is_plain_text() and (column.valid == NULL or not self.fields.nullable):
-            return column
-        for column in given:
-            size += 2 * column.value_bytes(0, rows) + 4 * rows
+        if self.is_key_already(sources):
+            return given[0]
         cdef Column keys = new_column(RAW, rows)
-        cdef PyObject** sources = tuple_items(given)
-        cdef const KeyField* fields = self.fields
-        cdef int64_t count = self.count
-        cdef uint8_t* out
-        cdef int64_t* ends
         with nogil:
-            keys.reserve(rows, size)
-            size = 0
-            out, ends = keys.data, keys.ends
-            for row in range(rows):
-                for i in range(count):
-                    if fields[i].is_plain:
-                        size += _encode_text_at(<Column>sources[i], row, fields[i].bare, out + size)
-                    else:
-                        size += _encode_field(fields + i, <Column>sources[i], row, out + size)
-                ends[row] = size
-        keys.length = rows
+            self.encode_into(sources, rows, keys)
         return keys
+
+    cdef int encode_into(self, PyObject** sources, int64_t rows, Column keys) except -1 nogil:
+        """Fill `keys`, which is empty. `is_key_already` must have checked the sources."""
+        cdef const KeyField* fields = self.fields
+        cdef int64_t i, row, size = 0, count = self.count
+        for i in range(count):
+            size += 2 * (<Column>sources[i]).value_bytes(0, rows) + 4 * rows
+        keys.reserve(rows, size)
+        cdef uint8_t* out = keys.data
+        cdef int64_t* ends = keys.ends
+        size = 0
+        for row in range(rows):
+            for i in range(count):
+                if fields[i].is_plain:
+                    size += _encode_text_at(<Column>sources[i], row, fields[i].bare, out + size)
+                else:
+                    size += _encode_field(fields + i, <Column>sources[i], row, out + size)
+            ends[row] = size
+        keys.length = rows
+        return 0
 
     def decode(self, Column keys not None, fields=None):
         require_kind(keys, TEXT, BINARY)

@@ -1,13 +1,16 @@
 # Growable memory that needs no GIL.
 #
 # A job makes and drops a few block-sized buffers thousands of times a second, and malloc would
-# hand each back to the system and fault it in again, so those are pooled. Larger ones are mapped:
-# they get huge pages, grow without copying, and leave the process as soon as they are dropped.
+# hand each back to the system and fault it in again, so those are pooled. Each thread has a pool of
+# its own, and looks in the others only when that is empty. Small blocks are left to malloc, which
+# caches them for each thread too. Large ones are mapped: they get huge pages, grow without copying,
+# and leave the process as soon as they are dropped.
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
+from libcpp.atomic cimport atomic
 from libcpp.mutex cimport mutex
 from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
 
@@ -29,7 +32,9 @@ cdef extern from * nogil:
     #else
     #define FASTMR_SANITIZING 0
     #endif
+    static thread_local int fastmr_thread_number = 0;
     """
+    int thread_number "fastmr_thread_number"  # From 1, or 0 until the thread first uses a pool.
     void* remap "fastmr_remap"(void* at, size_t size, size_t wanted)
     void use_huge_pages "fastmr_use_huge_pages"(void* at, size_t size)
     const bint SANITIZING "FASTMR_SANITIZING"
@@ -37,13 +42,17 @@ cdef extern from * nogil:
 cdef enum:
     PADDING = 64
     HUGE_PAGE = 2 << 20
+    SMALLEST_POOLED = 16 << 10
     LARGEST_POOLED = 4 << 20
     POOL_LIMIT = 24 << 20
+    POOLS = 64
 
-cdef mutex _pool_lock
-cdef uint8_t* _pool[32]  # A list for each power of two, linked through the blocks' first bytes.
-cdef int64_t _pooled = 0
-cdef int64_t _in_use = 0  # Of blocks that could be pooled.
+cdef mutex _pool_locks[POOLS]
+# In each pool, a list for each power of two, linked through the blocks' first bytes.
+cdef uint8_t* _pools[POOLS][32]
+cdef atomic[int] _threads_seen
+cdef atomic[int64_t] _pooled
+cdef atomic[int64_t] _in_use  # Of blocks that could be pooled.
 # More threads free more blocks at once. Tying that to use keeps a small memory limit safe.
 cdef int64_t _most_extra = 4 * max((os.cpu_count() or 1) - 2, 0) << 20
 
@@ -56,42 +65,57 @@ cdef int64_t _block_size(int64_t size) noexcept nogil:
     return <int64_t>1 << (64 - leading_zeros(max(size, 256) - 1))
 
 
+cdef inline int _own_pool() noexcept nogil:
+    global thread_number
+    if unlikely(thread_number == 0):
+        thread_number = _threads_seen.fetch_add(1) + 1
+    return (thread_number - 1) % POOLS
+
+
 cdef uint8_t* _allocate(int64_t size) noexcept nogil:
-    global _pooled, _in_use
     cdef uint8_t* block
-    cdef int order = 63 - leading_zeros(size)
-    if size > LARGEST_POOLED and not SANITIZING:
+    if size < SMALLEST_POOLED or SANITIZING:
+        return <uint8_t*>malloc(size)
+    if size > LARGEST_POOLED:
         block = <uint8_t*>mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
                                -1, 0)
         if block == MAP_FAILED:
             return NULL
         use_huge_pages(block, size)
         return block
-    _pool_lock.lock()
-    _in_use += size
-    block = _pool[order & 31]
-    if block:
-        _pool[order] = (<uint8_t**>block)[0]
-        _pooled -= size
-    _pool_lock.unlock()
-    return block if block else <uint8_t*>malloc(size)
+    cdef int i, pool, own = _own_pool(), order = 63 - leading_zeros(size)
+    cdef int pools = min(_threads_seen.load(), POOLS)
+    _in_use.fetch_add(size)
+    for i in range(pools):
+        pool = (own + i) % pools
+        if _pools[pool][order] == NULL:  # Only a hint, until the lock is held.
+            continue
+        _pool_locks[pool].lock()
+        block = _pools[pool][order]
+        if block:
+            _pools[pool][order] = (<uint8_t**>block)[0]
+        _pool_locks[pool].unlock()
+        if block:
+            _pooled.fetch_sub(size)
+            return block
+    return <uint8_t*>malloc(size)
 
 
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
-    global _pooled, _in_use
-    cdef int order = 63 - leading_zeros(size)
-    if size > LARGEST_POOLED and not SANITIZING:
+    cdef int pool, order = 63 - leading_zeros(size)
+    if size < SMALLEST_POOLED or SANITIZING:
+        free(block)
+    elif size > LARGEST_POOLED:
         munmap(block, size)
-        return
-    _pool_lock.lock()
-    _in_use -= size
-    if _pooled + size <= POOL_LIMIT + min(_most_extra, _in_use // 2) and not SANITIZING:
-        (<uint8_t**>block)[0] = _pool[order]
-        _pool[order] = block
-        _pooled += size
-        block = NULL
-    _pool_lock.unlock()
-    free(block)
+    elif _pooled.load() + size > POOL_LIMIT + min(_most_extra, _in_use.fetch_sub(size) // 2):
+        free(block)
+    else:
+        pool = _own_pool()
+        _pooled.fetch_add(size)
+        _pool_locks[pool].lock()
+        (<uint8_t**>block)[0] = _pools[pool][order]
+        _pools[pool][order] = block
+        _pool_locks[pool].unlock()
 
 
 @cython.final

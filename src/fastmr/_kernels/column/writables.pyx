@@ -116,58 +116,94 @@ def hadoop_sizes(columns, int64_t rows):
 
 
 def hadoop_bytes(columns):
-    cdef Column column
+    return _bytes_of(tuple(columns), False)
+
+
+def joined_text_bytes(columns):
+    return _bytes_of(tuple(columns), True)
+
+
+cdef int64_t _bytes_of(tuple columns, bint joined) except -1:
+    cdef PyObject** fields = tuple_items(columns)
+    cdef int64_t total, count = len(columns)
     cdef Buffer scratch = Buffer()
-    cdef int64_t row, short, total = 0
-    for column in columns:
-        if column.width:
-            total += _fixed_size(column.kind) * column.length
-            continue
-        short = _short_text_bytes(column) if column.kind <= RAW else -1
-        if short >= 0:
-            total += short + column.length
-            continue
-        with nogil:
-            for row in range(column.length):
-                total += _size_at(column, row, scratch)
+    common_length(columns)
+    with nogil:
+        total = side_bytes(fields, count, joined, scratch)
     return total
 
 
-cdef int64_t _short_text_bytes(Column column) noexcept nogil:
-    """The values' bytes, or -1 if the size of any takes more than a byte to write."""
+cdef int64_t side_bytes(PyObject** columns, int64_t count, bint joined,
+                        Buffer scratch) except -1 nogil:
+    """What keys or values take in Hadoop. `joined` fields are one Text, with tabs between them."""
+    cdef int64_t i, total = 0
+    if joined and count:
+        return _joined_bytes(columns, count, scratch)
+    for i in range(count):
+        total += _column_bytes(<Column>columns[i], scratch)
+    return total
+
+
+cdef int64_t _column_bytes(Column column, Buffer scratch) except -1 nogil:
+    if column.width:
+        return _fixed_size(column.kind) * column.length
+    cdef int64_t row, total = 0, short = 0
+    if column.kind <= RAW and _bound_sizes(column, &short) < 128:  # Each size takes one byte.
+        return short + column.length
+    for row in range(column.length):
+        total += _size_at(column, row, scratch)
+    return total
+
+
+cdef inline int64_t _bound_sizes(Column column, int64_t* total) noexcept nogil:
+    """Add the values' bytes to `total`, and return a size that none of them exceeds."""
     cdef int64_t row, size, sizes = 0, any_size = 0
-    if 0 < column.longest < 128:
-        return column.value_bytes(0, column.length)
+    if 0 < column.longest < 128 and column.ends == column.starts + 1:
+        total[0] += column.value_bytes(0, column.length)
+        return column.longest
     for row in range(column.length):  # A loop that the compiler can vectorise.
         size = column.ends[row] - column.starts[row]
         sizes += size
         any_size |= size
-    return sizes if any_size < 128 else -1
+    total[0] += sizes
+    return any_size
 
 
-cdef inline int64_t _printed_size(Column column, int64_t row) noexcept nogil:
+cdef inline int64_t _printed_size(Column column, int64_t row, Buffer scratch) except -1 nogil:
     if column.is_missing(row):
         return 0
     if column.kind <= RAW:
         return column.ends[row] - column.starts[row]
-    cdef int64_t value = (<int64_t*>column.data)[row]
-    if column.kind <= INT64:
-        return integer_size(value)
-    return date_size(value) if column.kind == DATE else moment_size(value, column.kind)
+    if column.kind in (INT32, INT64):
+        return integer_size((<int64_t*>column.data)[row])
+    if column.kind == DATE:
+        return date_size((<int64_t*>column.data)[row])
+    if TIMESTAMP <= column.kind <= INSTANT_NS:
+        return moment_size((<int64_t*>column.data)[row], column.kind)
+    scratch.size = 0
+    put_value(scratch, column, row)
+    return scratch.size
 
 
-def joined_text_bytes(columns):
-    cdef tuple fields = tuple([
-        column if column.kind in (TEXT, RAW, INT32, INT64) or DATE <= column.kind <= INSTANT_NS
-        else printed(column) for column in columns])
-    cdef int64_t i, row, size, total = 0, count = len(fields), rows = common_length(fields)
-    cdef PyObject** field = tuple_items(fields)
-    with nogil:
-        for row in range(rows):
-            size = count - 1
-            for i in range(count):
-                size += _printed_size(<Column>field[i], row)
-            total += prefixed(size)
+cdef int64_t _joined_bytes(PyObject** columns, int64_t count, Buffer scratch) except -1 nogil:
+    cdef int64_t i, row, size, total = 0, rows = (<Column>columns[0]).length
+    cdef int64_t text_bytes = 0, longest = count - 1
+    for i in range(count):  # While every row is short, text need not be measured row by row.
+        if (<Column>columns[i]).kind <= RAW and (<Column>columns[i]).valid == NULL:
+            longest += _bound_sizes(<Column>columns[i], &text_bytes)
+        elif (<Column>columns[i]).kind in (INT32, INT64, DATE):
+            longest += 20
+            for row in range(rows):
+                text_bytes += _printed_size(<Column>columns[i], row, scratch)
+        else:
+            longest = 128
+    if longest < 128:
+        return text_bytes + count * rows
+    for row in range(rows):
+        size = count - 1
+        for i in range(count):
+            size += _printed_size(<Column>columns[i], row, scratch)
+        total += prefixed(size)
     return total
 
 

@@ -1,4 +1,5 @@
 # Cutting lines into words, or into keys and values; and checking that text is UTF-8.
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
@@ -22,28 +23,37 @@ def cut_at(Column lines not None, bytes separator not None, int64_t occurrence=1
     require_kind(lines, TEXT, RAW)
     if not separator or occurrence < 1:
         raise ValueError("expected a separator, and an occurrence of at least 1")
-    cdef Column before = spans_within(lines, lines.kind, lines.length)
-    cdef Column after = spans_within(lines, lines.kind, lines.length)
+    cdef Column before = spans_within(lines, lines.kind, 0)
+    cdef Column after = spans_within(lines, lines.kind, 0)
     cdef const uint8_t* wanted = separator
-    cdef int64_t row, at, end, left, size = len(separator)
+    cdef int64_t size = len(separator)
     with nogil:
-        for row in range(lines.length):
-            at, end, left = lines.starts[row], lines.ends[row], occurrence
-            while True:
-                at = find_byte(lines.data, at, end, wanted[0])
-                if at + size > end:
-                    at = end
-                    break
-                if size > 1 and memcmp(lines.data + at, wanted, size):
-                    at += 1
-                    continue
-                left -= 1
-                if left == 0:
-                    break
-                at += size
-            before.starts[row], before.ends[row] = lines.starts[row], at
-            after.starts[row], after.ends[row] = min(at + size, end), end
+        cut_lines(lines, wanted, size, occurrence, before, after)
     return before, after
+
+
+cdef int cut_lines(Column lines, const uint8_t* separator, int64_t size, int64_t occurrence,
+                   Column before, Column after) except -1 nogil:
+    cdef int64_t row, at, end, left
+    before.point_into(lines, lines.length)
+    after.point_into(lines, lines.length)
+    for row in range(lines.length):
+        at, end, left = lines.starts[row], lines.ends[row], occurrence
+        while True:
+            at = find_byte(lines.data, at, end, separator[0])
+            if at + size > end:
+                at = end
+                break
+            if size > 1 and memcmp(lines.data + at, separator, size):
+                at += 1
+                continue
+            left -= 1
+            if left == 0:
+                break
+            at += size
+        before.starts[row], before.ends[row] = lines.starts[row], at
+        after.starts[row], after.ends[row] = min(at + size, end), end
+    return 0
 
 
 cdef uint32_t* _word_edges(const uint8_t* data, int64_t start, int64_t end,
@@ -82,28 +92,59 @@ cdef uint32_t* _split_edges(const uint8_t* data, int64_t start, int64_t end,
 
 def split_words(Column lines not None, bint on_non_word=False):
     require_kind(lines, TEXT, RAW)
-    cdef int64_t row, count, rows = lines.length
+    cdef Column words = spans_within(lines, lines.kind, 0)
+    cdef Buffer edges = Buffer()
+    with nogil:
+        _split_words(lines, on_non_word, edges, words)
+    return words
+
+
+cdef int _split_words(Column lines, bint on_non_word, Buffer scratch,
+                      Column words) except -1 nogil:
+    cdef int64_t row, rows = lines.length
     cdef bint at_once = lines.whole_lines and rows > 0 and not on_non_word
     cdef int64_t size = lines.ends[rows - 1] - lines.starts[0] if at_once else (
         lines.value_bytes(0, rows))
-    cdef Buffer edges_held = Buffer(4 * (size + 3 * rows + 80))
-    cdef uint32_t* edges = <uint32_t*>edges_held.data
+    scratch.reserve(4 * (size + 3 * rows + 80))
+    cdef uint32_t* edges = <uint32_t*>scratch.data
     cdef uint32_t* out = edges
-    cdef Column words = spans_within(lines, lines.kind, 0)
-    with nogil:
-        if at_once:
-            out = _word_edges(lines.data, lines.starts[0], lines.ends[rows - 1], out)
-        for row in range(0 if at_once else rows):
-            if lines.is_missing(row):
-                continue
-            if on_non_word:
-                out = _split_edges(lines.data, lines.starts[row], lines.ends[row], out)
-            else:
-                out = _word_edges(lines.data, lines.starts[row], lines.ends[row], out)
-        count = (out - edges) // 2
-        words.make_spans(count)
-        _pair_up(edges, count, words.starts, words.ends)
-    return words
+    if at_once:
+        out = _word_edges(lines.data, lines.starts[0], lines.ends[rows - 1], out)
+    for row in range(0 if at_once else rows):
+        if lines.is_missing(row):
+            continue
+        if on_non_word:
+            out = _split_edges(lines.data, lines.starts[row], lines.ends[row], out)
+        else:
+            out = _word_edges(lines.data, lines.starts[row], lines.ends[row], out)
+    words.point_into(lines, (out - edges) // 2)
+    _pair_up(edges, words.length, words.starts, words.ends)
+    return 0
+
+
+cdef class WordCutter(Operator):
+    cdef bint on_non_word
+    cdef Buffer edges
+    cdef Column words, one, ones
+    cdef int64_t ones_written
+
+    def __init__(self, bint on_non_word, Kind count_kind):
+        self.on_non_word, self.edges, self.words = on_non_word, Buffer(), reused_spans(TEXT)
+        self.one, self.ones = cast(Column.counting(1, 1), count_kind), reused_column(count_kind)
+
+    cdef int push(self, const Chunk* chunk) except -1 nogil:
+        require_width(chunk, 1)
+        cdef PyObject* lines = chunk.columns[0]
+        if (<Column>lines).width or not (self.on_non_word or _holds_utf8(<Column>lines)):
+            return Operator.push(self, chunk)
+        _split_words(<Column>lines, self.on_non_word, self.edges, self.words)
+        self.ones.length = self.ones_written
+        while self.ones.length < self.words.length:
+            self.ones.extend(self.one, 0, 1)
+        self.ones_written, self.ones.length = self.ones.length, self.words.length
+        cdef PyObject* columns[2]
+        columns[0], columns[1] = <PyObject*>self.words, <PyObject*>self.ones
+        return self.pass_on(chunk, columns, 2, self.words.length, UNKNOWN_ORIGINS)
 
 
 cdef inline void _pair_up(const uint32_t* edges, int64_t count, int64_t* starts,
@@ -162,13 +203,20 @@ def is_utf8(Buffer text not None, int64_t start, int64_t end):
 
 def holds_utf8(Column column not None):
     require_kind(column, TEXT, BINARY)
-    cdef int64_t row, rows = column.length
-    cdef bint valid = True
+    cdef bint valid
     with nogil:
-        if column.whole_lines and rows:
-            valid = _is_utf8(column.data, column.starts[0], column.ends[rows - 1])
-        elif not (column.ends == column.starts + 1
-                  and _is_ascii(column.data, column.starts[0], column.starts[rows])):
-            for row in range(rows):
-                valid &= _is_utf8(column.data, column.starts[row], column.ends[row])
+        valid = _holds_utf8(column)
     return valid
+
+
+cdef bint _holds_utf8(Column column) noexcept nogil:
+    cdef int64_t row, rows = column.length
+    if column.whole_lines and rows:
+        return _is_utf8(column.data, column.starts[0], column.ends[rows - 1])
+    if column.ends == column.starts + 1 and _is_ascii(column.data, column.starts[0],
+                                                      column.starts[rows]):
+        return True
+    for row in range(rows):
+        if not _is_utf8(column.data, column.starts[row], column.ends[row]):
+            return False
+    return True

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from fastmr import _core
-from fastmr._core import Column, Kind
+from fastmr._core import Column, Kind, Operator, WordCutter
 from fastmr.errors import JobError, clipped
 from fastmr.formats.source import ColumnRef, Reader, Rows, Source, Use, Want
 from fastmr.records.shape import NUMBER_KINDS, Field, Records, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.columns.dates import Period
+from fastmr.steps.native import NativeMapper
 from fastmr.steps.task import Task
 
 Keys: TypeAlias = ColumnRef | Period | Sequence[ColumnRef | Period]
@@ -125,8 +126,12 @@ def require_key_kinds(fields: Sequence[Field]) -> None:
             )
 
 
+def _is_arrow_number(field: Field) -> bool:
+    return field.arrow is not None and field.kind >= Kind.FLOAT32
+
+
 def as_key(column: Column, field: Field) -> Column:
-    if field.arrow is None or field.kind < Kind.FLOAT32:
+    if not _is_arrow_number(field):
         return column
     from fastmr.records.arrow import number_key
 
@@ -153,27 +158,30 @@ def _column_list(columns: object, side: str) -> list[Any]:
     return list(listed)
 
 
-class _Selection(BoundMapper):
-    shape: Shape
-
+class _Selection(NativeMapper):
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
 
-    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
+    def operators(self, task: Task) -> list[Operator]:
         fields = self.shape.key.fields
-        for columns, size, locate in blocks:
-            keys = list(map(as_key, columns, fields))
-            yield Records(self.shape, keys, columns[len(keys) :], size, locate)
+        return [_NumberKeys(fields)] if any(map(_is_arrow_number, fields)) else []
 
 
-class Words(MapStep, BoundMapper):
+class _NumberKeys(Operator):
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._fields = fields
+
+    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
+        keys = list(map(as_key, columns, self._fields))
+        self.following.send([*keys, *columns[len(keys) :]], rows, locate)
+
+
+class Words(MapStep, NativeMapper):
     r"""Emit each word of each line, or of each value, with the IntWritable 1.
 
     By default words are cut at spaces, tabs and line breaks, as in Hadoop's WordCount. With
     `split=r"\W+"` they are what Java's `split` gives for that pattern, empty first piece and all.
     """
-
-    shape: Shape
 
     def __init__(self, split: str | None = None) -> None:
         if split not in (None, r"\W+"):
@@ -198,14 +206,13 @@ class Words(MapStep, BoundMapper):
         bound.shape = Shape(Side((Field("word", Kind.TEXT),)), Side((Field("count", kinds[0]),)))
         return source.select([Want(columns[0], kind=Kind.TEXT)]), bound
 
-    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
-        ones = Column.counting(0)
-        for (lines,), _, _ in blocks:
-            if not self.split and not _core.holds_utf8(lines):  # Java decodes, and so replaces.
-                from fastmr.java import decode
+    def operators(self, task: Task) -> list[Operator]:
+        return [_WordCutter(self.split is not None, self.shape.value.kinds[0])]
 
-                lines = Column.of(Kind.TEXT, (decode(line or "") for line in lines.to_list()))
-            words = _core.split_words(lines, self.split is not None)
-            if len(ones) <= len(words):
-                ones = _core.cast(Column.counting(2 * len(words), 1, 0), self.shape.value.kinds[0])
-            yield Records(self.shape, [words], [ones.slice(0, len(words))], len(words))
+
+class _WordCutter(WordCutter):
+    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
+        """These lines are not UTF-8. Java decodes them, and so replaces the faulty bytes."""
+        from fastmr.java import decode
+
+        self.send([Column.of(Kind.TEXT, (decode(x or "") for x in columns[0].to_list()))], rows)

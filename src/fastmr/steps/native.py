@@ -1,0 +1,42 @@
+"""Mappers that run inside a worker's native loop."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fastmr import _core
+from fastmr._core import Column, Operator
+from fastmr.formats.loop import Outlet
+from fastmr.formats.source import Rows
+from fastmr.records.shape import Records, Shape
+from fastmr.steps.base import BoundMapper
+from fastmr.steps.task import Task
+
+
+class NativeMapper(BoundMapper):
+    shape: Shape
+
+    @abstractmethod
+    def operators(self, task: Task) -> list[Operator]:
+        """New ones, for one thread. They turn the reader's columns into keys, then values."""
+
+    def outlet(self) -> Outlet[Records]:
+        shape, count = self.shape, len(self.shape.key.fields)
+
+        def records(columns: list[Column], rows: int, locate: Any) -> Records:
+            return Records(shape, columns[:count], columns[count:], rows, locate)
+
+        return Outlet(records)
+
+    def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
+        """For a step that wraps this one. A task puts the operators into its loop instead."""
+        outlet = self.outlet()
+        head = _core.chained([*self.operators(task), outlet])
+        for rows in blocks:
+            head.send(*rows)
+            yield from outlet.ready
+            outlet.ready.clear()
+        _core.finish_all(head)
+        yield from outlet.ready
