@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Any, Generic, Never, Self, TypeAlias, TypeVar, final, type_check_only
 
 from typing_extensions import Buffer as _Buffer
+from typing_extensions import disjoint_base
 
 __pyx_capi__: dict[str, object]  # What _core.pxd offers the other extensions.
 
@@ -202,6 +203,95 @@ def format_lines(
 
 def as_text(columns: Iterable[Column]) -> Column:
     """Each row as it would print, with tabs between the fields."""
+
+@disjoint_base
+class Feed:
+    """Gives a loop the chunks of a piece of the input."""
+
+    def close(self) -> None: ...
+
+@final
+class BatchFeed(Feed):
+    """Rows that Python reads. It serves for one piece."""
+
+    def __init__(self, batches: Iterable[tuple[Sequence[Column], int, Any]]) -> None: ...
+
+@disjoint_base
+class Operator:
+    """One step of a worker's loop. `_kernels/loop/operator.pyx` has the contract."""
+
+    following: Operator
+    def send(
+        self, columns: Iterable[Column], rows: int, locate: Callable[[int], Any] | None = None
+    ) -> None:
+        """Push rows that Python has made through this operator and those that follow it."""
+    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
+        """Take a chunk in Python. The arguments may be kept."""
+    def finish(self) -> None:
+        """Called on each operator, from first to last, after the last chunk."""
+    def abort(self) -> None:
+        """Called on each operator if the loop is closed before all have finished."""
+
+def chained(operators: Sequence[Operator]) -> Operator:
+    """Make each follow the one before it, and return the first."""
+
+def finish_all(step: Operator) -> None: ...
+
+@final
+class Pieces:
+    """Splits that the loops of several threads take in turn."""
+
+    is_stopped: bool  # Set it, and no more are handed out.
+    def __init__(self, splits: Iterable[Any]) -> None: ...
+    @property
+    def splits(self) -> tuple[Any, ...]: ...
+
+@final
+class Loop:
+    """Runs without the GIL until an operator puts something in `ready`, and yields that.
+
+    `report` is given the length of the pieces done since its last call, and whether the loop has
+    ended because the pieces were stopped. It may raise.
+    """
+
+    def __init__(
+        self,
+        pieces: Pieces,
+        open_feed: Callable[[Any], Feed],
+        operators: Sequence[Operator],
+        ready: list[Any],
+        report: Callable[[int, bool], object],
+    ) -> None: ...
+    @property
+    def position(self) -> int:
+        """Of the piece that it took last, or -1."""
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> Any: ...
+    def close(self) -> None: ...
+
+@disjoint_base
+class WordCutter(Operator):
+    """Passes on each word with the count 1. Text that Java would decode first goes to `receive`."""
+
+    def __init__(self, on_non_word: bool, count_kind: Kind) -> None: ...
+
+@final
+class ByteCounter(Operator):
+    """Passes records on as they are, and counts what they would take in Hadoop."""
+
+    def __init__(
+        self, key_count: int, key_as_text: bool = False, value_as_text: bool = False
+    ) -> None: ...
+    @property
+    def records(self) -> int: ...
+    @property
+    def hadoop_bytes(self) -> int: ...
+
+@final
+class KeyEncoder(Operator):
+    """Replaces the key columns, which come first, with one column of encoded keys."""
+
+    def __init__(self, codec: KeyCodec) -> None: ...
 
 @final
 class Scan:

@@ -1,11 +1,12 @@
 """The contracts of the kernels for tables and reports. Flags are a byte a row, 0 or 1."""
 
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, final
 
 from typing_extensions import Buffer as _Buffer
+from typing_extensions import disjoint_base
 
-from fastmr._core import Buffer, Column, Kind
+from fastmr._core import Buffer, Column, Kind, Operator
 
 _Bytes: TypeAlias = _Buffer | Any
 
@@ -34,8 +35,43 @@ def compare(column: Column, constants: Column, below: bool, equal: bool, above: 
 def is_blank(column: Column, wanted: bool, or_empty: bool) -> Buffer:
     """Flag the values that are missing or, if not `wanted`, those that are not."""
 
-def passing_rows(clauses: Iterable[Iterable[_Bytes]], rows: int) -> Column:
-    """The INDEX of each row that has all the flags of any clause."""
+@final
+class Comparison:
+    """A test of one of a chunk's columns. `accepts` is as for `compare`.
+
+    With `names_missing`, a blank value counts as one of the constants. A column of another kind
+    than the constants goes to `in_python`, which returns a flag for each row.
+    """
+
+    def __init__(
+        self,
+        position: int,
+        constants: Column | None,
+        accepts: tuple[bool, bool, bool],
+        names_missing: bool,
+        or_empty: bool,
+        in_python: Callable[[Column], _Bytes],
+    ) -> None: ...
+
+@final
+class Filter(Operator):
+    """Passes on the columns at `positions`, of the rows that meet all the tests of any clause.
+
+    With no clauses, every row passes.
+    """
+
+    def __init__(
+        self, clauses: Sequence[Sequence[Comparison]], positions: Iterable[int]
+    ) -> None: ...
+
+@disjoint_base
+class DateReader(Operator):
+    """Adds a column: the moments of the one at `position` as `kind`, or as TEXT their months.
+
+    A chunk in which some value has none goes to `receive`.
+    """
+
+    def __init__(self, position: int, kind: Kind, pattern: bytes | None = None) -> None: ...
 
 def with_one_zero(reals: Column) -> Column:
     """Turn -0.0 into 0.0, which SQL, unlike Hadoop, takes for the same."""

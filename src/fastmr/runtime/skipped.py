@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 
 from fastmr.formats.source import Reader, Skipped, Split, Tally
 from fastmr.storage.whole_file import whole_file
@@ -26,6 +26,6 @@ def _skipped(reader: Reader, splits: Sequence[Split]) -> Iterator[Skipped]:
         tally = Tally()
         tally.skipped = found = list[Skipped]()
         with closing(reader.read(Split(source, 0, file.size, file), tally)) as blocks:  # type: ignore[type-var]
-            for _ in blocks:
+            for _ in chain(blocks, [None]):  # The last blocks may hold no row to yield.
                 yield from sorted(found, key=lambda row: int(row.place.where.rpartition(":")[2]))
                 found.clear()

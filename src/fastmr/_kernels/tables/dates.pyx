@@ -1,8 +1,11 @@
 # Text to moments, and moments to days and months.
-from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memcpy
 
-from fastmr._core cimport Column, Kind, new_column
+from fastmr._core cimport (
+    Buffer, Chunk, Column, Kind, Operator, new_column, require_width, reused_column)
+from fastmr._kernels.bits cimport likely, load_word
 from fastmr._kernels.cursor cimport Cursor, at_digit, digits, skip, skip_digits
 
 cdef enum:
@@ -161,80 +164,175 @@ cdef inline bint _to_ticks(Moment* moment, Kind kind, int64_t* out) noexcept nog
     return True
 
 
-def parse_moments(Column text not None, Kind kind, bytes pattern=None):
-    expect(text, Kind.TEXT, Kind.RAW)
-    cdef Column moments = unwritten_column(kind, text.length), malformed = new_column(Kind.INT64, 0)
-    expect(moments, Kind.DATE, Kind.INSTANT)
+cdef inline uint64_t _pairs(const uint8_t* text, uint64_t zeros, uint64_t digit_bytes,
+                            uint64_t* faults) noexcept nogil:
+    """Compare 8 bytes with a template in which digits are zeros. Each byte of the result is the
+    number that the digit there and the next one spell."""
+    cdef uint64_t word = load_word(text) ^ zeros
+    faults[0] |= (word & ~digit_bytes) | ((word + 0x7676767676767676ULL | word)
+                                          & 0x8080808080808080ULL)
+    return word * 10 + (word >> 8)
+
+
+cdef inline bint _read_usual_iso(const uint8_t* text, int64_t size, Moment* moment) noexcept nogil:
+    """Read exactly 2024-03-31, or 2024-03-31 23:59:59 with a space or a T."""
+    cdef uint64_t faults = 0
+    cdef uint64_t start = _pairs(text, load_word(b"0000-00-"), 0x00FFFF00FFFFFFFFULL, &faults)
+    cdef uint64_t rest = _pairs(text + 2, load_word(b"00-00-00"), 0xFFFF00FFFF00FFFFULL, &faults)
+    moment.year = 100 * <uint8_t>start + <uint8_t>rest
+    moment.month, moment.day = <uint8_t>(rest >> 24), <uint8_t>(rest >> 48)
+    if size == 19 and text[10] in b" T":
+        rest = _pairs(text + 11, load_word(b"00:00:00"), 0xFFFF00FFFF00FFFFULL, &faults)
+        moment.hour, moment.minute = <uint8_t>rest, <uint8_t>(rest >> 24)
+        moment.second = <uint8_t>(rest >> 48)
+        return faults == 0
+    return faults == 0 and size == 10
+
+
+cdef int _parse_moments(Column text, const char* pattern, Column moments,
+                        Column malformed) except -1 nogil:
+    moments.refill(text.length)
     cdef int64_t* out = <int64_t*>moments.data
-    cdef const char* codes = NULL
     cdef int64_t row
+    cdef Kind kind = moments.kind
     cdef Cursor cursor
     cdef Moment moment
+    for row in range(text.length):
+        cursor = Cursor(text.data + text.starts[row], text.data + text.ends[row], False)
+        moment = Moment(1900, 1, 1, 0, 0, 0, 0, 0, 0)
+        out[row] = 0
+        if text.valid and not text.valid[row]:
+            moments.mark_missing(row)
+            continue
+        if likely(pattern == NULL and _read_usual_iso(cursor.at, cursor.end - cursor.at, &moment)
+                  and _to_ticks(&moment, kind, out + row)):
+            continue
+        while skip(&cursor, c" "):
+            pass
+        while cursor.end > cursor.at and (cursor.end - 1)[0] == c" ":
+            cursor.end -= 1
+        if cursor.at == cursor.end:
+            moments.mark_missing(row)
+            continue
+        moment = Moment(1900, 1, 1, 0, 0, 0, 0, 0, 0)
+        if pattern:
+            _read_pattern(&cursor, pattern, &moment)
+        else:
+            _read_iso(&cursor, &moment)
+        if cursor.failed or cursor.at < cursor.end or not _to_ticks(&moment, kind, out + row):
+            moments.mark_missing(row)
+            malformed.push_integer(row)
+    return 0
+
+
+def parse_moments(Column text not None, Kind kind, bytes pattern=None):
+    expect(text, Kind.TEXT, Kind.RAW)
+    cdef Column moments = new_column(kind, 0), malformed = new_column(Kind.INT64, 0)
+    expect(moments, Kind.DATE, Kind.INSTANT)
+    cdef const char* codes = NULL
     if pattern is not None:
         codes = pattern
     with nogil:
-        for row in range(text.length):
-            cursor = Cursor(text.data + text.starts[row], text.data + text.ends[row], False)
-            while skip(&cursor, c" "):
-                pass
-            while cursor.end > cursor.at and (cursor.end - 1)[0] == c" ":
-                cursor.end -= 1
-            out[row] = 0
-            if cursor.at == cursor.end or (text.valid and not text.valid[row]):
-                moments.mark_missing(row)
-                continue
-            moment = Moment(1900, 1, 1, 0, 0, 0, 0, 0, 0)
-            if codes:
-                _read_pattern(&cursor, codes, &moment)
-            else:
-                _read_iso(&cursor, &moment)
-            if cursor.failed or cursor.at < cursor.end or not _to_ticks(&moment, kind, out + row):
-                moments.mark_missing(row)
-                malformed.push_integer(row)
+        _parse_moments(text, codes, moments, malformed)
     return moments, malformed.to_list()
 
 
-def days_of(Column moments not None):
-    expect(moments, Kind.TIMESTAMP, Kind.INSTANT_NS)
-    cdef Column days = unwritten_column(Kind.DATE, moments.length)
+cdef int _find_days(Column moments, Column days) except -1 nogil:
+    days.refill(moments.length)
     cdef const int64_t* ticks = <const int64_t*>moments.data
     cdef int64_t* out = <int64_t*>days.data
     cdef int64_t row
     cdef bint nanos = moments.kind >= Kind.TIMESTAMP_NS
+    for row in range(days.length):  # Constant divisors become multiplications.
+        out[row] = (_floored(ticks[row], 86400000000000LL) if nanos
+                    else _floored(ticks[row], 86400000000LL))
+    return copy_validity(days, moments)
+
+
+def days_of(Column moments not None):
+    expect(moments, Kind.TIMESTAMP, Kind.INSTANT_NS)
+    cdef Column days = new_column(Kind.DATE, 0)
     with nogil:
-        for row in range(days.length):  # Constant divisors become multiplications.
-            out[row] = (_floored(ticks[row], 86400000000000LL) if nanos
-                        else _floored(ticks[row], 86400000000LL))
-    return missing_where(days, moments)
+        _find_days(moments, days)
+    return days
 
 
 cdef inline int64_t _floored(int64_t a, int64_t b) noexcept nogil:
     return a // b - (a % b < 0)
 
 
-def months_of(Column days not None):
-    expect(days, Kind.DATE, Kind.DATE)
-    cdef Column months = new_column(Kind.TEXT, days.length), unfit = new_column(Kind.INT64, 0)
+cdef int _name_months(Column days, Column months, Column unfit) except -1 nogil:
     cdef int64_t row, day
     cdef unsigned year, month
     cdef uint8_t* out
+    months.clear()
+    months.reserve(days.length, MONTH_SIZE * days.length)
+    for row in range(days.length):
+        day = 0 if days.valid and not days.valid[row] else (<int64_t*>days.data)[row]
+        if not -DAYS_BEFORE_1970 <= day < DAYS_BEFORE_10000 - DAYS_BEFORE_1970:
+            unfit.push_integer(row)
+            day = 0
+        day += DAYS_BEFORE_1970
+        # Each guess is right or one too low.
+        year = <unsigned>day * 400U // 146097U + 1
+        year += day >= _days_before(year + 1, 1)
+        month = <unsigned>(day - _days_before(year, 1)) // 31U + 1
+        month += day >= _days_before(year, month + 1)
+        out = months.data + MONTH_SIZE * row
+        out[0], out[1] = c"0" + year // 1000, c"0" + year // 100 % 10
+        out[2], out[3], out[4] = c"0" + year // 10 % 10, c"0" + year % 10, c"-"
+        out[5], out[6] = c"0" + month // 10, c"0" + month % 10
+        months.ends[row] = MONTH_SIZE * (row + 1)
+    months.length, months.longest = days.length, MONTH_SIZE
+    return copy_validity(months, days)
+
+
+def months_of(Column days not None):
+    expect(days, Kind.DATE, Kind.DATE)
+    cdef Column months = new_column(Kind.TEXT, 0), unfit = new_column(Kind.INT64, 0)
     with nogil:
-        months.reserve(days.length, MONTH_SIZE * days.length)
-        for row in range(days.length):
-            day = 0 if days.valid and not days.valid[row] else (<int64_t*>days.data)[row]
-            if not -DAYS_BEFORE_1970 <= day < DAYS_BEFORE_10000 - DAYS_BEFORE_1970:
-                unfit.push_integer(row)
-                day = 0
-            day += DAYS_BEFORE_1970
-            # Each guess is right or one too low.
-            year = day * 400 // 146097 + 1
-            year += day >= _days_before(year + 1, 1)
-            month = (day - _days_before(year, 1)) // 31 + 1
-            month += day >= _days_before(year, month + 1)
-            out = months.data + MONTH_SIZE * row
-            out[0], out[1] = c"0" + year // 1000, c"0" + year // 100 % 10
-            out[2], out[3], out[4] = c"0" + year // 10 % 10, c"0" + year % 10, c"-"
-            out[5], out[6] = c"0" + month // 10, c"0" + month % 10
-            months.ends[row] = MONTH_SIZE * (row + 1)
-    months.length = days.length
-    return missing_where(months, days), unfit.to_list()
+        _name_months(days, months, unfit)
+    return months, unfit.to_list()
+
+
+cdef class DateReader(Operator):
+    cdef int64_t position
+    cdef bytes pattern_held
+    cdef const char* pattern
+    cdef Column moments, months, malformed
+    cdef Buffer held  # the columns that it passes on
+
+    def __init__(self, int64_t position, Kind kind, bytes pattern=None):
+        if position < 0 or not (kind == Kind.TEXT or Kind.DATE <= kind <= Kind.INSTANT):
+            raise ValueError(f"cannot read column {position} as {Kind(kind).name}")
+        self.position, self.pattern_held, self.held = position, pattern, Buffer()
+        if pattern is not None:
+            self.pattern = pattern
+        self.moments = reused_column(Kind.DATE if kind == Kind.TEXT else kind)
+        self.months = reused_column(kind) if kind == Kind.TEXT else None
+        self.malformed = new_column(Kind.INT64, 0)
+
+    cdef int push(self, const Chunk* chunk) except -1 nogil:
+        require_width(chunk, self.position + 1)
+        cdef PyObject* source = chunk.columns[self.position]
+        cdef PyObject* added = <PyObject*>self.moments
+        cdef Kind kind = (<Column>source).kind
+        self.malformed.clear()
+        if kind <= Kind.RAW:
+            _parse_moments(<Column>source, self.pattern, self.moments, self.malformed)
+        elif kind == self.moments.kind:
+            added = source
+        elif Kind.TIMESTAMP <= kind <= Kind.INSTANT_NS and self.moments.kind == Kind.DATE:
+            _find_days(<Column>source, self.moments)
+        else:
+            return Operator.push(self, chunk)
+        if self.months is not None:
+            _name_months(<Column>added, self.months, self.malformed)
+            added = <PyObject*>self.months
+        if self.malformed.length:
+            return Operator.push(self, chunk)
+        self.held.reserve(sizeof(PyObject*) * (chunk.width + 1))
+        cdef PyObject** columns = <PyObject**>self.held.data
+        memcpy(columns, chunk.columns, sizeof(PyObject*) * chunk.width)
+        columns[chunk.width] = added
+        return self.pass_on(chunk, columns, chunk.width + 1, chunk.rows, NULL)

@@ -1,10 +1,16 @@
-# Comparing a column with constants, and listing the rows that pass.
+# Comparing a column with constants, and passing on the rows that meet a filter.
+cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from fastmr._core cimport Buffer, Column, Kind, compare_numbers
-from fastmr._kernels.bits cimport compare_bytes, likely
+from fastmr._core cimport (
+    Buffer, Chunk, Column, Kind, Operator, columns_of, compare_numbers, new_column,
+    require_width, reused_column, reused_spans)
+from fastmr._kernels.bits cimport compare_bytes, equal_mask, likely, list_bits, low_bits
 from fastmr._kernels.number cimport TAG_DOUBLE, Number, tag_of
+
+from itertools import accumulate
 
 
 cdef inline int _order(Column column, int64_t row, Column constants, int64_t i,
@@ -32,10 +38,11 @@ cdef inline void _compare_rows(Column column, Column constants, int accepted, Ki
                                uint8_t* out) noexcept nogil:
     cdef int64_t row, low, high, rows = column.length, count = constants.length
     cdef int order
-    for row in range(rows):
+    for row in range(rows if count == 1 else 0):
+        order = _order(column, row, constants, 0, layout)
+        out[row] = accepted >> (<int>(order >= 0) + <int>(order > 0)) & 1
+    for row in range(0 if count == 1 else rows):
         low, high, order = 0, count, 1
-        if count == 1:
-            high, order = 0, _order(column, row, constants, 0, layout)
         while low < high and order:
             order = _order(column, row, constants, (low + high) >> 1, layout)
             if order < 0:
@@ -45,33 +52,40 @@ cdef inline void _compare_rows(Column column, Column constants, int accepted, Ki
         out[row] = accepted >> (<int>(order >= 0) + <int>(order > 0)) & 1
 
 
+cdef void _compare(Column column, Column constants, int accepted, uint8_t* out) noexcept nogil:
+    # A constant layout lets the compiler make a loop for it alone.
+    if column.width == 0:
+        _compare_rows(column, constants, accepted, Kind.TEXT, out)
+    elif column.kind == Kind.NUMBER:
+        _compare_rows(column, constants, accepted, Kind.NUMBER, out)
+    elif column.kind >= Kind.FLOAT32:
+        _compare_rows(column, constants, accepted, Kind.FLOAT64, out)
+    else:
+        _compare_rows(column, constants, accepted, Kind.INT64, out)
+    if column.valid:
+        _intersect(out, column.valid, column.length)
+
+
 def compare(Column column not None, Column constants not None, bint below, bint equal, bint above):
     if column.kind != constants.kind or column.kind in (Kind.OBJECT, Kind.INDEX):
         raise TypeError(f"cannot compare {column!r} with {constants!r}")
     cdef Buffer passed = Buffer(column.length)
-    cdef int accepted = below | equal << 1 | above << 2
-    with nogil:  # A constant layout lets the compiler make a loop for it alone.
-        if column.width == 0:
-            _compare_rows(column, constants, accepted, Kind.TEXT, passed.data)
-        elif column.kind == Kind.NUMBER:
-            _compare_rows(column, constants, accepted, Kind.NUMBER, passed.data)
-        elif column.kind >= Kind.FLOAT32:
-            _compare_rows(column, constants, accepted, Kind.FLOAT64, passed.data)
-        else:
-            _compare_rows(column, constants, accepted, Kind.INT64, passed.data)
-        if column.valid:
-            _intersect(passed.data, column.valid, column.length)
+    with nogil:
+        _compare(column, constants, below | equal << 1 | above << 2, passed.data)
     return passed
+
+
+cdef inline bint _is_blank(Column column, int64_t row, bint or_empty) noexcept nogil:
+    return (column.valid != NULL and not column.valid[row]) or (
+        or_empty and column.width == 0 and column.starts[row] == column.ends[row])
 
 
 def is_blank(Column column not None, bint wanted, bint or_empty):
     cdef Buffer passed = Buffer(column.length)
     cdef int64_t row
-    or_empty &= column.width == 0
     with nogil:
         for row in range(column.length):
-            passed.data[row] = wanted == ((column.valid != NULL and not column.valid[row])
-                                          or (or_empty and column.starts[row] == column.ends[row]))
+            passed.data[row] = wanted == _is_blank(column, row, or_empty)
     return passed
 
 
@@ -81,28 +95,100 @@ cdef inline void _intersect(uint8_t* flags, const uint8_t* others, int64_t count
         flags[i] &= others[i] != 0
 
 
-def passing_rows(clauses, int64_t rows):
-    cdef Buffer passed = Buffer(rows), clause_passed = Buffer(rows)
-    cdef uint8_t* any_clause = passed.data
-    cdef uint8_t* this_clause = clause_passed.data
-    cdef const uint8_t[::1] flags
-    cdef Column kept = unwritten_column(Kind.INDEX, rows + 1)
-    cdef uint32_t* out = <uint32_t*>kept.data
-    cdef int64_t row, count = 0
-    memset(any_clause, 0, rows)
-    for clause in clauses:
-        memset(this_clause, 1, rows)
-        for flags in clause:
-            expect_size(flags.shape[0], 0, rows)
-            _intersect(this_clause, &flags[0], rows)
-        for row in range(rows):
-            any_clause[row] |= this_clause[row]
-    with nogil:
-        for row in range(rows):
-            out[count] = row
-            count += any_clause[row]
-    kept.length = count
-    return kept
+@cython.final
+cdef class Comparison:
+    cdef int64_t position
+    cdef Column constants
+    cdef int accepted
+    cdef bint names_missing, or_empty
+    cdef object in_python
+
+    def __init__(self, int64_t position, Column constants, accepts, bint names_missing,
+                 bint or_empty, in_python):
+        if position < 0 or (constants is not None and constants.kind in (Kind.OBJECT, Kind.INDEX)):
+            raise ValueError(f"cannot compare column {position} with {constants!r}")
+        self.position, self.constants, self.in_python = position, constants, in_python
+        self.accepted = accepts[0] | accepts[1] << 1 | accepts[2] << 2
+        self.names_missing, self.or_empty = names_missing, or_empty
+
+    cdef int flag(self, const Chunk* chunk, uint8_t* out) except -1 nogil:
+        require_width(chunk, self.position + 1)
+        cdef PyObject* column = chunk.columns[self.position]
+        cdef bint equal = self.accepted >> 1 & 1
+        cdef int64_t row
+        if self.names_missing and self.constants is not None and self.constants.length == 0:
+            for row in range(chunk.rows):
+                out[row] = equal == _is_blank(<Column>column, row, self.or_empty)
+            return 0
+        if self.constants is not None and self.constants.kind == (<Column>column).kind:
+            _compare(<Column>column, self.constants, self.accepted, out)
+        else:
+            with gil:
+                flags = bytes(self.in_python(columns_of(chunk)[self.position]))
+                expect_size(len(flags), 0, chunk.rows)
+                memcpy(out, <const char*>flags, chunk.rows)
+        for row in range(chunk.rows if self.names_missing and equal else 0):
+            out[row] |= _is_blank(<Column>column, row, self.or_empty)
+        return 0
+
+
+@cython.final
+cdef class Filter(Operator):
+    cdef tuple comparisons
+    cdef Column clause_ends, positions, kept
+    cdef list outputs  # made when the kinds are seen
+    cdef Buffer flags, held
+
+    def __init__(self, clauses, positions):
+        self.comparisons = tuple([<Comparison?>each for clause in clauses for each in clause])
+        self.clause_ends = Column.of(Kind.INDEX, accumulate(map(len, clauses)))
+        self.positions, self.kept = Column.of(Kind.INDEX, positions), new_column(Kind.INDEX, 0)
+        self.outputs = [None] * self.positions.length
+        self.flags, self.held = Buffer(), Buffer(sizeof(PyObject*) * self.positions.length)
+
+    cdef int push(self, const Chunk* chunk) except -1 nogil:
+        cdef const uint32_t* positions = <const uint32_t*>self.positions.data
+        cdef PyObject** columns = <PyObject**>self.held.data
+        cdef int64_t i, width = self.positions.length
+        cdef int64_t rows = self._list_passing(chunk) if self.clause_ends.length else chunk.rows
+        for i in range(width):
+            require_width(chunk, positions[i] + 1)
+            columns[i] = chunk.columns[positions[i]]
+        if rows == chunk.rows:
+            return self.pass_on(chunk, columns, width, rows, NULL)
+        for i in range(width):
+            self._select(<Column>columns[i], i, rows)
+            columns[i] = items_of(self.outputs)[i]
+        return self.pass_on(chunk, columns, width, rows, <const uint32_t*>self.kept.data)
+
+    cdef int _select(self, Column source, int64_t i, int64_t rows) except -1 nogil:
+        cdef PyObject** outputs = items_of(self.outputs)
+        if outputs[i] == <PyObject*>None or (<Column>outputs[i]).kind != source.kind:
+            with gil:
+                self.outputs[i] = (reused_column(source.kind) if source.width
+                                   else reused_spans(source.kind))
+        return (<Column>outputs[i]).select(source, <const uint32_t*>self.kept.data, rows)
+
+    cdef int64_t _list_passing(self, const Chunk* chunk) except -1 nogil:
+        cdef int64_t clause, row, i = 0, rows = chunk.rows
+        self.flags.reserve(3 * rows)
+        self.kept.refill(rows + 64)
+        cdef uint8_t* any_clause = self.flags.data
+        cdef uint8_t* this_clause = any_clause + rows
+        cdef uint8_t* this_test = this_clause + rows
+        cdef uint32_t* out = <uint32_t*>self.kept.data
+        memset(any_clause, 0, rows)
+        for clause in range(self.clause_ends.length):
+            memset(this_clause, 1, rows)
+            while i < (<uint32_t*>self.clause_ends.data)[clause]:
+                (<Comparison>items_of(self.comparisons)[i]).flag(chunk, this_test)
+                _intersect(this_clause, this_test, rows)
+                i += 1
+            for row in range(rows):
+                any_clause[row] |= this_clause[row]
+        for row in range(0, rows, 64):
+            out = list_bits(equal_mask(any_clause + row, 1) & low_bits(rows - row), row, out)
+        return out - <uint32_t*>self.kept.data
 
 
 def with_one_zero(Column reals not None):
@@ -112,4 +198,5 @@ def with_one_zero(Column reals not None):
     with nogil:
         for row in range(reals.length):
             (<double*>same.data)[row] = (<double*>reals.data)[row] + 0.0
-    return missing_where(same, reals)
+        copy_validity(same, reals)
+    return same

@@ -1,7 +1,12 @@
 # What the other files here have in common.
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from fastmr._core cimport Column, Kind, new_column
+
+cdef extern from "Python.h" nogil:
+    PyObject** items_of "PySequence_Fast_ITEMS"(object)  # Of a list or a tuple.
 
 
 cdef Column unwritten_column(Kind kind, int64_t rows):
@@ -22,5 +27,8 @@ cdef int expect_size(int64_t size, int64_t start, int64_t stop) except -1:
     return 0
 
 
-cdef Column missing_where(Column column, Column source):
-    return column if source.valid == NULL else column.with_validity(source.validity)
+cdef int copy_validity(Column column, Column source) except -1 nogil:
+    if source.valid and source.length:
+        column.mark_missing(0)
+        memcpy(column.valid, source.valid, source.length)
+    return 0

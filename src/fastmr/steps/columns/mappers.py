@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from fastmr import _core
 from fastmr._core import Column, Kind, Operator, WordCutter
 from fastmr.errors import JobError, clipped
-from fastmr.formats.source import ColumnRef, Reader, Rows, Source, Use, Want
-from fastmr.records.shape import NUMBER_KINDS, Field, Records, Shape, Side
+from fastmr.formats.source import ColumnRef, Reader, Source, Use, Want
+from fastmr.records.shape import NUMBER_KINDS, Field, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.columns.dates import Period
 from fastmr.steps.native import NativeMapper

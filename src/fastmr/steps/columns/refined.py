@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from fastmr import _tables
-from fastmr._core import Column, Kind
+from fastmr._core import Column, Feed, Kind, Operator
 from fastmr.errors import InputError, clipped
+from fastmr.formats.loop import NativeReader
 from fastmr.formats.plain import as_wanted, wanted_field
-from fastmr.formats.source import Reader, Rows, Skipped, Source, Split, Tally, Want
+from fastmr.formats.source import Reader, Skipped, Source, Split, Tally, Want
 from fastmr.records.shape import Field, Place
-from fastmr.steps.columns.dates import Period
+from fastmr.steps.columns.dates import Day, Month, Period
 
 if TYPE_CHECKING:
     from fastmr.steps.columns.where import Condition, Test
-
-Problems: TypeAlias = dict[int, str]  # For each bad row.
 
 _DATE_HINT = 'correct the value, or give its format: Day("time", "%d/%m/%Y"), or --date-format'
 
@@ -39,7 +38,7 @@ class Refined(Source):
         return _RefinedReader(self._source, wants, self._where)
 
 
-class _RefinedReader(Reader):
+class _RefinedReader(NativeReader):
     def __init__(
         self, source: Source, wants: Sequence[Want], where: Sequence[Sequence[Condition]]
     ) -> None:
@@ -90,60 +89,92 @@ class _RefinedReader(Reader):
         reader._reader = self._reader.settled(splits)
         return reader
 
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
-        for rows in self._reader.read(piece, tally, threads):
-            if self._clauses:
-                bad: Problems = {}
-                flags = [[self._flags(rows, i, test, bad) for i, test in c] for c in self._clauses]
-                rows = self._kept(rows, flags, bad, tally)
-            bad = {}
-            columns = [self._column(rows, i, bad) for i in range(len(self.fields))]
-            rows = rows._replace(columns=columns)
-            yield self._kept(rows, [[]], bad, tally) if bad else rows
+    def feed(self, piece: Split, tally: Tally, threads: int = 1) -> Feed:
+        return self._reader.feed(piece, tally, threads)
 
-    def _flags(self, rows: Rows, i: int, test: Test, bad: Problems) -> Any:
-        column = self._column(rows, i, bad)
-        if test.parsed_as is not None:
-            moments, malformed = _tables.parse_moments(column, test.parsed_as)
-            self._note_bad_dates(column, self._fields[i], None, malformed, rows.locate, bad)
-            column = moments
-        return test.flags(column)
+    def operators(self, tally: Tally) -> list[Operator]:
+        """Dates are added as further columns. Those of keys are read only in rows that pass."""
+        operators = self._reader.operators(tally)
+        skips = tally if self._reader.skips_bad_rows else None
+        fields = list(self._reader.fields)
 
-    def _column(self, rows: Rows, i: int, bad: Problems) -> Column:
-        period, position = self._wants[i].column, self._positions[i]
-        column, read = rows.columns[position], self._reader.fields[position]
-        if not isinstance(period, Period):
-            return column
-        periods, malformed = period.of(column, read)
-        self._note_bad_dates(column, read, period.format, malformed, rows.locate, bad)
-        return as_wanted(periods, self._fields[i], rows.locate)
+        def add(step: type[_Dates], position: int, period: Period | None, field: Field) -> int:
+            operators.append(step(position, fields[position], period, field, skips))
+            fields.append(field)
+            return len(fields) - 1
 
-    def _note_bad_dates(
-        self,
-        column: Column,
-        field: Field,
-        format: str | None,
-        malformed: Sequence[int],
-        locate: Callable[[int], Place],
-        bad: Problems,
+        def position_of(i: int, position: int) -> int:
+            period, source, field = self._wants[i].column, fields[position], self._fields[i]
+            if not isinstance(period, Period):
+                return position
+            is_native = (
+                type(period) in (Day, Month) and field.kind == period.kind and not source.zone
+            )
+            return add(_NativeDates if is_native else _Dates, position, period, field)
+
+        def comparison(i: int, test: Test) -> _tables.Comparison:
+            position = position_of(i, self._positions[i])
+            if test.parsed_as is not None:
+                position = add(_NativeDates, position, None, Field("", test.parsed_as))
+            return test.comparison(position)
+
+        positions = self._positions[: len(self.fields)]
+        if self._clauses:
+            clauses = [[comparison(*each) for each in clause] for clause in self._clauses]
+            kept = list(dict.fromkeys(positions))
+            operators.append(_tables.Filter(clauses, kept))
+            fields[:], positions = [fields[at] for at in kept], list(map(kept.index, positions))
+        positions = [position_of(*each) for each in enumerate(positions)]
+        return [*operators, _tables.Filter([], positions)]
+
+
+class _Dates(Operator):
+    """Adds a column of periods or, with no `period`, of moments. It skips or refuses bad dates."""
+
+    def __init__(
+        self, position: int, source: Field, period: Period | None, field: Field, skips: Tally | None
     ) -> None:
-        if not malformed:
-            return
-        texts = as_wanted(column, Field(field.name, Kind.TEXT), locate)
-        what = f"{clipped(field.name)} is not a date like {clipped(format or '2024-03-31')}"
-        for row in malformed:
-            bad[row] = f'{what}: "{clipped(texts[row])}"'
-            if not self._reader.skips_bad_rows:
-                where, line = locate(row)
-                raise InputError(f"{where}: {bad[row]}", _DATE_HINT, line)
+        self._position = position
+        self._source = source
+        self._period = period
+        self._field = field
+        self._skips = skips
 
-    def _kept(self, rows: Rows, flags: list[list[Any]], bad: Problems, tally: Tally) -> Rows:
-        if bad:
-            tally.skip(len(bad), (Skipped(rows.locate(row), bad[row]) for row in bad))
-            good = bytes(row not in bad for row in range(rows.size))
-            flags = [[*clause, good] for clause in flags]
-        kept = _tables.passing_rows(flags, rows.size)
-        if len(kept) == rows.size:
-            return rows
-        columns = [column.take(kept) for column in rows.columns]
-        return Rows(columns, len(kept), lambda row: rows.locate(kept[row]))
+    def receive(self, columns: list[Column], rows: int, locate: Callable[[int], Place]) -> None:
+        column = columns[self._position]
+        malformed: Sequence[int]
+        if self._period is None:
+            added, malformed = _tables.parse_moments(column, self._field.kind)
+        else:
+            added, malformed = self._period.of(column, self._source)
+        columns.append(as_wanted(added, self._field, locate))
+        if not malformed:
+            self.following.send(columns, rows, locate)
+            return
+        self._set_aside(column, malformed, locate)
+        kept = Column.of(Kind.INDEX, sorted(set(range(rows)).difference(malformed)))
+        columns = [column.take(kept) for column in columns]
+        self.following.send(columns, len(kept), lambda row: locate(kept[row]))
+
+    def _set_aside(
+        self, column: Column, malformed: Sequence[int], locate: Callable[[int], Place]
+    ) -> None:
+        name, example = self._source.name, self._period and self._period.format
+        texts = as_wanted(column, Field(name, Kind.TEXT), locate)
+        what = f"{clipped(name)} is not a date like {clipped(example or '2024-03-31')}"
+        bad = (Skipped(locate(row), f'{what}: "{clipped(texts[row])}"') for row in malformed)
+        if self._skips is None:
+            (where, line), problem = next(bad)
+            raise InputError(f"{where}: {problem}", _DATE_HINT, line)
+        self._skips.skip(len(malformed), bad)
+
+
+class _NativeDates(_Dates, _tables.DateReader):
+    """The same, for which Python sees only the chunks that hold a bad date."""
+
+    def __init__(
+        self, position: int, source: Field, period: Period | None, field: Field, skips: Tally | None
+    ) -> None:
+        super().__init__(position, source, period, field, skips)
+        pattern = period.format.encode() if period and period.format else None
+        _tables.DateReader.__init__(self, position, field.kind, pattern)

@@ -145,20 +145,19 @@ class Test:
             return Column.of(Kind.INT64, values).viewed_as(kind)
         return Column.of(Kind.NUMBER, values)
 
-    def flags(self, column: Column) -> _core.Buffer | bytes:
-        """A byte for each row. A missing value passes only a test for None."""
-        if self._names_missing and not self._values:
-            return _tables.is_blank(column, self._accepts[1], self._field.blank_is_missing)
+    def comparison(self, position: int) -> _tables.Comparison:
+        """A missing value passes only a test for None."""
+        constants = self._constants if self._values else Column.of(Kind.INT64, ())
+        blanks = self._names_missing, self._field.blank_is_missing
+        return _tables.Comparison(position, constants, self._accepts, *blanks, self._flags)
+
+    def _flags(self, column: Column) -> _core.Buffer | bytes:
+        """For a column of Python objects, or of integers that are compared with fractions."""
         if self._constants is None or column.kind == Kind.OBJECT:
-            flags: _core.Buffer | bytes = bytes(map(self._passes, column.to_list()))
-        else:
-            if column.kind != self._constants.kind:
-                column = _core.cast(column.viewed_as(Kind.INT64), Kind.NUMBER)
-            flags = _tables.compare(column, self._constants, *self._accepts)
-        if self._names_missing and self._accepts[1]:
-            blanks = _tables.is_blank(column, True, self._field.blank_is_missing)
-            return bytes(map(max, bytes(flags), bytes(blanks)))
-        return flags
+            return bytes(map(self._passes, column.to_list()))
+        if column.kind != self._constants.kind:
+            column = _core.cast(column.viewed_as(Kind.INT64), Kind.NUMBER)
+        return _tables.compare(column, self._constants, *self._accepts)
 
     def _passes(self, value: Any) -> bool:
         below, equal, above = self._accepts
