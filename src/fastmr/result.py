@@ -31,7 +31,7 @@ class Result(Input):
     def __init__(self, outcome: Outcome) -> None:
         self.counters = outcome.counters
         """Hadoop's counters, by Hadoop's names, and the job's own as `group/name`."""
-        self.passed_over = passed_over(self.counters)
+        self.passed_over = passed_over(self.counters, outcome.inputs.hidden)
         """Whatever in the input was left out, or read as missing, and how much of it."""
         self.parts = outcome.parts
         """The paths of the part files, if the run had an output folder."""
@@ -43,6 +43,7 @@ class Result(Input):
         """How the job was run: "fold" or "sort"."""
         self._shape = outcome.shape
         self._kept = outcome.batches
+        self._inputs = outcome.inputs
 
     def __len__(self) -> int:
         return self.counters.get("REDUCE_OUTPUT_RECORDS", self.counters["MAP_OUTPUT_RECORDS"])
@@ -99,8 +100,10 @@ class Result(Input):
         """
         from fastmr._tables import format_csv
         from fastmr.records.columns import printed_columns
+        from fastmr.storage.guard import check_output
         from fastmr.storage.whole_file import whole_file
 
+        check_output(os.fspath(path), self._inputs, overwrite=True)
         names, batches = printed_columns(self.as_batches())
         with whole_file(path) as file:
             file.write(b"\xef\xbb\xbf" * bom)

@@ -7,6 +7,7 @@ import pytest
 from fastmr.errors import InputError
 from fastmr.formats.csv.dialect import CsvOptions, column_kind, read_layout
 from fastmr.storage.files import list_files
+from fastmr.storage.scratch import Scratch
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def settle(tmp_path):
     def read(text, wanted=("item",), numeric=("amount",), **options):
         path = tmp_path / "orders.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        [file] = list_files(path, scratch=None)
+        [file] = list_files(path, scratch=Scratch())
         return read_layout(file, CsvOptions(**options), wanted, numeric)
 
     return read

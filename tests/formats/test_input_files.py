@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import lzma
 import os
 import random
 import threading
@@ -13,7 +14,7 @@ import pytest
 import fastmr as mr
 from fastmr import storage
 from fastmr.errors import InputError
-from fastmr.storage import streams
+from fastmr.storage import codecs, streams
 from fastmr.storage.files import list_files, open_stream
 from fastmr.storage.scratch import Scratch
 
@@ -21,6 +22,7 @@ PACKERS = {
     "gz": gzip.compress,
     "bz2": bz2.compress,
     "deflate": zlib.compress,
+    "xz": lzma.compress,
     "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
 TEXT = random.Random(1).randbytes(150_000).hex().encode()
@@ -35,11 +37,11 @@ def tree(tmp_path, monkeypatch):
 
 
 def names(paths, **options):
-    return [file.name for file in list_files(paths, scratch=None, **options)]
+    return [file.name for file in list_files(paths, scratch=Scratch(), **options)]
 
 
 def read(path, encoding=None, scratch=None):
-    [file] = list_files(path, scratch=scratch)
+    [file] = list_files(path, scratch=scratch or Scratch())
     data, buffer = b"", bytearray(70_001)
     with open_stream(file, encoding) as stream:
         while count := stream.readinto(buffer):
@@ -121,7 +123,7 @@ def test_a_damaged_archive_is_an_error(tmp_path, codec, damage):
 def test_a_file_that_shrinks_after_listing_is_an_error(tmp_path, suffix):
     path = tmp_path / f"a.{suffix}"
     path.write_bytes(PACKERS.get(suffix, bytes)(TEXT))
-    [file] = list_files(path, scratch=None)
+    [file] = list_files(path, scratch=Scratch())
     os.truncate(path, 1000)
     with pytest.raises(InputError, match="became shorter"), open_stream(file) as stream:
         stream.readinto(bytearray(len(TEXT)))
@@ -153,6 +155,7 @@ def test_a_gzip_header_may_straddle_two_reads(tmp_path, monkeypatch, left):
         gzip.compress(b"\nb"),
     )
     second = second[:3] + b"\x18" + second[4:10] + b"a name\0a comment\0" + second[10:]
-    monkeypatch.setattr(streams, "_PIECE_BYTES", len(first) + left)
+    for module in (streams, codecs):
+        monkeypatch.setattr(module, "PIECE_BYTES", len(first) + left)
     (tmp_path / "a.gz").write_bytes(first + second)
     assert [len(line) for _, line in mr.Job().run(tmp_path / "a.gz")] == [400, 1]

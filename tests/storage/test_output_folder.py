@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import fastmr as mr
 from fastmr.errors import OutputError
 from fastmr.storage.commit import OutputFolder
 from fastmr.storage.scratch import Scratch
@@ -87,7 +88,7 @@ def test_overwrite_spares_a_folder_that_holds_an_input_under_any_name(tmp_path):
     [part] = publish(tmp_path / "out", b"old")
     (tmp_path / "link").symlink_to(part)
     with pytest.raises(OutputError, match="holds the input"):
-        OutputFolder(tmp_path / "out", overwrite=True, inputs=[str(tmp_path / "link")])
+        mr.Job().run(tmp_path / "link", tmp_path / "out", overwrite=True)
 
 
 def test_a_full_disk_has_a_remedy():

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from fastmr import __version__
-from fastmr.errors import FastMRError
+from fastmr.errors import FastMRError, printable
 
 # Only the chosen command is imported.
 COMMANDS = {
@@ -41,7 +41,7 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """Without the usage, which is long enough to bury the message."""
         hint = f"`{self.prog} --help` lists the flags"
-        self.exit(2, f"{self.prog}: {message}\n  hint: {hint}\n")
+        self.exit(2, f"{self.prog}: {printable(message)}\n  hint: {hint}\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -85,14 +85,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         print("fastmr: out of memory\n  hint: pass a lower --memory", file=sys.stderr)
         return 1
-    except BrokenPipeError:  # The reader has all that it wants. Python must not flush again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # The reader has all that it wants.
+        _abandon_stdout()
         return 0
+    except OSError as error:  # The engine explains its own, which leaves those of printing.
+        _abandon_stdout()
+        place = printable(str(error.filename or "standard output"))
+        print(f"fastmr: {place}: {error.strerror or printable(str(error))}", file=sys.stderr)
+        return 1
     finally:
         for number in endings:
             signal.signal(number, signal.SIG_DFL)
         if argv is None and name == "aggregate":  # No user's object needs the last search.
             gc.freeze()
+
+
+def _abandon_stdout() -> None:
+    """Or Python would fail again, when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _terminate(number: int, frame: object) -> None:
@@ -101,7 +111,7 @@ def _terminate(number: int, frame: object) -> None:
 
 
 def _overview() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="fastmr", description="MapReduce that writes Hadoop's exact bytes, with no JVM."
     )
     parser.add_argument("--version", action="version", version=f"fastmr {__version__}")

@@ -78,6 +78,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_csv_flags(parser)
 
 
+def parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """argparse would take the column in `--order-by -sum_amount` for a flag."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--order-by"] and re.match("-[^-]", argument):
+            argument = f"{joined.pop()}={argument}"
+        joined.append(argument)
+    return parser.parse_args(joined)
+
+
 def run(args: argparse.Namespace) -> int:
     if not args.keys:
         raise JobError("there is nothing to group by", "give --by, --day or --month")
@@ -108,9 +118,10 @@ def _check_csv(args: argparse.Namespace) -> None:
     if args.output is not None or args.format != "text":
         raise OutputError("--csv writes one file, and goes with neither -o nor --format")
     if args.csv != "-":
-        from fastmr.storage.whole_file import check_new_file
+        from fastmr.storage.files import inputs_named
+        from fastmr.storage.guard import check_output
 
-        check_new_file(args.csv, args.overwrite, args.inputs)
+        check_output(args.csv, inputs_named(args.inputs), args.overwrite)
 
 
 def _metric(name: str, *arguments: object) -> Metric:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from fastmr.cli.csv_options import add_csv_flags, table_input
 from fastmr.cli.options import add_properties, add_run_flags, configured
 from fastmr.cli.streaming_flags import streaming_job
-from fastmr.errors import JobError, OutputError, printable
+from fastmr.errors import JobError
 from fastmr.job import Job
 from fastmr.steps.columns.mappers import Columns, Words
 from fastmr.steps.metrics.basic import Count, Sum
@@ -54,7 +54,7 @@ def chosen_job(args: argparse.Namespace) -> tuple[Job, Any]:
     if "save_bad_rows" in args:
         raise JobError("the lab does not save bad rows", "pass --skip-bad-rows to count them")
     if args.html:
-        _check_page(args.html, args.overwrite)
+        _check_page(args)
     if args.is_streaming:
         return streaming_job(args)
     if args.job:
@@ -68,18 +68,19 @@ def chosen_job(args: argparse.Namespace) -> tuple[Job, Any]:
     )
 
 
-def _check_page(path: str, overwrite: bool) -> None:
+def _check_page(args: argparse.Namespace) -> None:
     """Before the work, rather than after it. An earlier page may be replaced without asking."""
+    from fastmr.compat.streaming.jobs import named_files
     from fastmr.lab.report.page import OPENING
+    from fastmr.storage.files import inputs_named
+    from fastmr.storage.guard import check_output
 
-    name = printable(path)
-    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-        raise OutputError(f"{name}: is not a file's name in a folder that exists")
-    if os.path.isfile(path) and not overwrite:
-        with suppress(OSError), open(path, "rb") as file:
-            if file.read(len(OPENING)) in (OPENING.encode(), b""):
-                return
-        raise OutputError(f"{name}: already exists", "choose a new name, or pass --overwrite")
+    is_page = False
+    if os.path.isfile(args.html):
+        with suppress(OSError), open(args.html, "rb") as file:
+            is_page = file.read(len(OPENING)) in (OPENING.encode(), b"")
+    read = named_files(args) if args.is_streaming else [*args.inputs, *filter(None, [args.job])]
+    check_output(args.html, inputs_named(read), args.overwrite or is_page)
 
 
 def show(findings: Sweep | Timings, args: argparse.Namespace) -> None:

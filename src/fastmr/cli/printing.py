@@ -9,7 +9,7 @@ from typing import Any
 
 from fastmr.cli.options import prepared_job, run_options
 from fastmr.errors import clipped, printable
-from fastmr.formats.passed_over import is_passed_over, passed_over
+from fastmr.formats.passed_over import is_passed_over
 from fastmr.job import Job
 from fastmr.result import Result
 from fastmr.storage import name_of
@@ -36,7 +36,7 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
         own = [name for name in counters if "/" in name and not is_passed_over(name)]
         lines += [f"  {name}: {counters[name]:,}" for name in own]
         lines += _last_words(result)
-    lines += map(str, passed_over(counters))  # Even when quiet: no loss is silent.
+    lines += map(str, result.passed_over)  # Even when quiet: no loss is silent.
     for line in lines:
         print(printable(line), file=sys.stderr)
 

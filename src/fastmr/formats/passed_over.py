@@ -6,7 +6,7 @@ reason, with a colon and a subject after it if it is about one column or file.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 Reason: TypeAlias = Literal[
@@ -52,11 +52,12 @@ def is_passed_over(counter: str) -> bool:
     return counter.partition(":")[0] in _WORDING
 
 
-def passed_over(counters: Mapping[str, int]) -> list[PassedOver]:
-    """Pick these out from a job's counters.
+def passed_over(counters: Mapping[str, int], hidden: Iterable[str] = ()) -> list[PassedOver]:
+    """Pick these out from a job's counters, and add the hidden files, which no task has seen.
 
     >>> [str(each) for each in passed_over({"COMMENTS_SKIPPED": 2, "MAP_INPUT_RECORDS": 9})]
     ['2 comment lines passed over']
     """
     named = ((*name.partition(":")[::2], count) for name, count in counters.items() if count)
-    return [PassedOver(*each) for each in named if each[0] in _WORDING]
+    files = [PassedOver("HIDDEN_FILES_SKIPPED", name, 1) for name in dict.fromkeys(hidden)]
+    return files + [PassedOver(*each) for each in named if each[0] in _WORDING]

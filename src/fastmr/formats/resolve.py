@@ -58,6 +58,7 @@ def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpa
         if not are_parquet(files := list_files(paths, recursive=True, scratch=scratch)):
             raise
     if are_parquet(files):
+        scratch.inputs.search_deeper()
         return Parquet(paths).over(files)
     from fastmr.formats.csv.input import Csv
 

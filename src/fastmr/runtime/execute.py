@@ -23,6 +23,7 @@ from fastmr.runtime.progress import Listener, Progress
 from fastmr.runtime.reduce_task import ReduceOutput
 from fastmr.runtime.reports import ALL_COUNTERS, MAP_COUNTERS, TaskReport
 from fastmr.storage import copy_file, is_within, writing
+from fastmr.storage.inputs import Inputs
 from fastmr.storage.scratch import Scratch
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Outcome(NamedTuple):
     plan: str
     shape: Shape | None  # None if a Python step wrote nothing to learn it from.
     batches: list[Records] | None  # None if they were written, and too many to keep as well.
+    inputs: Inputs
 
 
 @contextmanager
@@ -63,9 +65,9 @@ def driving(steps: Steps, given: Any, options: RunOptions) -> Iterator[tuple[Dri
     with Scratch(options.temp_dir) as scratch, Progress(options.progress) as progress:
         source = open_input(given, steps.mapper.tabular, steps.conf, scratch)
         if source.bad_rows_path is not None:
-            from fastmr.storage.whole_file import check_new_file
+            from fastmr.storage.guard import check_output
 
-            check_new_file(source.bad_rows_path, options.overwrite, source.paths)
+            check_output(source.bad_rows_path, scratch.inputs, options.overwrite)
         plan = make_plan(steps, source, options.plan)
         splits = source.splits()
         plan = plan._replace(conf=plan.conf.updated({"mapreduce.job.maps": len(splits)}))
@@ -107,8 +109,9 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
     elif output is not None and steps.output_format != "text":
         raise OutputError("Parquet parts need an output folder", "name one with -o (output=)")
     with ExitStack() as staging, driving(steps, given, options) as (driver, source):
+        inputs = driver.scratch.inputs
         if folder is not None:
-            folder.spare(source.paths)
+            folder.spare(inputs)
             if source.bad_rows_path and is_within(source.bad_rows_path, folder.path):
                 raise OutputError("bad rows cannot be saved in the output folder")
             keep = min(driver.executor.most_kept, driver.budget.limit // 64)
@@ -149,6 +152,7 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         "fold" if driver.plan.folds else "sort",
         shape,
         None if any(part.kept is None for part in parts) else batches,
+        inputs,
     )
 
 

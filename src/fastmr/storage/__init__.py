@@ -62,9 +62,33 @@ def join(folder: str, name: str) -> str:
     return os.path.join(location, name) + query
 
 
+def without_file_scheme(path: str) -> str:
+    if not path.startswith("file://"):
+        return path
+    from urllib.parse import unquote
+
+    return unquote(split_query(path)[0].removeprefix("file://").removeprefix("localhost"))
+
+
+def absolute(path: str) -> str:
+    return path if path.startswith("/") or is_url(path) else os.path.join(os.getcwd(), path)
+
+
+def resolved(path: str) -> str:
+    """One spelling for all the ways to name a place: no links, credentials or options.
+
+    >>> resolved("S3://key:secret@sales//march/?region=eu-west-1")
+    's3://sales/march'
+    """
+    if not is_url(path := without_file_scheme(path)):
+        return os.path.realpath(path)
+    scheme, _, rest = _without_credentials(path).partition("://")
+    return f"{scheme.lower()}://{os.path.normpath(rest)}"
+
+
 def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies in it, once links are followed."""
-    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")
+    """Whether `path` is `folder` or lies in it, however they are named."""
+    return f"{resolved(path)}/".startswith(f"{resolved(folder).rstrip('/')}/")
 
 
 def folder_of(path: str) -> str:
@@ -82,9 +106,11 @@ def name_of(path: str) -> str:
     >>> name_of("s3://key:secret@sales/march.csv?region=eu-west-1")
     's3://sales/march.csv'
     """
-    if is_url(path):
-        path = split_query(re.sub(f"://(?:{USER_INFO})", "://", path, count=1))[0]
-    return printable(path)
+    return printable(_without_credentials(path) if is_url(path) else path)
+
+
+def _without_credentials(url: str) -> str:
+    return split_query(re.sub(f"://(?:{USER_INFO})", "://", url, count=1))[0]
 
 
 def read_error(error: OSError, path: str) -> InputError:
@@ -156,8 +182,7 @@ def copy_file(path: str, write: Callable[[Any], object]) -> None:
     with open_ranges(path) as file:
         offset = 0
         while count := file.read_into(piece := bytearray(1 << 20), offset):
-            del piece[count:]
-            write(piece)
+            write(memoryview(piece)[:count])
             offset += count
 
 

@@ -8,19 +8,16 @@ from __future__ import annotations
 
 import errno
 import os
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Self
 
 from fastmr.errors import OutputError
-from fastmr.storage import is_url, is_within, name_of, writing
+from fastmr.storage import is_url, name_of, without_file_scheme, writing
+from fastmr.storage.guard import SUCCESS, check_output
+from fastmr.storage.inputs import Inputs
 from fastmr.storage.scratch import PrivateFolder
-from fastmr.storage.writer import sync_files
-
-SUCCESS = "_SUCCESS"
-_PART = r"(.+-[mr]|part)-\d{5,}(\.(gz|bz2|deflate|zst|parquet))?"
+from fastmr.storage.writer import inherit_access, sync_files
 
 
 class Committer(ABC):
@@ -29,13 +26,16 @@ class Committer(ABC):
     staging: str  # Where tasks write, once it has been entered.
     nearby: str  # A place for temporary files, in the same storage.
 
-    def __init__(self, path: str, overwrite: bool, inputs: Sequence[str] = ()) -> None:
+    _own: str | None = None  # The name of `staging`, if that lies inside the output.
+
+    def __init__(self, path: str, overwrite: bool, subfolders: str | None) -> None:
         self.path = path
         self._overwrite = overwrite
-        self.spare(inputs)
+        self._subfolders = subfolders
+        self.spare(Inputs())
 
-    def spare(self, inputs: Sequence[str]) -> None:
-        """Refuse to replace a folder that holds any of these."""
+    def spare(self, inputs: Inputs) -> None:
+        """Refuse, now and at the commit, to replace any of these or to become one of them."""
         self._inputs = inputs
         self._check_target()
 
@@ -57,46 +57,26 @@ class Committer(ABC):
 
     def _check_target(self) -> bool:
         """Return whether there is an earlier output to replace. Refuse whatever else is there."""
-        if not self._exists():
-            return False
-        name = name_of(self.path)
-        if not self._overwrite:
-            raise OutputError(
-                f"{name}: already exists",
-                "choose a new output folder, or pass --overwrite (overwrite=True) to replace an "
-                "earlier job's output",
-            )
-        with writing(self.path):
-            objection = self._objection_to_replacing()
-        if objection:
-            raise OutputError(
-                f"{name}: will not be overwritten, because {objection}",
-                "choose a new output folder",
-            )
-        return True
+        return check_output(
+            self.path,
+            self._inputs,
+            self._overwrite,
+            is_folder=True,
+            subfolders=self._subfolders,
+            staging=self._own,
+        )
 
     @abstractmethod
     def _take(self, attempt_path: str, name: str) -> None: ...
 
-    @abstractmethod
-    def _exists(self) -> bool: ...
-
-    @abstractmethod
-    def _objection_to_replacing(self) -> str | None: ...
-
-
-def output_folder(path: str | os.PathLike[str], overwrite: bool) -> Committer:
-    path = _without_scheme(os.fspath(path))
-    if not is_url(path):
-        return OutputFolder(path, overwrite=overwrite)
-    from fastmr.storage.url_commit import UrlOutputFolder
-
-    return UrlOutputFolder(path, overwrite=overwrite)
-
 
 class OutputFolder(Committer):
     def __init__(
-        self, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Sequence[str] = ()
+        self,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        subfolders: str | None = None,
     ) -> None:
         if not os.fspath(path):
             raise OutputError("the output folder's name is empty")
@@ -107,7 +87,7 @@ class OutputFolder(Committer):
         self._names: set[str] = set()
         self._new_parents: list[str] = []
         self._work: PrivateFolder | None = None
-        super().__init__(os.fspath(path), overwrite, inputs)
+        super().__init__(os.fspath(path), overwrite, subfolders)
 
     def __enter__(self) -> Self:
         parent = missing = os.path.dirname(self._target)
@@ -164,48 +144,20 @@ class OutputFolder(Committer):
             except OSError as error:
                 if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
                     raise
+        inherit_access(self._accepted, self._target)
         _exchange(self._accepted, self._target)
 
-    def _exists(self) -> bool:
-        return os.path.lexists(self._target)
 
-    def _objection_to_replacing(self) -> str | None:
-        if not os.path.isdir(self._target):
-            return "it is not a folder"
-        if os.path.ismount(self._target) or os.path.samefile(self._target, "."):
-            return "it is a mount point or the working folder"
-        for path in self._inputs:
-            if is_within(_without_scheme(path), self._target):
-                return f"it holds the input {name_of(path)}"
-        is_marked = os.path.isfile(os.path.join(self._target, SUCCESS))
-        stranger = next(_foreign_files(self._target, is_marked), None)
-        if stranger is None:
-            return None
-        return f"it holds {name_of(os.path.relpath(stranger, self._target))}, which no job wrote"
+def output_folder(
+    path: str | os.PathLike[str], overwrite: bool, subfolders: str | None = None
+) -> Committer:
+    """`subfolders` is a regular expression for the names of those that the job writes, if any."""
+    path = without_file_scheme(os.fspath(path))
+    if not is_url(path):
+        return OutputFolder(path, overwrite=overwrite, subfolders=subfolders)
+    from fastmr.storage.url_commit import UrlOutputFolder
 
-
-def _without_scheme(path: str) -> str:
-    if not path.startswith("file://"):
-        return path
-    from fastmr.storage.remote import local_path
-
-    return local_path(path)
-
-
-def _foreign_files(folder: str, is_marked: bool) -> Iterator[str]:
-    """Whatever is not a job's. Only _SUCCESS vouches for subfolders and renamed parts."""
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.is_dir(follow_symlinks=False) and is_marked and os.listdir(entry):
-            yield from _foreign_files(entry.path, is_marked)
-            continue
-        if not (entry.is_file(follow_symlinks=False) and is_job_file(entry.name, is_marked)):
-            yield entry.path
-
-
-def is_job_file(name: str, is_marked: bool) -> bool:
-    name = re.sub(r"^\.(.+)\.crc$", r"\1", name)  # Hadoop's checksum of that file.
-    is_part = re.fullmatch(_PART, name) and (is_marked or name.startswith("part-"))
-    return bool(is_part) or name == SUCCESS
+    return UrlOutputFolder(path, overwrite, subfolders)
 
 
 def _exchange(new: str, target: str) -> None:

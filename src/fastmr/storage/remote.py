@@ -26,6 +26,7 @@ from fastmr.storage import (
     name_of,
     read_error,
     split_query,
+    without_file_scheme,
 )
 
 _LONGEST_READ_AHEAD = 8 << 20
@@ -37,7 +38,7 @@ def _located(url: str) -> tuple[Any, str]:
     """Its file system, and its path there. An object's name is taken as written, % and all."""
     location, query = split_query(url)
     if location.startswith("file://"):
-        return fs.LocalFileSystem(), local_path(url)
+        return fs.LocalFileSystem(), without_file_scheme(url)
     scheme, _, rest = location.partition("://")
     user = found[0] if (found := re.match(USER_INFO, rest)) else ""
     host, _, path = rest[len(user) :].partition("/")
@@ -54,11 +55,6 @@ def _file_system(root: str, settings: object) -> tuple[Any, str]:
     """Making one costs a connection and a search for credentials, so it lasts while they do."""
     system, base = fs.FileSystem.from_uri(root)
     return system, base
-
-
-def local_path(url: str) -> str:
-    """The path that a file:// URL stands for."""
-    return unquote(split_query(url)[0].removeprefix("file://").removeprefix("localhost"))
 
 
 @contextmanager
@@ -116,12 +112,13 @@ def _as_written(name: str) -> str:
     return name
 
 
-def files_under(url: str) -> list[str]:
-    """The relative paths of the files at any depth."""
+def files_under(url: str) -> dict[str, float]:
+    """The relative paths of the files at any depth, and the second at which each was written."""
     with using(url):
         system, path = _located(url)
         found = system.get_file_info(fs.FileSelector(path, allow_not_found=True, recursive=True))
-    return sorted(info.path[len(path) + 1 :] for info in found if info.is_file)
+    files = (info for info in found if info.is_file)
+    return dict(sorted((info.path[len(path) + 1 :], (info.mtime_ns or 0) / 1e9) for info in files))
 
 
 def make_folder(url: str) -> None:

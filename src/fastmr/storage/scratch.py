@@ -11,6 +11,7 @@ from typing import Self
 
 from fastmr.errors import OutputError
 from fastmr.storage import is_url, join, name_of, write_error
+from fastmr.storage.inputs import Inputs
 
 _PREFIX = ".fastmr-"
 _LOCK = "owner.lock"
@@ -22,7 +23,8 @@ class PrivateFolder:
     """A new folder in `parent` that only this user can enter.
 
     Its owner locks a file inside it. The system drops that lock however the process ends, so a
-    folder whose lock file can be locked is abandoned, and no other folder is ever taken to be.
+    folder is abandoned only if that file can be locked. Not every file system shows a lock to other
+    machines, so the file also names its owner, which must be an ended process of this machine.
     """
 
     def __init__(self, parent: str) -> None:
@@ -34,6 +36,7 @@ class PrivateFolder:
         try:
             self._lock = os.open(f"{lock}.new", os.O_RDWR | os.O_CREAT, 0o600)
             with suppress(OSError):  # On a file system without locks, nothing is cleared.
+                os.write(self._lock, f"{_machine()}\n{_process_space()}\n{os.getpid()}".encode())
                 fcntl.flock(self._lock, fcntl.LOCK_EX)
                 os.rename(f"{lock}.new", lock)  # It is never seen unlocked under this name.
         except BaseException:
@@ -62,7 +65,36 @@ def clear_abandoned(parent: str) -> None:
                 continue
             with open(os.path.join(folder, _LOCK), "r+b", buffering=0) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _remove_tree(folder)
+                if _has_ended(lock.read().decode(errors="replace").split("\n")):
+                    _remove_tree(folder)
+
+
+def _has_ended(owner: list[str]) -> bool:
+    if len(owner) != 3 or owner[0] != _machine() or not owner[2].isdecimal():
+        return False
+    if owner[1] != _process_space():  # Another container's. It shares our kernel, and so our locks.
+        return True
+    try:
+        os.kill(int(owner[2]), 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def _machine() -> str:
+    """Hosts can share a name, but not the number that Linux draws at each boot."""
+    try:
+        with open("/proc/sys/kernel/random/boot_id", "rb") as file:
+            return file.read().decode().strip()
+    except OSError:
+        return os.uname().nodename
+
+
+def _process_space() -> str:
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""
 
 
 def _remove_tree(folder: str) -> None:
@@ -114,6 +146,7 @@ class Scratch:
                 f"{name_of(os.fspath(temp_dir))}: no such folder for temporary files",
                 "create it, or pass another as --temp-dir (temp_dir=)",
             )
+        self.inputs = Inputs()  # What the job's paths stood for, once they have been opened.
         self._folder: PrivateFolder | _UrlFolder | None = None
         self._numbers = itertools.count()
         self._mutex = _thread.allocate_lock()

@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 from fastmr.errors import InputError, clipped
 from fastmr.storage import Ranges, Writable
-
-CODECS = {"gz": "gzip", "bz2": "bzip2", "deflate": "zlib", "zst": "zstd"}
-
-_PIECE_BYTES = 1 << 17
-
-_Pieces = Generator[bytes, None, None]
+from fastmr.storage.codecs import CODECS, PIECE_BYTES, DamagedData, Pieces, decompress
 
 
 class Stream(Protocol):
@@ -40,6 +35,13 @@ class Stored(io.RawIOBase):
 
     def readable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        self.position = min(max((0, self.position, self.size)[whence] + offset, 0), self.size)
+        return self.position
 
     def readinto(self, buffer: Any, /) -> int:
         view = memoryview(buffer).cast("B")[: self.size - self.position]
@@ -76,56 +78,22 @@ class Decoded:
         self._pieces.close()
 
 
-def _read(stream: io.RawIOBase) -> _Pieces:
-    while piece := stream.read(_PIECE_BYTES):
+def _read(stream: io.RawIOBase) -> Pieces:
+    while piece := stream.read(PIECE_BYTES):
         yield piece
 
 
-def _decompress(stored: Stored, codec: str) -> _Pieces:
-    from isal import isal_zlib
-
+def _decompress(stored: Stored, codec: str) -> Pieces:
     try:
-        if not stored.size:
-            raise EOFError("it is empty")
-        if codec == "zst":
-            import pyarrow as pa
-
-            with pa.CompressedInputStream(stored, "zstd") as stream:
-                yield from _read(stream)
-        elif codec == "bz2":
-            from bz2 import BZ2Decompressor
-
-            yield from _members(_read(stored), BZ2Decompressor)
-        else:
-            window_bits = isal_zlib.MAX_WBITS + (16 if codec == "gz" else 0)
-            yield from _members(_read(stored), lambda: isal_zlib.decompressobj(window_bits))
-    except (EOFError, OSError, isal_zlib.error) as error:  # type: ignore[misc]  # A faulty stub.
+        yield from decompress(_read(stored), codec)
+    except DamagedData as error:
         raise InputError(
-            f"{stored.name}: is truncated, corrupt or not {CODECS[codec]} data: {error}",
+            f"{stored.name}: is truncated, corrupt or not {CODECS[codec].name} data: {error}",
             f"fetch the file again or, if it is not compressed, drop .{codec} from its name",
         ) from None
 
 
-def _members(packed: Iterator[bytes], new_decompressor: Callable[[], Any]) -> _Pieces:
-    """Unpack joined archives as one. `bz2.open` would end in silence at a damaged one."""
-    data = next(packed)
-    while data:
-        decompressor = new_decompressor()
-        if len(data) < _PIECE_BYTES // 2:  # ISA-L loses its place in a header that comes in parts.
-            data += next(packed, b"")
-        while not decompressor.eof:
-            piece = decompressor.decompress(data, _PIECE_BYTES)
-            data = getattr(decompressor, "unconsumed_tail", b"")  # bz2 keeps its own.
-            if piece:
-                yield piece
-            elif not (data or decompressor.eof or (data := next(packed, b""))):
-                raise EOFError("it ends too early")
-        data = decompressor.unused_data.lstrip(b"\0")  # Tapes and some tools pad with zeros.
-        while not data and (more := next(packed, b"")):
-            data = more.lstrip(b"\0")
-
-
-def _transcode(pieces: Iterator[bytes], name: str, encoding: str) -> _Pieces:
+def _transcode(pieces: Iterator[bytes], name: str, encoding: str) -> Pieces:
     try:
         "".encode(encoding)
     except LookupError:

@@ -1,38 +1,47 @@
 """Output to a URL. An object store has no rename, so the parts appear one by one, then _SUCCESS.
 
 OUTPUT/_temporary-RANDOM/   tasks write here, and the commit moves the winning attempts out
+
+Jobs that overwrite one output commit in turns. A job removes the folders of all others before it
+replaces anything, and one whose folder is gone replaces nothing.
 """
 
 from __future__ import annotations
 
 import os
+import random
 import re
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from fastmr import storage
+from fastmr.errors import OutputError
 from fastmr.storage import join, name_of, remote, writing
-from fastmr.storage.commit import SUCCESS, Committer, is_job_file
+from fastmr.storage.commit import Committer
+from fastmr.storage.guard import STAGING, SUCCESS
 from fastmr.threads import ordered_map
 
-_TEMPORARY = r"_temporary-[0-9a-f]{16}/"
+_STARTED, _COMMITTING = "started", "committing"
+_RENEWAL_SECONDS = 5
+_LAPSE_SECONDS = 30  # A turn that has not been renewed for so long is a killed job's.
 
 
 class UrlOutputFolder(Committer):
-    def __init__(self, url: str, *, overwrite: bool = False) -> None:
+    def __init__(self, url: str, overwrite: bool, subfolders: str | None) -> None:
         self._own = f"_temporary-{os.urandom(8).hex()}"
         self._accepted: dict[str, str] = {}
-        self._published: list[str] = []  # To be removed unless the commit gets to its end.
         self._is_new = storage.status(url) is None
         self.staging = self.nearby = join(url, self._own)
-        super().__init__(url, overwrite)
+        super().__init__(url, overwrite, subfolders)
 
     def __enter__(self) -> Self:
         try:
             with writing(self.path):
                 remote.make_folder(self.staging)
-                self._touch(f"{self._own}/started")
+                self._touch(f"{self._own}/{_STARTED}")
             self._check_target()  # Of two jobs that start together, at least one sees the other.
         except BaseException:
             self.__exit__()
@@ -40,8 +49,6 @@ class UrlOutputFolder(Committer):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with suppress(OSError):
-            self._remove(self._published)
         with suppress(OSError):
             remote.remove_folder(self.staging)
             if self._is_new and not remote.files_under(self.path):
@@ -53,43 +60,58 @@ class UrlOutputFolder(Committer):
     def commit(self, mark_success: bool = True) -> list[str]:
         """An earlier output loses its _SUCCESS first, so it is never taken for whole when mixed."""
         names = sorted(self._accepted)
-        with writing(self.path):
+        with writing(self.path), self._turn() as earlier:
             if self._check_target():
-                self._remove([SUCCESS])
-                self._remove(self._earlier_files())
-            for folder in {os.path.dirname(name) for name in names} - {""}:
-                remote.make_folder(join(self.path, folder))
-            self._published = [SUCCESS, *names]
-            _each(lambda name: remote.move(self._accepted[name], join(self.path, name)), names)
-            if mark_success:
-                self._touch(SUCCESS)
-        self._published, self._is_new = [], False
+                self._remove([n for n in earlier if n == SUCCESS or n.endswith(f"/{_STARTED}")])
+                self._remove(earlier)
+            try:
+                for folder in {os.path.dirname(name) for name in names} - {""}:
+                    remote.make_folder(join(self.path, folder))
+                _each(lambda name: remote.move(self._accepted[name], join(self.path, name)), names)
+                if mark_success:
+                    self._touch(SUCCESS)
+            except BaseException:
+                with suppress(OSError):
+                    self._remove([SUCCESS, *names])
+                raise
+        self._is_new = False
         return [join(self.path, name) for name in names]
 
-    def _exists(self) -> bool:
-        found = storage.status(self.path)
-        return found is not None and (found.kind == "file" or bool(self._earlier_files()))
+    @contextmanager
+    def _turn(self) -> Iterator[list[str]]:
+        """Wait until no other job is committing, and give the files that are not this job's."""
+        claim, done = f"{self._own}/{_COMMITTING}", threading.Event()
+        while (earlier := self._claim_turn(claim)) is None:
+            self._remove([claim])
+            time.sleep(random.SystemRandom().uniform(0.05, 1))
 
-    def _objection_to_replacing(self) -> str | None:
-        names = self._earlier_files()
-        if not names:
-            return "it is not a folder"
-        for path in self._inputs:
-            if name_of(path).startswith(name_of(self.path).rstrip("/") + "/"):
-                return f"it holds the input {name_of(path)}"
-        is_marked = SUCCESS in names
-        for name in names:
-            is_own = is_job_file(os.path.basename(name), is_marked) and (
-                is_marked or "/" not in name
+        def renew() -> None:
+            while not done.wait(_RENEWAL_SECONDS):
+                with suppress(OSError):
+                    self._touch(claim)
+
+        renewing = threading.Thread(target=renew)
+        renewing.start()
+        try:
+            yield earlier
+        finally:
+            done.set()
+            renewing.join()
+
+    def _claim_turn(self, claim: str) -> list[str] | None:
+        """Each job writes its claim before it looks, so of two, at least one sees the other's."""
+        remote.make_folder(self.staging)
+        self._touch(claim)
+        files = remote.files_under(self.path)
+        if f"{self._own}/{_STARTED}" not in files:
+            raise OutputError(
+                f"{name_of(self.path)}: another job replaced this output while this one ran",
+                "that job's output stands; run this one again to replace it",
             )
-            if not is_own and not re.match(_TEMPORARY, name):
-                return f"it holds {name_of(name)}, which no job wrote"
-        return None
-
-    def _earlier_files(self) -> list[str]:
-        with writing(self.path):
-            names = remote.files_under(self.path)
-        return [name for name in names if not name.startswith(self._own + "/")]
+        others = [name for name in files if not name.startswith(f"{self._own}/")]
+        rivals = (files[name] for name in others if re.fullmatch(STAGING + _COMMITTING, name))
+        now = files.get(claim)  # By the store's clock.
+        return None if now is None or any(now - t < _LAPSE_SECONDS for t in rivals) else others
 
     def _touch(self, name: str) -> None:
         with remote.Upload(join(self.path, name)):

@@ -3,39 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
-from fastmr.errors import OutputError
-from fastmr.storage import create, is_url, name_of, status, writing
+from fastmr.storage import create, is_url, without_file_scheme, writing
+from fastmr.storage.guard import descriptor_of
 from fastmr.storage.scratch import PrivateFolder
-from fastmr.storage.writer import sync_files
-
-_DESCRIPTORS = ("/dev/std", "/dev/fd/")
-
-
-def check_new_file(path: str, overwrite: bool, inputs: Sequence[str]) -> None:
-    """Refuse, before a job, a file that it could not write or must not replace."""
-    name = name_of(path)
-    if is_url(path):
-        if (found := status(path)) and (found.kind != "file" or path in inputs or not overwrite):
-            raise OutputError(f"{name}: already exists", "choose a new name")
-        return
-    if not path or os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-        raise OutputError(f"{name}: is not a file's name in a folder that exists")
-    if path.startswith(_DESCRIPTORS) or not os.path.isfile(path):
-        return
-    if any(os.path.exists(other) and os.path.samefile(other, path) for other in inputs):
-        raise OutputError(f"{name}: is also an input", "choose another name")
-    if not overwrite:
-        raise OutputError(f"{name}: already exists", "choose a new name, or pass --overwrite")
+from fastmr.storage.writer import inherit_access, sync_files
 
 
 @contextmanager
 def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Write one file, which takes the place of any earlier one only if the block succeeds."""
-    path = os.fspath(path)
+    path = without_file_scheme(os.fspath(path))
     with writing(path):
         if is_url(path):
             import tempfile
@@ -47,7 +29,13 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                     while piece := spooled.read(1 << 20):
                         upload.write(piece)
             return
-        if path.startswith(_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path)):
+        if (descriptor := descriptor_of(path)) is not None:
+            sys.stdout.flush()
+            # Opened anew, it would have an offset of its own, and be written over.
+            with open(descriptor, "wb", closefd=False) as shared:
+                yield shared
+            return
+        if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "ab") as file:  # A device or a pipe must not be replaced.
                 yield file
             return
@@ -58,8 +46,7 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with open(draft, "wb") as file:
                 yield file
             sync_files([draft])
-            with suppress(FileNotFoundError):
-                os.chmod(draft, os.stat(target).st_mode & 0o777)
+            inherit_access(draft, target)
             os.replace(draft, target)
         finally:
             work.remove()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from fastmr.storage import create, is_url, write_error
@@ -15,6 +17,7 @@ _WRITE_BACK_BYTES = 8 << 20
 _CACHED_BYTES = 256 << 20  # Of a part's start, and about as much of its end.
 _FILES_PER_SYNC_THREAD = 8
 _MAX_SYNC_THREADS = 16
+_ACL = "system.posix_acl_access"
 
 
 class PartWriter:
@@ -99,6 +102,19 @@ def part_writer(path: str, sync: bool = True) -> PartWriter | UrlWriter:
     return (UrlWriter if is_url(path) else PartWriter)(path, sync)
 
 
+def inherit_access(new: str, old: str) -> None:
+    """Let the same people use `new` as can use `old`, whose place it is about to take."""
+    with suppress(FileNotFoundError):
+        found = os.stat(old)
+        for owner in ((-1, found.st_gid), (found.st_uid, -1)):
+            with suppress(OSError):  # Only root can give a file away.
+                os.chown(new, *owner)
+        with suppress(PermissionError):  # As on a FAT disk, which has one mode for everything.
+            os.chmod(new, found.st_mode & 0o3777)
+        with suppress(OSError, AttributeError):  # It has no ACL, or the system knows none.
+            os.setxattr(new, _ACL, os.getxattr(old, _ACL))
+
+
 def sync_files(paths: Sequence[str]) -> None:
     """Wait until files and folders are on disk. Many wait together, and so share disk flushes."""
     threads = min(len(paths) // _FILES_PER_SYNC_THREAD, _MAX_SYNC_THREADS)
@@ -116,5 +132,8 @@ def _sync_each(paths: Sequence[str]) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:  # Some network and FUSE file systems cannot sync a folder.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
         finally:
             os.close(descriptor)

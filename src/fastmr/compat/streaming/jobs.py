@@ -64,6 +64,12 @@ def prepared(
         yield StreamingJob(_job(flags, conf, _ship(flags, scratch), given), given, output)
 
 
+def named_files(flags: Namespace) -> list[str]:
+    """The inputs, and the files that are shipped."""
+    words = flags.input + flags.file + flags.files
+    return [shipping.local_path(path) for word in words for path in _listed(word)]
+
+
 def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> Job:
     def step(flag: str, identity: str) -> Command | None:
         command = getattr(flags, flag)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastmr import storage
 from fastmr.conf import Conf
 from fastmr.formats.source import Input, Source
 from fastmr.storage.files import InputFile, Paths, ScratchSpace, list_files
@@ -32,5 +31,4 @@ class Parquet(Input):
 
 def are_parquet(files: Sequence[InputFile]) -> bool:
     """Whether any is so named. Reading it as CSV could only fail, and less clearly."""
-    names = (storage.base_name(file.path).lower() for file in files)
-    return any(name.endswith((".parquet", ".parq", ".pq")) for name in names)
+    return any(file.name.lower().endswith((".parquet", ".parq", ".pq")) for file in files)

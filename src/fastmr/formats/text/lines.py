@@ -11,6 +11,7 @@ from fastmr._core import Column, Kind, Scan
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.plain import as_wanted, wanted_field
+from fastmr.formats.signatures import require_text
 from fastmr.formats.source import Input, Reader, Rows, Source, Split, Tally, Want, position_of
 from fastmr.formats.splits import files_of, plan_splits
 from fastmr.formats.text.blocks import Block, TextFile
@@ -59,6 +60,7 @@ class LineSource(Source):
     value_columns = (1,)
 
     def __init__(self, files: list[InputFile], conf: Conf, separator: bytes | None = None) -> None:
+        require_text(files)
         self.files = files
         self.paths = [file.path for file in files]
         self._conf = conf
