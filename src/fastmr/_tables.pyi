@@ -17,9 +17,6 @@ def pack_bits(flags: _Bytes) -> Buffer: ...
 def rebased_offsets(text: Column, narrow: bool) -> tuple[Buffer, bool]:
     """A packed column's offsets from 0, in 32 bits if `narrow`; and whether any value is empty."""
 
-def from_views(kind: Kind, views: _Bytes, buffers: list[_Bytes], valid: Buffer | None) -> Column:
-    """Copy Arrow's string views. Those that are not `valid` become empty, but not yet missing."""
-
 def from_decimal128(data: _Bytes, scale: int, valid: Buffer | None) -> Column | None:
     """Return NUMBERs, with 0 for those that are not `valid`; or None if one is too wide."""
 

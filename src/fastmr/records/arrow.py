@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
 from fastmr import _core, _tables
+from fastmr._columnar import ArrayCursor, Layout
 from fastmr._core import Buffer, Column, Kind
 from fastmr.errors import InputError, clipped
 from fastmr.records.numbers import DOUBLE_SCALE, narrowed
 from fastmr.records.shape import REAL_KINDS, TEXT_KINDS, Field
 from fastmr.records.zones import zone_named
+
+Storage: TypeAlias = tuple[Layout, int, int]  # With a value's width in bytes, and its scale.
 
 _DECIMAL128_DIGITS, _DECIMAL256_DIGITS = 38, 76
 
@@ -29,6 +32,18 @@ _KINDS = {
     pa.float64(): Kind.FLOAT64,
     pa.bool_(): Kind.BOOL,
 }
+_WIDE_CODES = (Layout.SIGNED, 8, 0)
+_STORAGES: dict[pa.DataType, Storage] = {
+    given: (layout, given.byte_width, 0)
+    for layout, types in {
+        Layout.SIGNED: (pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.date32()),
+        Layout.UNSIGNED: (pa.uint8(), pa.uint16(), pa.uint32()),
+        Layout.REAL: (pa.float32(), pa.float64()),
+    }.items()
+    for given in types
+}
+_TEXT_STORAGES = (Layout.OFFSETS, 4, 0), (Layout.OFFSETS, 8, 0), (Layout.VIEWS, 16, 0)
+_STORAGES |= zip(_STRINGS + _BINARIES, 2 * _TEXT_STORAGES, strict=True)
 # The type whose values are laid out as those of each fixed-width kind.
 _HELD_AS = {
     Kind.INT32: pa.int64(),
@@ -75,41 +90,28 @@ def without_views(given: pa.DataType) -> pa.DataType:
     return pa.large_binary() if pa.types.is_binary_view(given) else given
 
 
-class Converter:
-    """Turns one column's arrays into Columns, and each dictionary that they share only once."""
-
-    def __init__(self, kind: Kind) -> None:
-        self._kind = kind
-        self._dictionary: tuple[Any, Column] | None = None
-
-    def __call__(self, array: pa.Array) -> Column:
-        if not pa.types.is_dictionary(array.type) or array.null_count == len(array):
-            return from_arrow(array, self._kind)
-        dictionary = array.dictionary
-        if self._dictionary is None or _place(self._dictionary[0]) != _place(dictionary):
-            self._dictionary = dictionary, from_arrow(dictionary, self._kind)
-        codes = array.indices
-        if codes.null_count:
-            codes = codes.fill_null(0)
-        if codes.type.bit_width != 32:
-            codes = codes.cast(pa.uint32())
-        column = self._dictionary[1].take(Column.wrap(Kind.INDEX, _values(codes)))
-        if not array.null_count:
-            return column
-        valid = np.asarray(_valid(array))
-        return column.with_validity(valid if column.validity is None else valid & column.validity)
-
-
-def _place(array: pa.Array) -> tuple[Any, ...]:
-    return array.offset, len(array), *(buffer and buffer.address for buffer in array.buffers())
+def array_cursor(
+    sources: Iterable[Any], given: pa.DataType, kind: Kind, subject: str
+) -> ArrayCursor | None:
+    """A cursor over chunked arrays of the `given` type, unless their values must be converted."""
+    codes = None
+    if pa.types.is_dictionary(given):
+        codes, given = _STORAGES.get(given.index_type, _WIDE_CODES), given.value_type
+    is_moment = pa.types.is_timestamp(given) and given.unit in ("us", "ns")
+    storage = _STORAGES.get(pa.int64() if is_moment else given)
+    return storage and ArrayCursor(sources, subject, kind, storage, codes)
 
 
 def from_arrow(array: pa.Array, kind: Kind) -> Column:
-    """`kind` is the one that `field_of` gives. Numbers of 64 bits are not copied."""
+    """`kind` is the one that `field_of` gives."""
     if pa.types.is_run_end_encoded(array.type):
         import pyarrow.compute as pc
 
         return from_arrow(pc.run_end_decode(array), kind)
+    if cursor := array_cursor([pa.chunked_array([array])], array.type, kind, "an array is faulty"):
+        return cursor.read_all()
+    if pa.types.is_dictionary(array.type):
+        return from_arrow(array.dictionary_decode(), kind)
     if array.null_count == len(array):
         blank = "" if kind <= Kind.OBJECT else 0
         filler = Column.of(kind if kind not in _HELD_AS else Kind.INT64, [blank] * len(array))
@@ -126,7 +128,7 @@ def from_arrow(array: pa.Array, kind: Kind) -> Column:
             array = array.cast(_HELD_AS[kind])
         column = Column.wrap(kind, _values(array))
     else:
-        column = _from_text(array, kind, valid)
+        return from_arrow(array.cast(pa.large_binary()), kind)
     return column if valid is None else column.with_validity(valid)
 
 
@@ -136,21 +138,9 @@ def _valid(array: pa.Array) -> Buffer | None:
     return _tables.unpack_bits(array.buffers()[0], array.offset, len(array))
 
 
-def _values(array: pa.Array, width: int | None = None, more: int = 0) -> memoryview:
-    width = width or array.type.byte_width
-    start, stop = array.offset, array.offset + len(array) + more
-    return memoryview(array.buffers()[1])[start * width : stop * width]
-
-
-def _from_text(array: pa.Array, kind: Kind, valid: Buffer | None) -> Column:
-    if pa.types.is_fixed_size_binary(array.type):
-        array = array.cast(pa.large_binary())
-    if array.type in (pa.string_view(), pa.binary_view()):
-        buffers = [buffer or pa.py_buffer(b"") for buffer in array.buffers()[2:]]
-        return _tables.from_views(kind, _values(array, 16), buffers, valid)
-    is_large = array.type in (pa.large_string(), pa.large_binary())
-    offsets = _values(array, 8, 1).cast("q") if is_large else _values(array, 4, 1).cast("i")
-    return Column.from_offsets(kind, array.buffers()[2] or b"", offsets)
+def _values(array: pa.Array) -> memoryview:
+    width, start = array.type.byte_width, array.offset
+    return memoryview(array.buffers()[1])[start * width : (start + len(array)) * width]
 
 
 def _from_decimals(array: pa.Array, valid: Buffer | None) -> Column:

@@ -35,6 +35,8 @@ class Entry(NamedTuple):
 class Ranges(Protocol):
     """An open file that any number of threads may read at once."""
 
+    descriptor: int  # For native code to read from, or -1 if the file is not local.
+
     def read_into(self, buffer: Writable, offset: int) -> int:
         """Fill `buffer` from `offset`, and return the count: short only at the file's end."""
 
@@ -199,7 +201,7 @@ class _LocalRanges:
     def __init__(self, path: str) -> None:
         self._path = path
         try:
-            self._descriptor = os.open(path, os.O_RDONLY)
+            self.descriptor = os.open(path, os.O_RDONLY)
         except OSError as error:
             raise read_error(error, path) from None
 
@@ -208,7 +210,7 @@ class _LocalRanges:
         filled = 0
         try:
             while filled < len(view):
-                count = os.preadv(self._descriptor, [view[filled:]], offset + filled)
+                count = os.preadv(self.descriptor, [view[filled:]], offset + filled)
                 if not count:
                     break
                 filled += count
@@ -220,7 +222,7 @@ class _LocalRanges:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        os.close(self._descriptor)
+        os.close(self.descriptor)
 
 
 def attempt_path(folder: str, stem: str) -> str:

@@ -199,6 +199,8 @@ def open_file(url: str) -> pa.NativeFile:
 class RemoteRanges:
     """Each read is a request, so a reader that goes straight on is read ahead of, ever further."""
 
+    descriptor = -1
+
     def __init__(self, url: str) -> None:
         self._url = url
         self._fetched = -1, memoryview(b"")  # An offset, and the bytes from there.

@@ -1,17 +1,10 @@
-# The Arrow layouts that are not a Column's own: bitmaps, string views and decimals.
+# The Arrow layouts that are not a Column's own: bitmaps and decimals.
 # pyarrow shows its buffers as signed bytes.
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
-from libcpp.vector cimport vector
 
-from fastmr._core cimport NUMBER, Buffer, Column, Kind, new_column, rescale
+from fastmr._core cimport NUMBER, Buffer, Column, Kind, rescale
 from fastmr._kernels.number cimport MAX_DIGITS, Number, make_number, mantissa_of
-
-cdef enum:
-    INLINE_VIEW = 12
-
-cdef packed struct View:  # Up to INLINE_VIEW bytes lie in the view itself, after the size.
-    int32_t size, prefix, buffer, offset
 
 
 def unpack_bits(const signed char[::1] bits not None, int64_t start, int64_t count):
@@ -52,42 +45,6 @@ def rebased_offsets(Column text not None, bint narrow):
         for row in range(rows):
             any_empty |= starts[row + 1] - starts[row] - 1
     return offsets, any_empty < 0
-
-
-def from_views(Kind kind, const signed char[::1] views not None, list buffers, Buffer valid):
-    cdef int64_t row, size = 0, rows = views.shape[0] // sizeof(View)
-    cdef const View* view
-    cdef const signed char[::1] buffer
-    cdef vector[const signed char*] starts
-    cdef vector[int64_t] sizes
-    cdef Column column = new_column(kind, rows)
-    expect(column, Kind.TEXT, Kind.BINARY)
-    expect_size(rows if valid is None else valid.size, 0, rows)
-    for buffer in buffers:
-        starts.push_back(&buffer[0])
-        sizes.push_back(buffer.shape[0])
-    cdef const uint8_t* present = <uint8_t*>NULL if valid is None else valid.data
-    with nogil:
-        for row in range(rows):
-            view = <const View*>&views[0] + row
-            column.reserve(1, INLINE_VIEW)
-            if present and not present[row]:
-                pass
-            elif 0 <= view.size <= INLINE_VIEW:
-                memcpy(column.data + size, <const uint8_t*>view + 4, INLINE_VIEW)
-                size += view.size
-            elif (view.size > 0 and <size_t>view.buffer < starts.size()
-                  and 0 <= view.offset <= sizes[view.buffer] - view.size):
-                column.reserve(1, view.size)
-                memcpy(column.data + size, starts[view.buffer] + view.offset, view.size)
-                size += view.size
-            else:
-                break
-            column.ends[row] = size
-            column.length += 1
-    if column.length < rows:
-        raise ValueError(f"string view {column.length} points outside its buffer")
-    return column
 
 
 cdef Number power_of_ten(int exponent) noexcept nogil:

@@ -1,18 +1,36 @@
-"""Reading Arrow's arrays as blocks of rows: what tables and Parquet files have in common."""
+"""Reading typed columns through cursors: what tables and Parquet files have in common."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from copy import copy
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fastmr._core import Column, Kind
+from fastmr._columnar import ColumnCursor, Cursor, CursorFeed
+from fastmr._core import Column, Feed, Kind, Operator
 from fastmr.errors import InputError, clipped, printable
+from fastmr.formats.loop import NativeReader
 from fastmr.formats.plain import as_wanted, wanted_field
-from fastmr.formats.source import ColumnRef, Reader, Rows, Tally, Want, position_of
-from fastmr.records.arrow import Converter, field_of
+from fastmr.formats.source import ColumnRef, Rows, Split, Tally, Want, position_of
+from fastmr.records.arrow import array_cursor, field_of, from_arrow
 from fastmr.records.shape import Field, Place
+
+BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
+
+_CHUNK_ROWS = (1 << 13) - 32  # A chunk's columns stay in a core's own cache.
+_BYTE_KINDS = {Kind.TEXT, Kind.RAW, Kind.BINARY}
+
+
+class Segment(NamedTuple):
+    """Some rows, with a cursor for each column that is read."""
+
+    cursors: list[Cursor]
+    first: int
+    rows: int
 
 
 def name_in(column: ColumnRef, names: Sequence[str]) -> str:
@@ -22,7 +40,7 @@ def name_in(column: ColumnRef, names: Sequence[str]) -> str:
     return name
 
 
-class ArrowReader(Reader):
+class ArrowReader(NativeReader):
     def __init__(
         self,
         wants: Sequence[Want],
@@ -31,42 +49,89 @@ class ArrowReader(Reader):
         categories_of: Callable[[str], tuple[Any, ...] | None],
     ) -> None:
         """`type_of` gives a column's Arrow type, or None if it is a Column of Python objects."""
-        self._wanted = [None if w.column is None else name_in(w.column, names) for w in wants]
-        self.types = {name: type_of(name) for name in self._wanted if name is not None}
-        self._stored = {
+        wanted = [None if w.column is None else name_in(w.column, names) for w in wants]
+        self.types = {name: type_of(name) for name in wanted if name is not None}
+        stored: dict[str | None, Field] = {
             name: Field(name, Kind.OBJECT)
             if given is None
             else field_of(name, given)._replace(categories=categories_of(name))
             for name, given in self.types.items()
         }
-        self.fields = tuple(map(self._field, self._wanted, wants))
+        if None in wanted:
+            stored[None] = Field("row", Kind.INT64)
+        self.fields = tuple(map(_wanted_field, map(stored.__getitem__, wanted), wants))
+        self._chunk_rows = _CHUNK_ROWS
+        self._positions = list(map(list(stored).index, wanted))
+        self.kinds = {name: field.kind for name, field in stored.items()}  # As cursors give them.
+        for name, field in zip(wanted, self.fields, strict=True):
+            if wanted.count(name) == 1 and _are_held_alike(self.kinds[name], field.kind):
+                self.kinds[name] = field.kind
+        self._converts = [self.kinds[name] for name in wanted] != [f.kind for f in self.fields]
 
-    def _field(self, name: str | None, want: Want) -> Field:
-        field = wanted_field(Field("row", Kind.INT64) if name is None else self._stored[name], want)
-        if field.kind == Kind.FLOAT32 and want.kind is None and want.use == "number":
-            return field._replace(kind=Kind.FLOAT64)  # As in SQL, they are added as doubles.
-        return field
+    @abstractmethod
+    def segments(self, piece: Split) -> Generator[Segment, None, None]:
+        """Their cursors are for the columns in `types`, in that order."""
 
-    def block_maker(self, origin: str, tally: Tally) -> Callable[[Any, int, int], Rows]:
-        """A function from arrays by name, the first row's number and a size, to a block."""
-        converters = {name: Converter(field.kind) for name, field in self._stored.items()}
+    def operators(self, tally: Tally) -> list[Operator]:
+        return [_Conversion(self.fields)] if self._converts else []
 
-        def block(arrays: Any, first: int, size: int) -> Rows:
-            def locate(row: int) -> Place:
-                return Place(f"{origin}row {first + row}")
+    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Generator[Rows, None, None]:
+        """Python does best with far larger blocks than the native operators do."""
+        in_blocks = copy(self)
+        in_blocks._chunk_rows = BLOCK_ROWS
+        return NativeReader.read(in_blocks, piece, tally, threads)
 
-            stored: dict[str | None, Column] = {}
-            for name, convert in converters.items():
-                array = arrays[name]
-                try:
-                    stored[name] = array if isinstance(array, Column) else convert(array)
-                except pa.ArrowException as error:
-                    what = f'{origin}column "{clipped(name)}"'
-                    raise InputError(f"{what} cannot be read: {printable(str(error))}") from None
-            if None in self._wanted:
-                stored[None] = Column.counting(size, first)
-            tally.counters["MAP_INPUT_RECORDS"] += size
-            wanted = zip(self._wanted, self.fields, strict=True)
-            return Rows([as_wanted(stored[name], f, locate) for name, f in wanted], size, locate)
+    def cursor_over(self, name: str, given: Any, arrays: Iterable[Any], origin: str) -> Cursor:
+        """For a column whose values are in `arrays`: chunked arrays of the `given` type."""
+        subject, kind = f'{origin}column "{clipped(name)}" cannot be read', self.kinds[name]
+        native = array_cursor(arrays, given, kind, subject)
+        return native or ColumnCursor(_converted(arrays, kind, subject), subject)
 
-        return block
+    def feed(self, piece: Split, tally: Tally, threads: int = 1) -> Feed:
+        def counted() -> Generator[Segment, None, None]:
+            with closing(self.segments(piece)) as segments:
+                for segment in segments:
+                    if None in self.kinds:
+                        segment.cursors.append(ColumnCursor(_row_numbers(*segment[1:]), ""))
+                    yield segment
+                    tally.counters["MAP_INPUT_RECORDS"] += segment.rows
+
+        def place(first: int, row: int) -> Place:
+            return Place(f"{f'{piece.file.name}: ' if piece.file else ''}row {first + row}")
+
+        return CursorFeed(counted(), self._positions, place, self._chunk_rows)
+
+
+def _wanted_field(stored: Field, want: Want) -> Field:
+    field = wanted_field(stored, want)
+    if field.kind == Kind.FLOAT32 and want.kind is None and want.use == "number":
+        return field._replace(kind=Kind.FLOAT64)  # As in SQL, they are added as doubles.
+    return field
+
+
+def _are_held_alike(stored: Kind, wanted: Kind) -> bool:
+    return {stored, wanted} <= _BYTE_KINDS or (stored, wanted) == (Kind.FLOAT32, Kind.FLOAT64)
+
+
+def _row_numbers(first: int, rows: int) -> Iterator[Column]:
+    for start in range(0, rows, BLOCK_ROWS):
+        yield Column.counting(min(BLOCK_ROWS, rows - start), first + start)
+
+
+def _converted(arrays: Iterable[Any], kind: Kind, subject: str) -> Iterator[Column]:
+    for chunk in (chunk for array in arrays for chunk in array.chunks):
+        for start in range(0, len(chunk), BLOCK_ROWS):
+            try:
+                column = from_arrow(chunk.slice(start, BLOCK_ROWS), kind)
+            except pa.ArrowException as error:
+                raise InputError(f"{subject}: {printable(str(error))}") from None
+            yield column
+
+
+class _Conversion(Operator):
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._fields = fields
+
+    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
+        wanted = zip(columns, self._fields, strict=True)
+        self.following.send([as_wanted(*each, locate) for each in wanted], rows, locate)

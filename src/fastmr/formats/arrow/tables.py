@@ -6,25 +6,23 @@ A column is converted only once a step has asked for it.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
+from fastmr._columnar import ColumnCursor
 from fastmr._core import Column, Kind, kind_of
 from fastmr.errors import InputError, clipped, printable
-from fastmr.formats.arrow.blocks import ArrowReader
-from fastmr.formats.source import Reader, Rows, Source, Split, Tally, Want
+from fastmr.formats.arrow.blocks import ArrowReader, Segment
+from fastmr.formats.source import Reader, Source, Split, Want
 from fastmr.records.arrow import without_views
 from fastmr.records.categories import categories_of, is_ordered
 
 SPLIT_ROWS = 1 << 23
-BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
 
-_FEWEST_ROWS = 1 << 12
-_PIECE_ROWS = 4 * BLOCK_ROWS
+_PIECE_ROWS = 1 << 18
 _BYTES_PER_CELL = 8
 
 # A Column holds Python objects that Arrow has no one type for.
@@ -227,16 +225,6 @@ class _RowRange:
         starts = range(0, self.size or 1, rows)
         return [self.part(start, min(start + rows, self.size)) for start in starts]
 
-    def blocks(self) -> list[_RowRange]:
-        """Parts that end where chunks do, and so need no copy, unless the chunks are tiny."""
-        chunked = (getattr(column, "chunks", ()) for column in self.columns.values())
-        edges = [0]
-        for end in sorted({end for chunks in chunked for end in accumulate(map(len, chunks))}):
-            if end - edges[-1] >= _FEWEST_ROWS and end < self.size:
-                edges.append(end)
-        spans = pairwise([*edges, self.size] if self.size else [])
-        return [block for span in spans for block in self.part(*span).parts(BLOCK_ROWS)]
-
     def cut(self, rows: int) -> list[Split]:
         return [part.as_split() for part in self.parts(rows)]
 
@@ -260,11 +248,15 @@ class _TableReader(ArrowReader):
         parts = (part for split in splits for part in split.payload.parts(step))
         return [part.part(0, min(part.size, 256)).as_split() for part in parts]
 
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
-        block = self.block_maker("", tally)
-        for part in piece.payload.blocks():
-            arrays = {name: in_one_piece(part.columns[name]) for name in self.types}
-            yield block(arrays, part.first, part.size)
+    def segments(self, piece: Split) -> Generator[Segment, None, None]:
+        part = piece.payload
+        cursors = [
+            ColumnCursor([column], name)
+            if isinstance(column := part.columns[name], Column)
+            else self.cursor_over(name, column.type, [column], "")
+            for name in self.types
+        ]
+        yield Segment(cursors, part.first, part.size)
 
 
 def in_one_piece(column: Stored) -> pa.Array | Column:

@@ -24,7 +24,7 @@ class Parquet(Input):
         return self.over(list_files(self.paths, recursive=True, scratch=scratch))
 
     def over(self, files: Sequence[InputFile]) -> Source:
-        from fastmr.formats.parquet.reader import ParquetSource
+        from fastmr.formats.parquet.source import ParquetSource
 
         return ParquetSource(files, self.allow_missing_columns)
 

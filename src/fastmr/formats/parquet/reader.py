@@ -1,178 +1,70 @@
-"""The columns, splits and rows of Parquet files."""
+"""The splits and rows of Parquet files."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import accumulate, islice
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import pairwise
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from fastmr.errors import InputError, clipped, printable
-from fastmr.formats.arrow.blocks import ArrowReader
-from fastmr.formats.arrow.tables import BLOCK_ROWS, SPLIT_ROWS
-from fastmr.formats.source import Reader, Rows, Source, Split, Tally, Want
-from fastmr.records.categories import categories_of, is_ordered
-from fastmr.storage import remote
+from fastmr import storage
+from fastmr._columnar import Cursor, PageCursor
+from fastmr.errors import clipped
+from fastmr.formats.arrow.blocks import BLOCK_ROWS, ArrowReader, Segment
+from fastmr.formats.parquet.footer import FileSchema, RowGroup, opened_by_arrow, unreadable
+from fastmr.formats.parquet.pages import UNPACKERS, can_decode, storage_in_pages
+from fastmr.formats.source import Split
+from fastmr.records.arrow import Storage
 from fastmr.storage.files import InputFile
 
-_PIECE_ROWS = 1 << 19
+READ_BUFFER = 1 << 20
+
+_PIECE_ROWS = 1 << 18
+_MOST_PARTS = 16  # Of a row group. Each reads the dictionaries again, and passes over pages.
 _BYTES_PER_ROW = 16  # As a measure of work: compressed sizes say little about it.
-_BATCH_BYTES = 8 << 20  # pyarrow spends about 0.1 ms on a batch, however small.
-_READ_BUFFER = 1 << 20
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_LOCAL_READ_AHEAD, _REMOTE_READ_AHEAD = 4 << 10, 8 << 20
+_BATCH_BYTES = 2 << 20
 
 
-class _Footer(NamedTuple):
-    metadata: Any
-    from_folders: dict[str, Any]  # Columns that the path gives: a scalar for each.
-    names: frozenset[str]  # The columns that the file itself holds.
-    starts: Sequence[int]  # Each row group's first row, and then the end.
+class Contents:
+    """What all the splits of one file share."""
+
+    def __init__(self, schema: FileSchema, from_folders: dict[str, Any]) -> None:
+        self.schema = schema
+        self.from_folders = from_folders  # Columns that the path gives: a scalar for each.
+        self.metadata: Any = None  # pyarrow's, once it has had to read a column.
 
 
-class _RowGroups(NamedTuple):
-    footer: _Footer
-    numbers: range
+class Stretch(NamedTuple):
+    """The rows from `start` to `stop` of a row group."""
 
-    def cut(self, source: int, file: InputFile | None, rows: int) -> list[Split]:
-        """Splits of whole row groups, each but the last with at least `rows` rows."""
-        starts, first, splits = self.footer.starts, self.numbers.start, []
-        for stop in range(first + 1, self.numbers.stop + 1):
-            size = starts[stop] - starts[first]
-            if size >= rows or stop == self.numbers.stop:
-                groups = _RowGroups(self.footer, range(first, stop))
-                extent = starts[first] * _BYTES_PER_ROW, size * _BYTES_PER_ROW
-                splits.append(Split(source, *extent, file, groups))
-                first = stop
-        return splits or [Split(source, 0, 0, file, self)]
+    group: RowGroup
+    start: int
+    stop: int
 
 
-@contextmanager
-def _opened(file: InputFile) -> Iterator[Any]:
-    try:
-        with remote.open_file(file.path) as opened:
-            yield opened
-    except (pa.ArrowException, OSError) as error:
-        reason = printable(str(error).replace(file.path, file.name))
-        raise InputError(f"{file.name}: cannot be read as Parquet: {reason}") from None
-
-
-def _parquet_file(opened: Any, **options: Any) -> pq.ParquetFile:
-    # In nanoseconds, Spark's and Hive's INT96 timestamps would wrap around after the year 2262.
-    return pq.ParquetFile(opened, coerce_int96_timestamp_unit="us", **options)
-
-
-def _folder_values(files: Sequence[InputFile]) -> list[dict[str, Any]]:
-    """What folders like `year=2024` say of each file: integers if all of a column's are."""
-    found = [
-        {
-            unquote(name): None if text == _NO_VALUE else unquote(text)
-            for name, text in re.findall(r"(?:^|/)([^/=]+)=([^/]*)", f.subfolder)
-        }
-        for f in files
-    ]
-    textual = {
-        name
-        for values in found
-        for name, text in values.items()
-        if text is not None and not re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text)
-    }
+def splits_of(
+    source: int, file: InputFile | None, contents: Contents, stretches: Iterable[Stretch], rows: int
+) -> list[Split]:
+    """Each but the last has at least so many `rows`."""
+    batches: list[list[Stretch]] = [[]]
+    sizes = [0]
+    for stretch in stretches:
+        if sizes[-1] >= rows:
+            batches.append([])
+            sizes.append(0)
+        batches[-1].append(stretch)
+        sizes[-1] += stretch.stop - stretch.start
+    firsts = (batch[0].group.first + batch[0].start if batch else 0 for batch in batches)
     return [
-        {
-            name: pa.scalar(text, pa.string()).cast(pa.string() if name in textual else pa.int64())
-            for name, text in values.items()
-        }
-        for values in found
+        Split(source, first * _BYTES_PER_ROW, size * _BYTES_PER_ROW, file, (contents, batch))
+        for first, size, batch in zip(firsts, sizes, batches, strict=True)
     ]
 
 
-class ParquetSource(Source):
-    def __init__(self, files: Sequence[InputFile], allow_missing_columns: bool) -> None:
-        self._allow_missing_columns = allow_missing_columns
-        self.paths = [file.path for file in files]
-        self._files = files
-        self._footers: list[_Footer] = []
-        self._columns: list[list[tuple[str, Any]]] = []
-        for file, values in zip(files, _folder_values(files), strict=True):
-            with _opened(file) as opened:
-                parquet = _parquet_file(opened)
-                metadata, schema = parquet.metadata, parquet.schema_arrow
-            values = {name: value for name, value in values.items() if name not in schema.names}
-            sizes = (metadata.row_group(i).num_rows for i in range(metadata.num_row_groups))
-            starts = list(accumulate(sizes, initial=0))
-            self._footers.append(_Footer(metadata, values, frozenset(schema.names), starts))
-            own = [(field.name, field.type) for field in schema]
-            self._columns.append(own + [(name, value.type) for name, value in values.items()])
-
-    def names(self) -> Sequence[str]:
-        first = [name for name, _ in self._columns[0]] if self._columns else []
-        later = dict.fromkeys(name for columns in self._columns for name, _ in columns)
-        return first + [name for name in later if name not in first]
-
-    def splits(self) -> list[Split]:
-        return [
-            split
-            for source, (file, footer) in enumerate(zip(self._files, self._footers, strict=True))
-            for split in _RowGroups(footer, range(len(footer.starts) - 1)).cut(
-                source, file, SPLIT_ROWS
-            )
-        ]
-
-    def select(self, wants: Sequence[Want]) -> Reader:
-        if not self._files:
-            raise InputError("the input holds no Parquet files")
-        return _ParquetReader(wants, self.names(), self._type_of, self._categories_of)
-
-    def _categories_of(self, name: str) -> tuple[Any, ...] | None:
-        holders = [
-            (file, footer)
-            for file, footer, columns in zip(self._files, self._footers, self._columns, strict=True)
-            if is_ordered(dict(columns).get(name))
-        ]
-        if not holders:
-            return None
-        others = sum(name in dict(columns) for columns in self._columns) - len(holders)
-        firsts = (chunk for file, footer in holders for chunk in _first_rows(file, footer, name))
-        return () if others else categories_of(firsts)
-
-    def _type_of(self, name: str) -> Any:
-        """A type that holds the column's values from every file."""
-        common = pa.null()
-        for file, columns in zip(self._files, self._columns, strict=True):
-            own = _decoded(dict(columns).get(name))
-            if own is None and self._allow_missing_columns:
-                continue
-            if own is None:
-                raise InputError(
-                    f'{file.name}: has no column "{clipped(name)}", as others have',
-                    "pass --allow-missing-columns (allow_missing_columns=True) to read it as "
-                    "missing there",
-                )
-            try:
-                schemas = [pa.schema([(name, common)]), pa.schema([(name, own)])]
-                common = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-            except pa.ArrowException:
-                raise InputError(
-                    f'{file.name}: column "{clipped(name)}" is {own}, but {common} in others',
-                    "rewrite the files so that it has one type",
-                ) from None
-        return common
-
-
-def _first_rows(file: InputFile, footer: _Footer, name: str) -> Iterator[pa.Array]:
-    """A column's first value in each row group, which comes with the group's dictionary."""
-    with _opened(file) as opened:
-        parquet = _parquet_file(opened, metadata=footer.metadata, buffer_size=_READ_BUFFER)
-        for number in range(parquet.num_row_groups):
-            for batch in islice(parquet.iter_batches(1, [number], [name], use_threads=False), 1):
-                yield batch.column(name)
-
-
-def _decoded(given: Any) -> Any:
+def decoded(given: Any) -> Any:
     """Every layout of text is read alike, so they need not be told apart."""
     if given is not None and pa.types.is_dictionary(given):
         given = given.value_type
@@ -181,69 +73,118 @@ def _decoded(given: Any) -> Any:
     return pa.string() if given in (pa.large_string(), pa.string_view()) else given
 
 
-class _ParquetReader(ArrowReader):
+class ParquetReader(ArrowReader):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._storages: dict[bytes, dict[str, Storage | None]] = {}
+
     def pieces(self, split: Split) -> Sequence[Split]:
-        pieces: list[Split] = split.payload.cut(split.source, split.file, _PIECE_ROWS)
-        return pieces
+        if split.length < 2 * _PIECE_ROWS * _BYTES_PER_ROW:
+            return [split]
+        assert split.file is not None
+        contents, stretches = split.payload
+        parts = (part for each in stretches for part in self._parts(split.file, contents, each))
+        return splits_of(split.source, split.file, contents, parts, _PIECE_ROWS)
+
+    def _parts(self, file: InputFile, contents: Contents, whole: Stretch) -> list[Stretch]:
+        """Writers' row groups are too few to keep every core busy."""
+        group, start, stop = whole
+        count = min((stop - start) // _PIECE_ROWS, _MOST_PARTS)
+        stored = self._storages_in(contents.schema)
+        if (
+            count < 2
+            or storage.is_url(file.path)
+            or not all(self._page_storage(contents.schema, group, name) for name in stored)
+        ):
+            return [whole]
+        edges = (start + (stop - start) * part // count for part in range(count + 1))
+        return [Stretch(group, *span) for span in pairwise(edges)]
 
     def is_small(self, piece: Split) -> bool:
-        return piece.length <= 4 * _PIECE_ROWS * _BYTES_PER_ROW
+        return piece.length <= 8 * _PIECE_ROWS * _BYTES_PER_ROW
 
     def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
-        groups = [p for s in splits for p in s.payload.cut(s.source, s.file, 1)]
+        groups = [
+            group
+            for source, _, _, file, (contents, stretches) in splits
+            for group in splits_of(source, file, contents, stretches, 1)
+        ]
         return groups[:: max(1, len(groups) // 16)]
 
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
-        assert piece.file is not None
-        (metadata, from_folders, names, starts), numbers = piece.payload
-        stored = [name for name in self.types if name in names]
-        block, first = self.block_maker(f"{piece.file.name}: ", tally), starts[numbers.start]
-        with _opened(piece.file) as opened:
-            for number in numbers:
-                chunks = _chunks(metadata.row_group(number), stored)
-                parquet = _parquet_file(
-                    opened,
-                    metadata=metadata,
-                    read_dictionary=_dictionary_columns(chunks),
-                    buffer_size=_READ_BUFFER,
-                    pre_buffer=False,
-                    page_checksum_verification=True,
-                )
-                batch_rows = _batch_rows(chunks)
-                for batch in parquet.iter_batches(batch_rows, [number], stored, use_threads=False):
-                    size = batch.num_rows
-                    arrays = {
-                        name: self._conformed(pa.repeat(from_folders.get(name), size), name)
+    def segments(self, piece: Split) -> Generator[Segment, None, None]:
+        file, (contents, stretches) = piece.file, piece.payload
+        assert file is not None
+        ahead = _REMOTE_READ_AHEAD if storage.is_url(file.path) else _LOCAL_READ_AHEAD
+        with storage.open_ranges(file.path) as ranges:
+            access = ranges.descriptor, ranges.read_into, file.size, ahead
+            for stretch in stretches:
+                group, start, stop = stretch
+                with ExitStack() as held:
+                    cursors = [
+                        self._cursor(name, file, contents, stretch, access, held)
                         for name in self.types
-                        if name not in names
-                    }
-                    arrays |= {name: self._conformed(batch.column(name), name) for name in stored}
-                    for at in range(0, size, BLOCK_ROWS):
-                        rows = min(BLOCK_ROWS, size - at)
-                        yield block({n: a.slice(at, rows) for n, a in arrays.items()}, first, rows)
-                        first += rows
+                    ]
+                    yield Segment(cursors, group.first + start, stop - start)
 
-    def _conformed(self, array: pa.Array, name: str) -> pa.Array:
-        return array if _decoded(array.type) == self.types[name] else array.cast(self.types[name])
+    def _cursor(
+        self,
+        name: str,
+        file: InputFile,
+        contents: Contents,
+        stretch: Stretch,
+        access: Any,
+        held: ExitStack,
+    ) -> Cursor:
+        (group, start, stop), wanted, origin = stretch, self.types[name], f"{file.name}: "
+        if stored := self._page_storage(contents.schema, group, name):
+            leaf = contents.schema.leaves[name]
+            chunk, kind = group.chunk(leaf.position), self.kinds[name]
+            subject = f'{unreadable(file)}: in column "{clipped(name)}"'
+            unpack = UNPACKERS[chunk.codec]
+            return PageCursor(
+                access, chunk[:2], start, unpack, subject, kind, stored, leaf.is_optional
+            )
+        if name in self._storages_in(contents.schema):
+            arrays = held.enter_context(
+                closing(_read_by_arrow(file, contents, group, name, wanted))
+            )
+            return self.cursor_over(name, wanted, arrays, origin)
+        entry = pa.repeat(contents.from_folders.get(name), 1).cast(wanted)
+        repeated = pa.DictionaryArray.from_arrays(
+            pa.repeat(pa.scalar(0, pa.int8()), min(stop - start, BLOCK_ROWS)), entry, safe=False
+        )
+        array = pa.chunked_array([repeated] * -((start - stop) // BLOCK_ROWS), repeated.type)
+        return self.cursor_over(name, array.type, [array], origin)
+
+    def _page_storage(self, schema: FileSchema, group: RowGroup, name: str) -> Storage | None:
+        stored, leaf = self._storages_in(schema).get(name), schema.leaves.get(name)
+        return stored if stored and leaf and can_decode(leaf, group.chunk(leaf.position)) else None
+
+    def _storages_in(self, schema: FileSchema) -> dict[str, Storage | None]:
+        """For each wanted column that files of this schema have, how its pages are laid out."""
+        if schema.identity not in self._storages:
+            self._storages[schema.identity] = {
+                name: storage_in_pages(schema.leaves[name], decoded(own), self.types[name])
+                if name in schema.leaves
+                else None
+                for name, own in schema.columns
+                if name in self.types
+            }
+        return self._storages[schema.identity]
 
 
-def _chunks(group: Any, names: Sequence[str]) -> list[Any]:
-    chunks = (group.column(i) for i in range(group.num_columns))
-    return [c for c in chunks if {c.path_in_schema, c.path_in_schema.split(".")[0]} & set(names)]
+def _read_by_arrow(
+    file: InputFile, contents: Contents, group: RowGroup, name: str, wanted: Any
+) -> Generator[Any, None, None]:
+    options = {"buffer_size": READ_BUFFER, "pre_buffer": False, "page_checksum_verification": True}
+    with opened_by_arrow(file, metadata=contents.metadata, **options) as parquet:
+        contents.metadata = parquet.metadata
+        size = sum(group.chunk(at).unpacked_size for at in _leaves_of(contents.schema, name))
+        rows = max(1, _BATCH_BYTES // (_BYTES_PER_ROW + max(size, 0) // max(group.rows, 1)))
+        for batch in parquet.iter_batches(rows, [group.number], [name], use_threads=False):
+            array = batch.column(name)
+            yield pa.chunked_array([array if array.type == wanted else array.cast(wanted)])
 
 
-def _batch_rows(chunks: Sequence[Any]) -> int:
-    stored = sum(chunk.total_uncompressed_size // max(chunk.num_values, 1) for chunk in chunks)
-    return max(1, int(_BATCH_BYTES // (_BYTES_PER_ROW * max(len(chunks), 2) + stored)))
-
-
-def _dictionary_columns(chunks: Sequence[Any]) -> list[str]:
-    """Text that is mostly stored as codes. Asking for others as codes would mean hashing them."""
-    return [
-        chunk.path_in_schema
-        for chunk in chunks
-        if "." not in chunk.path_in_schema
-        and chunk.physical_type == "BYTE_ARRAY"
-        and not any(encoding.startswith("DELTA") for encoding in chunk.encodings)
-        and chunk.total_uncompressed_size < 3 * chunk.num_values  # Plain text takes 4 and more.
-    ]
+def _leaves_of(schema: FileSchema, name: str) -> Iterator[int]:
+    return (at for at, path in enumerate(schema.paths) if name in (path, path.partition(".")[0]))

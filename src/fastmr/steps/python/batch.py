@@ -112,7 +112,7 @@ class BatchMapper(MapStep, BoundMapper):
     ) -> list[Column]:
         import pyarrow as pa
 
-        from fastmr.records.arrow import Converter, field_of
+        from fastmr.records.arrow import field_of, from_arrow
 
         now = [field_of(name, array.type) for name, array in arrays.items()]
         if [f.name for f in now] != [f.name for f in first]:
@@ -130,7 +130,7 @@ class BatchMapper(MapStep, BoundMapper):
                     f"batch, but later as {array.type}",
                     "cast it to one type",
                 ) from None
-            columns.append(as_wanted(Converter(own.kind)(array), field, locate))
+            columns.append(as_wanted(from_arrow(array, own.kind), field, locate))
         return columns
 
 
