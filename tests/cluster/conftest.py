@@ -39,7 +39,6 @@ def client(tmp_path_factory, no_metadata_service):
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "DASK_TEMPORARY_DIRECTORY": str(home),
-        "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
         "DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES": "[]",
     }
     commands = [["scheduler", "--port", "0"]] + [

@@ -97,15 +97,14 @@ with ProcessPool(2) as pool:
 def test_a_worker_killed_while_sending_its_result_does_not_hang_the_job(script):
     done = script("""
 def task():
-    from multiprocessing.connection import Connection
+    import socket
     if not os.path.exists("died"):
         open("died", "w").close()
-        send = Connection._send
-        def send_half(self, data):
-            send(self, data[: max(4, len(data) // 2)])
-            if len(data) > 4:
+        def send_half(self, data, flags):
+            self.send(data[: max(8, len(data) // 2)])
+            if len(data) > 8:
                 os.kill(os.getpid(), signal.SIGKILL)
-        Connection._send = send_half
+        socket.socket.sendall = send_half
     return bytes(1_000_000)
 with ProcessPool(2) as pool:
     print(*map(len, pool.map([task])))

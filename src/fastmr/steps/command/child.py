@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
 from typing import TYPE_CHECKING
 
+from fastmr import forks
+
 if TYPE_CHECKING:
     from subprocess import Popen
 
@@ -31,7 +33,7 @@ class Child:
     """
 
     def __init__(self, start: Callable[[int, int, int], Popen[bytes]]) -> None:
-        with contextlib.ExitStack() as stack:
+        with forks.no_forking, contextlib.ExitStack() as stack:
             # We hold the child's end of its input too: writes never break, and what it left
             # unread can be counted exactly.
             self._unread, self._input = _pipe(stack)
@@ -134,7 +136,8 @@ class Child:
 
 def _pipe(stack: contextlib.ExitStack) -> tuple[FileIO, FileIO]:
     read, write = os.pipe()
-    return stack.enter_context(FileIO(read, "r")), stack.enter_context(FileIO(write, "w"))
+    ends = forks.private(FileIO(read, "r")), forks.private(FileIO(write, "w"))
+    return stack.enter_context(ends[0]), stack.enter_context(ends[1])
 
 
 def _enlarge(pipe: FileIO) -> int:
