@@ -13,6 +13,10 @@ _MODULES = {
     "formats.csv.input": "Csv",
     "formats.text.lines": "KeyValueLines Lines",
     "formats.parquet.input": "Parquet",
+    "formats.fixed": "FixedLength",
+    "formats.saved": "load",
+    "formats.sequence.input": "SequenceFiles",
+    "formats.text.nlines": "NLines",
     "job": "Job aggregate",
     "lab.bench": "bench",
     "lab.profile.loads": "Loads",
@@ -47,7 +51,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
-    if name in ("java", "kernels"):
+    if name in ("java", "kernels", "testing"):
         return import_module(f"fastmr.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fastmr' has no attribute {name!r}")

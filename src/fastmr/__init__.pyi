@@ -1,5 +1,6 @@
 from fastmr import java as java
 from fastmr import kernels as kernels
+from fastmr import testing as testing
 from fastmr._core import Values as Values
 from fastmr.conf import Conf as Conf
 from fastmr.errors import FastMRError as FastMRError
@@ -7,9 +8,13 @@ from fastmr.errors import InputError as InputError
 from fastmr.errors import JobError as JobError
 from fastmr.errors import OutputError as OutputError
 from fastmr.formats.csv.input import Csv as Csv
+from fastmr.formats.fixed import FixedLength as FixedLength
 from fastmr.formats.parquet.input import Parquet as Parquet
+from fastmr.formats.saved import load as load
+from fastmr.formats.sequence.input import SequenceFiles as SequenceFiles
 from fastmr.formats.text.lines import KeyValueLines as KeyValueLines
 from fastmr.formats.text.lines import Lines as Lines
+from fastmr.formats.text.nlines import NLines as NLines
 from fastmr.job import Job as Job
 from fastmr.job import aggregate as aggregate
 from fastmr.lab.bench import bench as bench

@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 
 from fastmr.errors import JobError, clipped
 
+FRAMEWORK = "mapreduce.framework.name"
+
 _T = TypeVar("_T")
 _INPUT = "mapreduce.input.fileinputformat."
 _OUTPUT = "mapreduce.output.fileoutputformat."
 
 # The renamed properties that decide a job's bytes, or that scripts read from their environment.
 CURRENT_NAMES = {
+    "dfs.block.size": "dfs.blocksize",
     "io.sort.factor": "mapreduce.task.io.sort.factor",
     "io.sort.mb": "mapreduce.task.io.sort.mb",
     "io.sort.spill.percent": "mapreduce.map.sort.spill.percent",
@@ -30,6 +33,7 @@ CURRENT_NAMES = {
     "mapred.job.name": "mapreduce.job.name",
     "mapred.job.priority": "mapreduce.job.priority",
     "mapred.job.queue.name": "mapreduce.job.queuename",
+    "mapred.line.input.format.linespermap": "mapreduce.input.lineinputformat.linespermap",
     "mapred.linerecordreader.maxlength": "mapreduce.input.linerecordreader.line.maxlength",
     "mapred.map.tasks": "mapreduce.job.maps",
     "mapred.max.split.size": _INPUT + "split.maxsize",
@@ -91,6 +95,11 @@ class Conf(Mapping[str, str]):
         copy = Conf(properties)
         copy._properties = self._properties | copy._properties
         return copy
+
+    @property
+    def is_for_cluster(self) -> bool:
+        """Whether the job asks for the ways of a YARN cluster, and not those of local mode."""
+        return self.get(FRAMEWORK, "local").strip().lower() == "yarn"
 
     def integer(self, name: str, default: int) -> int:
         """The property as a whole number, or `default` if it is not set."""

@@ -9,11 +9,14 @@ from array import array
 from collections.abc import Callable
 
 __all__ = [
+    "compare_to",
     "decode",
+    "length",
     "parse_double",
     "parse_float",
     "parse_int",
     "parse_long",
+    "sort_key",
     "split",
     "to_float",
     "to_int",
@@ -48,6 +51,33 @@ def decode(text: str | bytes) -> str:
         text = text.encode(errors="surrogateescape")
     # Java takes an encoded surrogate as one fault, and Python as three.
     return re.sub(_ENCODED_SURROGATE, b"\xff", text).decode(errors="replace")
+
+
+def length(text: str) -> int:
+    r"""`String.length()`: the UTF-16 units, of which most emoji take two.
+
+    >>> length("tea \N{TEACUP WITHOUT HANDLE}")
+    6
+    """
+    return len(text) if text.isascii() else len(sort_key(text)) // 2
+
+
+def compare_to(text: str, other: str) -> int:
+    """`String.compareTo()`: the difference of the first UTF-16 units that differ, or of lengths.
+
+    >>> compare_to("chai", "chat"), compare_to("tea", "te")
+    (-11, 1)
+    """
+    left, right = sort_key(text), sort_key(other)
+    for at in range(0, min(len(left), len(right)), 2):
+        if left[at : at + 2] != right[at : at + 2]:
+            return int.from_bytes(left[at : at + 2]) - int.from_bytes(right[at : at + 2])
+    return (len(left) - len(right)) // 2
+
+
+def sort_key(text: str) -> bytes:
+    """A `key=` for `sorted`, `min` and `max` that orders strings as Java does, by UTF-16 units."""
+    return text.encode("utf-16-be", "surrogatepass")
 
 
 def split(text: str, regex: str, limit: int = 0) -> list[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
+from fastmr.formats.output import FormatName
 from fastmr.plan.plan import PlanName, Steps
 from fastmr.records.schema import Ordering
 from fastmr.records.types import PairTypes, declare
@@ -56,7 +57,7 @@ class Job:
         map_types: PairTypes | None = None,
         output_types: PairTypes | None = None,
         value_order: Literal["hadoop", "input"] = "hadoop",
-        output_format: Literal["text", "parquet"] = "text",
+        output_format: FormatName = "text",
         conf: Mapping[str, object] | None = None,
     ) -> None:
         self.mapper = mapper
@@ -167,7 +168,7 @@ def aggregate(
     order_by: str | Sequence[str] | None = None,
     limit: int | None = None,
     num_reducers: int = 1,
-    output_format: Literal["text", "parquet"] = "text",
+    output_format: FormatName = "text",
     **run_options: Any,
 ) -> Result:
     """Group rows `by` some columns, and work out `metrics` (a count, by default) for each group.
@@ -191,7 +192,7 @@ def aggregation(
     order_by: str | Sequence[str] | None,
     limit: int | None,
     num_reducers: int,
-    output_format: Literal["text", "parquet"],
+    output_format: FormatName,
 ) -> Job:
     """The job that `aggregate` runs."""
     listed = choose.metrics(Count() if metrics is None else metrics, "metrics")

@@ -10,8 +10,8 @@
 
   <properties>
     <hadoop.version>3.5.0</hadoop.version>
-    <!-- Only the tool that pipes records to commands: it runs on the framework above. -->
-    <streaming.version>3.4.2</streaming.version>
+    <!-- Only Streaming and the examples, which run on the framework above. -->
+    <tools.version>3.4.2</tools.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
@@ -25,13 +25,30 @@
     <dependency>
       <groupId>org.apache.hadoop</groupId>
       <artifactId>hadoop-streaming</artifactId>
-      <version>${streaming.version}</version>
+      <version>${tools.version}</version>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-mapreduce-examples</artifactId>
+      <version>${tools.version}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <!-- Hadoop's Lz4Codec needs it, and does not bring it. -->
+      <groupId>org.lz4</groupId>
+      <artifactId>lz4-java</artifactId>
+      <version>1.8.0</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

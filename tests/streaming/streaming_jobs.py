@@ -11,10 +11,15 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+from sequence_reference import draw, masked, written
+
+from fastmr.storage import block_codecs
+
 HERE = Path(__file__).parent
 RECORDINGS = HERE / "recordings.json"
 
-LIB = "org.apache.hadoop.mapred.lib"
+MAPRED = "org.apache.hadoop.mapred"
+LIB = f"{MAPRED}.lib"
 BY_FIELDS = f"-partitioner {LIB}.KeyFieldBasedPartitioner"
 COMPARATOR = f"-D mapreduce.job.output.key.comparator.class={LIB}.KeyFieldBasedComparator"
 COMPRESS = "mapreduce.output.fileoutputformat.compress"
@@ -25,6 +30,9 @@ PARTITION_BY = "-D mapreduce.partition.keypartitioner.options"
 WORD_COUNT = "-mapper words.py -reducer total.py"
 GATHER = "'awk -f gather.awk'"
 CAT = "-mapper cat -reducer cat"
+AS_SEQUENCE = f"-outputformat {MAPRED}.SequenceFileOutputFormat"
+N_LINES = f"-inputformat {LIB}.NLineInputFormat -mapper cat"
+FIXED = f"-inputformat {MAPRED}.FixedLengthInputFormat -mapper cat -reducer NONE"
 ONE_LINE = "-input one.txt -reducer NONE"
 
 JOBS = {
@@ -238,6 +246,45 @@ JOBS = {
     "truncated_environment": (
         f"-D stream.jobconf.truncate.limit=4 -D a=1234567 {ONE_LINE} -mapper 'variables.sh a'"
     ),
+    # Binary formats, and splits by lines
+    "sequence_input": f"-input typed.seq -inputformat {MAPRED}.SequenceFileInputFormat {CAT}",
+    "sequence_input_as_text": (
+        f"-input typed.seq -inputformat {MAPRED}.SequenceFileAsTextInputFormat {CAT}"
+    ),
+    "sequence_input_of_nulls": (
+        "-input nulls.seq -inputformat SequenceFileInputFormat -mapper cat -reducer NONE"
+    ),
+    "sequence_splits": (
+        "-D fs.local.block.size=120000 -D fs.file.impl.disable.cache=true -D dfs.blocksize=120000 "
+        f"-input many.seq -inputformat {MAPRED}.SequenceFileInputFormat -mapper cat -reducer NONE"
+    ),
+    "sequence_output": f"-input pairs.tsv {CAT} {AS_SEQUENCE} -numReduceTasks 12",
+    "sequence_output_of_maps": f"-input many.tsv -mapper cat -reducer NONE {AS_SEQUENCE}",
+    "sequence_output_by_record": f"-D {COMPRESS}=true -input pairs.tsv {CAT} {AS_SEQUENCE}",
+    "sequence_output_by_block": (
+        f"-D {COMPRESS}=true -D {COMPRESS}.type=BLOCK -D io.seqfile.compress.blocksize=300000 "
+        f"-input many.tsv {CAT} {AS_SEQUENCE}"
+    ),
+    "snappy_and_lz4_input": f"-input many.snappy many.lz4 {CAT}",
+    "n_lines": (
+        f"-D mapred.line.input.format.linespermap=4 -input odd.txt {N_LINES} -reducer NONE"
+    ),
+    "n_lines_of_every_ending": f"-input ends.txt {N_LINES} -reducer NONE",
+    "n_lines_without_offsets": (
+        f"-D stream.map.input.ignoreKey=true -input odd.txt empty.txt {N_LINES} -reducer cat"
+    ),
+    "fixed_length": f"-D fixedlengthinputformat.record.length=4 -input one.txt {FIXED}",
+    "short_fixed_record_fails": f"-D fixedlengthinputformat.record.length=3 -input one.txt {FIXED}",
+    # The aggregate package
+    "aggregate": "-input aggregates.tsv -mapper cat -reducer aggregate -numReduceTasks 2",
+    "aggregate_of_three_spills": (
+        "-D io.sort.mb=1 -D mapreduce.map.sort.spill.percent=0.5 -input many-aggregates.tsv "
+        "-mapper cat -combiner false -reducer Aggregate"
+    ),
+    "aggregate_with_few_uniques": (
+        "-D aggregate.max.num.unique.values=1 -input aggregates.tsv -mapper cat -reducer aggregate"
+    ),
+    "aggregate_without_a_type_fails": "-input one.txt -mapper cat -reducer aggregate",
     # Standard error and exit status
     "counters": "-input one.txt -mapper report.sh -reducer report.sh -numReduceTasks 3",
     "counters_of_a_combiner": "-input one.txt -mapper cat -combiner report.sh -reducer cat",
@@ -289,6 +336,19 @@ def _inputs():
     def number():
         return rng.choice([rng.randint(-20, 200), round(rng.uniform(-20, 20), 2), "0.50", "-0"])
 
+    def typed(count, key, value):
+        return [(draw(rng, key), draw(rng, value)) for _ in range(count)]
+
+    def aggregated(_):
+        whole, text = f"{rng.choice('+-0')}{rng.randrange(2**63)}", rng.choice("a\uff5e😀") + word()
+        kind, value = rng.choice(
+            [(f"LongValue{name}", whole) for name in ("Sum", "Max", "Min", "SUM")]
+            + [(name, text) for name in ("StringValueMax", "StringValueMin", "UniqValueCount")]
+            + [("ValueHistogram", text), ("ValueHistogram", f"{text}\t{rng.randrange(9)}")]
+            + [("DoubleValueSum", rng.uniform(-1e3, 1e3))]
+        )
+        return f"{kind}:{rng.choice(['a', 'b:c', 'é'])}\t{value}"
+
     text = lines(60, lambda _: " ".join(rng.choices(words, k=rng.randrange(6))))
     return {
         "text.txt": text,
@@ -325,6 +385,17 @@ def _inputs():
             "<configuration><property><name>mapred.reduce.tasks</name><value>3</value></property>"
             "</configuration>"
         ),
+        "typed.seq": written(
+            typed(40, "DoubleWritable", "BytesWritable"), "DoubleWritable", "BytesWritable"
+        )[0],
+        "nulls.seq": written(
+            typed(5, "VLongWritable", "NullWritable"), "VLongWritable", "NullWritable"
+        )[0],
+        "many.seq": written(typed(3000, "Text", "Text"), "Text", "Text")[0],
+        "many.snappy": b"".join(block_codecs.compress([text.encode() * 400], "snappy")),
+        "many.lz4": b"".join(block_codecs.compress([text.encode() * 450], "lz4")),
+        "aggregates.tsv": lines(400, aggregated),
+        "many-aggregates.tsv": lines(40_000, aggregated),
     }
 
 
@@ -332,7 +403,7 @@ def outcome(output, counters):
     """What is compared: the counters, and each file's text or, if it is long, its digest."""
     files = {}
     for path in sorted(output.glob("[!.]*")):
-        content = path.read_bytes()
+        content = masked(path.read_bytes())
         digest = f"{len(content)} bytes, SHA-256 {hashlib.sha256(content).hexdigest()}"
         files[path.name] = (
             content.decode(errors="surrogateescape") if len(content) < 600 else digest

@@ -101,8 +101,8 @@ def test_an_input_that_can_be_read_only_once_is_refused():
     os.close(read)
 
 
-MEAN = "'awk -f mean.awk'"
-SUM = "'awk -f sum.awk'"
+MEAN = "'awk -f mean.awk' -files mean.awk"
+SUM = "'awk -f sum.awk' -files sum.awk"
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,9 @@ SUM = "'awk -f sum.awk'"
         (f"-mapper 'sed 1d' -reducer {MEAN} --skip splits", "did not change."),
         (f"-mapper cat -combiner {MEAN} -reducer {MEAN}", "depends on: combiner."),
         ("-mapper cat -reducer 'grep .'", "depends on: reducers."),
+        ("-mapper cat -reducer 'awk -f sum.awk'", "depends on: cluster."),
+        ("-mapper cat -reducer total.py", "depends on: cluster."),
+        ("-mapper cat -reducer total.py -file total.py", "did not change."),
     ],
 )
 def test_a_streaming_job_is_checked_from_the_command_line(flags, last_line, desk, capsys):

@@ -33,10 +33,10 @@ def test_verbose_shows_the_log_as_it_comes(capsys):
     ("flags", "named"),
     [
         ("-mapper com.example.Tokens", "Java class com.example.Tokens"),
-        ("-reducer aggregate", "Java class aggregate"),
+        ("-reducer aggregate", "have the mapper write TYPE:name"),
         ("-partitioner com.example.Bands", "Java class com.example.Bands"),
-        ("-inputformat org.apache.hadoop.mapred.lib.NLineInputFormat", "NLineInputFormat"),
-        ("-outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat", "SequenceFile"),
+        ("-inputformat org.apache.hadoop.mapred.lib.CombineTextInputFormat", "CombineText"),
+        ("-outputformat org.apache.hadoop.mapred.MapFileOutputFormat", "MapFile"),
         ("-D mapred.output.key.comparator.class=a.b.Order", "a.b.Order"),
         ("-D mapred.output.value.groupfn.class=a.b.Groups", "a.b.Groups"),
         ("-D mapred.output.compress=true -D mapred.output.compression.codec=a.Snappy", "a.Snappy"),

@@ -33,7 +33,7 @@ def load_job(path: str, args: argparse.Namespace) -> tuple[Job, Any]:
             exec(compile(source, path, "exec"), defined)
             job = defined.get("job")
             if callable(job):
-                job = job(Conf(dict(args.properties)))
+                job = job(_properties(args))
             given = defined.get("input_format", list)(args.inputs)
         finally:
             del sys.modules[module.__name__]
@@ -43,3 +43,11 @@ def load_job(path: str, args: argparse.Namespace) -> tuple[Job, Any]:
             "add `job = fastmr.Job(mapper, reducer)`, or `def job(conf):` that returns one",
         )
     return configured(job, args), given
+
+
+def _properties(args: argparse.Namespace) -> Conf:
+    """What a function that makes the job is told: -D, and also -r and the input, as in Hadoop."""
+    conf = Conf({"mapreduce.input.fileinputformat.inputdir": ",".join(args.inputs)})
+    if isinstance(count := getattr(args, "reducers", None), int):
+        return conf.updated(dict(args.properties)).updated({"mapreduce.job.reduces": count})
+    return conf.updated(dict(args.properties))

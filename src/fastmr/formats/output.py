@@ -5,25 +5,18 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from fastmr import _core
 from fastmr.conf import Conf
-from fastmr.errors import JobError, clipped
+from fastmr.errors import JobError
 from fastmr.records.shape import Records, Reduced, Shape, made
 from fastmr.storage import attempt_path
+from fastmr.storage.compression import codec_of, compress, output_codec_class
 from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
 
-_COMPRESS = "mapreduce.output.fileoutputformat.compress"
-_SUFFIXES = {
-    "DefaultCodec": ".deflate",
-    "DeflateCodec": ".deflate",
-    "GzipCodec": ".gz",
-    "BZip2Codec": ".bz2",
-}
-
-
+FormatName: TypeAlias = Literal["text", "parquet", "sequence", "raw"]
 # Makes some calls where the job's tasks run, and gives their results in order.
 Each = Callable[[Sequence[Callable[[], Any]]], list[Any]]
 
@@ -34,6 +27,7 @@ class Part(NamedTuple):
     records: int
     size: int
     kept: list[Records] | None  # None if there were too many to keep.
+    note: Any = None  # What its format has to remember until `finish`.
 
 
 class Format(Protocol):
@@ -42,10 +36,8 @@ class Format(Protocol):
     def encode(self, records: Records) -> Any:
         """The part of writing that threads can do at once."""
 
-    def write(
-        self, chunks: Iterator[Any], write: Callable[[Any], object], shape: Shape | None
-    ) -> None:
-        """`shape` is that of the records if it is known beforehand, as when there are none."""
+    def write(self, chunks: Iterator[Any], write: Callable[[Any], int], shape: Shape | None) -> Any:
+        """Return the part's note. `shape` is that of the records, if it is known beforehand."""
 
     def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
         """Whatever must wait until every part has been written."""
@@ -54,15 +46,8 @@ class Format(Protocol):
 class TextFormat:
     def __init__(self, conf: Conf) -> None:
         self._separator = conf.separator("mapreduce.output.textoutputformat.separator")
-        self.suffix = ""
-        if conf.flag(_COMPRESS, False):
-            codec = conf.get(_COMPRESS + ".codec", "DefaultCodec").strip()
-            if codec.rpartition(".")[2] not in _SUFFIXES:
-                raise JobError(
-                    f"output cannot be compressed with {clipped(codec, 100)}",
-                    f"use one of {', '.join(_SUFFIXES)}",
-                )
-            self.suffix = _SUFFIXES[codec.rpartition(".")[2]]
+        self._codec = codec_of(output_codec_class(conf))
+        self.suffix = f".{self._codec}" if self._codec else ""
 
     def encode(self, records: Records) -> Any:
         return _core.format_lines(
@@ -72,30 +57,11 @@ class TextFormat:
     def write(
         self, chunks: Iterator[Any], write: Callable[[Any], object], shape: Shape | None
     ) -> None:
-        for chunk in _compressed(chunks, self.suffix) if self.suffix else chunks:
+        for chunk in compress(chunks, self._codec) if self._codec else chunks:
             write(chunk)
 
     def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
         return parts
-
-
-def _compressed(chunks: Iterator[Any], suffix: str) -> Iterator[bytes]:
-    import bz2
-    import zlib
-
-    gzip = suffix == ".gz"
-    packer = (
-        bz2.BZ2Compressor() if suffix == ".bz2" else zlib.compressobj(6, wbits=-15 if gzip else 15)
-    )
-    crc = size = 0
-    if gzip:  # zlib's own header names the operating system, and Hadoop's does not.
-        yield b"\x1f\x8b\x08" + bytes(7)
-    for chunk in chunks:
-        crc, size = zlib.crc32(chunk, crc) if gzip else 0, size + len(chunk)
-        yield packer.compress(chunk)
-    yield packer.flush()
-    if gzip:
-        yield crc.to_bytes(4, "little") + (size % 2**32).to_bytes(4, "little")
 
 
 def format_named(name: str, conf: Conf) -> Format:
@@ -105,7 +71,15 @@ def format_named(name: str, conf: Conf) -> Format:
         from fastmr.formats.parquet.output import ParquetFormat
 
         return ParquetFormat()
-    raise JobError(f'output_format must be "text" or "parquet", not {name!r:.60}')
+    if name == "sequence":
+        from fastmr.formats.sequence.output import SequenceFormat
+
+        return SequenceFormat(conf)
+    if name == "raw":
+        from fastmr.formats.fixed import RawFormat
+
+        return RawFormat(conf)
+    raise JobError(f"output_format must be text, parquet, sequence or raw, not {name!r:.60}")
 
 
 def part_name(conf: Conf, is_map: bool, number: int) -> str:
@@ -159,5 +133,5 @@ class Destination(NamedTuple):
                     pass
                 return Part(name, None, count, self.keep - room, kept)
             with part_writer(attempt_path(self.folder, "part"), self.durable) as file:
-                self.format.write(encoded, file.write, shape)
-        return Part(name + self.format.suffix, file.path, count, file.size, kept)
+                note = self.format.write(encoded, file.write, shape)
+        return Part(name + self.format.suffix, file.path, count, file.size, kept, note)

@@ -12,6 +12,7 @@ from fastmr.storage.files import InputFile, open_stream
 _HEAD_BYTES = 265
 _UNPACK = "unpack it first"
 _EXPORT = "save its rows as CSV or Parquet"
+_AS_SEQUENCE = "read it with fastmr.SequenceFiles, or -inputformat SequenceFileAsTextInputFormat"
 
 # What a file starts with, what it then is, and what to do about it.
 _SIGNATURES = [
@@ -22,7 +23,7 @@ _SIGNATURES = [
     (rb"PK\x03\x04", "a workbook or a zip archive", "save it as a CSV, or end its name in .zip"),
     (rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook", "save its sheet as a CSV"),
     (rb"PAR1\x15", "a Parquet file", "end its name in .parquet, and read it as a table"),
-    (rb"SEQ[\x01-\x06]", "a Hadoop SequenceFile", "turn it into text with `hadoop fs -text`"),
+    (rb"SEQ[\x01-\x06]", "a Hadoop SequenceFile", _AS_SEQUENCE),
     (rb"Obj\x01", "an Avro file", _EXPORT),
     (rb"ORC[^\t\n\r -~\xc2-\xf4]|ORC.{1,2}\0", "an ORC file", _EXPORT),
     (rb"ARROW1\0\0", "an Arrow file", "open it with pyarrow, and pass the table"),
@@ -33,7 +34,7 @@ _SIGNATURES = [
 ]
 # Formats that no first bytes give away, or only as a zip archive.
 _SUFFIXES = {
-    **dict.fromkeys(("snappy", "lz4", "lzo", "lzo_deflate", "br"), ("compressed data", _UNPACK)),
+    **dict.fromkeys(("lzo", "lzo_deflate", "br"), ("compressed data", _UNPACK)),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "ods"), ("a workbook", "save its sheet as a CSV")),
 }
 _PLAIN_SUFFIXES = ("csv", "tsv", "txt", "log")

@@ -8,6 +8,7 @@ from itertools import pairwise
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.source import Split
+from fastmr.sizes import parse_size
 from fastmr.storage.files import InputFile, Paths, ScratchSpace, list_files
 
 BLOCK_SIZE = 128 << 20  # HDFS's
@@ -24,14 +25,17 @@ def files_of(paths: Paths, conf: Conf, scratch: ScratchSpace) -> list[InputFile]
         paths,
         recursive=conf.flag(_PROPERTY + "input.dir.recursive", False),
         ignore_subfolders=conf.flag(_PROPERTY + "input.dir.nonrecursive.ignore.subdirs", False),
+        as_hdfs=conf.is_for_cluster,
         scratch=scratch,
     )
 
 
-def plan_splits(files: Sequence[InputFile], conf: Conf, splittable: bool = True) -> list[Split]:
+def plan_splits(
+    files: Sequence[InputFile], conf: Conf, splittable: bool = True, smallest: int = 1
+) -> list[Split]:
     """The splits, longest first, which is how Hadoop numbers its map tasks."""
     total = sum(file.size for file in files)
-    size = _split_size(total, conf)
+    size = max(smallest, _split_size(total, conf))
     if total // size > MAX_SPLITS:
         raise JobError(
             f"splits of {size:,} bytes would make over {MAX_SPLITS:,} map tasks",
@@ -48,11 +52,12 @@ def plan_splits(files: Sequence[InputFile], conf: Conf, splittable: bool = True)
 
 
 def _split_size(total: int, conf: Conf) -> int:
+    block_size = parse_size(conf["dfs.blocksize"]) if "dfs.blocksize" in conf else BLOCK_SIZE
     if conf.flag("mapred.mapper.new-api", True):
-        largest = conf.integer(_PROPERTY + "split.maxsize", BLOCK_SIZE)
+        largest = conf.integer(_PROPERTY + "split.maxsize", block_size)
     else:
-        largest = total // max(1, conf.integer("mapreduce.job.maps", 1))
-    return max(1, conf.integer(_PROPERTY + "split.minsize", 1), min(largest, BLOCK_SIZE))
+        largest = total // max(1, conf.integer("mapreduce.job.maps", 1 + conf.is_for_cluster))
+    return max(conf.integer(_PROPERTY + "split.minsize", 1), min(largest, block_size))
 
 
 def cut_into_pieces(split: Split) -> list[Split]:
@@ -63,15 +68,15 @@ def cut_into_pieces(split: Split) -> list[Split]:
     return [split._replace(start=a, length=b - a) for a, b in pairwise(edges)]
 
 
-def spread_samples(splits: Sequence[Split]) -> list[Split]:
+def spread_samples(splits: Sequence[Split], size: int = _SAMPLE_BYTES) -> list[Split]:
     """Short pieces at even steps through `splits`, or all of them if that is little more."""
     step = sum(split.length for split in splits) // _SAMPLES
-    if step <= 2 * _SAMPLE_BYTES:
+    if step <= 2 * size:
         return list(splits)
     samples, skip = [], 0
     for split in splits:
         samples += [
-            split._replace(start=split.start + at, length=min(_SAMPLE_BYTES, split.length - at))
+            split._replace(start=split.start + at, length=min(size, split.length - at))
             for at in range(skip, split.length, step)
         ]
         skip = (skip - split.length) % step

@@ -10,6 +10,7 @@ from functools import cached_property
 from types import GeneratorType
 from typing import Any, Literal, NamedTuple
 
+from fastmr.conf import FRAMEWORK, Conf
 from fastmr.errors import InputError, JobError, clipped
 from fastmr.formats.resolve import open_input
 from fastmr.job import Job
@@ -26,6 +27,7 @@ TRIALS = {
     "reducers": "a reducer sees only its own keys, and perhaps none",
     "combiner": "a combiner may run any number of times on any share of a key's values: "
     "for a mean, pass on a sum and a count",
+    "cluster": "on a cluster a command sees only the files that -files ships",
 }
 _ROWS_SHOWN = 5
 _FRACTION = re.compile(rb"(?<![\w.])\d+(?:\.\d+(?:[eE][+-]?\d+)?|[eE][+-]\d+)(?![\w.])")
@@ -168,7 +170,11 @@ class _Trials:
         if self._finer is None:
             return "the input cannot be cut"
         detail, conf = self._finer
-        return [_Change(detail, self._steady, self._steady.replace(conf=conf))]
+        changes = [_Change(detail, self._steady, self._steady.replace(conf=conf))]
+        halved = self._steady.replace(conf=self._job.conf.updated({"mapreduce.job.maps": 2}))
+        if len(self._split_sizes(halved)) > len(self._split_sizes(self._job)):
+            changes.append(_Change("a cluster's two maps", self._steady, halved))
+        return changes
 
     def _reducers(self) -> list[_Change] | str:
         job, count = self._steady, self._job.num_reducers
@@ -195,6 +201,15 @@ class _Trials:
             cut = combined.replace(conf=conf)
             changes.append(_Change(f"without it, over {detail}", cut, _uncombined(cut)))
         return changes
+
+    def _cluster(self) -> list[_Change] | str:
+        conf = self._job.conf
+        if conf.flag("mapred.mapper.new-api", True):
+            return "it is not a streaming job"
+        if conf.is_for_cluster:
+            return "every trial ran as on one"
+        there = Conf({"mapreduce.job.maps": 1, **conf, FRAMEWORK: "yarn"})
+        return [_Change("only the shipped files", self._steady, self._steady.replace(conf=there))]
 
     @cached_property
     def _steady(self) -> Job:

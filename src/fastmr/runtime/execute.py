@@ -106,8 +106,11 @@ def execute(steps: Steps, given: Any, output: Output, options: RunOptions) -> Ou
         raise OutputError(
             f"the output must be a folder's path or a binary file, not {output!r:.60}"
         )
-    elif output is not None and steps.output_format != "text":
-        raise OutputError("Parquet parts need an output folder", "name one with -o (output=)")
+    elif output is not None and steps.output_format not in ("text", "raw"):
+        raise OutputError(
+            f"{steps.output_format.title()} parts need an output folder",
+            "name one with -o (output=)",
+        )
     with ExitStack() as staging, driving(steps, given, options) as (driver, source):
         inputs = driver.scratch.inputs
         if folder is not None:

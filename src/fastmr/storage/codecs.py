@@ -47,15 +47,25 @@ def _xz(packed: Iterator[bytes]) -> Pieces:
     return _members(packed, LZMADecompressor, LZMAError)
 
 
-def _zstd(packed: Iterator[bytes]) -> Pieces:
+def zstd_module() -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
+    return zstd
 
+
+def _zstd(packed: Iterator[bytes]) -> Pieces:
+    zstd = zstd_module()
     window = zstd.DecompressionParameter.window_log_max  # By default, too small for `zstd --long`.
     new = partial(zstd.ZstdDecompressor, options={window: window.bounds()[1]})
     return _members(packed, new, zstd.ZstdError)
+
+
+def _hadoop_blocks(codec: str, packed: Iterator[bytes]) -> Pieces:
+    from fastmr.storage import block_codecs
+
+    return block_codecs.decompress(packed, codec)
 
 
 def _members(packed: Iterator[bytes], new_decompressor: Callable[[], Any], damage: Any) -> Pieces:
@@ -88,4 +98,6 @@ CODECS = {
     **dict.fromkeys(("xz", "lzma"), Codec("xz", _xz)),
     "bz2": Codec("bzip2", _bzip2),
     "deflate": Codec("zlib", _deflate),
+    "snappy": Codec("Hadoop's Snappy", partial(_hadoop_blocks, "snappy")),
+    "lz4": Codec("Hadoop's LZ4", partial(_hadoop_blocks, "lz4")),
 }

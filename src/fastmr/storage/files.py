@@ -45,6 +45,7 @@ def list_files(
     *,
     recursive: bool = False,
     ignore_subfolders: bool = False,
+    as_hdfs: bool = False,
     scratch: ScratchSpace,
 ) -> list[InputFile]:
     """The files behind `paths`: in the order given, and by name within a pattern or folder.
@@ -57,7 +58,7 @@ def list_files(
     given = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
     if not given:
         raise InputError("no input was given", "name at least one file, folder or pattern")
-    search = _Search(scratch.inputs, recursive, ignore_subfolders)
+    search = _Search(scratch.inputs, recursive, ignore_subfolders, as_hdfs)
     found = [pair for name in given for pair in search.files(os.fspath(name))]
     # Only now, so that a mistyped path is refused before a pipe is drained.
     return [file for entry, root in found for file in _input_files(entry, root, scratch)]
@@ -91,6 +92,7 @@ class _Search(NamedTuple):
     inputs: Inputs
     recursive: bool
     ignore_subfolders: bool
+    as_hdfs: bool = False  # HDFS lists a folder by signed bytes, so that é comes before a.
 
     def files(self, name: str) -> list[tuple[Entry, str]]:
         """The files that a name stands for, each with the folder that its search began in."""
@@ -123,7 +125,10 @@ class _Search(NamedTuple):
 
     def _in_folder(self, folder: str) -> Iterator[Entry]:
         self.inputs.add_search(folder, (), self.recursive)
-        for name, entry in storage.children(folder).items():
+        listed = list(storage.children(folder).items())
+        if self.as_hdfs:
+            listed.sort(key=lambda child: bytes(byte ^ 0x80 for byte in os.fsencode(child[0])))
+        for name, entry in listed:
             if name in _TABLE_LOGS:
                 raise InputError(
                     f"{name_of(folder)}: is a {_TABLE_LOGS[name]} table, whose folder also holds "

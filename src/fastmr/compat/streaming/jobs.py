@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from fastmr.compat.streaming import options, shipping
+from fastmr.compat.streaming import formats, options, shipping
 from fastmr.compat.streaming.grouping import CountingDistinctKeys
 from fastmr.conf import Conf, java_class_error
 from fastmr.errors import JobError
-from fastmr.formats.text.lines import KeyValueLines, Lines
+from fastmr.formats.source import Input
+from fastmr.formats.text.lines import Lines
 from fastmr.job import Job
 from fastmr.result import Result
 from fastmr.steps.base import IdentityReducer, ReduceStep
@@ -22,13 +23,14 @@ from fastmr.steps.command.step import Command, check_properties
 from fastmr.steps.partition.key_fields import comparator_from
 from fastmr.storage.scratch import Scratch, local_only
 
-_JAVA_CLASS = re.compile(r"(?:[a-z]\w*\.){2,}[A-Z][\w$]+|(?i:aggregate)")
+_LIBRARY = "org.apache.hadoop.mapred.lib"
+_JAVA_CLASS = re.compile(r"(?:[a-z]\w*\.){2,}[A-Z][\w$]+")
 _PATH_IN_LIST = re.compile(r"(?:[^,{]|\{[^}]*\}?)+")
 
 
 class StreamingJob(NamedTuple):
     job: Job
-    input: Lines | KeyValueLines
+    input: Input
     output: str | None
 
 
@@ -55,13 +57,16 @@ def prepared(
     output = flags.output and shipping.local_path(flags.output)
     conf = options.properties(flags).updated(_places(paths, output))
     check_properties(conf)
-    _hadoop_class(conf, "mapred.output.format.class", "TextOutputFormat")
-    reads = _hadoop_class(
-        conf, "mapred.input.format.class", "TextInputFormat", "KeyValueTextInputFormat"
+    is_identity = flags.mapper in (None, f"{_LIBRARY}.IdentityMapper")
+    given, output_format = (
+        formats.input_for(paths, conf, not is_identity),
+        formats.output_format(conf),
     )
-    given = Lines(paths) if reads == "TextInputFormat" else KeyValueLines(paths)
+    if not isinstance(given, Lines):  # Of all the formats, only plain text hides its keys.
+        conf = Conf({"stream.map.input.ignoreKey": False}).updated(conf)
     with Scratch(local_only(temp_dir)) as scratch:
-        yield StreamingJob(_job(flags, conf, _ship(flags, scratch), given), given, output)
+        job = _job(flags, conf, _ship(flags, scratch), given)
+        yield StreamingJob(job.replace(output_format=output_format), given, output)
 
 
 def named_files(flags: Namespace) -> list[str]:
@@ -73,7 +78,7 @@ def named_files(flags: Namespace) -> list[str]:
 def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> Job:
     def step(flag: str, identity: str) -> Command | None:
         command = getattr(flags, flag)
-        if command in (None, f"org.apache.hadoop.mapred.lib.{identity}"):
+        if command in (None, f"{_LIBRARY}.{identity}"):
             return None
         if _JAVA_CLASS.fullmatch(command) and command not in files and not os.path.isfile(command):
             hint = f"of Hadoop's own it has {identity}; write any other step as a command"
@@ -83,6 +88,10 @@ def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> 
     mapper = step("mapper", "IdentityMapper")
     if conf.integer("mapreduce.job.reduces", 1) == 0:
         return Job(mapper, conf=conf)
+    if (flags.reducer or "").lower() == "aggregate":
+        from fastmr.compat.streaming import aggregate
+
+        return Job(mapper, aggregate.reducer, combiner=aggregate.combiner, conf=conf)
     combiner: ReduceStep | None = step("combiner", "IdentityReducer")
     reducer: ReduceStep | None = step("reducer", "IdentityReducer")
     if mapper is None and isinstance(given, Lines) and (combiner or reducer):
@@ -134,12 +143,3 @@ def _places(paths: Sequence[str], output: str | None) -> dict[str, str]:
     if len(inputs) < 20_000:  # A longer list could overfill a command's environment.
         places["mapreduce.input.fileinputformat.inputdir"] = inputs
     return places
-
-
-def _hadoop_class(conf: Conf, name: str, *known: str) -> str:
-    """Which of the `known` classes the property names; by default, the first."""
-    named = conf.get(name, known[0]).removeprefix("org.apache.hadoop.mapred.")
-    if named not in known:
-        hint = f"of Hadoop's own it has {' and '.join(known)}"
-        raise java_class_error(conf[name], name, hint)
-    return named

@@ -52,7 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     flag("input", "PATH", "files, folders or patterns; also separated by commas", **several)
     flag("output", "FOLDER", "which must not exist yet; - prints the rows")
     flag("mapper", "COMMAND", "run with no shell")
-    flag("reducer", "COMMAND", "or NONE; without one, the map's output is sorted")
+    flag("reducer", "COMMAND", "or NONE, or aggregate; without one, the map's output is sorted")
     flag("combiner", "COMMAND", "run on each partition of each spill")
     flag("numReduceTasks", "N", "the number of reducers (default: 1)", type=int)
     flag("partitioner", "CLASS", "Hadoop's KeyFieldBasedPartitioner or HashPartitioner")
@@ -65,8 +65,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     flag("D", "NAME=VALUE", "set a property, by its current or its old name", **repeated)
     flag("jobconf", "NAME=VALUE", "the old form of -D, which it overrides", **repeated)
     flag("conf", "FILE", "read properties from Hadoop's XML", **repeated)
-    flag("inputformat", "CLASS", "TextInputFormat or KeyValueTextInputFormat")
-    flag("outputformat", "CLASS", "TextOutputFormat")
+    flag("inputformat", "CLASS", "one of Hadoop's own, such as SequenceFileInputFormat")
+    flag("outputformat", "CLASS", "TextOutputFormat or SequenceFileOutputFormat")
     flag("io", "KIND", "text or keyonlytext")
     flag("lazyOutput", None, "write no empty part files")
     flag("verbose", None, "show the commands' standard error and status as they run")
@@ -91,7 +91,7 @@ class _Parser(ArgumentParser):
 def properties(flags: Namespace) -> Conf:
     """The job's properties. Later sources win: -conf, -D, -jobconf, then flags of their own."""
     _refuse_flags(flags)
-    conf = Conf({"mapreduce.job.maps": 1, "mapreduce.job.reduces": 1})
+    conf = Conf({"mapreduce.job.reduces": 1})
     for path in flags.conf:
         conf = conf.updated(_read_xml(path))
     for setting in flags.D + flags.jobconf:

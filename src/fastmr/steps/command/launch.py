@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from fastmr.storage import is_url, name_of
 
 _WORD = re.compile(r""""([^"]*)"?|'([^']*)'?|([^ "']+)""")
 _MOST_LINKS = 1000
+_SHIP_HINT = "on a cluster a command sees only the files that -files (files=) names"
 
 
 def split_command(command: str) -> list[str]:
@@ -78,8 +80,12 @@ class Program:
 
     def start(self, folder: str, conf: Conf, stdin: int, stdout: int, stderr: int) -> Popen[bytes]:
         """Fill the empty `folder` and start there, as the leader of a new process group."""
-        link(neighbours(self._home, self.command) | self._files, folder)
-        program, arguments = self._find(), map(self._reachable, split_command(self.command)[1:])
+        arguments = split_command(self.command)[1:]
+        if conf.is_for_cluster:
+            program = self._lay_out_shipped(folder)._find()
+        else:
+            link(neighbours(self._home, self.command) | self._files, folder)
+            program, arguments = self._find(), list(map(self._reachable, arguments))
         try:
             return Popen(
                 [*_interpreter(program), program, *arguments],
@@ -99,7 +105,32 @@ class Program:
         except (OSError, ValueError) as error:
             raise JobError(f"cannot start {clipped(program, 200)}: {error}") from None
 
-    def hint_after_failure(self) -> str | None:
+    def _lay_out_shipped(self, folder: str) -> Program:
+        """Give `folder` only the shipped files, as on a cluster, and return the program there."""
+        named = [name for name in split_command(self.command) if name in self._files]
+        for name in named:  # Through a link, Python would import from beside the original.
+            if os.path.isfile(self._files[name]):
+                shutil.copy(self._files[name], os.path.join(folder, name))
+        link(self._files, folder)
+        if self._unshipped()[:1] == split_command(self.command)[:1]:
+            raise JobError(f"{clipped(self._unshipped()[0], 200)} is not shipped", _SHIP_HINT)
+        there = copy.copy(self)
+        there._home, there._files = folder, {}
+        return there
+
+    def _unshipped(self) -> list[str]:
+        """The command's words that name a file in the caller's folder, and none that is shipped."""
+        return [
+            word
+            for word in split_command(self.command)
+            if not os.path.isabs(word)
+            and os.path.normpath(word).partition("/")[0] not in self._files
+            and os.path.isfile(os.path.join(self._home, word))
+        ]
+
+    def hint_after_failure(self, conf: Conf) -> str | None:
+        if conf.is_for_cluster and (unshipped := self._unshipped()):
+            return f"{clipped(unshipped[0], 200)} is not shipped; {_SHIP_HINT}"
         if _interpreter(self._find()):
             return "the script has no #! line, so /bin/sh ran it"
         if {"|", ">", "<", "&&"} & set(split_command(self.command)):

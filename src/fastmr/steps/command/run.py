@@ -87,7 +87,7 @@ class CommandRun:
             self._reporter.finish()
             self._unread = child.take_unread()
             if child.status and conf.flag("stream.non.zero.exit.is.failure", True):
-                raise self._failure(_ending(child.status), self._program.hint_after_failure())
+                raise self._failure(_ending(child.status), self._program.hint_after_failure(conf))
 
     def _new_folder(self) -> tempfile.TemporaryDirectory[str]:
         parent = self._task.temp_folder()

@@ -117,9 +117,11 @@ class _Protocol:
         self.shape = _KEY_ONLY if _is_key_only(conf, f"stream.{phase}.output") else _TEXT
 
     def lines(self, keys: Iterable[Column], values: Iterable[Column]) -> Buffer:
-        return _core.format_lines(
-            keys, () if self._sends_keys_only else values, self._input_separator
+        sides = keys, () if self._sends_keys_only else values
+        keys, values = (  # A command gets the bytes of a BytesWritable, and not their digits.
+            [c.viewed_as(Kind.RAW) if c.kind == Kind.BINARY else c for c in side] for side in sides
         )
+        return _core.format_lines(keys, values, self._input_separator)
 
     def records(self, lines: bytes) -> Records:
         is_key_only = self.shape == _KEY_ONLY

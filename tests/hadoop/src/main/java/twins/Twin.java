@@ -54,6 +54,7 @@ public final class Twin {
       case "typed_keys" -> Lists.typedKeys(job);
       case "secondary_sort" -> SecondarySort.define(job);
       case "number_sum" -> NumberSum.define(job);
+      case "typed_sequence" -> TypedSequence.define(job);
       case "join" -> Join.define(job);
       case "column_metrics" -> Metrics.ofColumns(job);
       case "word_metrics" -> Metrics.ofWords(job);

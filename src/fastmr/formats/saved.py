@@ -1,0 +1,43 @@
+"""An earlier job's output folder as the input of another."""
+
+from __future__ import annotations
+
+import os
+
+from fastmr import storage
+from fastmr.conf import Conf
+from fastmr.errors import InputError
+from fastmr.formats.parquet.input import Parquet
+from fastmr.formats.source import Input, Source
+from fastmr.formats.splits import files_of
+from fastmr.storage.files import ScratchSpace, open_stream
+
+
+def load(folder: str | os.PathLike[str]) -> Input:
+    """Open a folder of sequence or Parquet parts, with its keys, values and types.
+
+    A mapper gets the same pairs as it would from that job's `Result`.
+    """
+    return _Saved(os.fspath(folder))
+
+
+class _Saved(Input):
+    def __init__(self, folder: str) -> None:
+        self.paths = folder
+
+    def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
+        files = files_of(self.paths, conf, scratch)
+        start = bytearray(4)
+        for file in files[:1]:
+            with open_stream(file) as stream:
+                stream.readinto(start)
+        if start == b"PAR1":
+            return Parquet(self.paths).over(files)
+        if files and not start.startswith(b"SEQ"):
+            raise InputError(
+                f"{storage.name_of(self.paths)}: holds text, which has no types to load",
+                'read it with KeyValueLines, or write it with output_format="sequence"',
+            )
+        from fastmr.formats.sequence.input import SequenceSource
+
+        return SequenceSource(files, conf)

@@ -1,0 +1,1 @@
+"""Hadoop's SequenceFiles, as input and as parts."""
