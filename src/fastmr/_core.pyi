@@ -13,6 +13,21 @@ _T = TypeVar("_T")
 _Bytes: TypeAlias = _Buffer | Any  # ndarray is typed as a Buffer only from Python 3.12
 _Run: TypeAlias = Iterable[Batch] | list[_Run]
 
+class Box(IntEnum):
+    """The tag that each value in an OBJECT column starts with."""
+
+    BOX_NONE = 0
+    BOX_FALSE = 1
+    BOX_TRUE = 2
+    BOX_INT = 3
+    BOX_FLOAT = 4
+    BOX_DECIMAL = 5
+    BOX_STR = 6
+    BOX_BYTES = 7
+    BOX_PICKLE = 8
+    BOX_TUPLE = 9
+    BOX_LIST = 10
+
 class Kind(IntEnum):
     """What a column holds. _core.pxd says how each is stored."""
 
@@ -552,8 +567,13 @@ class Collector:
     @property
     def as_tuple(self) -> bool: ...
     @property
-    def saw_foreign(self) -> bool:
-        """Whether any value was of a type that Hadoop has no twin for."""
+    def inferred(self) -> bool: ...
+    @property
+    def columns(self) -> list[Column]:
+        """Those that it is filling. Compiled code appends to them too."""
+    saw_foreign: bool  # Whether any value was of a type that Hadoop has no twin for.
+    def assume(self, kinds: Iterable[Kind] | None, as_tuple: bool) -> None:
+        """Start again, empty, as if it had been made with these."""
 
 @final
 class Emitter:
@@ -564,8 +584,7 @@ class Emitter:
     def keys(self) -> Collector: ...
     @property
     def values(self) -> Collector: ...
-    @property
-    def count(self) -> int: ...
+    count: int
     @property
     def row(self) -> int: ...
     @property
@@ -573,7 +592,13 @@ class Emitter:
     def take(self) -> tuple[list[Column], list[Column], int]: ...
     def emit_all(self, output: object) -> Iterator[None]: ...
     def map_rows(
-        self, function: Callable[..., object], keys: Fields, values: Fields, rows: int
+        self,
+        function: Callable[..., object],
+        keys: Fields,
+        values: Fields,
+        rows: int,
+        start: int = 0,
+        stop: int | None = None,
     ) -> Iterator[None]: ...
     def reduce_groups(
         self,

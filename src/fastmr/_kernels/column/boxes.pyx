@@ -27,7 +27,7 @@ cdef extern from "Python.h":
     int enter_recursion "Py_EnterRecursiveCall"(const char*) except -1
     void leave_recursion "Py_LeaveRecursiveCall"()
 
-cdef enum Box:
+cpdef enum Box:
     BOX_NONE
     BOX_FALSE
     BOX_TRUE

@@ -74,17 +74,21 @@ cdef class Fields:
 cdef class Collector:
     cdef str side
     cdef readonly tuple kinds
-    cdef readonly bint as_tuple, saw_foreign
-    cdef bint inferred
+    cdef readonly bint as_tuple, inferred
+    cdef public bint saw_foreign
     cdef tuple nullable  # The fields in which None is a missing value.
-    cdef list columns
+    cdef readonly list columns
     cdef Column only  # None if the side is a tuple, or its kind is not known yet
 
     def __init__(self, str side, kinds=None, bint as_tuple=False, bint inferred=False,
                  nullable=()):
         self.nullable = tuple(nullable)
-        self.side, self.as_tuple, self.inferred = side, as_tuple, inferred or kinds is None
-        self.kinds = None if kinds is None else tuple(kinds)
+        self.side, self.inferred = side, inferred or kinds is None
+        self.assume(kinds, as_tuple)
+
+    def assume(self, kinds, bint as_tuple):
+        self.kinds, self.as_tuple = None if kinds is None else tuple(kinds), as_tuple
+        self.columns = self.only = None
         self._take()
 
     cdef list _take(self):
@@ -101,8 +105,7 @@ cdef class Collector:
             raise BadOutput(f"yielded the {self.side} {value!r:.80}, which cannot be sorted",
                             "a key is a str, bytes, int, float, Decimal, bool, date, datetime "
                             "or None, or a flat tuple of them")
-        self.kinds = kinds
-        self._take()
+        self.assume(kinds, self.as_tuple)
         return 0
 
     cdef inline int _push_field(self, int64_t field, object value) except -1:
@@ -137,7 +140,7 @@ cdef class Collector:
 @cython.final
 cdef class Emitter:
     cdef readonly Collector keys, values
-    cdef readonly int64_t count
+    cdef public int64_t count
     cdef readonly int64_t row  # of the input, or the reducer's key: for saying where a fault lay
     cdef readonly object key
 
@@ -185,11 +188,12 @@ cdef class Emitter:
             if self.emit(pair):
                 yield
 
-    def map_rows(self, function, Fields keys not None, Fields values not None, int64_t rows):
+    def map_rows(self, function, Fields keys not None, Fields values not None, int64_t rows,
+                 int64_t start=0, stop=None):
         cdef int64_t row
         keys.require(rows)
         values.require(rows)
-        for row in range(rows):
+        for row in range(max(start, 0), rows if stop is None else min(<int64_t>stop, rows)):
             self.row = row
             pairs = _pairs_in(function(keys.at(row), values.at(row)))
             while (pair := _next_pair(pairs)) is not NO_MORE_PAIRS:
