@@ -38,7 +38,7 @@ def total(given, **options):
     [
         ("2,upma", "expected 3 fields, but found 2"),
         ("2,upma,12,50", "expected 3 fields, but found 4"),
-        ("2,upma,n/a", 'column 3 (amount) is not a number: "n/a"'),
+        ("2,upma,tbd", 'column 3 (amount) is not a number: "tbd"'),
         ('2,"up"ma,3', "a quoted field has text after its closing quote, or was left open"),
         ("2,caf\udce9,3", "is not UTF-8 text"),
     ],
@@ -72,7 +72,8 @@ def test_skipped_rows_are_counted_and_saved_in_input_order(capsys, tmp_path, wor
     write(f"{GOOD}4,5,6,7", "b.csv.gz")
     flags = ["--save-bad-rows", "bad.txt", "--workers", workers, "-q"]
     assert main(["aggregate", "a.csv", "b.csv.gz", *SUM, *flags]) == 0
-    assert capsys.readouterr() == ('"chai,\nhot"\t9000\n', "4 bad rows skipped\n")
+    summary = "4 bad rows skipped\n2 rows above the header passed over\n"
+    assert capsys.readouterr() == ('"chai,\nhot"\t9000\n', summary)
     saved = [line.split("\t") for line in (tmp_path / "bad.txt").read_text().splitlines()]
     assert [(where, row) for where, _, row in saved] == [
         ("a.csv:3", "1,upma,x"),

@@ -75,10 +75,10 @@ def test_each_file_of_a_folder_settles_its_own_form_and_column_order(tmp_path):
     assert totals(tmp_path) == [(key, (n * copies, sum * copies)) for key, (n, sum) in TOTALS]
 
 
-def test_files_with_one_header_still_settle_their_own_numbers(tmp_path):
+def test_a_file_that_leaves_its_numbers_open_follows_the_others(tmp_path):
     (tmp_path / "a.tsv").write_text("item\tamount\n" + "chai\t1.500\n" * 20)
     (tmp_path / "b.tsv").write_text("item\tamount\n" + "upma\t1.500\n" * 20 + "upma\t0,5\n")
-    assert totals(tmp_path) == [("chai", (20, 30)), ("upma", (21, Decimal("30000.5")))]
+    assert totals(tmp_path) == [("chai", (20, 30000)), ("upma", (21, Decimal("30000.5")))]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -141,7 +141,7 @@ def test_rows_are_those_of_pythons_csv_module_wherever_chunks_are_cut(tmp_path, 
     conf = {"mapreduce.input.fileinputformat.split.maxsize": rng.randrange(300, 9000)}
 
     job = mr.Job(mr.Columns(["a", "b", "c"]), mr.Count(), conf=conf)
-    result = job.run(mr.Csv(path, trim=trim), workers=rng.choice([1, 3]))
+    result = job.run(mr.Csv(path, trim=trim, quote='"'), workers=rng.choice([1, 3]))
 
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=trim)
     _, *rows = (tuple(row) for row in reader if row)

@@ -4,19 +4,29 @@ import gzip
 
 import pytest
 
+import fastmr as mr
+from fastmr.conf import Conf
 from fastmr.errors import InputError
-from fastmr.formats.csv.dialect import CsvOptions, column_kind, read_layout
-from fastmr.storage.files import list_files
-from fastmr.storage.scratch import Scratch
+from fastmr.formats.csv.dialect import read_layout
+from fastmr.formats.source import Tally, Want
+from fastmr.storage.files import InputFile
+
+
+def opened(tmp_path, text, options):
+    path = tmp_path / "orders.csv"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    file, csv = InputFile(str(path), path.name, path.stat().st_size, None), mr.Csv(path, **options)
+    return file, csv.options, csv.over([file], Conf())
 
 
 @pytest.fixture
 def settle(tmp_path):
     def read(text, wanted=("item",), numeric=("amount",), **options):
-        path = tmp_path / "orders.csv"
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        [file] = list_files(path, scratch=Scratch())
-        return read_layout(file, CsvOptions(**options), wanted, numeric)
+        file, options, source = opened(tmp_path, text, options)
+        reader = source.select([*map(Want, wanted), *(Want(c, "number") for c in numeric)])
+        if numeric:
+            list(reader.read(source.splits()[0], Tally()))
+        return read_layout(file, options, [*wanted, *numeric])
 
     return read
 
@@ -43,7 +53,7 @@ def test_the_data_starts_below_the_header_whatever_is_above_it(settle, above, co
     layout = settle(above + "1,chai,10\n2,upma,30\n", *columns)
     assert layout.names == ("id", "item", "amount")
     assert layout.data_start == len(above.encode())
-    assert layout.sample == [["1", "chai", "10"], ["2", "upma", "30"]]
+    assert layout.sample().column(1).to_list() == ["chai", "upma"]
 
 
 @pytest.mark.parametrize(
@@ -88,38 +98,38 @@ def test_two_delimiters_that_fit_equally_are_refused(settle):
     ],
 )
 def test_a_trailing_separator_adds_no_column(settle, text, width):
-    layout = settle(text)
+    layout = settle(text, numeric=[])
     assert (layout.names, layout.width) == (("item", "amount"), width)
 
 
 @pytest.mark.parametrize(
     ("delimiter", "cells", "options", "style"),
     [
-        (",", "1.234 12", {}, ".\0"),
+        (",", "1.234 12", {}, "."),
         (",", "1,234.5 12", {}, ".,"),
         (",", "1,234 1,00,000", {}, ".,"),
         (",", "1,234 12.5", {}, ".,"),
-        (",", "1.5 2.5 12,50", {}, ".\0"),
+        (",", "1.5 2.5 12,50", {}, ".,"),
         (",", "1,234", {"thousands": ","}, ".,"),
-        (",", "1,234", {"decimal": ","}, ",\0"),
+        (",", "1,234", {"decimal": ","}, ",."),
         (",", "1", {"thousands": "."}, ",."),
-        (";", "1,234 12,5", {}, ",\0"),
-        (";", "0,125", {}, ",\0"),
+        (";", "1,234 12,5", {}, ",."),
+        (";", "0,125", {}, ",."),
         (";", "1.234 12,5", {}, ",."),
-        (";", "1.234 12.5", {}, ".\0"),
+        (";", "1.234 12.5", {}, ".,"),
         (";", "1.234.567", {}, ",."),
         (";", "1\u00a0234,5", {}, ", "),
         (";", "1'234.50", {}, ".'"),
-        (";", "7 " * 500 + "12,5", {}, ",\0"),
+        (";", "7 " * 500 + "12,5", {}, ",."),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_number_style_is_settled_where_the_start_leaves_no_doubt(
-    settle, delimiter, cells, options, style
+    tmp_path, delimiter, cells, options, style
 ):
     rows = "".join(f'chai{delimiter}"{cell}"\n' for cell in cells.split(" "))
-    layout = settle(f"item{delimiter}amount\n{rows}", **options)
-    assert chr(layout.decimal) + chr(layout.thousands) == style
+    _, amount = opened(tmp_path, f"item{delimiter}amount\n{rows}", options)[2].meanings()
+    assert (amount.style.decimal + amount.style.thousands, amount.doubtful) == (style, "")
 
 
 @pytest.mark.parametrize(
@@ -164,6 +174,12 @@ def test_an_exact_name_wins_over_a_similar_one(settle):
     assert [layout.position(name) for name in ("Item", "item", "order_id")] == [0, 1, 2]
 
 
-def test_leading_zeros_and_words_are_not_numbers(settle):
-    layout = settle("item,amount,code\nchai,0.5,007\n7, +1e3,010\nupma,,x\n")
-    assert [column_kind(layout, n) for n in range(3)] == ["mixed", "number", "text"]
+def test_each_column_has_a_meaning_that_can_be_printed(tmp_path):
+    text = "item;price;day;at;note\nchai;1.200,5 €;2024-03-01;9:30;\nupma;NA;NA;10:15;\n"
+    assert list(map(str, opened(tmp_path, text, {})[2].meanings())) == [
+        "text",
+        'number (decimal ",", thousands ".", unit "€")',
+        'date (format "ISO 8601")',
+        "code",
+        "empty",
+    ]

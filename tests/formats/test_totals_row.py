@@ -27,7 +27,7 @@ def test_it_is_refused_or_skipped_or_declared_to_be_data(tmp_path, monkeypatch, 
     with pytest.raises(mr.InputError, match=r":202: the last row seems to hold totals"):
         sums(path)
     assert sums(mr.Csv(path, on_bad_rows="skip")) == ([("chai", 2000)], 1)
-    assert sum(amount for _, amount in sums(mr.Csv(path, skip_rows=0))[0]) == 4000
+    assert sum(amount for _, amount in sums(mr.Csv(path, skip_footer=0))[0]) == 4000
 
 
 def test_it_is_found_in_each_of_many_small_files(tmp_path):
@@ -41,7 +41,7 @@ def test_it_is_found_in_each_of_many_small_files(tmp_path):
     [
         "2,Total,5",
         "2,dim sum,",
-        "Total,,5" + "\n" * 200_000 + "3,tea,1",
+        "Total,4,5" + "\n" * 200_000 + "3,tea,1",
         "Total,tea,",
         '2,"tea\nTotal,5,",',
     ],

@@ -86,7 +86,7 @@ def test_each_metric_has_its_flag(aggregate):
         ("amount not in 10,30.0", ["25.50"]),
         ("when=", ["25.50"]),
         ("when=31/03/2024", ["10"]),
-        ("code > '0,5'", ["10", "25.50", "30"]),
+        ("item > '0,5'", ["10", "25.50", "30"]),
     ],
 )
 def test_where_reads_a_condition(aggregate, condition, amounts):

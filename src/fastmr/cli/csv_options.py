@@ -5,8 +5,11 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from fastmr.formats.csv.dialect import CsvOptions
-from fastmr.formats.csv.input import Csv
+from fastmr.errors import clipped
+from fastmr.formats.csv.input import TYPE_NAMES, Csv
+from fastmr.formats.csv.options import CsvOptions
+from fastmr.formats.resolve import TableFiles
+from fastmr.formats.source import Input
 
 
 def add_csv_flags(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +27,28 @@ def add_csv_flags(parser: argparse.ArgumentParser) -> None:
     )
     add("--names", type=_names, metavar="A,B,...", help="the columns' names, in their order")
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
+    add("--skip-footer", type=int, metavar="N", help="lines below the data; 0 if totals are data")
+    add("--comment", metavar="CHAR", help="pass over the lines that start with it")
+    add("--escape", metavar="CHAR", help="what comes before a quote that is text, such as '\\'")
+    add(
+        "--type",
+        dest="types",
+        action="append",
+        type=_typed,
+        metavar="COLUMN:TYPE",
+        help=f"what a column holds: {', '.join(TYPE_NAMES)}",
+    )
+    add(
+        "--na",
+        action="append",
+        metavar="WORD",
+        help="means missing among numbers and dates; replaces NA, NULL and the like",
+    )
+    add(
+        "--allow-missing-columns",
+        action="store_true",
+        help="a column that a file lacks is missing in its rows (also for Parquet)",
+    )
     add("--decimal", metavar="CHAR", help="the decimal mark: . or ,")
     add("--thousands", metavar="CHAR", help="the mark between groups of digits")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
@@ -38,14 +63,27 @@ def add_csv_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def table_input(args: argparse.Namespace) -> Csv | list[str]:
+def table_input(args: argparse.Namespace) -> Input | list[str]:
     """With no CSV flag the paths stay bare, so that Parquet files are read as such."""
-    names = (*CsvOptions._fields, "on_bad_rows", "save_bad_rows")
-    given = {name: getattr(args, name) for name in names if name in args}
+    names = (*CsvOptions._fields, "types", "on_bad_rows", "save_bad_rows")
+    given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
+    if "types" in given:
+        given["types"] = dict(given["types"])
     if "save_bad_rows" in given:
         given["on_bad_rows"] = "skip"
     paths: list[str] = args.inputs
-    return Csv(paths, **given) if given else paths
+    if given.keys() - {"allow_missing_columns", "date_format"}:
+        return Csv(paths, **given)
+    return TableFiles(paths, **given) if given else paths
+
+
+def _typed(text: str) -> tuple[str, str]:
+    column, _, name = text.rpartition(":")
+    if not column or name not in TYPE_NAMES:
+        raise argparse.ArgumentTypeError(
+            f'expected a column, a colon and one of {", ".join(TYPE_NAMES)}, not "{clipped(text)}"'
+        )
+    return column, name
 
 
 def _names(text: str) -> list[str]:

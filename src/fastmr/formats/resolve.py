@@ -45,7 +45,25 @@ def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> 
     return open_table(pairs.as_columns())
 
 
-def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
+class TableFiles(Input):
+    """Bare paths, with the options that do not say which format they have."""
+
+    def __init__(self, paths: list[Any], **options: Any) -> None:
+        self.paths = paths
+        self.options = options
+
+    def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
+        return _open_paths(self.paths, True, conf, scratch, **self.options)
+
+
+def _open_paths(
+    paths: list[Any],
+    tabular: bool,
+    conf: Conf,
+    scratch: ScratchSpace,
+    allow_missing_columns: bool = False,
+    date_format: str | None = None,
+) -> Source:
     if not tabular:
         from fastmr.formats.text.lines import LineSource
 
@@ -59,7 +77,8 @@ def _open_paths(paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpa
             raise
     if are_parquet(files):
         scratch.inputs.search_deeper()
-        return Parquet(paths).over(files)
+        return Parquet(paths, allow_missing_columns=allow_missing_columns).over(files)
     from fastmr.formats.csv.input import Csv
 
-    return Csv(paths).over(files, conf)
+    csv = Csv(paths, allow_missing_columns=allow_missing_columns, date_format=date_format)
+    return csv.over(files, conf)

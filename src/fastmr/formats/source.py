@@ -24,8 +24,11 @@ ColumnRef: TypeAlias = str | int
 Use: TypeAlias = Literal[
     "text",  # as written
     "cell",  # as written, but a blank is missing
-    "natural",  # numbers if the first cells all are, and otherwise as "cell"
-    "ordered",  # numbers unless none of the first cells is, and otherwise as "cell"
+    "present",  # as "cell", and so is a word like NA in a column of numbers or dates
+    "date",  # dates if the user has said what form they have, and otherwise text to parse as such
+    "natural",  # numbers if that is what it plainly holds, and otherwise as "present"
+    "matched",  # as "natural", for a filter, to which a leading zero is no loss
+    "ordered",  # numbers, dates or text, whichever it holds; a mixture is refused
     "real",  # numbers, for which doubles are exact enough
     "number",  # exact numbers
 ]
@@ -38,6 +41,9 @@ class Want(NamedTuple):
     column: ColumnRef | None  # None is the record's offset in its file, or its row number.
     use: Use = "text"
     kind: Kind | None = None  # Declared by the job.
+    optional: bool = (
+        False  # Whether a file may lack it, as it may for a step that takes whole rows.
+    )
 
 
 class Rows(NamedTuple):

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from heapq import merge
 from typing import NamedTuple, TypeAlias
 
-from fastmr import _core
-from fastmr._core import Column, Kind, Scan
-from fastmr.errors import InputError, clipped
-from fastmr.formats.csv.dialect import Layout
-from fastmr.formats.csv.number_style import NumberStyle, in_doubt
+from fastmr._core import Column, Scan
+from fastmr.errors import InputError
+from fastmr.formats.csv.cells import SKIP_HINT, CellReader
+from fastmr.formats.csv.layout import Layout
+from fastmr.formats.csv.odd_rows import Oddity
 from fastmr.formats.source import Skipped, Tally
 from fastmr.formats.text.blocks import Block, TextFile
-from fastmr.records.numbers import expected_number
-from fastmr.records.shape import Field, Place
 
-_SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to count such rows and go on'
-_DATA_HINT = "pass the number of lines above the header, even 0, as --skip-rows (skip_rows=)"
-_QUOTE_HINT = (
-    "close the quote, and write a quote inside it as \"\"; or pass --quote '' (quote=None) if "
-    "quotes are ordinary characters"
-)
+BAD_QUOTE, COMMENT = -1, -2  # What a scan gives as the field count of such rows.
+
+_NO_QUOTES_HINT = "pass --quote '' (quote=None) if quotes are ordinary characters"
+_QUOTE_HINT = f'close the quote, and write a quote inside it as ""; or {_NO_QUOTES_HINT}'
+_ESCAPE_HINT = "pass --escape '\\' (escape=) if the file writes a quote or a separator after one"
 
 
 class BadCell(NamedTuple):
-    position: int
-    field: Field
+    reader: CellReader
     column: Column  # As text.
 
 
-# For well-formed rows: the first cell that is no number, or None for a row of totals.
-BadCells: TypeAlias = dict[int, BadCell | None]
+# For well-formed rows: the first cell that holds no value, or why the row may not be data.
+BadCells: TypeAlias = dict[int, BadCell | Oddity]
+Misshapen: TypeAlias = list[tuple[int, int, int]]  # Start, end and field count.
 
 
 class _BadRow(NamedTuple):
@@ -42,31 +40,49 @@ class _BadRow(NamedTuple):
 
 
 def set_aside(
-    file: TextFile, block: Block, layout: Layout, cells: BadCells, tally: Tally | None
+    file: TextFile,
+    block: Block,
+    layout: Layout,
+    misshapen: Misshapen,
+    cells: BadCells,
+    tally: Tally | None,
 ) -> None:
     """Count a block's bad rows in `tally` or, if there is none, raise for the first."""
-    scan, misshapen = block.scan, block.scan.bad_rows
+    scan, locate = block.scan, file.locator(block)
+    for row, bad in sorted(cells.items())[: None if tally else 1]:
+        if isinstance(bad, BadCell):
+            bad.reader.refuse_doubt(bad.column[row], partial(locate, row))
+        elif not bad.may_be_skipped:
+            raise _error(file, block, _BadRow(*scan.row_span(row), bad.problem, bad.hint))
     rows = merge(
-        (_misshapen(layout, *row) for row in misshapen), _with_bad_cells(scan, layout, cells)
+        (_misshapen(scan, layout, *row) for row in misshapen), _with_bad_cells(scan, cells)
     )
     if tally is None:
         raise _error(file, block, next(iter(rows)))
     for start, end, fields in misshapen:
-        if _swallows_rows(bytes(memoryview(scan.text)[start:end]), fields, layout):
+        if _swallows_rows(_text(scan, start, end), fields, layout):
             problem = "a quote opens in this row and takes in the rows below it"
             raise _error(file, block, _BadRow(start, end, problem, _QUOTE_HINT))
     skipped = (Skipped(file.place(block, row.start, row.end), row.problem) for row in rows)
     tally.skip(len(misshapen) + len(cells), skipped)
 
 
-def refuse_doubtful_point(cells: Column, locate: Callable[[int], Place]) -> None:
-    """Raise for a number like 1.234, which a decimal-comma locale writes for 1234."""
-    numbers, _ = _core.parse_numbers(cells, Kind.NUMBER)
-    if numbers.kind == Kind.NUMBER and _core.largest_scale(numbers) < 3:
-        return
-    for row, cell in enumerate(cells.to_list()):
-        if cell.count(".") == 1 and "," not in cell and NumberStyle(",", ".").reads(cell):
-            raise in_doubt(cell, locate(row).where)
+def joined_by_quotes(scan: Scan, layout: Layout) -> tuple[int, int] | None:
+    """The span of a row each of whose lines would be a whole row, were quotes ordinary."""
+    text = _text(scan, 0, scan.consumed).rstrip()
+    if layout.width == 1 or text.count(b"\n" if b"\n" in text else b"\r") < scan.rows:
+        return None
+    for start, end in map(scan.row_span, range(scan.rows)):
+        lines = text[start:end].splitlines()
+        if len(lines) > 1 and all(ln.count(layout.delimiter) == layout.width - 1 for ln in lines):
+            return start, end
+    return None
+
+
+def stray_quotes(file: TextFile, block: Block, start: int, end: int) -> InputError:
+    problem = "a quote joins this line and the next ones, though each would be a whole row"
+    hint = f"{_NO_QUOTES_HINT}, or --quote '\"' if they do enclose fields"
+    return _error(file, block, _BadRow(start, end, problem, hint))
 
 
 def not_utf8(file: TextFile, block: Block) -> InputError:
@@ -85,34 +101,41 @@ def _error(file: TextFile, block: Block, row: _BadRow) -> InputError:
     return InputError(f"{where}: {row.problem}", row.hint, line)
 
 
-def _misshapen(layout: Layout, start: int, end: int, fields: int) -> _BadRow:
-    if fields < 0:
+def _text(scan: Scan, start: int, end: int) -> bytes:
+    return bytes(memoryview(scan.text)[start:end])
+
+
+def _misshapen(scan: Scan, layout: Layout, start: int, end: int, fields: int) -> _BadRow:
+    if fields == COMMENT:
+        problem = "this line starts with #, as the comment at the top of the file does"
+        hint = "pass --comment '#' (comment=) if such lines are comments, or --comment '' if not"
+        return _BadRow(start, end, problem, hint)
+    text = _text(scan, start, end)
+    escaped = (bytes([ord("\\"), mark]) for mark in (layout.delimiter, max(layout.quote, 0)))
+    hints = [_ESCAPE_HINT] if layout.escape < 0 and any(pair in text for pair in escaped) else []
+    if fields == BAD_QUOTE:
         problem = "a quoted field has text after its closing quote, or was left open"
-        return _BadRow(start, end, problem, _QUOTE_HINT)
-    hint = f"correct the row, {_SKIP_HINT}"
+        return _BadRow(start, end, problem, "; or ".join([*hints, _QUOTE_HINT]))
+    if text.startswith(b"#"):
+        hints.append("pass --comment '#' (comment=) if such lines are comments")
+    elif fields < layout.width:
+        hints.append("pass --skip-footer N (skip_footer=) if the last N lines are not data")
+    elif fields == layout.width + 1 and not layout.sample().size:
+        hints.append(
+            "if each row starts with a name that has no heading, as R writes them, name all the "
+            "columns with --header --names row,A,B,..."
+        )
     if fields > layout.width:
-        hint = f"put quotes around a value that holds {chr(layout.delimiter)!r}, {hint}"
+        hints.append(f"put quotes around a value that holds {chr(layout.delimiter)!r}")
+    hint = f"{'; or '.join(['correct the row', *hints])}; {SKIP_HINT}"
     expected = f"{layout.width} field{'s' * (layout.width > 1)}"
     return _BadRow(start, end, f"expected {expected}, but found {fields}", hint)
 
 
-def _with_bad_cells(scan: Scan, layout: Layout, cells: BadCells) -> Iterator[_BadRow]:
+def _with_bad_cells(scan: Scan, cells: BadCells) -> Iterator[_BadRow]:
     for row, bad in sorted(cells.items()):
-        if bad is None:
-            hint = f"remove it, {_SKIP_HINT}; if it is data, {_DATA_HINT}"
-            yield _BadRow(*scan.row_span(row), "the last row seems to hold totals", hint)
-            continue
-        position, field, column = bad
-        cell, hint = column[row], f"correct the value, {_SKIP_HINT}"
-        if any(mark in cell for mark in ".,' ") and any(map(str.isdigit, cell)):
-            groups = f"grouped by {chr(layout.thousands)!r}" if layout.thousands else "not grouped"
-            hint += (
-                f"; this file's decimal mark is taken to be {chr(layout.decimal)!r} and its digits "
-                f"{groups}, which --decimal and --thousands change"
-            )
-        what = f"column {position + 1} ({clipped(field.name)})"
-        problem = f'{what} is not {expected_number(field.kind)}: "{clipped(cell)}"'
-        yield _BadRow(*scan.row_span(row), problem, hint)
+        fault = bad.reader.complaint(bad.column[row]) if isinstance(bad, BadCell) else bad[:2]
+        yield _BadRow(*scan.row_span(row), *fault)
 
 
 def _swallows_rows(text: bytes, fields: int, layout: Layout) -> bool:

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Sequence
-from functools import partial
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from fastmr._core import Buffer, RowWatch, Scan
-from fastmr.errors import InputError, clipped
-from fastmr.formats.csv.header import Row, agreement, find_header, holds_names, positions_named
-from fastmr.formats.csv.number_style import NumberStyle, looks_numeric, settle_style
+from fastmr.errors import InputError
+from fastmr.formats.csv.header import Row, agreement, find_header, holds_names
+from fastmr.formats.csv.layout import Layout
+from fastmr.formats.csv.options import DELIMITERS, CsvOptions
 from fastmr.storage.files import InputFile, open_stream
 
 MAX_COLUMNS = 100_000
 
-_DELIMITERS = ",;\t|"
 HEAD_BYTES = (32 << 10, 1 << 20, 16 << 20)  # More is read only if rows are very long.
-ENOUGH_ROWS = 8
+
+_ENOUGH_ROWS = 8
 _SAMPLE_ROWS = 64
-_STYLE_ROWS = 1000  # Where a decimal comma or grouped digits could turn up.
-_NAMES_LISTED = 40
 
 _ENCODING_HINT = "save it as UTF-8, or pass its encoding as --encoding (encoding=), such as {}"
 _NOT_CSV = {
@@ -35,72 +32,6 @@ _NOT_CSV = {
 }
 
 
-class CsvOptions(NamedTuple):
-    """What the user says about a CSV. None means that the file settles it."""
-
-    delimiter: str | None = None
-    quote: str | None = '"'  # None or "": quotes are ordinary characters.
-    header: bool = True
-    names: Sequence[str] | None = None
-    skip_rows: int | None = None  # Lines above the header.
-    decimal: str | None = None
-    thousands: str | None = None
-    encoding: str | None = None
-    trim: bool | None = None  # Whether to drop spaces around fields.
-
-
-class Layout(NamedTuple):
-    """All that is needed to read one file's data rows."""
-
-    delimiter: int
-    quote: int  # -1 for none.
-    names: tuple[str, ...]  # With no header, "0", "1" and so on.
-    width: int  # The fields of each data row: `names`, and any after a trailing separator.
-    data_start: int  # In the decompressed, transcoded bytes.
-    header_records: int  # The header and any title rows.
-    decimal: int
-    thousands: int  # 0 for none. A space stands for the no-break spaces too.
-    sample: list[list[str]]  # The first data rows that have `width` fields.
-    trims: bool = False
-    doubts_point: bool = False  # Nothing has shown whether a later 1.234 would be a fraction.
-    file: str = ""
-    above_data: bytes = b""
-
-    @property
-    def scanner(self) -> partial[Scan]:
-        marks = {"delimiter": self.delimiter, "quote": self.quote}
-        watch = RowWatch((), (), **marks)
-        return partial(Scan, **marks, width=self.width, trims=self.trims, watch=watch)
-
-    def position(self, column: str | int) -> int:
-        """Where a column is, counted from 0."""
-        if isinstance(column, str):
-            found = positions_named(self.names, column)
-            label = f'named "{clipped(column)}"'
-        else:
-            found = [column] if 0 <= column < len(self.names) else []
-            label = f"at position {column} (the first is 0)"
-        if len(found) == 1:
-            return found[0]
-        listed = ", ".join(f'"{clipped(name)}"' for name in self.names[:_NAMES_LISTED])
-        hint = f"the columns are {listed}{', ...' if len(self.names) > _NAMES_LISTED else ''}"
-        if found:
-            hint += (
-                "; rename them with --header --names A,B,... or, in Python, "
-                f"give its position: {' or '.join(map(str, found))}"
-            )
-            raise InputError(f"{self.file}: more than one column is {label}", hint)
-        parts = [part.strip() for part in column.split(",")] if isinstance(column, str) else []
-        if len(parts) > 1 and all(positions_named(self.names, part) for part in parts):
-            hint += "; name one at a time: repeat the flag (--by a --by b), or in Python use a list"
-        elif len(self.names) == 1 or "" in self.names or any(map(looks_numeric, self.names)):
-            hint += "; if those are not its names, pass --delimiter, --skip-rows or --no-header"
-        elif parts and all(map(str.isdigit, parts)):
-            hint += "; give one of those names or, if that row is data, pass --no-header"
-            hint += " (header=False) to name the columns 0, 1, 2, ..."
-        raise InputError(f"{self.file}: no column is {label}", hint)
-
-
 class _Table(NamedTuple):
     """The start of a file, as one delimiter cuts it."""
 
@@ -110,29 +41,27 @@ class _Table(NamedTuple):
 
 
 def read_layout(
-    file: InputFile,
-    options: CsvOptions,
-    wanted: Sequence[str | int] = (),
-    numeric: Sequence[str | int] = (),
+    file: InputFile, options: CsvOptions, wanted: Sequence[str | int] = ()
 ) -> Layout | None:
     """Settle a file's layout, or return None if it has no records.
 
-    The names in `wanted` help to find the header, and the cells of the `numeric` columns settle
-    the number style. A column of either that the file lacks is an InputError.
+    The names in `wanted` help to find the header.
     """
-    _check(options)
-    columns = [*wanted, *numeric]
+    options.check()
     names_in_file = options.header and options.names is None
-    names = [column for column in columns if isinstance(column, str) and names_in_file]
+    names = [column for column in wanted if isinstance(column, str) and names_in_file]
     for size in HEAD_BYTES:
-        text, is_whole = _read_head(file, options.encoding, size)
+        head, is_whole = read_head(file, options.encoding, size)
+        _require_text(head, file.name)
+        text = head.decode("utf-8", "surrogateescape")
         start, declared = _skip_preamble(text, options.skip_rows or 0)
-        delimiters = options.delimiter or declared or [d for d in _DELIMITERS if d in text] or ","
+        delimiters = options.delimiter or declared or [d for d in DELIMITERS if d in text] or ","
         table = _best_table(text, start, is_whole, delimiters, options, names, file.name)
-        if is_whole or len(table.rows) >= (ENOUGH_ROWS if size == HEAD_BYTES[0] else 1):
+        if is_whole or len(table.rows) >= (_ENOUGH_ROWS if size == HEAD_BYTES[0] else 1):
             break
     if not table.rows:
-        if is_whole and not text[start:].strip(f"{table.delimiter}{options.quote or ''} \t\r\n"):
+        lines = (line for line in text[start:].splitlines() if line[:1] != options.comment)
+        if is_whole and not "".join(lines).strip(f"{table.delimiter}{options.quote_mark} \t"):
             return None
         raise InputError(
             f"{file.name}: the first row is too long, or has a quote that is never closed",
@@ -140,70 +69,30 @@ def read_layout(
             text[start : start + 300],
         )
     if options.trim is None and table.delimiter != " " and _is_padded(table):
-        padded = options._replace(delimiter=table.delimiter, trim=True)
-        return read_layout(file, padded, wanted, numeric)
+        return read_layout(file, options._replace(delimiter=table.delimiter, trim=True), wanted)
     layout = _layout(table, text, start, options, file.name)
-    for column in wanted:
-        layout.position(column)
-    positions = [layout.position(column) for column in numeric]
-    if options.header:
-        _check_header(table.rows[table.titles].cells, numeric, positions, names, file.name)
-    cells = [row[position] for position in positions for row in layout.sample]
-    if positions and len(table.rows) == _SAMPLE_ROWS and (table.delimiter != "," or '"' in text):
-        head = Buffer.copy_of(text.encode("utf-8", "surrogateescape"))
-        scan = layout.scanner(head, layout.data_start, len(head), is_whole)
-        more = (
-            scan.field(position).slice(0, min(scan.rows, _STYLE_ROWS)) for position in positions
-        )
-        cells = [cell for column in more for cell in column.to_list()]
-    style = settle_style(cells, options.decimal, options.thousands, table.delimiter, file.name)
-    is_open = table.delimiter == ";" and options.decimal is None and options.thousands is None
-    return layout._replace(
-        decimal=ord(style.decimal),
-        thousands=ord(style.thousands or "\0"),
-        doubts_point=is_open
-        and style.decimal == "."
-        and not any("." in cell for cell in cells)
-        and style.thousands != ",",
-    )
+    layout = layout._replace(head=head[layout.data_start :], is_whole=is_whole)
+    if options.skip_footer:
+        from fastmr.formats.csv.footer import without_footer
+
+        return without_footer(layout, file, options.encoding, options.skip_footer)
+    return layout
 
 
-def column_kind(layout: Layout, position: int) -> Literal["number", "mixed", "text"]:
-    """Whether all, some or none of a column's sampled cells are numbers. 007 is not one."""
-    style = NumberStyle(chr(layout.decimal), chr(layout.thousands).strip("\0"))
-    cells = [cell for row in layout.sample if (cell := row[position].strip(" \t"))]
-    numbers = sum(style.reads(cell) and not _has_leading_zero(cell) for cell in cells)
-    return "number" if numbers == len(cells) else "mixed" if numbers else "text"
-
-
-def _has_leading_zero(number: str) -> bool:
-    digits = number.lstrip("+-")
-    return digits.startswith("0") and digits[1:2].isdigit()
-
-
-def _check(options: CsvOptions) -> None:
-    for option, mark in (("delimiter", options.delimiter), ("quote", options.quote or None)):
-        if mark is not None and not (len(mark) == 1 and mark.isascii() and mark not in "\r\n\0"):
-            raise InputError(f'the {option} must be one ASCII character, not "{clipped(mark)}"')
-    if options.quote and options.quote in (options.delimiter or _DELIMITERS):
-        raise InputError("the quote must not be a delimiter")
-    if options.trim and options.delimiter == " ":
-        raise InputError("spaces cannot be both trimmed and the delimiter")
-    if (options.skip_rows or 0) < 0:
-        raise InputError(f"skip_rows must not be negative, got {options.skip_rows}")
-
-
-def _read_head(file: InputFile, encoding: str | None, size: int) -> tuple[str, bool]:
-    """Up to `size` bytes of the file as text, and whether that is all of it."""
-    room = bytearray(size)
+def read_head(file: InputFile, encoding: str | None, size: int) -> tuple[bytes, bool]:
+    """Up to `size` bytes of the file, and whether that is all of it."""
+    room = bytearray(size if file.codec or encoding else min(size, file.size + 1))
     with open_stream(file, encoding) as stream:
-        head = room[: stream.readinto(room)]  # A profiler may hold a view, so it cannot shrink.
+        head = bytes(room[: stream.readinto(room)])  # A profiler may hold a view: no shrinking.
+    return head, len(head) < size
+
+
+def _require_text(head: bytes, file: str) -> None:
     for signature, (kind, hint) in _NOT_CSV.items():
         if head.startswith(signature):
-            raise InputError(f"{file.name}: is {kind}", hint)
+            raise InputError(f"{file}: is {kind}", hint)
     if head.count(0, 0, 16) > 3:
-        raise InputError(f"{file.name}: is not UTF-8 text", _ENCODING_HINT.format("utf-16-le"))
-    return head.decode("utf-8", "surrogateescape"), len(head) < size
+        raise InputError(f"{file}: is not UTF-8 text", _ENCODING_HINT.format("utf-16-le"))
 
 
 def _skip_preamble(text: str, lines: int) -> tuple[int, str | None]:
@@ -228,26 +117,43 @@ def _rows(text: str, start: int, is_whole: bool, delimiter: str, options: CsvOpt
     lines = io.StringIO(text + "\n." if is_whole else text, newline="")
     end = len(text) + 2 * is_whole
     lines.seek(start)
+    row_start = start
+
+    def uncommented() -> Iterator[str]:
+        nonlocal row_start
+        for line in lines:
+            if line[0] == options.comment and lines.tell() - len(line) == row_start:
+                row_start = lines.tell()
+            else:
+                yield line
+
     reader = csv.reader(
-        lines,
+        uncommented(),
         delimiter=delimiter,
-        quotechar=options.quote or None,
-        quoting=csv.QUOTE_MINIMAL if options.quote else csv.QUOTE_NONE,
+        quotechar=options.quote_mark or None,
+        quoting=csv.QUOTE_MINIMAL if options.quote_mark else csv.QUOTE_NONE,
+        escapechar=_escape(options) or None,
         skipinitialspace=bool(options.trim),
     )
     rows: list[Row] = []
     after_gap = False
     try:
         for cells in reader:
-            if len(rows) == _SAMPLE_ROWS or (position := lines.tell()) == end:
+            if len(rows) == _SAMPLE_ROWS or lines.tell() == end:
                 break
+            row_start = lines.tell()
             is_empty = not "".join(cells).strip(" \t")
             if not is_empty:
-                rows.append(Row(cells, position, after_gap))
+                rows.append(Row(cells, row_start, after_gap))
             after_gap = is_empty
     except csv.Error:
         pass  # A field too long for the csv module ends the sample, not the file.
     return rows
+
+
+def _escape(options: CsvOptions) -> str:
+    """A quote always escapes a quote, so naming it adds nothing."""
+    return options.escape if options.escape and options.escape != options.quote_mark else ""
 
 
 def _best_table(
@@ -313,25 +219,51 @@ def _layout(table: _Table, text: str, start: int, options: CsvOptions, file: str
             _ENCODING_HINT.format("cp1252"),
             table.delimiter.join(names),
         )
+    if options.names is None and options.header and _has_row_names(table, text):
+        names.insert(0, "row_name")
     width = _width(names, rows)
     while len(names) > 1 and not names[-1]:
         if len(names) <= width and any(row[len(names) - 1 :][:1] not in ([], [""]) for row in rows):
             break
         names.pop()
-    above_data = text[: first.end if options.header else start].encode("utf-8", "surrogateescape")
+    above_data = text[: first.end if options.header else start]
+    above = [line for line in io.StringIO(above_data[start:], newline="") if line.strip()]
+    comment = options.comment
+    if comment is None and table.titles and above[0].startswith("#"):
+        comment = "#"  # Any such line below is then in doubt, and stops the job.
+    header = tuple(cell.strip() for cell in first.cells) if options.header else ()
     return Layout(
         delimiter=ord(table.delimiter),
-        quote=ord(options.quote) if options.quote else -1,
+        quote=_byte(options.quote_mark),
         names=tuple(names),
         width=width,
-        data_start=len(above_data),
-        header_records=header_records,
-        decimal=ord("."),
-        thousands=0,
-        sample=[row for row in rows if len(row) == width],
-        trims=bool(options.trim),
+        above_data=above_data.encode("utf-8", "surrogateescape"),
+        head=b"",
+        is_whole=False,
         file=file,
-        above_data=above_data,
+        header=header,
+        header_records=header_records,
+        lines_above=table.titles + (options.skip_rows or 0),
+        comments_above=sum(line[0] == options.comment for line in above),
+        trims=bool(options.trim),
+        escape=_byte(_escape(options)),
+        comment=_byte(comment),
+    )
+
+
+def _byte(mark: str | None) -> int:
+    return ord(mark) if mark else -1
+
+
+def _has_row_names(table: _Table, text: str) -> bool:
+    """Whether each row starts with a quoted name that has no heading, as R's write.table has it."""
+    header, *rows = table.rows[table.titles :]
+    return (
+        all(len(row.cells) == len(header.cells) + 1 for row in rows)
+        and any(row.cells[-1].strip() for row in rows)
+        and len({row.cells[0] for row in rows}) == len(rows)
+        and text[: header.end].rstrip().endswith('"')
+        and all(text.startswith('"', above.end) for above in [header, *rows[:-1]])
     )
 
 
@@ -343,20 +275,3 @@ def _width(names: list[str], rows: list[list[str]]) -> int:
         return len(names)
     surplus = names[usual:] + [c for row in rows if len(row) == usual for c in row[len(names) :]]
     return len(names) if "".join(surplus).strip() else usual
-
-
-def _check_header(
-    cells: list[str],
-    numeric: Sequence[str | int],
-    positions: list[int],
-    names: list[str],
-    file: str,
-) -> None:
-    """Refuse to drop as a header what seems to be the first row of data."""
-    for column, position in zip(numeric, positions, strict=True):
-        if column not in names and any(map(looks_numeric, cells[position : position + 1])):
-            raise InputError(
-                f'{file}: the first row seems to be data: it has "{clipped(cells[position])}" '
-                "where a column's name should be",
-                "pass --no-header (header=False), with --skip-rows 1 if that row is a header",
-            )

@@ -4,36 +4,50 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from fastmr._core import Kind
 from fastmr.conf import Conf
-from fastmr.errors import InputError
-from fastmr.formats.csv.dialect import CsvOptions, Layout, column_kind, read_layout
+from fastmr.errors import InputError, clipped
+from fastmr.formats.csv.meaning import Meaning
+from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions
 from fastmr.formats.csv.reader import CsvReader
-from fastmr.formats.source import ColumnRef, Input, Reader, Source, Split, Want
+from fastmr.formats.csv.survey import Survey
+from fastmr.formats.csv.table import Selection
+from fastmr.formats.source import Input, Reader, Source, Split, Want
 from fastmr.formats.splits import files_of, plan_splits
-from fastmr.records.shape import NUMBER_KINDS, Field
 from fastmr.records.types import Type, kind_named
 from fastmr.storage.files import InputFile, Paths, ScratchSpace
+
+TYPE_NAMES = {
+    "text": Kind.TEXT,
+    "int": Kind.INT64,
+    "decimal": Kind.NUMBER,
+    "float": Kind.FLOAT64,
+    "date": Kind.DATE,
+    "timestamp": Kind.TIMESTAMP,
+}
 
 
 class Csv(Input):
     """CSV files, each with its own header. A mapper function gets an offset and a dict.
 
     Files have a header unless `names` is given, or `header` says otherwise. Any other option left
-    as None is settled from the start of each file. `types` maps columns to str, int, float or
-    Decimal. A row that is malformed stops the job, unless `on_bad_rows` is "skip": then it is
-    counted as BAD_ROWS_SKIPPED, and written to the file `save_bad_rows` if one is named.
+    as None is settled from the start of each file. `types` maps columns to "text", "int",
+    "decimal", "float", "date" or "timestamp", or to Python's types of the same meaning. `na` is the
+    words that mean missing in columns of numbers and dates.
+
+    A row that is malformed stops the job, unless `on_bad_rows` is "skip": then it is counted as
+    BAD_ROWS_SKIPPED, and written to the file `save_bad_rows` if one is named.
     """
 
     def __init__(
         self,
         paths: Paths,
         *,
-        types: Mapping[str, Type] | Mapping[int, Type] | Mapping[ColumnRef, Type] | None = None,
+        types: Mapping[Any, Type | str] | None = None,
         delimiter: str | None = None,
-        quote: str | None = '"',
+        quote: str | None = "auto",
         header: bool | None = None,
         names: Sequence[str] | None = None,
         skip_rows: int | None = None,
@@ -41,6 +55,12 @@ class Csv(Input):
         thousands: str | None = None,
         encoding: str | None = None,
         trim: bool | None = None,
+        na: str | Sequence[str] = USUAL_MISSING,
+        date_format: str | None = None,
+        comment: str | None = None,
+        escape: str | None = None,
+        skip_footer: int | None = None,
+        allow_missing_columns: bool = False,
         on_bad_rows: Literal["stop", "skip"] = "stop",
         save_bad_rows: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -49,10 +69,24 @@ class Csv(Input):
         if save_bad_rows is not None and on_bad_rows != "skip":
             raise InputError('save_bad_rows needs on_bad_rows="skip"')
         self.paths = paths
-        self.kinds = {name: kind_named(given, "types") for name, given in (types or {}).items()}
+        self.kinds = {name: _kind_of(given) for name, given in (types or {}).items()}
         header = names is None if header is None else header
         self.options = CsvOptions(
-            delimiter, quote, header, names, skip_rows, decimal, thousands, encoding, trim
+            delimiter=delimiter,
+            quote=None if quote == "auto" else quote or "",
+            header=header,
+            names=names,
+            skip_rows=skip_rows,
+            decimal=decimal,
+            thousands=thousands,
+            encoding=encoding,
+            trim=trim,
+            escape=escape,
+            comment=comment,
+            skip_footer=skip_footer,
+            na=(na,) if isinstance(na, str) else tuple(map(str, na)),
+            date_format=date_format,
+            allow_missing_columns=allow_missing_columns,
         )
         self.on_bad_rows = on_bad_rows
         self.save_bad_rows = None if save_bad_rows is None else os.fspath(save_bad_rows)
@@ -61,10 +95,20 @@ class Csv(Input):
         return self.over(files_of(self.paths, conf, scratch), conf)
 
     def over(self, files: list[InputFile], conf: Conf) -> Source:
-        return _CsvSource(self, files, conf)
+        return CsvSource(self, files, conf)
 
 
-class _CsvSource(Source):
+def _kind_of(given: Type | str) -> Kind:
+    if getattr(given, "__module__", None) == "datetime" and isinstance(given, type):
+        given = given.__name__.replace("datetime", "timestamp")
+    if not isinstance(given, str):
+        return kind_named(given, "types")
+    if given not in TYPE_NAMES:
+        raise InputError(f'"{clipped(given)}" is not a type', f"use one of {', '.join(TYPE_NAMES)}")
+    return TYPE_NAMES[given]
+
+
+class CsvSource(Source):
     has_hadoop_order = True
 
     def __init__(self, csv: Csv, files: list[InputFile], conf: Conf) -> None:
@@ -73,46 +117,18 @@ class _CsvSource(Source):
         self._csv = csv
         self._files = files
         self._conf = conf
-
-    def _first_layout(self, wanted: Sequence[ColumnRef]) -> Layout | None:
-        """That of the first file with rows or, failing that, with a header."""
-        first = None
-        for file in self._files:
-            layout = read_layout(file, self._csv.options, wanted)
-            if layout and layout.sample:
-                return layout
-            first = first or layout
-        return first
+        self._survey = Survey(files, csv.options, csv.kinds)
 
     def names(self) -> Sequence[str]:
-        layout = self._first_layout(list(self._csv.kinds))
-        return layout.names if layout else ()
+        """The columns of all the files."""
+        return self._survey.names()
+
+    def meanings(self) -> list[Meaning]:
+        """What each of `names` holds."""
+        return [self._survey.meaning(name, (), as_written=False) for name in self.names()]
 
     def splits(self) -> list[Split]:
         return plan_splits(self._files, self._conf, splittable=not self._csv.options.encoding)
 
     def select(self, wants: Sequence[Want]) -> Reader:
-        named = [want.column for want in wants if want.column is not None]
-        layout = self._first_layout([*named, *self._csv.kinds])
-        fields = [self._field(want, layout) for want in wants]
-        return CsvReader(wants, fields, self._csv.options, self._csv.on_bad_rows == "skip", layout)
-
-    def _field(self, want: Want, layout: Layout | None) -> Field:
-        if want.column is None:
-            return Field("offset", Kind.INT64)
-        name, kind, cells = str(want.column), want.kind, "number"
-        if layout:
-            position = layout.position(want.column)
-            typed = {layout.position(column): kind for column, kind in self._csv.kinds.items()}
-            name = want.column if isinstance(want.column, str) else layout.names[position]
-            kind = typed.get(position) if kind is None else kind
-            if want.use in ("natural", "ordered"):
-                cells = column_kind(layout, position)
-        if kind is None:
-            kind = {
-                "real": Kind.FLOAT64,
-                "number": Kind.NUMBER,
-                "natural": Kind.NUMBER if cells == "number" else Kind.TEXT,
-                "ordered": Kind.TEXT if cells == "text" else Kind.NUMBER,
-            }.get(want.use, Kind.TEXT)
-        return Field(name, kind, kind in NUMBER_KINDS, blank_is_missing=kind == Kind.TEXT)
+        return CsvReader(Selection(self._survey, wants, self._csv.on_bad_rows == "skip"))

@@ -1,32 +1,44 @@
-"""Which marks a file's numbers use for the decimal point and between groups of digits."""
+"""How a column writes its numbers: the decimal mark, the mark between groups, and a unit."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-from functools import cache
+from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
+from fastmr import _core
+from fastmr._core import Column, Kind, NumberFormat
 from fastmr.errors import InputError, clipped
+from fastmr.formats.csv.options import CsvOptions
 
 SPACES = " \u00a0\u202f"  # Spreadsheets group digits with no-break spaces.
 
+_AROUND_A_UNIT = "0123456789.,'+-\u2212()\t" + SPACES
+_NO_MARKS = str.maketrans("", "", ".,'" + SPACES)
+_CURRENCIES = (
+    "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD INR JPY KRW MXN NOK NZD PLN RUB SEK SGD TRY USD "
+    "ZAR Rs Rp RM kr Kč zł Ft lei Fr 円 元"
+)
+_MEASURES = "% ‰ ° °C °F mg g kg t lb lbs oz mm cm m km ft mi ml l ms s min h kB KB MB GB TB kWh"
+_CELLS_ASKED_FOR_A_UNIT = 25
+
 
 class NumberStyle(NamedTuple):
-    decimal: str
-    thousands: str  # "" for none; " " stands for any of SPACES.
+    decimal: str = "."
+    thousands: str = ""  # " " stands for any of SPACES.
+    unit: str = ""
 
-    def reads(self, cell: str) -> bool:
-        """Whether `cell` is a number in this style.
+    def unread(self, cells: Column) -> list[int]:
+        """The rows that hold no number in this style.
 
-        >>> NumberStyle(".", ",").reads("1,00,000.5"), NumberStyle(".", ",").reads("12,50")
-        (True, False)
+        >>> NumberStyle(".", ",", "$").unread(Column.of(Kind.TEXT, ["($1,00,000.5)", "12,50"]))
+        [1]
         """
-        return _is_digits(cell.replace(self.decimal, "", 1)) or bool(_grammar(self).fullmatch(cell))
+        return number_format(self).parse(cells, Kind.NUMBER)[1]
 
 
 # Plainest first.
-STYLES = [
+_STYLES = [
     NumberStyle(decimal, thousands)
     for thousands in ("", ",", ".", " ", "'")
     for decimal in ".,"
@@ -34,42 +46,103 @@ STYLES = [
 ]
 
 
-def looks_numeric(cell: str) -> bool:
-    """Whether `cell` is a number in any style, give or take its grouping."""
-    return _is_digits(cell.strip(SPACES + "+-").translate(_NO_MARKS))
+@lru_cache(maxsize=256)
+def number_format(
+    style: NumberStyle,
+    missing: tuple[str, ...] = (),
+    doubts_point: bool = False,
+    refuses_zeros: bool = False,
+) -> NumberFormat:
+    return NumberFormat(
+        ord(style.decimal),
+        ord(style.thousands or "\0"),
+        style.unit.encode(),
+        [word.encode("utf-8", "surrogateescape") for word in missing],
+        dressed=True,
+        needs_unit=style.unit in _MEASURES.split(),  # Beside 50%, what would 0.5 be?
+        doubts_point=doubts_point,
+        refuses_zeros=refuses_zeros,
+    )
 
 
-_NO_MARKS = str.maketrans("", "", ".,'" + SPACES)
+class Evidence(NamedTuple):
+    """What one column's cells show of its style."""
+
+    styles: list[NumberStyle]  # Those that read the most cells, plainest first.
+    unread: list[int]  # The rows that the first of them does not read.
+    doubtful: str = ""  # A cell like 1.234, which two of them read differently.
+
+    @property
+    def decimal(self) -> str:
+        """The decimal mark, or "" if the cells leave it open."""
+        marks = {style.decimal for style in self.styles}
+        return marks.pop() if len(marks) == 1 else ""
 
 
-def settle_style(
-    cells: Sequence[str], decimal: str | None, thousands: str | None, delimiter: str, file: str
-) -> NumberStyle:
-    """The style that reads most of `cells`, among those that the user's options leave open."""
+def evidence_of(cells: Column, options: CsvOptions, unit: str | None = None) -> Evidence:
+    """Weigh the styles that the options leave open. With no `unit`, find one if there is one."""
+    styles = styles_for(options.decimal, options.thousands)
+    numbers, unread, _ = number_format(styles[0]).parse(cells, Kind.NUMBER)
+    if unit is None:
+        unit = _usual_unit([cells[row] for row in unread[:_CELLS_ASKED_FOR_A_UNIT]])
+    if unit:
+        styles = [style._replace(unit=unit) for style in styles]
+    if not unread and numbers.kind == Kind.NUMBER and _core.largest_scale(numbers) == 0:
+        return Evidence(styles, [])
+    if not unread:  # So the only rival is the style in which that mark groups digits.
+        mark = styles[0].decimal
+        rivals = [style for style in styles if style.thousands == mark and not style.unread(cells)]
+        best = [(style, unread) for style in styles if style.decimal == mark or style in rivals]
+    else:
+        tried = [(style, style.unread(cells)) for style in styles]
+        fewest = min(len(rows) for _, rows in tried)
+        best = [(style, rows) for style, rows in tried if len(rows) == fewest]
+    first, unread = best[0]
+    doubtful = ""
+    if rival := next((each for each in best if each[0].decimal != first.decimal), None):
+        passed = {*unread, *rival[1]}
+        marked = (cell or "" for row, cell in enumerate(cells.to_list()) if row not in passed)
+        doubtful = next((cell for cell in marked if _has_mark(cell.replace(unit, ""))), "")
+    return Evidence([style for style, _ in best], unread, doubtful)
+
+
+def styles_for(decimal: str | None, thousands: str | None) -> list[NumberStyle]:
     if thousands and thousands in SPACES:
         thousands = " "
     styles = [
-        s for s in STYLES if decimal in (None, s.decimal) and thousands in (None, s.thousands)
+        s for s in _STYLES if decimal in (None, s.decimal) and thousands in (None, s.thousands)
     ]
     if not styles:
         raise InputError(
             f"numbers cannot have decimal={decimal!r} and thousands={thousands!r}",
             "decimal is a point or a comma; thousands is the other one, a space or an apostrophe",
         )
-    marked = [cell for cell in cells if cell and not cell.isdigit()]
-    # Only in a file with semicolons, the mark of a decimal-comma locale, is 1.234 in doubt.
-    trusts_point = delimiter != ";" and styles[0] == STYLES[0]
-    if not marked or (trusts_point and all(map(styles[0].reads, marked))):
-        return styles[0]
-    scores = [sum(map(style.reads, marked)) for style in styles]
-    best, *rivals = [s for s, score in zip(styles, scores, strict=True) if score == max(scores)]
-    if best == STYLES[0] and trusts_point:
-        return best
-    for rival in (rival for rival in rivals if rival.decimal != best.decimal):
-        for cell in marked:
-            if ("," in cell or "." in cell) and best.reads(cell) and rival.reads(cell):
-                raise in_doubt(cell, file)
-    return best
+    return styles
+
+
+def unit_of(cell: str) -> str:
+    """The currency or measure that stands beside a number, or "".
+
+    >>> [unit_of(cell) for cell in ("(US$1,200)", "Rs. 5", "12 kg", "m5", "A12")]
+    ['US$', 'Rs.', 'kg', '', '']
+    """
+    unit = cell.strip(_AROUND_A_UNIT)
+    if not unit or len(unit) > 4 or unit == cell.strip():
+        return ""
+    if unit in _CURRENCIES.split():
+        return unit + "." * (f"{unit}." in cell)
+    if unit in _MEASURES.split():
+        return unit if unit == "%" or cell.rstrip(" )").endswith(unit) else ""
+    import unicodedata
+
+    sign = unit.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    return unit if len(sign) == 1 and unicodedata.category(sign) == "Sc" else ""
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether `cell` is a number in any style, give or take its grouping."""
+    digits = cell.replace(unit_of(cell), "").strip(SPACES + "+-\u2212()").translate(_NO_MARKS)
+    return digits.isdigit() and digits.isascii()
 
 
 def in_doubt(cell: str, where: str) -> InputError:
@@ -81,16 +154,10 @@ def in_doubt(cell: str, where: str) -> InputError:
     )
 
 
-def _is_digits(text: str) -> bool:
-    return text.isdigit() and text.isascii()
+def _usual_unit(cells: list[str]) -> str:
+    units = Counter(unit for cell in cells if (unit := unit_of(cell)))
+    return max(units, key=units.__getitem__, default="")
 
 
-@cache
-def _grammar(style: NumberStyle) -> re.Pattern[str]:
-    point = re.escape(style.decimal)
-    whole = r"\d+"
-    if style.thousands:
-        gap = f"[{SPACES if style.thousands == ' ' else style.thousands}]"
-        whole += rf"|[1-9]\d?\d?(?:{gap}\d\d\d)+|[1-9]\d?(?:{gap}\d\d)+{gap}\d\d\d"
-    number = rf"(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
-    return re.compile(rf"[ \t]*[+-]?{number}[ \t]*", re.ASCII)
+def _has_mark(cell: str) -> bool:
+    return "." in cell or "," in cell

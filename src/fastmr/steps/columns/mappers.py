@@ -19,7 +19,7 @@ _Condition: TypeAlias = tuple[ColumnRef | Period, str, object]
 Where: TypeAlias = _Condition | Sequence[_Condition] | Sequence[Sequence[_Condition]]
 
 # Where a column has several uses, the first of these that is among them settles its kind.
-_USES: Sequence[Use] = ("number", "ordered", "real", "natural", "cell")
+_USES: Sequence[Use] = ("number", "ordered", "real", "natural", "present", "cell")
 
 
 class Columns(MapStep):
@@ -66,6 +66,8 @@ class Columns(MapStep):
             if len(self.value or values) == 1 and position == 0:
                 names.add(None)
             uses = {need.use for need in demand.needs if need.column in names}
+            if "cell" in uses and demand.sorts:  # A metric passes over NA as over a blank.
+                uses.add("present")
             wants.append(Want(column, min(uses or {demand.other_use}, key=_USES.index)))
             aliases |= dict.fromkeys(names, position)
         if self._clauses or any(isinstance(column, Period) for column in self.key):

@@ -45,7 +45,9 @@ class _RefinedReader(NativeReader):
         tested: list[tuple[Any, Any]] = [(c.column, c.use) for clause in where for c in clause]
         self._wants = [*wants, *(Want(*column_and_use) for column_and_use in tested)]
         plain = [
-            Want(want.column.column, "cell") if isinstance(want.column, Period) else want
+            Want(want.column.column, "present" if want.column.format else "date")
+            if isinstance(want.column, Period)
+            else want
             for want in self._wants
         ]
         distinct = list(dict.fromkeys(plain))

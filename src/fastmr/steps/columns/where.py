@@ -44,7 +44,17 @@ class Condition(NamedTuple):
             isinstance(c, (int, float, Decimal)) and not isinstance(c, bool) for c in self.constants
         ):
             return "number"
-        return "text" if any(isinstance(c, str) and not c for c in self.constants) else "cell"
+        if any(isinstance(constant, datetime.date) for constant in self.constants):
+            return "date"
+        texts = [constant for constant in self.constants if isinstance(constant, str)]
+        if "" in texts:
+            return "text"
+        if self.operator[0] in "<>" and not any(re.match(r"\d{4}-\d\d", text) for text in texts):
+            return "ordered"
+        # Bare digits may be a code, such as 007. But $50 must match $50.00.
+        if any(not text.isdigit() and any(map(str.isdigit, text)) for text in texts):
+            return "matched"
+        return "present" if None in self.constants or not texts else "cell"
 
 
 def read_where(where: Any) -> list[list[Condition]]:
@@ -120,18 +130,25 @@ class Test:
         self._field = field
         given = [constant for constant in condition.constants if constant is not None]
         self.parsed_as: Kind | None = None  # Of text that is compared with dates.
-        if field.kind in TEXT_KINDS and given and isinstance(given[0], datetime.date):
-            aware = getattr(given[0], "tzinfo", None) is not None
-            self.parsed_as = Kind.INSTANT if aware else Kind.TIMESTAMP
-            self._field = Field(field.name, self.parsed_as)
         try:
+            if field.meaning:
+                given = [field.meaning.constant(c, field.kind, condition.operator) for c in given]
+            if field.kind in TEXT_KINDS and given and isinstance(given[0], datetime.date):
+                aware = getattr(given[0], "tzinfo", None) is not None
+                self.parsed_as = Kind.INSTANT if aware else Kind.TIMESTAMP
+                self._field = Field(field.name, self.parsed_as)
             self._values = [_as_held(constant, self._field) for constant in given]
             self._constants = None if field.kind == Kind.OBJECT else self._column()
         except (TypeError, ValueError, ArithmeticError):
             shown = given[0] if len(given) == 1 else given
+            hint = (
+                "write a number as in 1234.5 and a date as in 2024-03-31, whatever the file's "
+                f"style; or pass --type '{clipped(field.name)}:text' (types=) to compare text"
+            )
             raise JobError(
                 f'where cannot compare column "{clipped(field.name)}", which is '
-                f"{field.arrow or field.kind.name}, with {shown!r:.60}"
+                f"{field.arrow or field.kind.name}, with {shown!r:.60}",
+                hint if field.meaning else None,
             ) from None
 
     def _column(self) -> Column:

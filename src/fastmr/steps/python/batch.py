@@ -44,7 +44,8 @@ class BatchMapper(MapStep, BoundMapper):
         return f"batch({getattr(self.function, '__name__', self.function)})"
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        reader = source.select([Want(column, "cell") for column in self.columns or source.names()])
+        columns, optional = self.columns or source.names(), not self.columns
+        reader = source.select([Want(column, "cell", optional=optional) for column in columns])
         bound = copy.copy(self)
         bound._inputs, bound._demand = reader.fields, demand
         # The first rows tell the types that it returns, and those decide the plan.
