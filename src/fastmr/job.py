@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.output import FormatName
-from fastmr.plan.plan import PlanName, Steps
+from fastmr.plan.stage import PlanName, Sequel, Stage, StageInput
 from fastmr.records.schema import Ordering
 from fastmr.records.types import PairTypes, declare
 from fastmr.result import Result
-from fastmr.runtime.execute import Cluster, Output, RunOptions, execute
+from fastmr.runtime.execute import Output, execute
 from fastmr.runtime.progress import Listener
+from fastmr.runtime.runner import Cluster, RunOptions
 from fastmr.steps import choose
-from fastmr.steps.base import MapStep, ReduceStep
+from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
 from fastmr.steps.columns.mappers import Columns, Keys, Where
 from fastmr.steps.metrics.basic import Count, Metric
 from fastmr.steps.partition.partitioners import Partitioner
 
 if TYPE_CHECKING:
+    from fastmr.steps.order_by import OrderBy
     from fastmr.steps.python.functions import Mapper, Reducer
 
 AnyMapper: TypeAlias = "MapStep | Mapper | type[Mapper] | Callable[[Any, Any], object]"
@@ -76,7 +78,7 @@ class Job:
         self.output_types = output_types
         self.value_order = value_order
         self.output_format = output_format
-        self.steps()  # A fault shows where the job is written, rather than where it is run.
+        self.stage()  # A fault shows where the job is written, rather than where it is run.
 
     def __repr__(self) -> str:
         return f"Job({self.mapper!r}, {self.reducer!r}, num_reducers={self.num_reducers})"
@@ -107,25 +109,28 @@ class Job:
         Client or a scheduler's address; `temp_dir` must then be one that its workers share.
         """
         options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan, cluster)
-        return Result(execute(self.steps(), input, output, options))
+        return Result(execute(self.last_stage(input), output, options))
 
-    def steps(self) -> Steps:
-        """The job as the engine takes it."""
+    def last_stage(self, input: Any) -> Stage:
+        """The job as the engine takes it. Each stage names those before it as its inputs."""
+        return self.finished(self.stage(input))
+
+    def finished(self, stage: Stage) -> Stage:
+        """Add any stages that come after the job's own reducers."""
+        return stage
+
+    def stage(self, input: Any = None) -> Stage:
+        """The stage that reads the input."""
         count = self.num_reducers
         if not hasattr(count, "__index__") or not 0 <= count <= MAX_REDUCERS:
             raise JobError(f"num_reducers must be from 0 to {MAX_REDUCERS:,}, not {count!r:.40}")
-        if count != 1 and getattr(self.reducer, "needs_all_keys", False):
-            raise JobError(
-                f"order_by and limit give one part, but the job has {count} reducers",
-                "leave out -r (num_reducers=); one reducer still uses every core",
-            )
         if self.value_order not in ("hadoop", "input"):
             raise JobError(f'value_order must be "hadoop" or "input", not {self.value_order!r:.40}')
         map_types = declare(self.map_types, "map_types")
         output_types = declare(self.output_types, "output_types")
         conf = self.conf.updated({_REDUCERS: count})
-        return Steps(
-            choose.mapper(self.mapper),
+        return Stage(
+            (StageInput(input, choose.mapper(self.mapper)),),
             choose.reducer(self.reducer, output_types),
             None if self.combiner is None else choose.combiner(self.combiner, map_types),
             choose.partitioner(self.partitioner, conf),
@@ -196,10 +201,37 @@ def aggregation(
 ) -> Job:
     """The job that `aggregate` runs."""
     listed = choose.metrics(Count() if metrics is None else metrics, "metrics")
-    reducer: AnyReducer = listed
-    if order_by or limit is not None:
-        from fastmr.steps.metrics.ranked import RankedMetrics
+    job = Job(
+        Columns(by, where=where), listed, num_reducers=num_reducers, output_format=output_format
+    )
+    if not order_by and limit is None:
+        return job
+    from fastmr.steps.order_by import OrderBy
 
-        reducer = RankedMetrics(listed, order_by, limit)
-    mapper = Columns(by, where=where)
-    return Job(mapper, reducer, num_reducers=num_reducers, output_format=output_format)
+    knows_names = all(metric.knows_its_fields for metric in listed)
+    return _OrderedJob(job, OrderBy(order_by, limit, knows_names))
+
+
+class _OrderedJob(Job):
+    """A job whose rows a second stage then orders, or cuts short."""
+
+    __slots__ = ("_order",)  # So that `vars` holds the constructor's arguments alone.
+
+    def __init__(self, job: Job, order: OrderBy) -> None:
+        super().__init__(**vars(job))
+        self._order = order
+        if self.num_reducers != 1:
+            raise JobError(
+                f"order_by and limit give one part, but the job has {self.num_reducers} reducers",
+                "leave out -r (num_reducers=); one reducer still uses every core",
+            )
+
+    def replace(self, **changes: Any) -> Job:
+        return _OrderedJob(super().replace(**changes), self._order)
+
+    def finished(self, stage: Stage) -> Stage:
+        from fastmr.steps.order_by import FirstRows
+
+        limit = self._order.limit
+        reducer = IdentityReducer() if limit is None else FirstRows(limit)
+        return stage.then(self._order, reducer=reducer, sequel=Sequel("order"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fastmr._core import Column, Kind
@@ -29,17 +29,18 @@ class Result(Input):
     """
 
     def __init__(self, outcome: Outcome) -> None:
-        self.counters = outcome.counters
+        last = outcome.stages[-1]
+        self.counters = last.counters
         """Hadoop's counters, by Hadoop's names, and the job's own as `group/name`."""
         self.passed_over = passed_over(self.counters, outcome.inputs.hidden)
         """Whatever in the input was left out, or read as missing, and how much of it."""
         self.parts = outcome.parts
         """The paths of the part files, if the run had an output folder."""
-        self.tasks = outcome.tasks
+        self.tasks = last.tasks
         """A report on each task."""
-        self.seconds = outcome.seconds
+        self.seconds = last.seconds
         """How long each phase took."""
-        self.plan = outcome.plan
+        self.plan = last.plan
         """How the job was run: "fold" or "sort"."""
         self._shape = outcome.shape
         self._kept = outcome.batches
@@ -116,7 +117,7 @@ class Result(Input):
 
         return PairSource(self.as_batches(), self._shape)
 
-    def as_batches(self) -> list[Records]:
+    def as_batches(self) -> Sequence[Records]:
         """The records in the engine's own form. With none, one empty batch shows their shape."""
         if self._kept is None:
             raise OutputError(
@@ -126,7 +127,7 @@ class Result(Input):
             )
         return self._kept or ([no_records(self._shape)] if self._shape else [])
 
-    def _previewed(self) -> list[Records]:
+    def _previewed(self) -> Sequence[Records]:
         return [] if self._kept is None else self.as_batches()
 
     def _caption(self) -> str:

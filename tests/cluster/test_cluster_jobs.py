@@ -12,7 +12,7 @@ import fastmr as mr
 from cluster.samples import SMALL_SPLITS, SPLIT_SIZE, files_in, listing, orders
 from fastmr.cli import main
 from fastmr.runtime.dask import cluster, cluster_round, parcel
-from fastmr.runtime.execute import RunOptions, driving
+from fastmr.runtime.runner import Runner, RunOptions
 
 
 @pytest.fixture
@@ -158,9 +158,9 @@ def test_what_a_map_tells_the_client_does_not_grow_with_the_reducers(client, sou
     )
     for reducers in 2, 5000:
         job = mr.Job(mr.Words(), num_reducers=reducers, conf={SPLIT_SIZE: 1 << 20})
-        with driving(job.steps(), source, RunOptions(cluster=client)) as (driver, _):
-            [output] = driver.map()
-            assert len(output.runs) > reducers // 3
+        with Runner(RunOptions(cluster=client)) as runner:
+            [[runs]] = runner.map(runner.plan(job.stage(source))).runs
+            assert len(runs.index.partitions) > reducers // 3
     assert sizes[0] <= sizes[1] < sizes[0] + 16 < 2000
 
 

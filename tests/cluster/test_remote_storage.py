@@ -17,7 +17,7 @@ from cluster.object_store import KEY, SECRET
 from cluster.samples import files_in, listing, orders
 from fastmr import storage
 from fastmr.cli import main
-from fastmr.runtime.executors import Executor
+from fastmr.runtime.runner import Runner
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage import remote
 from fastmr.storage.commit import output_folder
@@ -39,7 +39,7 @@ def test_a_job_from_and_to_s3_writes_the_local_bytes(on_cluster, bucket, source,
     requests = list(bucket.recorder.requests)
     assert bucket.files("out") == files_in(tmp_path / "here")
     assert there.counters == here.counters
-    assert any("/map." in request.path for request in requests) == on_cluster
+    assert any("/runs." in request.path for request in requests) == on_cluster
     published = [r.path for r in requests if r.method == "PUT" and "_temporary" not in r.path]
     assert [path for path in published if "/out/" in path and path[-1] != "/"][-1].endswith(
         "_SUCCESS"
@@ -97,7 +97,7 @@ def test_folders_patterns_and_odd_names_are_listed_as_local_ones(bucket, tmp_pat
 
 
 def test_parquet_is_written_and_read_at_a_url(bucket, source, monkeypatch):
-    monkeypatch.setattr(Executor, "most_kept", 0)
+    monkeypatch.setattr(Runner, "most_kept", 0)
     result = COUNTS.replace(output_format="parquet").run(source, bucket.url("out"))
     parts = [data for name, data in sorted(bucket.files("out").items()) if name != "_SUCCESS"]
     table = pa.concat_tables(pq.read_table(pa.BufferReader(part)) for part in parts)

@@ -3,8 +3,8 @@ import pickle
 import cloudpickle
 import pytest
 
-from fastmr.runtime.map_task import MapTask
-from fastmr.runtime.reduce_task import ReduceTask
+from fastmr.runtime.map_task import MapPhase
+from fastmr.runtime.reduce_task import ReducePhase
 
 
 @pytest.fixture
@@ -18,11 +18,11 @@ def ship_tasks(monkeypatch):
         return pickle.loads(cloudpickle.dumps(thing))
 
     def shipping(call):
-        return lambda task, *rest: copied(call(copied(task), *rest))
+        return lambda *given, **farm: copied(call(*copied(given), **farm))
 
     def ship():
-        for kind in MapTask, ReduceTask:
-            monkeypatch.setattr(kind, "__call__", shipping(kind.__call__))
+        for kind in MapPhase, ReducePhase:
+            monkeypatch.setattr(kind, "run", shipping(kind.run))
 
     return ship
 

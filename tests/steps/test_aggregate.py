@@ -13,7 +13,7 @@ import reference
 
 import fastmr as mr
 from fastmr.formats import splits
-from fastmr.runtime.map_task import MapTask
+from fastmr.runtime.map_task import MapPhase
 
 ORDERS = Path(__file__).parents[2] / "data" / "canteen_orders.csv"
 METRICS = [mr.Count(), mr.Sum("n"), mr.Min("n"), mr.Max("n"), mr.Mean("n")]
@@ -69,12 +69,12 @@ def test_the_bytes_depend_on_neither_workers_plan_nor_where_runs_lie(
     written = []
     if shipped:  # A task that has been pickled can keep no run in memory.
 
-        def run_a_copy(task, run=MapTask.__call__):
-            output = run(pickle.loads(pickle.dumps(task)))
-            written.extend(run.open_files() for run in output.runs.values())
-            return pickle.loads(pickle.dumps(output))
+        def run_a_copy(*given, run=MapPhase.run, farm=None):
+            outputs = run(*pickle.loads(pickle.dumps(given)))
+            written.extend(isinstance(runs.blocks, str) for o in outputs for runs in o.runs)
+            return pickle.loads(pickle.dumps(outputs))
 
-        monkeypatch.setattr(MapTask, "__call__", run_a_copy)
+        monkeypatch.setattr(MapPhase, "run", run_a_copy)
     path, expected = sales
     result = mr.aggregate(
         path, tmp_path / "out", by="k", metrics=METRICS, num_reducers=3,

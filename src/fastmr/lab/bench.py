@@ -18,8 +18,9 @@ from fastmr.lab.cures.rules import Cure, require_positive
 from fastmr.lab.cures.salting import cured
 from fastmr.lab.profile.profile import profile
 from fastmr.lab.timings import Run, Timing, Timings
-from fastmr.plan.plan import PlanName
-from fastmr.runtime.execute import RunOptions, execute
+from fastmr.plan.stage import PlanName
+from fastmr.runtime.execute import execute
+from fastmr.runtime.runner import RunOptions
 from fastmr.steps.python.step_pickle import pickled
 from fastmr.storage.scratch import Scratch, local_only
 
@@ -65,8 +66,8 @@ def bench(
     runs = [timing for timing in timings if not timing.rejected] * repeats
     for done, timing in enumerate(runs):
         on_run(done, len(runs))
-        steps = jobs[timing.cure].replace(num_reducers=timing.reducers).steps()
-        timing.runs.append(_run_apart((steps, input, options), options))
+        stage = jobs[timing.cure].replace(num_reducers=timing.reducers).last_stage(input)
+        timing.runs.append(_run_apart((stage, options), options))
     return Timings(found, timings, slots)
 
 
@@ -99,11 +100,11 @@ def _run_apart(work: object, options: RunOptions) -> Run:
 
 def _child() -> None:
     folder = sys.argv[1]
-    steps, given, options = _load(folder, "work")
+    stage, options = _load(folder, "work")
     outcome: Run | FastMRError
     try:
         started = time.perf_counter()
-        ran = execute(steps, given, os.path.join(folder, "parts"), options)
+        ran = execute(stage, os.path.join(folder, "parts"), options).stages[-1]
         seconds = time.perf_counter() - started
         outcome = Run(seconds, ran.seconds, ran.tasks, _memory(os.getpid(), "VmHWM"), ran.plan)
     except FastMRError as error:

@@ -232,9 +232,9 @@ class _Trials:
         return (f"{count:,} splits, not {len(sizes):,}", conf) if count > len(sizes) else None
 
     def _split_sizes(self, job: Job) -> list[int]:
-        steps = job.steps()
+        stage = job.stage()
         with Scratch(self._options.get("temp_dir")) as scratch:
-            source = open_input(self._given, steps.mapper.tabular, steps.conf, scratch)
+            source = open_input(self._given, stage.inputs[0].mapper.tabular, stage.conf, scratch)
             return [split.length for split in source.splits()]
 
     def _run(self, job: Job) -> Counter[bytes]:

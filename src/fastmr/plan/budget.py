@@ -8,7 +8,8 @@ from typing import NamedTuple
 from fastmr.errors import JobError
 from fastmr.formats.source import Source, Split
 from fastmr.plan.machine import usable_cores, usable_memory
-from fastmr.plan.plan import Plan, Steps
+from fastmr.plan.plan import Plan
+from fastmr.plan.stage import Stage
 from fastmr.sizes import parse_size, size_text
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.storage import is_url
@@ -19,7 +20,7 @@ _DEFAULT_SHARE = 0.6
 _INTERPRETER = 48 * MB  # Python, fastmr and its pool of blocks, in each process.
 _ARROW = 128 * MB  # pyarrow and NumPy, once loaded, with Arrow's own pool.
 _NUMBA = 176 * MB  # With LLVM at work.
-_RUN_NOTE = 600  # What is remembered of each map's run for each reducer.
+_REDUCER_NOTE = 500  # What is remembered of each reducer: its report and its part.
 _PACKING = 8  # How many times larger a compressed file may well turn out.
 _STREAMING = 8 * MB  # The blocks that one thread has in hand while it reads, merges or writes.
 _SORT_BUFFER_COST = 2  # Of sorting one, for each of its bytes, when records are tiny.
@@ -46,16 +47,21 @@ class Share(NamedTuple):
         return max(2, self.threads * self.memory // (4 * self.block_size))
 
 
-def library_memory(steps: Steps, source: Source) -> int:
+def library_memory(stage: Stage, sources: Sequence[Source]) -> int:
     """What the large libraries that a job loads will take in each of its processes."""
+    paths = [path for source in sources for path in source.paths]
     needs_arrow = (
-        steps.mapper.needs_arrow
-        or steps.output_format != "text"
-        or any(is_url(path) or path.lower().endswith((".zst", ".parquet")) for path in source.paths)
+        any(each.mapper.needs_arrow for each in stage.inputs)
+        or stage.output_format != "text"
+        or any(is_url(path) or path.lower().endswith(".parquet") for path in paths)
     )
-    reducer = steps.reducer
+    reducer = stage.reducer
     needs_numba = isinstance(reducer, MetricReducer) and reducer.needs_whole_groups(None)
     return _ARROW * needs_arrow + _NUMBA * needs_numba
+
+
+def memory_limit(memory: int | str | None) -> int:
+    return int(usable_memory() * _DEFAULT_SHARE) if memory is None else parse_size(memory)
 
 
 class Budget:
@@ -64,21 +70,23 @@ class Budget:
     def __init__(
         self,
         plan: Plan,
-        size: int,
+        splits: Sequence[Split],
         workers: int | None,
         memory: int | str | None,
-        splits: Sequence[Split] = (),
         libraries: int = 0,
+        held: int = 0,
     ) -> None:
+        """`held` is the bytes that earlier stages have left in memory."""
         if workers is not None and (not isinstance(workers, int) or workers < 1):
             raise JobError(f"workers must be a whole number above 0, not {workers!r:.40}")
-        self.limit = int(usable_memory() * _DEFAULT_SHARE) if memory is None else parse_size(memory)
+        self.limit = memory_limit(memory)
         self.workers = workers or usable_cores()
         # A command takes its own time, however little it reads, and its thread costs nothing.
         runs = {plan.map_runs, plan.reducer.runs}
         self._is_chosen = workers is not None or ("command" in runs and "python" not in runs)
         self._keeps_processes = plan.map_runs == "python"  # They outlast the map phase.
-        self._size = size
+        self._plan, self._splits = plan, splits
+        self.size = size = sum(split.length for split in splits)
         packed = sum(split.length for split in splits if split.file and split.file.codec)
         maps = len(splits) if plan.follows_hadoop or plan.map_runs != "native" else 0
         self._runs = 8 + maps + (size + _PACKING * packed) // (32 * MB)  # Of one reducer, or so.
@@ -93,14 +101,20 @@ class Budget:
                 "raise --memory (memory=)"
                 + (", or lower mapreduce.task.io.sort.mb" if self._sort_cost else ""),
             )
-        notes = min(_RUN_NOTE * self._runs * plan.num_reducers, (self.limit - needed) // 2)
+        notes = min(_REDUCER_NOTE * plan.num_reducers, (self.limit - needed) // 2)
         spare = self.limit - needed - notes
-        self.for_runs = spare // 2 if spare > 2048 * MB else spare // 16  # The rest go to disk.
+        kept = spare // 2 if spare > 2048 * MB else spare // 16  # The rest go to disk.
+        self.for_runs = max(kept - held, 0)
+        self.for_output = max(kept // 2, spare // 8)  # Of records that are stored, not printed.
         self._process = _INTERPRETER + libraries + notes
-        self._working = self.limit - self._process - self.for_runs
+        self._working = self.limit - self._process - max(kept, min(held, spare))
+
+    def on_worker(self, threads: int, memory: int | str) -> Budget:
+        """The same stage's budget on one of a cluster's workers."""
+        return Budget(self._plan, self._splits, threads, memory)
 
     def map_workers(self, in_processes: bool) -> int:
-        is_small = self._size < _SMALL_INPUT and not self._is_chosen
+        is_small = self.size < _SMALL_INPUT and not self._is_chosen
         each = 2 * _STREAMING + self._sort_cost + self._worker_cost(in_processes)
         return 1 if is_small else max(1, min(self.workers, self._working // each))
 

@@ -1,45 +1,21 @@
-"""A job bound to its input: all that a task needs to know, apart from its share of the data."""
+"""A stage bound to an input: all that a task needs to know, apart from its share of the data."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
-from fastmr.formats.source import Reader, Source, Use
+from fastmr.formats.source import Reader, Source
+from fastmr.plan.stage import Stage
 from fastmr.records.schema import Ordering
-from fastmr.records.types import Declared
-from fastmr.steps.base import BoundMapper, Demand, IdentityReducer, MapStep, ReduceStep, Runs
+from fastmr.steps.base import BoundMapper, Demand, IdentityReducer, ReduceStep, Runs
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
 
 # The order of a key's values. It is free when no step can tell one from another.
 ValueOrder: TypeAlias = Literal["free", "input", "hadoop"]
-PlanName: TypeAlias = Literal["auto", "fold", "sort"]
-
-
-class Salting(NamedTuple):
-    """How a salted job spreads its hot keys, and makes their results whole again."""
-
-    partitioner: Partitioner
-    partial: ReduceStep | None  # The first step's reducer. None: the states of the job's metrics.
-    recombine: ReduceStep | None  # The second step's. None: the job's own reducer.
-
-
-class Steps(NamedTuple):
-    """A job, checked and with its defaults filled in."""
-
-    mapper: MapStep
-    reducer: ReduceStep
-    combiner: ReduceStep | None
-    partitioner: Partitioner
-    num_reducers: int
-    ordering: Ordering
-    map_types: Declared
-    value_order: Literal["hadoop", "input"]
-    output_format: str
-    conf: Conf
-    salting: Salting | None = None
 
 
 class SortBuffer(NamedTuple):
@@ -138,43 +114,53 @@ def _shuffles_plainly(
     return combiner is None and partitioner.by_key and is_plain_order
 
 
-def make_plan(steps: Steps, source: Source, name: PlanName = "auto") -> Plan:
-    if name not in ("auto", "fold", "sort"):
-        raise JobError(f'plan must be "auto", "fold" or "sort", not {name!r:.60}')
-    count = steps.num_reducers
-    reducer, combiner = steps.reducer, steps.combiner if count else None
-    partitioner = steps.partitioner if count > 1 else ByHash()
-    readers = [step for step in (combiner, reducer) if step is not None]
-    sees_python = "python" in [steps.partitioner.runs, *(step.runs for step in readers)]
-    needs = [need for step in readers for need in step.needs]
-    if count == 0:  # The map's values are written as they stand.
-        needs, sees_python = [need._replace(use="cell") for need in needs], False
-        reducer = IdentityReducer()
-    other_use: Use = "natural" if sees_python else "cell"
-    demand = Demand(steps.map_types, needs, other_use, count > 0, steps.conf)
-    reader, mapper = steps.mapper.bind(source, demand)
+def make_plans(stage: Stage, sources: Sequence[Source]) -> list[Plan]:
+    """A plan for each of a stage's inputs. They differ only in their readers and mappers."""
+    if stage.shuffle not in ("auto", "fold", "sort"):
+        raise JobError(f'plan must be "auto", "fold" or "sort", not {stage.shuffle!r:.60}')
+    count = stage.num_reducers
+    reducer, combiner = (
+        stage.reducer if count else IdentityReducer(),
+        stage.combiner if count else None,
+    )
+    partitioner = stage.partitioner if count > 1 else ByHash()
+    demand = _demand_of(stage)
+    bound = [each.mapper.bind(s, demand) for each, s in zip(stage.inputs, sources, strict=True)]
+    shapes, ordering = [mapper.shape for _, mapper in bound], stage.ordering
+    if comparator := bound[0][1].comparator:
+        ordering = Ordering(comparator=comparator)
 
     order: ValueOrder = "free"
-    if count and any(step.sees_order(mapper.shape) for step in readers):
-        order = steps.value_order if source.has_hadoop_order else "input"
+    if count and any(s.sees_order(shape) for s in (combiner, reducer) if s for shape in shapes):
+        order = stage.value_order if all(s.has_hadoop_order for s in sources) else "input"
     elif partitioner.sees_order:
         order = "input"
-    can_fold = (
-        isinstance(reducer, MetricReducer)
-        and reducer.can_fold(mapper.shape)
-        and _shuffles_plainly(combiner, partitioner, steps.ordering)
+    folds = (
+        stage.shuffle != "sort"
+        and isinstance(reducer, MetricReducer)
+        and all(map(reducer.can_fold, shapes))
+        and _shuffles_plainly(combiner, partitioner, ordering)
     )
-    if name == "fold" and not can_fold:
+    if stage.shuffle == "fold" and not folds:
         raise JobError(
             "this job cannot run as a fold",
             "a fold needs Count, Sum, Min, Max or Mean, no sum of floats, no combiner or "
             'group_fields, and a built-in partitioner of keys; use plan="auto"',
         )
-    folds = can_fold and name != "sort" and not steps.salting
     if folds and isinstance(reducer, MetricReducer):
         reducer = reducer.for_fold_plan()
-    sort_buffer = SortBuffer.of(steps.conf)
-    return Plan(
-        reader, mapper, combiner, partitioner, reducer, count, steps.ordering, order, folds,
-        sort_buffer, steps.conf,
-    ).sealed()  # fmt: skip
+    plan = Plan(
+        *bound[0], combiner, partitioner, reducer, count, ordering, order, folds,
+        SortBuffer.of(stage.conf), stage.conf,
+    )  # fmt: skip
+    return [plan._replace(reader=reader, mapper=mapper).sealed() for reader, mapper in bound]
+
+
+def _demand_of(stage: Stage) -> Demand:
+    if not stage.num_reducers:  # The map's values are written as they stand.
+        needs = [need._replace(use="cell") for need in stage.reducer.needs]
+        return Demand(stage.map_types, needs, "cell", False, stage.conf)
+    steps = [step for step in (stage.combiner, stage.reducer) if step is not None]
+    sees_python = "python" in [stage.partitioner.runs, *(step.runs for step in steps)]
+    needs = [need for step in steps for need in step.needs]
+    return Demand(stage.map_types, needs, "natural" if sees_python else "cell", True, stage.conf)

@@ -60,12 +60,12 @@ def _tuples_apart(column: Column) -> tuple[Column | None, list[Any]]:
 
 def printed_columns(batches: Sequence[Records]) -> tuple[list[str], Iterator[list[Column]]]:
     """The names of all the batches' columns, and each batch's as text."""
-    tables = list(map(named_columns, batches))
-    names = list(dict.fromkeys(name for table in tables for name in table))
+    names = list(dict.fromkeys(name for records in batches for name in named_columns(records)))
 
-    def printed(table: Named, rows: int) -> list[Column]:
-        blank: Any = None, Column.counting(rows, 0, 0, Kind.NOTHING)
+    def printed(records: Records) -> list[Column]:
+        table = named_columns(records)
+        blank: Any = None, Column.counting(records.size, 0, 0, Kind.NOTHING)
         columns = (table.get(name, blank)[1] for name in names)
         return [c if c.kind in TEXT_KINDS else _core.as_text([c]) for c in columns]
 
-    return names, map(printed, tables, (records.size for records in batches))
+    return names, map(printed, batches)

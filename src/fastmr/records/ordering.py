@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fastmr import _core, _tables
 from fastmr._core import Column, KeyCodec, KeyOrder, Kind
 from fastmr.errors import JobError
 from fastmr.records.numbers import DOUBLE_SCALE
-from fastmr.records.shape import REAL_KINDS
+from fastmr.records.shape import REAL_KINDS, Records, Shape, Side, side_of
 
 
 class SortKey(NamedTuple):
@@ -33,29 +33,72 @@ def sort_key(text: str) -> SortKey:
     return SortKey(text)
 
 
+class ColumnOrder:
+    """A comparator that orders rows by some of their columns. Missing values come last."""
+
+    def __init__(self, by: Sequence[tuple[int, bool]], batches: Sequence[Records]) -> None:
+        """`by` has positions, and whether each descends. `batches` are all that it will order."""
+        self._by = by
+        self._doubles: set[int] = set()  # Columns that hold some, and so are compared as doubles.
+        self._ranks: dict[int, dict[object, int]] = {}  # For columns that hold Python objects.
+        objects: set[int] = set()
+        for records in batches if by else ():
+            for position, _ in by:
+                column = _meant(records, position)
+                if column.kind == Kind.OBJECT:
+                    objects.add(position)
+                elif column.kind in REAL_KINDS or (
+                    column.kind == Kind.NUMBER and _core.largest_scale(column) == DOUBLE_SCALE
+                ):
+                    self._doubles.add(position)
+        for position in objects:
+            self._ranks[position] = _ranks(_meant(records, position) for records in batches)
+
+    def sort_keys(self, records: Records) -> Column:
+        if not self._by:
+            return Column.of(Kind.RAW, [b""] * records.size)
+        columns = [self._encodable(_meant(records, at), at) for at, _ in self._by]
+        pairs = zip(columns, self._by, strict=True)
+        codec = KeyCodec((column.kind, descending, True, 0) for column, (_, descending) in pairs)
+        return codec.encode(columns)
+
+    def _encodable(self, column: Column, position: int) -> Column:
+        if position in self._ranks:
+            values, ranks = column.to_list(), self._ranks[position]
+            ranked = Column.of(Kind.INT64, (ranks.get(value, 0) for value in values))
+            return ranked.with_validity(bytes(value is not None for value in values))
+        if position in self._doubles:
+            return _tables.with_one_zero(_core.cast(column, Kind.FLOAT64))
+        # TEXT would put missing values first when descending.
+        return column.viewed_as(Kind.RAW) if column.kind == Kind.TEXT else column
+
+
 def order_of(columns: Sequence[Column], descending: Sequence[bool]) -> KeyOrder:
-    """A stable order in which missing values come last, whichever the direction."""
-    columns = [_encodable(column) for column in columns]
-    codec = KeyCodec(
-        (column.kind, reverse, column.validity is not None, 0)
-        for column, reverse in zip(columns, descending, strict=True)
-    )
-    return KeyOrder(codec.encode(columns))
+    """A stable order of some columns' rows."""
+    shape = Shape(Side(()), side_of("value", [column.kind for column in columns], True))
+    records = Records(shape, (), columns, len(columns[0]))
+    return KeyOrder(ColumnOrder(list(enumerate(descending)), [records]).sort_keys(records))
 
 
-def _encodable(column: Column) -> Column:
-    if column.kind == Kind.TEXT:  # Which would put missing values first when descending.
-        return column.viewed_as(Kind.RAW)
-    if column.kind == Kind.NUMBER and _core.largest_scale(column) == DOUBLE_SCALE:
-        column = _core.cast(column, Kind.FLOAT64)
-    if column.kind in REAL_KINDS:
-        return _tables.with_one_zero(column)
-    if column.kind != Kind.OBJECT:
-        return column
-    values = column.to_list()
+def _meant(records: Records, position: int) -> Column:
+    """A column as it should be compared, which may not be as it prints."""
+    column = (*records.keys, *records.values)[position]
+    field = (*records.shape.key.fields, *records.shape.value.fields)[position]
+    if field.categories is not None:
+        from fastmr.records.categories import ranks_of
+
+        return ranks_of(column, field)
+    if field.meaning and column.kind == Kind.TEXT:
+        meant: Column = field.meaning.in_order(column)
+        return meant
+    if field.blank_is_missing:
+        return column.with_validity(_tables.is_blank(column, False, True))
+    return column
+
+
+def _ranks(columns: Iterable[Column]) -> dict[object, int]:
     try:
-        ranks = {value: rank for rank, value in enumerate(sorted(set(values) - {None}))}
+        values = {value for column in columns for value in column.to_list()} - {None}
+        return {value: rank for rank, value in enumerate(sorted(values))}
     except TypeError as error:
         raise JobError(f"the values cannot be put in order: {error}") from None
-    ranked = Column.of(Kind.INT64, (ranks.get(value, 0) for value in values))
-    return ranked.with_validity(bytes(value is not None for value in values))

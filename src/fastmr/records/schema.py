@@ -121,11 +121,11 @@ class Schema:
         names = self.codec.prefixes(batch.keys, self.group_fields)
         return Batch(names, batch.bounds, batch.values).coalesced()
 
-    def run_bytes(self, batch: Batch) -> int:
-        """What the batch adds to the size of a run in Hadoop."""
+    def hadoop_sizes(self, batch: Batch) -> tuple[Column, Column, Column]:
+        """The size in Hadoop of each key, where its records begin, and the size of each value."""
         _, keys, bounds, values = self.groups(batch)
         key_sizes = self.shape.key.sizes(keys, len(bounds) - 1)
-        return _core.run_bytes(key_sizes, bounds, self.shape.value.sizes(values, batch.records))
+        return key_sizes, bounds, self.shape.value.sizes(values, batch.records)
 
 
 def keys_as_text(records: Records) -> Column:

@@ -13,7 +13,7 @@ from fastmr.formats.source import Rows, Split, Tally
 from fastmr.plan.plan import Plan
 from fastmr.records.shape import Records
 from fastmr.shuffle.collectors import Collector
-from fastmr.shuffle.runs import Partitioned, joined
+from fastmr.shuffle.run_set import Partitioned, joined
 from fastmr.shuffle.sinks import NativeCollector
 from fastmr.steps.native import NativeMapper
 from fastmr.steps.task import Task

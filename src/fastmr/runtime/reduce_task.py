@@ -1,71 +1,111 @@
-"""A reduce task: one partition's runs go in, and a part comes out."""
+"""Reduce tasks: the runs of a range of partitions go in, and a part for each comes out."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from fastmr import _core
 from fastmr._core import Batch
-from fastmr.formats.output import Destination, Part, part_name
+from fastmr.formats.output import Part, part_name
 from fastmr.formats.source import Tally
 from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan
+from fastmr.records.kept import sliced
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Reduced, made
 from fastmr.runtime.mapping import Farm, Mapped
 from fastmr.runtime.reports import TaskReport
-from fastmr.shuffle.key_ranges import can_cut, key_ranges
-from fastmr.shuffle.runs import Run, narrowed, windows
+from fastmr.runtime.sinks import Sink
+from fastmr.shuffle.base import Shuffle
+from fastmr.shuffle.forms import shuffle_of
+from fastmr.shuffle.reading import PartitionReader, SmallPartitions
+from fastmr.shuffle.run_set import Partitioned
+from fastmr.shuffle.runs import Run
+from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Gathered, Shuffled, Stretch
 from fastmr.steps.task import Task
 
 
 class ReduceOutput(NamedTuple):
-    report: TaskReport
+    reports: list[TaskReport]  # One for each partition.
     tally: Tally
-    part: Part
+    parts: list[Part]
 
 
-class ReduceTask(NamedTuple):
+class ReducePhase(NamedTuple):
+    """What a stage's reducers have in common."""
+
     plan: Plan
-    number: int
-    run: Run | None  # None if no record came its way.
+    maps: Sequence[Partitioned]  # In the order that settles ties.
     shuffled: Shuffled | None
     share: Share
-    workspace: Workspace
-    destination: Destination
+    sink: Sink
 
-    def __call__(self, farm: Farm | None = None) -> ReduceOutput:
+    def run(
+        self, workspace: Workspace, partitions: range, farm: Farm | None = None
+    ) -> ReduceOutput:
         """With a `farm`, a stateless Python reducer runs there, a stretch at a time."""
-        started, plan = time.time(), self.plan.for_task()
-        task = self.workspace.new_task(plan.conf, self.number)
-        threads = self.share.threads if self.run and plan.reducer.runs == "native" else 1
-        shape = self.shuffled and plan.reducer.output_shape(self.shuffled.schema.shape)
-        name = part_name(plan.conf, False, self.number)
-        with task.as_current(), closing(self._outputs(plan, task, farm)) as outputs:
-            part = self.destination.write(name, outputs, threads, shape, task.cancelled)
+        output, shuffled = ReduceOutput([], Tally(), []), self.shuffled
+        started = time.time()
+        reader = PartitionReader(
+            shuffle_of(self.plan), self.maps, partitions, workspace, self.share
+        )
+        joins = shuffled and shuffled.schema.groups_whole_keys and self.plan.reducer.row_for_each
+        for found in reader:
+            if not isinstance(found, SmallPartitions):
+                self._reduce(*found, workspace, farm, started, output)
+            elif joins and len(found.batch) and len(found.partitions) > 1:
+                self._reduce_together(found, workspace, started, output)
+            else:
+                for partition, run in found.runs():
+                    self._reduce(partition, run, workspace, farm, time.time(), output)
+            started = time.time()
+        return output
+
+    def _reduce(
+        self,
+        number: int,
+        run: Run | None,
+        workspace: Workspace,
+        farm: Farm | None,
+        started: float,
+        output: ReduceOutput,
+    ) -> None:
+        workspace.stop_if_cancelled()
+        plan, shuffled = self.plan.for_task(), self.shuffled
+        task = workspace.new_task(plan.conf, number)
+        threads = self.share.threads if run and plan.reducer.runs == "native" else 1
+        stretches: Iterator[Stretch] = iter(())
+        if run and shuffled:
+            shuffle = shuffle_of(plan)
+            counted = partial(_Counted, shuffle, shuffled.schema, task, workspace)
+            stretches = map(counted, shuffle.stretches(run, shuffled.schema, threads))
+        shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
+        name = part_name(plan.conf, False, number)
+        with task.as_current(), closing(self._outputs(plan, stretches, task, run and farm)) as rows:
+            part = self.sink.write(name, rows, threads, shape, task.cancelled)
         counters = task.tally.counters
         counters["REDUCE_OUTPUT_RECORDS"] += part.records
         records, groups = counters["REDUCE_INPUT_RECORDS"], counters["REDUCE_INPUT_GROUPS"]
-        seconds = time.time() - started
         report = TaskReport(
-            "reduce", self.number, records, part.size, seconds, started, part.records, groups,
-            task.status, tuple(task.log),
+            "reduce", number, records, part.size, time.time() - started, started, part.records,
+            groups, task.status, tuple(task.log),
         )  # fmt: skip
-        return ReduceOutput(report, task.tally, part)
+        output.reports.append(report)
+        output.tally.absorb(task.tally)
+        output.parts.append(part)
 
-    def _outputs(self, plan: Plan, task: Task, farm: Farm | None) -> Generator[Reduced, None, None]:
-        stretches = self._stretches(task)
-        spells = _by_wholeness(stretches) if farm and self.run else [(False, stretches)]
-        for are_whole, spell in spells:
+    def _outputs(
+        self, plan: Plan, stretches: Iterator[Stretch], task: Task, farm: Farm | None
+    ) -> Generator[Reduced, None, None]:
+        for are_whole, spell in _by_wholeness(stretches) if farm else [(False, stretches)]:
             if farm and are_whole:
-                reduce = partial(_reduce_afar, self.plan, self.number, self.shuffled)
+                reduce = partial(_reduce_afar, self.plan, task.number, self.shuffled)
                 for batches, tally in farm(partial(reduce, each.gather()) for each in spell):
                     task.tally.absorb(tally)
                     yield from batches
@@ -74,24 +114,43 @@ class ReduceTask(NamedTuple):
                 task.stop_if_cancelled()
                 yield output
 
-    def _stretches(self, task: Task) -> Iterator[Stretch]:
-        if self.run is None or self.shuffled is None:
-            return
-        schema, as_hadoop = self.shuffled.schema, self.plan.order == "hadoop"
-        run = narrowed(self.run, self.workspace, self.share, as_hadoop)
-        stable, is_native = self.plan.order == "input", self.plan.reducer.runs == "native"
-        # A user's combiner may change keys, and then its runs are not sorted.
-        is_sorted = self.plan.combiner is None or self.plan.combiner.runs == "native"
-        stretches: Iterator[Stretch]
-        if not schema.groups_whole_keys:
-            stretches = windows(run, stable, schema)
-        elif is_native and is_sorted and self.share.threads > 1 and not as_hadoop and can_cut(run):
-            stretches = key_ranges(run, stable)
+    def _reduce_together(
+        self, small: SmallPartitions, workspace: Workspace, started: float, output: ReduceOutput
+    ) -> None:
+        """One call reduces them all. Each is reported to have taken its records' share of it."""
+        plan, (partitions, batch, key_starts) = self.plan, small
+        task = workspace.new_task(plan.conf, partitions.start)
+        [reduced] = plan.reducer.reduce(iter([Gathered(batch)]), self.shuffled, task)
+        records, bounds = made(reduced), batch.bounds.values
+        record_starts = [bounds[key] for key in key_starts]
+        row_starts = key_starts if plan.reducer.row_for_each == "group" else record_starts
+        rows = [stop - start for start, stop in pairwise(row_starts)]
+        if isinstance(self.sink, RecordStore):  # Whose parts need not be apart.
+            parts = [self.sink.write("", [records], 1, None)]
+            sizes = [parts[0].size * count // records.size for count in rows]
         else:
-            stretches = windows(run, stable)
-        for stretch in stretches:
-            task.stop_if_cancelled()
-            yield _Counted(stretch, schema, self, task.tally)
+            parts = []
+            for number, (start, stop) in zip(partitions, pairwise(row_starts), strict=True):
+                workspace.stop_if_cancelled()
+                own = [sliced(records, start, stop)] if start < stop else []
+                name = part_name(plan.conf, False, number)
+                parts.append(self.sink.write(name, own, 1, records.shape))
+            sizes = [part.size for part in parts]
+        counts = shuffle_of(plan).count_records(batch, record_starts)
+        pace = (time.time() - started) / sum(counts)
+        each = zip(partitions, counts, sizes, rows, pairwise(key_starts), strict=True)
+        for number, count, size, written, (start, stop) in each:
+            seconds = count * pace
+            output.reports.append(
+                TaskReport("reduce", number, count, size, seconds, started, written, stop - start)
+            )
+            started += seconds
+        output.parts.extend(parts)
+        counters = output.tally.counters
+        counters["REDUCE_INPUT_RECORDS"] += sum(counts)
+        counters["REDUCE_INPUT_GROUPS"] += len(batch)
+        counters["REDUCE_OUTPUT_RECORDS"] += records.size
+        workspace.advance(batch.records)
 
 
 def _by_wholeness(stretches: Iterator[Stretch]) -> Iterator[tuple[bool, Iterator[Stretch]]]:
@@ -114,21 +173,21 @@ def _reduce_afar(plan: Plan, number: int, shuffled: Shuffled | None, batch: Batc
 
 
 class _Counted(NamedTuple):
-    stretch: Stretch
+    shuffle: Shuffle
     schema: Schema
-    task: ReduceTask
-    tally: Tally
+    task: Task
+    workspace: Workspace
+    stretch: Stretch
 
     @property
     def continues(self) -> bool:
         return self.stretch.continues
 
     def gather(self) -> Batch:
-        batch = self.stretch.gather()
-        records = batch.records
-        if self.task.plan.folds:  # Its first state counts the records that were folded into it.
-            records = _core.total(batch.values[0])
-        self.tally.count("REDUCE_INPUT_RECORDS", records)
-        self.tally.count("REDUCE_INPUT_GROUPS", self.schema.count_groups(batch) - self.continues)
-        self.task.workspace.advance(batch.records)
+        self.task.stop_if_cancelled()
+        batch, tally = self.stretch.gather(), self.task.tally
+        [records] = self.shuffle.count_records(batch, [0, batch.records])
+        tally.count("REDUCE_INPUT_RECORDS", records)
+        tally.count("REDUCE_INPUT_GROUPS", self.schema.count_groups(batch) - self.continues)
+        self.workspace.advance(batch.records)
         return batch

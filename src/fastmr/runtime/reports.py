@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 MAP_COUNTERS = ("MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS")
 ALL_COUNTERS = (
@@ -17,7 +18,7 @@ ALL_COUNTERS = (
 
 
 class TaskReport(NamedTuple):
-    phase: Literal["map", "reduce", "recombine"]  # The last is a salted job's second step.
+    phase: str  # "map" or "reduce"; "recombine" in a salted job, and "order" for `order_by`.
     number: int
     records: int  # That it was given.
     bytes: int  # That a map read, or a reducer wrote.
@@ -27,3 +28,26 @@ class TaskReport(NamedTuple):
     groups: int = 0
     status: str | None = None  # The last that a command reported.
     log: tuple[str, ...] = ()  # The last lines of its commands' standard error.
+
+
+class StageReport(NamedTuple):
+    counters: dict[str, int]
+    tasks: list[TaskReport]
+    seconds: dict[str, float]  # For each phase.
+    plan: str  # Its shuffle: "fold" or "sort".
+
+    def finished_by(self, sequel: StageReport, phase: str, replaced: Iterable[str]) -> StageReport:
+        """One report on this stage and the next, which takes the name `phase`."""
+        counters = self.counters | {name: sequel.counters[name] for name in replaced}
+        for name, count in sequel.counters.items():
+            if "/" in name:  # The job's own.
+                counters[name] = counters.get(name, 0) + count
+        tasks = [task._replace(phase=phase) for task in sequel.tasks if task.phase != "map"]
+        seconds = self.seconds | {phase: sum(sequel.seconds.values())}
+        return StageReport(counters, self.tasks + tasks, seconds, self.plan)
+
+
+def stage_counters(counted: Mapping[str, int], has_reducers: bool) -> dict[str, int]:
+    """Hadoop's counters in Hadoop's order, even those that stayed at 0, and then any others."""
+    counters = dict.fromkeys(ALL_COUNTERS if has_reducers else MAP_COUNTERS, 0)
+    return counters | dict(sorted(counted.items()))

@@ -1,11 +1,12 @@
-"""Batches in temporary files: packed, and compressed where that shrinks them a lot."""
+"""Temporary files. Each holds blocks end to end: packed batches, compressed where that pays."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from fastmr import storage
-from fastmr._core import Batch, Buffer
+from fastmr._core import Batch, Buffer, Column, Kind
 from fastmr.errors import OutputError
 
 _COMPRESSED = b"LZ4block"  # No packed batch starts so. Its size follows, in 8 bytes.
@@ -51,21 +52,22 @@ def unpacked(stored: Buffer) -> Batch:
     return Batch.unpack(packed)
 
 
-class FileBlocks:
-    """Blocks that lie end to end. The file is open only while one is being read."""
+class Extent(NamedTuple):
+    """Some bytes of a temporary file."""
 
-    def __init__(self, path: str, offset: int, sizes: Sequence[int]) -> None:
-        self.path = path
-        self.offset = offset
-        self.sizes = sizes
+    path: str
+    offset: int
+    size: int
 
-    def __iter__(self) -> Iterator[Batch]:
-        offset = self.offset
-        for size in self.sizes:
-            with storage.open_ranges(self.path) as file:
-                batch = unpacked(read_exactly(file, self.path, offset, size))
-            offset += size
-            yield batch
+    def read(self) -> Buffer:
+        with storage.open_ranges(self.path) as file:
+            return read_exactly(file, *self)
+
+
+def as_block(columns: Sequence[Column]) -> Batch:
+    """Columns that are not sorted records, as the values of one key."""
+    rows = len(columns[0]) if columns else 0
+    return Batch(Column.of(Kind.RAW, [b""]), Column.counting(2, 0, rows), columns)
 
 
 def read_exactly(file: storage.Ranges, path: str, offset: int, size: int) -> Buffer:

@@ -19,9 +19,10 @@ from fastmr._core import Batch, Column, FoldTable, Kind, Operation, SharedFold
 from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan
 from fastmr.records.shape import Records, Shape
-from fastmr.shuffle.collectors import KEPT_RUN, Collector, Encoded
+from fastmr.shuffle.collectors import Collector, Encoded
 from fastmr.shuffle.overflow import Block, Overflow
-from fastmr.shuffle.runs import Partitioned, RunStore, joined
+from fastmr.shuffle.run_set import Partitioned, joined
+from fastmr.shuffle.run_store import RunStore
 from fastmr.steps.metrics.bound import BoundMetrics
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.task import Task
@@ -187,19 +188,14 @@ class FoldCollector(Collector):
 
     def sort(self, table: FoldTable) -> Partitioned:
         if not table:
-            return {}
+            return []
         size = table.nbytes
         order = self._key_order(table.finish())
-        in_memory, runs = self._store.may_keep(size + KEPT_RUN * len(order.partitions)), {}
 
-        def take(start: int, stop: int) -> tuple[Batch, int]:
-            return table.take(order.rows.slice(start, stop)), 0
+        def take(start: int, stop: int) -> Batch:
+            return table.take(order.rows.slice(start, stop))
 
-        for partition, start, stop in order.partitions:
-            blocks = self._blocks(take, start, stop, size // len(table), in_memory)
-            if run := self._store.add(blocks, in_memory):
-                runs[partition] = run
-        return runs
+        return [self._run_set(order.partitions, take, size)]
 
 
 def _until(blocks: Iterator[Block], should_stop: Callable[[], bool]) -> Iterator[Block]:

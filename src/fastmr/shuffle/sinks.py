@@ -9,7 +9,7 @@ from typing import Any
 from fastmr._core import Operator
 from fastmr.records.shape import Shape
 from fastmr.shuffle.collectors import Collector
-from fastmr.shuffle.runs import Partitioned
+from fastmr.shuffle.run_set import Partitioned
 
 
 class NativeCollector(Collector):

@@ -12,6 +12,7 @@ from fastmr.formats.source import Split
 from fastmr.steps.task import Task
 from fastmr.storage import attempt_path
 from fastmr.storage.scratch import Scratch
+from fastmr.threads import Cancelled
 
 
 class Workspace:
@@ -22,11 +23,13 @@ class Workspace:
         folder: Scratch | str,
         allowance: int = 0,
         advance: Callable[[int], object] = lambda amount: None,
+        phase: str = "scan",
     ) -> None:
         self._folder = folder
-        self._allowance = allowance
+        self.allowance = allowance
         self._lock = threading.Lock()
         self.advance = advance
+        self.phase = phase
         self.cancelled = threading.Event()
         self.spent_spills: list[Spill] = []  # Whose memory later ones can fill again.
 
@@ -40,13 +43,17 @@ class Workspace:
     def new_task(self, conf: Conf, number: int, split: Split | None = None) -> Task:
         return Task(conf, number, split, self.cancelled, lambda: self.folder)
 
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
     def new_path(self, stem: str) -> str:
         return attempt_path(self.folder, stem)
 
     def may_keep(self, size: int) -> bool:
         """Ask to hold `size` bytes of runs in memory until the job ends."""
         with self._lock:
-            if size > self._allowance:
+            if size > self.allowance:
                 return False
-            self._allowance -= size
+            self.allowance -= size
             return True

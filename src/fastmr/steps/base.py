@@ -10,13 +10,14 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from fastmr._core import Batch
 from fastmr.conf import Conf
 from fastmr.formats.source import ColumnRef, Reader, Rows, Source, Use
-from fastmr.records.schema import Schema
+from fastmr.records.schema import Comparator, Schema
 from fastmr.records.shape import Records, Reduced, Shape
 from fastmr.records.types import Declared
 from fastmr.steps.task import Task
 
 # Native steps share threads. Python steps need processes; commands bring their own.
 Runs: TypeAlias = Literal["native", "python", "command"]
+RowForEach: TypeAlias = Literal["group", "record"] | None
 
 
 class Need(NamedTuple):
@@ -40,6 +41,7 @@ class BoundMapper(ABC):
     runs: Runs = "native"
     stateless = True  # Whether pieces of a split may be mapped apart.
     shape: Shape | None = None  # None if only running the mapper will tell.
+    comparator: Comparator | None = None  # If it orders its records, instead of their keys.
 
     @abstractmethod
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]: ...
@@ -51,6 +53,9 @@ class MapStep(ABC):
 
     @abstractmethod
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]: ...
+
+    def check_input(self, shape: Shape) -> None:  # noqa: B027
+        """Refuse the records of the stage before this one, before that stage has run."""
 
 
 class Stretch(Protocol):
@@ -88,6 +93,8 @@ class ReduceStep(ABC):
     runs: Runs = "native"
     stateless = True  # Whether ranges of a partition's keys may be reduced apart.
     needs: Sequence[Need] = ()
+    # If it writes one row for each, in order, the input of many reducers is reduced in one call.
+    row_for_each: RowForEach = None
 
     def sees_order(self, shape: Shape | None) -> bool:
         """Whether the order of a key's values can change what it writes."""
@@ -110,6 +117,8 @@ class ReduceStep(ABC):
 
 
 class IdentityReducer(ReduceStep):
+    row_for_each: RowForEach = "record"
+
     def sees_order(self, shape: Shape | None) -> bool:
         return shape is None or bool(shape.value.fields)
 

@@ -10,17 +10,19 @@ from typing import Any
 from fastmr import _core, _loads
 from fastmr.errors import JobError
 from fastmr.job import AnyReducer, Job
+from fastmr.lab.cures.partials import Partial, States
 from fastmr.lab.cures.rules import Cure
 from fastmr.lab.profile.census import hashing_of
 from fastmr.lab.profile.loads import Loads, new_cells
 from fastmr.lab.profile.profile import MAX_WEIGHTS, Profile
-from fastmr.plan.plan import Salting, Steps
+from fastmr.plan.stage import Sequel, Stage
 from fastmr.records.types import declare
 from fastmr.steps import choose
-from fastmr.steps.base import IdentityReducer
+from fastmr.steps.base import IdentityReducer, ReduceStep
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.balanced import Balanced, Dealt, printed
 from fastmr.steps.partition.partitioners import ByHash
+from fastmr.steps.unchanged import Unchanged
 
 _PIECES_PER_SHARE = 16  # Pieces this small fill the reducers to within a sixteenth of the mean.
 
@@ -32,7 +34,7 @@ def salted(
     *,
     recombine: AnyReducer | None = None,
 ) -> Job:
-    """The job in two steps, which together write the same parts as `job`.
+    """The job in two stages, which together write the same parts as `job`.
 
     `hot` is a profile of the job, or its hot keys. Each is dealt to `salts` reducers; by default,
     to as many as make the loads even. The reducer must be of Count, Sum, Min, Max and Mean, or
@@ -79,26 +81,46 @@ class SaltedJob(Job):
     def replace(self, **changes: Any) -> Job:
         return SaltedJob(self.unsalted.replace(**changes), self._hot, self._salts, self._recombine)
 
-    def steps(self) -> Steps:
-        steps = super().steps()
-        if not steps.num_reducers:
+    def stage(self, input: Any = None) -> Stage:
+        """Hot keys are dealt out, and each reducer makes what it can of its share of them."""
+        stage = super().stage(input)
+        if not stage.num_reducers:
             raise JobError("a job with 0 reducers has no shuffle to salt")
-        if steps.ordering.group_fields or steps.ordering.comparator or not steps.partitioner.by_key:
+        if stage.ordering.group_fields or stage.ordering.comparator or not stage.partitioner.by_key:
             raise JobError(
                 "salting needs whole keys as groups and a built-in partitioner of keys",
                 "it cannot keep group_fields, a key comparator or a partitioner function",
             )
-        self._deal = self._deal or self._dealt(steps.num_reducers, hashing_of(steps))
-        reducer, dealt = steps.reducer, self._deal
+        self._deal = self._deal or self._dealt(stage.num_reducers, hashing_of(stage))
+        partial, _ = self._reducers(stage)
+        return stage._replace(partitioner=self._deal, reducer=partial, shuffle="sort")
+
+    def finished(self, stage: Stage) -> Stage:
+        """The partial results go where the job's own partitioner sends their keys."""
+        own = super().stage()
+        recombining = stage.then(
+            Unchanged(),
+            reducer=self._reducers(own)[1],
+            partitioner=own.partitioner,
+            num_reducers=own.num_reducers,
+            ordering=own.ordering,
+            shuffle="sort",
+            sequel=Sequel("recombine", ("REDUCE_INPUT_GROUPS", "REDUCE_OUTPUT_RECORDS")),
+        )
+        return self.unsalted.finished(recombining)
+
+    def _reducers(self, stage: Stage) -> tuple[ReduceStep, ReduceStep]:
+        """The one that makes partial results, and the one that recombines them."""
+        reducer = stage.reducer
         if self._recombine is not None and not isinstance(reducer, MetricReducer | IdentityReducer):
             last = choose.reducer(self._recombine, declare(self.output_types, "output_types"))
-            return steps._replace(salting=Salting(dealt, reducer, last))
+            return Partial(reducer, reducer), last
         if self._recombine is not None:
             raise JobError("recombine is for the partial results of a reducer of your own")
         if isinstance(reducer, MetricReducer) and not reducer.needs_whole_groups(None):
-            return steps._replace(salting=Salting(dealt, None, None))
-        if steps.combiner and not isinstance(reducer, IdentityReducer):
-            return steps._replace(salting=Salting(dealt, steps.combiner, None))
+            return States(reducer.metrics), reducer.for_fold_plan()
+        if stage.combiner and not isinstance(reducer, IdentityReducer):
+            return Partial(stage.combiner, reducer), reducer
         raise JobError(
             "salting cannot combine this reducer's partial results: each would see only some of "
             "a key's values",

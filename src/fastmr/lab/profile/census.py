@@ -9,25 +9,25 @@ import os
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from fastmr import _core, _loads
 from fastmr._core import Column, Kind, Operation, Window
 from fastmr.errors import JobError
 from fastmr.formats.source import Reader, Rows, Source
 from fastmr.lab.profile.key_store import KeyStore, Numbers
-from fastmr.plan.plan import Steps, make_plan
+from fastmr.plan.stage import Stage, StageInput
 from fastmr.records.schema import Ordering, Schema
 from fastmr.records.shape import Field, Records, Shape, Side
 from fastmr.records.types import Declared
-from fastmr.runtime.driver import Driver, total_of
-from fastmr.runtime.execute import RunOptions, driving
 from fastmr.runtime.reports import TaskReport
-from fastmr.shuffle.runs import Run, narrowed, windows
-from fastmr.shuffle.workspace import Workspace
+from fastmr.runtime.runner import Runner, RunOptions, sample_of, total_of
+from fastmr.shuffle.runs import windows
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.metrics.basic import Count, Sum
 from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.steps.partition.balanced import Dealt
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
@@ -49,63 +49,48 @@ class Census(NamedTuple):
     probed: list[int]  # With a `probe`: the records that it sent to each of PROBE_COUNT parts.
 
 
-def take_census(
-    steps: Steps, given: Any, options: RunOptions, group_fields: int | None, probe: bool
-) -> Census:
+def take_census(stage: Stage, options: RunOptions, group_fields: int | None, probe: bool) -> Census:
     """With `group_fields`, those fields are the key. `probe` also tries the job's partitioner."""
-    weighing = _Weighing(steps, group_fields, probe)
-    no_types = Declared(None, None)
-    counting = steps._replace(
-        mapper=weighing,
-        reducer=MetricReducer([Count()], no_types),
-        combiner=None,
-        partitioner=ByHash(),
-        num_reducers=1,
-        ordering=Ordering(),
-        salting=None,
-    )
-    with driving(counting, given, options._replace(plan="fold")) as (driver, source):
-        sample = None
-        if steps.partitioner.needs_sample:
-            from fastmr.runtime.sampling import sample_keys
-
-            sample = sample_keys(make_plan(steps, source), source.splits())
-        value_size = weighing.value_size
-        if value_size is None:
-            summing = MetricReducer([Sum()], no_types).for_fold_plan()
-            driver.plan = driver.plan._replace(reducer=summing)
-        maps = driver.map()
-        driver.save_skipped(maps, source.bad_rows_path)
-        run, shuffled = driver.partition_runs(maps).get(0), driver.shuffled(maps)
-        schema = shuffled.schema if run and shuffled else None
-        keys = KeyStore(driver.budget.limit // 8, options.temp_dir)
-        threads = driver.budget.reduce_workers(run.records if run else 0, False)
-        if run and schema:
-            blocks = ordered_map(
-                lambda window: _weigh(window, schema, hashing_of(steps), value_size),
-                merged_windows(driver, run, size=min(_WINDOW_BYTES, driver.budget.limit // 256)),
-                threads,
-            )
-            for block in blocks:
+    with Runner(options._replace(plan="auto")) as runner:
+        own = runner.plan(stage._replace(shuffle="auto"))  # Its reducer decides what is mapped.
+        [plan], [source] = own.plans, own.sources
+        sample = sample_of(own) if stage.partitioner.needs_sample else None
+        shape = plan.mapper.shape
+        value_size = _fixed_size(shape.value) if shape and not group_fields else None
+        weigher = _Weigher(
+            plan.mapper, value_size, group_fields, stage.partitioner if probe else None
+        )
+        counting = Stage(
+            (StageInput(source, Prepared(stage.inputs[0].mapper, plan.reader, weigher)),),
+            _Totals([Sum() if value_size is None else Count()], Declared()),
+            conf=stage.conf,
+            shuffle="fold",
+        )
+        planned = runner.plan(counting)
+        mapped, budget = runner.map(planned), planned.budget
+        runner.save_skipped()
+        keys, shuffled = KeyStore(budget.limit // 8, options.temp_dir), mapped.shuffled()
+        schema, threads = None, 1
+        for _, run in runner.partitions(mapped, budget):
+            assert shuffled is not None
+            schema, threads = shuffled.schema, budget.reduce_workers(run.records, False)
+            weigh = partial(_weigh, schema=schema, hashing=hashing_of(stage), value_size=value_size)
+            merge = windows(run, True, size=min(_WINDOW_BYTES, budget.limit // 256))
+            for block in ordered_map(weigh, merge, threads):
                 keys.add(*block)
-    counters = dict(total_of(maps).counters)
+    counters = dict(total_of(mapped.outputs).counters)
     probed = [counters.pop(f"{_PROBE}{part}", 0) for part in range(PROBE_COUNT)]
     # What came through a pipe was kept in a file that has gone by now.
     is_gone = any(os.path.isabs(path) and not os.path.exists(path) for path in source.paths)
-    can_reread = not is_gone and not hasattr(given, "__next__")
-    tasks = [output.report for output in maps]
+    can_reread = not is_gone and not hasattr(stage.inputs[0].source, "__next__")
+    tasks = [output.report for output in mapped.outputs]
     return Census(keys, schema, tasks, counters, threads, can_reread, sample, probed)
 
 
-def hashing_of(steps: Steps) -> ByHash:
+def hashing_of(stage: Stage) -> ByHash:
     """The hash that a census keeps: the job's own, if it has one."""
-    return steps.partitioner if isinstance(steps.partitioner, ByHash) else ByHash()
-
-
-def merged_windows(driver: Driver, run: Run, **options: Any) -> Iterator[Window]:
-    """A run's records by key, within the driver's memory."""
-    share = driver.budget.share(1, 1, False)
-    return windows(narrowed(run, Workspace(driver.scratch), share, False), False, **options)
+    own = stage.partitioner.hashing if isinstance(stage.partitioner, Dealt) else stage.partitioner
+    return own if isinstance(own, ByHash) else ByHash()
 
 
 def _weigh(
@@ -127,19 +112,20 @@ def _int64(numbers: array[int]) -> Column:
     return Column.wrap(Kind.INT64, numbers)
 
 
-class _Weighing(MapStep):
-    def __init__(self, steps: Steps, group_fields: int | None, probe: bool) -> None:
-        self.tabular, self.needs_arrow = steps.mapper.tabular, steps.mapper.needs_arrow
-        self.value_size: int | None = None  # If every value has the same.
-        self._steps, self._group_fields, self._probe = steps, group_fields, probe
+class _Totals(MetricReducer):
+    def sees_order(self, shape: Shape | None) -> bool:
+        return False  # Sizes are whole numbers, even where the shape cannot say so beforehand.
+
+
+class Prepared(MapStep):
+    """A mapper as another stage bound it, so that it emits what it would for that stage."""
+
+    def __init__(self, step: MapStep, reader: Reader, mapper: BoundMapper) -> None:
+        self.needs_arrow = step.needs_arrow
+        self._bound = reader, mapper
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        """What the mapper emits depends on what the job's own reducer asks of it."""
-        plan = make_plan(self._steps, source)
-        if plan.mapper.shape and not self._group_fields:
-            self.value_size = _fixed_size(plan.mapper.shape.value)
-        probe = self._steps.partitioner if self._probe else None
-        return plan.reader, _Weigher(plan.mapper, self.value_size, self._group_fields, probe)
+        return self._bound
 
 
 def _fixed_size(side: Side) -> int | None:

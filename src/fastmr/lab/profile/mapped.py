@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from fastmr.errors import JobError
-from fastmr.lab.profile.census import merged_windows
+from fastmr.lab.profile.census import Prepared
 from fastmr.lab.profile.loads import Loads, new_cells
-from fastmr.plan.plan import Steps
-from fastmr.runtime.execute import RunOptions, driving
+from fastmr.plan.stage import Stage, StageInput
+from fastmr.runtime.runner import Runner, RunOptions
+from fastmr.shuffle.runs import windows
 from fastmr.steps.partition.partitioners import ByHash
 
 
-def mapped_loads(steps: Steps, given: Any, options: RunOptions, combined: bool) -> Loads:
+def mapped_loads(stage: Stage, options: RunOptions, combined: bool) -> Loads:
     """Run the map side for real, and count what it leaves for each reducer."""
-    count, cells = steps.num_reducers, new_cells(steps.num_reducers)
-    with driving(steps, given, options._replace(plan="sort")) as (driver, _):
-        if not combined:  # Only now, since the combiner has a say in what the mapper emits.
-            driver.plan = driver.plan.for_task()._replace(combiner=None, python_steps=b"").sealed()
+    count, cells = stage.num_reducers, new_cells(stage.num_reducers)
+    with Runner(options) as runner:
+        planned = runner.plan(stage._replace(shuffle="sort"))
+        if stage.combiner and not combined:  # The combiner has a say in what the mapper emits.
+            [plan], [source] = planned.plans, planned.sources
+            mapper = Prepared(stage.inputs[0].mapper, plan.reader, plan.mapper)
+            inputs = (StageInput(source, mapper),)
+            planned = runner.plan(planned.stage._replace(inputs=inputs, combiner=None))
         try:
-            maps = driver.map()
+            mapped = runner.map(planned)
         except JobError as error:  # The mapper has run before, so the fault is a later step's.
-            if isinstance(steps.partitioner, ByHash):
+            if isinstance(stage.partitioner, ByHash):
                 raise
             return Loads(count, [], [], [], error.message)
-        shuffled = driver.shuffled(maps)
-        for part, run in driver.partition_runs(maps).items():
+        shuffled = mapped.shuffled()
+        for part, run in runner.partitions(mapped, planned.budget):
             assert shuffled is not None
             schema = shuffled.schema
-            for window in merged_windows(driver, run):
+            for window in windows(run, True):
                 batch = window.gather()
                 records = schema.records(batch)
                 cells[3 * part] += len(batch) - window.continues

@@ -7,9 +7,9 @@ from typing import Any
 from fastmr import _core
 from fastmr._core import Column, Kind
 from fastmr.errors import JobError
-from fastmr.plan.plan import Steps
+from fastmr.plan.stage import Stage
 from fastmr.records.shape import NUMBER_KINDS, Records, Shape, Side, side_of
-from fastmr.steps.partition.balanced import Balanced
+from fastmr.steps.partition.balanced import Balanced, Dealt
 from fastmr.steps.partition.partitioners import ByFields, ByHash, Partitioner
 
 _REACH_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
@@ -54,19 +54,19 @@ def _column(kind: Kind, value: Any) -> Column:
     return Column.of(kind, [value])
 
 
-def only_hashes(steps: Steps) -> bool:
+def only_hashes(stage: Stage) -> bool:
     """Whether the partitioner promises no more than that a reducer sees each group whole."""
-    if steps.salting or steps.ordering.comparator:
+    if isinstance(stage.partitioner, Dealt) or stage.ordering.comparator:
         return False
-    partitioner, fields = steps.partitioner, steps.ordering.group_fields
+    partitioner, fields = stage.partitioner, stage.ordering.group_fields
     if isinstance(partitioner, ByFields):
         return sorted(set(partitioner.fields)) == list(range(fields or 0))
     return isinstance(partitioner, Balanced) or (isinstance(partitioner, ByHash) and not fields)
 
 
-def group_fields(steps: Steps) -> int | None:
+def group_fields(stage: Stage) -> int | None:
     """In a secondary sort, what a reducer must get whole is a group, so that counts as the key."""
-    return steps.ordering.group_fields if only_hashes(steps) else None
+    return stage.ordering.group_fields if only_hashes(stage) else None
 
 
 def seems_to_read_only_keys(partitioner: Partitioner) -> bool:

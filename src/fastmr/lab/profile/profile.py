@@ -21,8 +21,8 @@ from fastmr.lab.profile.sweep import Sweep
 from fastmr.lab.report import terminal
 from fastmr.records.schema import Ordering, Schema, keys_as_text
 from fastmr.records.shape import Field, Records
-from fastmr.runtime.execute import RunOptions
-from fastmr.steps.partition.balanced import Balanced, Weights
+from fastmr.runtime.runner import RunOptions
+from fastmr.steps.partition.balanced import Balanced, Dealt, Weights
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
@@ -59,9 +59,9 @@ def profile(job: Job, input: Any, *, after_combiner: bool = False, **run_options
     ([0, 200125, 99875], 50170, 10)
     """
     options = RunOptions(**run_options)
-    steps = job.replace(num_reducers=job.num_reducers or 1).steps()
-    probes = partitioning.seems_to_read_only_keys(steps.partitioner)
-    census = take_census(steps, input, options, partitioning.group_fields(steps), probes)
+    stage = job.replace(num_reducers=job.num_reducers or 1).stage(input)
+    probes = partitioning.seems_to_read_only_keys(stage.partitioner)
+    census = take_census(stage, options, partitioning.group_fields(stage), probes)
     return Profile(job, input, options, census, after_combiner)
 
 
@@ -76,7 +76,7 @@ class Profile:
         """A report on each map task of the pass."""
         self.counters = census.counters
         self._input, self._options, self._census = input, options, census
-        self._steps = job.steps()
+        self._stage = job.stage()
         self._combines = after_combiner and job.combiner is not None
         self._known: dict[int, Loads] = {}
         totals = self.hashed_loads(1)
@@ -101,7 +101,7 @@ class Profile:
         """The loads of those counts that a job can have, rising."""
         wanted = sorted(count for count in counts if count <= MAX_REDUCERS)
         missing = [count for count in wanted if count not in self._known]
-        if self.one_pass and isinstance(self._steps.partitioner, ByHash):
+        if self.one_pass and isinstance(self._stage.partitioner, ByHash):
             found: Iterable[Loads] = self._hash_loads(missing)
         else:
             found = map(self._partitioned_loads if self.one_pass else self._mapped_loads, missing)
@@ -165,9 +165,9 @@ class Profile:
     @cached_property
     def keeps_keys_whole(self) -> bool:
         """Whether all of a key's records go to one reducer, which the key alone decides."""
-        if self._steps.salting:
+        if isinstance(self._stage.partitioner, Dealt):
             return False
-        if self._steps.partitioner.by_key or not self.records:
+        if self._stage.partitioner.by_key or not self.records:
             return True
         probed = self._census.probed
         return (
@@ -199,7 +199,7 @@ class Profile:
     @property
     def can_balance(self) -> bool:
         """Whether the job only hashes, so that any placing of whole keys gives the same rows."""
-        return partitioning.only_hashes(self._steps)
+        return partitioning.only_hashes(self._stage)
 
     def balanced_loads(self, reducers: int) -> Loads:
         return self.with_job(self.job.replace(partitioner=Balanced(self))).loads(reducers)
@@ -254,7 +254,7 @@ class Profile:
 
     @cached_property
     def _partitioner(self) -> Partitioner:
-        partitioner = self._steps.partitioner
+        partitioner = self._stage.partitioner
         if partitioner.runs == "python":  # A copy, as in a task: the job's own must not change.
             import pickle
 
@@ -293,15 +293,15 @@ class Profile:
         partitioner = self._partitioner
         if self._census.sample is not None:
             partitioner = partitioner.fitted(self._census.sample, count)
-        ordering = Ordering() if partitioning.group_fields(self._steps) else self._steps.ordering
-        conf = self._steps.conf.updated({"mapreduce.job.reduces": count})
+        ordering = Ordering() if partitioning.group_fields(self._stage) else self._stage.ordering
+        conf = self._stage.conf.updated({"mapreduce.job.reduces": count})
         with Task(conf, 0).as_current():
             return partitioner.partitions(records, Schema(records.shape, ordering), count)
 
     def _mapped_loads(self, count: int) -> Loads:
         self.require_rereadable("these loads need a map pass for each count")
-        steps = self.job.replace(num_reducers=count).steps()
-        return mapped_loads(steps, self._input, self._options, self._combines)
+        stage = self.job.replace(num_reducers=count).stage(self._input)
+        return mapped_loads(stage, self._options, self._combines)
 
 
 def _texts(records: Records) -> Column:

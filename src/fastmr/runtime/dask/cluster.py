@@ -10,21 +10,15 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from contextlib import ExitStack
+from typing import Any, Self, TypeVar
 
 from fastmr.errors import FastMRError, InputError, JobError, OutputError, clipped
-from fastmr.formats.output import Destination
 from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget, Share
-from fastmr.plan.plan import Plan
-from fastmr.runtime.executors import Executor, task_splits
-from fastmr.runtime.map_task import MapOutput
+from fastmr.runtime.executors import Executor
 from fastmr.runtime.progress import Progress
-from fastmr.runtime.reduce_task import ReduceOutput
-from fastmr.shuffle.run_file import RunFile
-from fastmr.shuffle.runs import Partitioned
 from fastmr.shuffle.workspace import Workspace
-from fastmr.steps.base import Shuffled
 from fastmr.steps.python.step_pickle import sending_to
 from fastmr.storage import is_url, name_of
 from fastmr.storage.scratch import Scratch
@@ -39,15 +33,12 @@ except ImportError as missing:
 
 from fastmr.runtime.dask import cluster_worker
 from fastmr.runtime.dask.cluster_round import Round
-from fastmr.runtime.dask.cluster_worker import Attempt, Mapping, Phase, Reducing
+from fastmr.runtime.dask.cluster_worker import Attempt, Phase
 from fastmr.runtime.dask.parcel import Parcel, packed
 
-if TYPE_CHECKING:
-    from fastmr.runtime.execute import RunOptions
-
 T = TypeVar("T")
+R = TypeVar("R")
 
-_LARGEST_TASK = 1024 * MB  # Of input, where fastmr may choose: it is what a lost worker costs.
 _LARGEST_REMOTE_BLOCK = 4 * MB
 _MEMORY_SHARE = 0.5  # Of a worker's limit. Dask needs some, and pauses the worker at 0.8.
 _LEAST_THREAD_MEMORY = 128 * MB
@@ -55,66 +46,61 @@ _LEAST_SUBMITTED = 256  # Tasks at a time: enough for a cluster that grows to fi
 
 
 class ClusterExecutor(Executor):
-    most_kept = MB  # Enough for a summary; the client is no place for more.
-
     def __init__(
-        self, budget: Budget, scratch: Scratch, progress: Progress, options: RunOptions
+        self,
+        scratch: Scratch,
+        progress: Progress,
+        cluster: object,
+        workers: int | None,
+        memory: int | str | None,
     ) -> None:
-        super().__init__(budget, scratch, progress)
-        self._options = options
-        self._splits: Sequence[Split] = ()
+        self._scratch, self._progress = scratch, progress
+        self._cluster, self._most_tasks, self._memory = cluster, workers, memory
+        self._held = ExitStack()
 
     def __enter__(self) -> Self:
         with self._held:
-            self._client = self._connected(self._options.cluster)
+            self._client = self._connected(self._cluster)
             self._workers = self._checked_workers()
             self._require(
-                [self.scratch.folder],
+                [self._scratch.folder],
                 os.W_OK,
                 OutputError,
                 "pass a folder or URL that every worker can write in as --temp-dir (temp_dir=); "
                 "workers must run as the same user as this client",
             )
             self._held = self._held.pop_all()
-        self._slots = sum(worker["threads"] for worker in self._workers.values())
-        self._slots = min(self._slots, self._options.workers or self._slots)
+        self.slots = sum(worker["threads"] for worker in self._workers.values())
+        self.slots = min(self.slots, self._most_tasks or self.slots)
         return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._held.__exit__(*exception)
+
+    def require_inputs(self, inputs: Sequence[Sequence[Split]]) -> None:
+        ends = (split for splits in inputs for split in (*splits[:1], *splits[-1:]))
+        hint = "put the input where every worker finds it by the same path or URL"
+        self._require([split.file.path for split in ends if split.file], os.R_OK, InputError, hint)
 
     def require_output(self, folder: str) -> None:
         hint = "write to a folder or URL that every worker shares"
         self._require([folder], os.W_OK, OutputError, hint)
 
-    def map(
-        self, plan: Plan, splits: Sequence[Split], destination: Destination | None
-    ) -> list[MapOutput]:
-        paths = [split.file.path for split in (*splits[:1], *splits[-1:]) if split.file]
-        hint = "put the input where every worker finds it by the same path or URL"
-        self._require(paths, os.R_OK, InputError, hint)
-        self._splits, size = splits, _size_of(splits)
-        waves = -(-size // (self._slots * _LARGEST_TASK))
-        groups = task_splits(plan, splits, self._slots * max(1, waves))
-        share, allowance = self._share(plan, len(groups), len(groups))
-        destination = destination and destination.shared_by(len(groups))
-        self._progress.begin("map", size)
-        mapping = Mapping(plan, share, destination, self.scratch.folder)
-        return self._run("map", mapping, list(enumerate(groups)), allowance)
-
-    def reduce(
-        self,
-        plan: Plan,
-        runs: Sequence[Partitioned],
-        shuffled: Shuffled | None,
-        destination: Destination,
-    ) -> list[ReduceOutput]:
-        files, count = [run for run in runs if isinstance(run, RunFile)], plan.num_reducers
-        share, allowance = self._share(plan, count, len(runs))
-        shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
-        self._progress.begin("reduce", sum(file.records for file in files))
-        reducing = Reducing(plan, share, destination.shared_by(count), shuffled, files)
-        return self._run("reduce", reducing, [(number,) for number in range(count)], allowance)
-
-    def each(self, calls: Sequence[Callable[[], T]]) -> list[T]:
-        return self._run("scan", _call, [(call,) for call in calls], 0)
+    def submit(
+        self, phase: Callable[[Workspace, T], R], tasks: Sequence[T], workspace: Workspace
+    ) -> list[R]:
+        kind, folder = workspace.phase, self._scratch.folder
+        shared = Phase(
+            f"fastmr_{kind}-{os.urandom(16).hex()}",
+            cluster_worker.version(),
+            folder,
+            _sendable(phase, folder),
+            workspace.allowance,
+            self._progress.is_wanted and kind != "scan",
+        )
+        attempts = (Attempt(shared, n, _sendable(task, folder)) for n, task in enumerate(tasks))
+        window = self._most_tasks or max(_LEAST_SUBMITTED, 4 * self.slots)
+        return Round(self._client, shared, self._progress).run(attempts, window)
 
     def _connected(self, cluster: object) -> Client:
         if isinstance(cluster, Client) and cluster.status == "running" and not cluster.asynchronous:
@@ -161,14 +147,14 @@ class ClusterExecutor(Executor):
             others = f" (nor can {len(faulty) - 1} more)" if faulty[1:] else ""
             raise error(f"worker {faulty[0]} cannot see {name_of(path)}{others}: {reason}", hint)
 
-    def _share(self, plan: Plan, tasks: int, maps: int) -> tuple[Share, int]:
+    def share(self, budget: Budget, tasks: int, maps: int) -> tuple[Share, int]:
         """What one task may use, and may keep of its runs, on the worker with the least to give."""
         address, worker = min(
             self._workers.items(), key=lambda item: item[1]["memory"] / item[1]["threads"]
         )
-        memory = self._options.memory or int(worker["memory"] * _MEMORY_SHARE)
+        memory = self._memory or int(worker["memory"] * _MEMORY_SHARE)
         try:
-            budget = Budget(plan, _size_of(self._splits), worker["threads"], memory, self._splits)
+            budget = budget.on_worker(worker["threads"], memory)
         except JobError as error:
             raise JobError(
                 f"worker {address}: {error.message}",
@@ -180,9 +166,9 @@ class ClusterExecutor(Executor):
         # So few tasks leave a machine's other workers idle, and may use their cores.
         spare = min(self._threads_by_host().values()) // max(1, tasks)
         threads = max(share.threads, min(spare, memory // _LEAST_THREAD_MEMORY))
-        threads = max(1, min(threads, self._slots // max(1, tasks)))
+        threads = max(1, min(threads, self.slots // max(1, tasks)))
         share = share._replace(threads=threads, memory=memory // threads)
-        if is_url(self.scratch.folder):  # Each block is a request.
+        if is_url(self._scratch.folder):  # Each block is a request.
             size = min(share.memory // (8 * max(1, maps)), _LARGEST_REMOTE_BLOCK)
             share = share._replace(block_size=max(share.block_size, size))
         return share, budget.for_runs // at_once
@@ -193,27 +179,7 @@ class ClusterExecutor(Executor):
             threads[address.rpartition(":")[0]] += worker["threads"]
         return threads
 
-    def _run(
-        self, kind: str, common: object, tasks: Sequence[tuple[Any, ...]], allowance: int
-    ) -> list[Any]:
-        folder, reports = self.scratch.folder, self._progress.is_wanted and kind != "scan"
-        name = f"fastmr_{kind}-{os.urandom(16).hex()}"
-        phase = Phase(
-            name, cluster_worker.version(), folder, _sendable(common, folder), allowance, reports
-        )
-        attempts = (Attempt(phase, n, _sendable(own, folder)) for n, own in enumerate(tasks))
-        window = self._options.workers or max(_LEAST_SUBMITTED, 4 * self._slots)
-        return Round(self._client, phase, self._progress).run(attempts, window)
-
-
-def _size_of(splits: Sequence[Split]) -> int:
-    return sum(split.length for split in splits)
-
 
 def _sendable(contents: object, folder: str) -> Parcel:
     with sending_to("the cluster"):
         return packed(contents, folder)
-
-
-def _call(workspace: Workspace, function: Callable[[], T]) -> T:
-    return function()

@@ -17,21 +17,12 @@ from distributed import get_worker
 import fastmr
 from fastmr import storage
 from fastmr.errors import FastMRError, JobError, clipped
-from fastmr.formats.output import Destination
-from fastmr.formats.source import Split, WrongGuess
-from fastmr.plan.budget import Share
+from fastmr.formats.source import WrongGuess
 from fastmr.plan.machine import usable_memory
-from fastmr.plan.plan import Plan
 from fastmr.runtime.dask.parcel import Parcel, packed, unpacked
-from fastmr.runtime.map_task import MapOutput, MapTask
-from fastmr.runtime.reduce_task import ReduceOutput, ReduceTask
-from fastmr.shuffle.run_file import RunFile, write_run_file
-from fastmr.shuffle.runs import reducer_inputs
 from fastmr.shuffle.workspace import Workspace
-from fastmr.steps.base import Shuffled
-from fastmr.storage import attempt_path
 from fastmr.storage.scratch import Scratch
-from fastmr.threads import Cancelled, ordered_map
+from fastmr.threads import Cancelled
 
 _REPORT_SECONDS = 0.5
 _STOP_SECONDS = 5  # A Python step in one long call cannot be stopped, and is not waited for.
@@ -40,56 +31,11 @@ _running: dict[threading.Event, str] = {}  # Each attempt's flag for cancelling 
 _stopped: deque[str] = deque(maxlen=1000)  # A phase's last tasks may arrive after its stop.
 
 
-class Mapping(NamedTuple):
-    """What the map tasks of a phase have in common."""
-
-    plan: Plan
-    share: Share
-    destination: Destination | None
-    folder: str
-
-    def __call__(self, workspace: Workspace, number: int, splits: Sequence[Split]) -> MapOutput:
-        plan, share = self.plan, self.share
-        output = MapTask(plan, number, splits, share, workspace, self.destination)()
-        if output.runs:
-            path, as_hadoop = attempt_path(self.folder, "map"), output.orders == {"hadoop"}
-            runs = write_run_file(path, output.runs, plan.num_reducers, as_hadoop, workspace, share)
-            report = output.report._replace(seconds=time.time() - output.report.started)
-            output = output._replace(runs=runs, report=report)
-        if not output.tally.torn_sources():  # Then only its outer edges are of use to the client.
-            edges = {(s.source, s.start) for s in splits}
-            edges ^= {(s.source, s.start + s.length) for s in splits}
-            output.tally.seams = {seam for seam in output.tally.seams if seam[:2] in edges}
-        return output
-
-
-class Reducing(NamedTuple):
-    """What the reduce tasks have in common."""
-
-    plan: Plan
-    share: Share
-    destination: Destination
-    shuffled: Shuffled | None
-    files: Sequence[RunFile]
-
-    def __call__(self, workspace: Workspace, number: int) -> ReduceOutput:
-        is_far = len(self.files) > 1 and storage.is_url(self.files[0].path)
-        found = ordered_map(
-            lambda file: file.run(number, workspace.may_keep),
-            self.files,
-            min(len(self.files), storage.REQUESTS_AT_ONCE) if is_far else 1,
-        )
-        run = reducer_inputs([{number: run} for run in found if run]).get(number)
-        return ReduceTask(
-            self.plan, number, run, self.shuffled, self.share, workspace, self.destination
-        )()
-
-
 class Phase(NamedTuple):
     name: str  # No other phase, of any job, has it. Progress is logged under it.
     version: str
     folder: str
-    common: Parcel  # A call that takes a workspace, and then a task's own arguments.
+    common: Parcel  # A call that takes a workspace, and then a task.
     allowance: int  # The bytes of runs that each task may hold in memory.
     reports: bool
 
@@ -134,7 +80,7 @@ class Attempt:
         if phase.name in _stopped:
             raise Cancelled
         call: Callable[..., object] = unpacked(phase.common, scratch.path)
-        return packed(call(workspace, *unpacked(self._own)), phase.folder)
+        return packed(call(workspace, unpacked(self._own)), phase.folder)
 
 
 def _unforeseen(fault: BaseException, address: str) -> JobError:

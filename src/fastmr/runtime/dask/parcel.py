@@ -12,12 +12,12 @@ import pickle
 import tarfile
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from fastmr import storage
-from fastmr._core import Batch, Buffer, Column, Kind
+from fastmr._core import Batch, Buffer, Column
 from fastmr.errors import InputError, clipped
-from fastmr.shuffle.blocks import read_exactly
+from fastmr.shuffle.blocks import Extent, as_block, read_exactly
 from fastmr.steps.command.launch import Program
 from fastmr.steps.python.step_pickle import StepPickler
 from fastmr.storage import attempt_path
@@ -26,15 +26,8 @@ from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 _LARGEST_MESSAGE = 32 << 10
 
 
-class _Stored(NamedTuple):
-    """Some bytes of a parcel's file, which holds its large columns and then its pickle."""
-
-    path: str
-    offset: int
-    size: int
-
-
-Parcel: TypeAlias = bytes | _Stored
+# A parcel's file holds its large columns, and then its pickle.
+Parcel: TypeAlias = bytes | Extent
 
 
 def packed(contents: object, folder: str) -> Parcel:
@@ -62,17 +55,16 @@ class _Packer(StepPickler):
         self.file: PartWriter | UrlWriter | None = None
         self._archives: dict[frozenset[tuple[str, str]], bytes] = {}
 
-    def store(self, data: Buffer | memoryview) -> _Stored:
+    def store(self, data: Buffer | memoryview) -> Extent:
         if self.file is None:
             self.file = part_writer(attempt_path(self._folder, "parcel"), sync=False)
             self._held.push(self.file.__exit__)
-        return _Stored(self.file.path, self.file.size, self.file.write(data))
+        return Extent(self.file.path, self.file.size, self.file.write(data))
 
     def persistent_id(self, given: object) -> object:
         if isinstance(given, Column) and given.nbytes > _LARGEST_MESSAGE:
-            # As the values of one key. Pickling would copy it twice at each end, and keep a copy.
-            bounds = Column.counting(2, 0, len(given))
-            return self.store(Batch(Column.of(Kind.RAW, [b""]), bounds, [given]).pack())
+            # Pickling would copy it twice at each end, and keep a copy.
+            return self.store(as_block([given]).pack())
         if not isinstance(given, Program):
             return None
         files = frozenset(given.files.items())  # A job's commands often share theirs.
@@ -94,7 +86,7 @@ class _Unpacker(pickle.Unpickler):
         self._folders: dict[bytes, str] = {}
 
     def persistent_load(self, identity: Any) -> Column | Program:
-        if isinstance(identity, _Stored):
+        if isinstance(identity, Extent):
             assert self._ranges is not None
             return Batch.unpack(read_exactly(self._ranges, *identity)).values[0]
         state, archive = identity

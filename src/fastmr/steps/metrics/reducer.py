@@ -23,6 +23,8 @@ _WHOLE_GROUP_COPIES = 4  # Its pieces, their join, a conversion and the metric's
 
 
 class MetricReducer(ReduceStep):
+    row_for_each = "group"
+
     def __init__(self, metrics: Sequence[Metric], declared: Declared) -> None:
         self.metrics = metrics
         self.needs = [need for metric in metrics for need in metric.needs]

@@ -41,7 +41,7 @@ class _Listed(Partitioner):
 
     def __init__(self, keys: Column, hashing: ByHash) -> None:
         self._keys = keys.packed()
-        self._hashing = hashing
+        self.hashing = hashing
         self._index: _loads.KeyIndex | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class _Listed(Partitioner):
 
     def _route(self, records: Records, schema: Schema, count: int, *routes: Any) -> Column:
         self._index = self._index or _loads.KeyIndex(self._keys.values, self._keys.offsets)
-        hashing = self._hashing
+        hashing = self.hashing
         if fields := schema.ordering.group_fields:  # A reducer must see each group whole.
             hashing = ByFields(range(fields))
         hashed = hashing.partitions(records, schema, count)

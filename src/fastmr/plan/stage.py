@@ -1,0 +1,50 @@
+"""A stage: some inputs, each with its mapper, then a shuffle and a reducer."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from fastmr.conf import Conf
+from fastmr.records.schema import Ordering
+from fastmr.records.types import Declared
+from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
+from fastmr.steps.partition.partitioners import ByHash, Partitioner
+
+PlanName: TypeAlias = Literal["auto", "fold", "sort"]
+
+
+class StageInput(NamedTuple):
+    source: Any  # What a user may pass as an input, an opened Source, or an earlier Stage.
+    mapper: MapStep
+
+
+class Sequel(NamedTuple):
+    """Marks a stage that only finishes the job that the stage before it began.
+
+    The two are reported as one job, and a partitioner that needs a sample takes it from the first.
+    """
+
+    phase: str  # The name under which its time and its reduce tasks are listed.
+    counters: tuple[str, ...] = ("REDUCE_OUTPUT_RECORDS",)  # Hadoop's, that it replaces.
+
+
+class Stage(NamedTuple):
+    """All that decides the bytes. The mappers must agree on the types of keys and of values."""
+
+    inputs: tuple[StageInput, ...]
+    reducer: ReduceStep = IdentityReducer()
+    combiner: ReduceStep | None = None
+    partitioner: Partitioner = ByHash()
+    num_reducers: int = 1  # With 0 there is no shuffle, and each map task writes a part.
+    ordering: Ordering = Ordering()
+    map_types: Declared = Declared()
+    value_order: Literal["hadoop", "input"] = "hadoop"
+    output_format: str = "text"
+    conf: Conf = Conf()
+    shuffle: PlanName = "auto"
+    sequel: Sequel | None = None
+
+    def then(self, mapper: MapStep, **settings: Any) -> Stage:
+        """A stage that maps this one's output, and that writes as this one would have."""
+        own: dict[str, Any] = {"output_format": self.output_format, "conf": self.conf, **settings}
+        return Stage((StageInput(self, mapper),), **own)

@@ -1,0 +1,308 @@
+"""Running stages: first those that feed a stage, then its map phase, and then its reducers."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+
+from fastmr._core import Column, Kind, concatenate
+from fastmr.errors import InputError, JobError
+from fastmr.formats.output import Part
+from fastmr.formats.resolve import open_input
+from fastmr.formats.source import Source, Split, Tally, WrongGuess
+from fastmr.plan.budget import Budget, library_memory
+from fastmr.plan.plan import Plan, make_plans
+from fastmr.plan.stage import PlanName, Stage
+from fastmr.records.kept import Batches
+from fastmr.records.schema import Schema
+from fastmr.records.shape import Shape, require_one_key_type
+from fastmr.runtime.map_task import MapOutput
+from fastmr.runtime.progress import Listener, Progress
+from fastmr.runtime.reduce_task import ReduceOutput
+from fastmr.runtime.reports import StageReport, stage_counters
+from fastmr.runtime.scheduler import Scheduler
+from fastmr.runtime.sinks import Sink
+from fastmr.shuffle.folding import TooManyKeys
+from fastmr.shuffle.forms import shuffle_of
+from fastmr.shuffle.reading import PartitionReader
+from fastmr.shuffle.run_set import Partitioned
+from fastmr.shuffle.runs import Run
+from fastmr.shuffle.stored import RecordStore
+from fastmr.shuffle.workspace import Workspace
+from fastmr.steps.base import MapStep, Shuffled
+from fastmr.storage.scratch import Scratch
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from fastmr.runtime.dask.cluster import ClusterExecutor
+
+Cluster: TypeAlias = "Client | str"
+
+
+class RunOptions(NamedTuple):
+    """What decides only a run's speed and place."""
+
+    workers: int | None = None
+    memory: int | str | None = None
+    temp_dir: str | os.PathLike[str] | None = None
+    overwrite: bool = False
+    progress: bool | Listener = False
+    plan: PlanName = "auto"
+    cluster: Cluster | None = None
+
+
+class Planned(NamedTuple):
+    """A stage that is ready to run. Each list has an item for each of its inputs."""
+
+    stage: Stage
+    sources: Sequence[Source]
+    plans: Sequence[Plan]
+    splits: Sequence[Sequence[Split]]
+    budget: Budget
+
+
+class Mapped(NamedTuple):
+    """A stage whose map phase has run."""
+
+    plan: Plan  # As it was in the end.
+    outputs: Sequence[MapOutput]
+
+    @property
+    def runs(self) -> list[Partitioned]:
+        """Each map's, in the order that settles ties."""
+        outputs = self.outputs
+        if self.plan.order == "input":
+            outputs = sorted(outputs, key=lambda output: output.position)
+        return [output.runs for output in outputs]
+
+    def shuffled(self) -> Shuffled | None:
+        shapes = list(_distinct([shape for output in self.outputs for shape in output.shapes]))
+        require_one_key_type(shapes)
+        shape = shapes[0] if shapes else self.plan.mapper.shape
+        found = (scales for output in self.outputs for scales in output.scales)
+        scales = [max(each) for each in zip(*found, strict=True)]
+        return shape and Shuffled(Schema(shape, self.plan.ordering), scales)
+
+
+class StageOutput(NamedTuple):
+    parts: Sequence[Part]
+    shape: Shape | None  # None if a Python step wrote nothing to learn it from.
+
+    def batches(self) -> Batches | None:
+        """None if they were printed, and were too many to keep as well."""
+        if any(part.kept is None for part in self.parts):
+            return None
+        return Batches([batch for part in self.parts for batch in part.kept or ()])
+
+
+class Runner:
+    """Its workers, and the runs and temporary files of its stages, last until it exits."""
+
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
+        self.sources: list[Source] = []  # The inputs that it has opened.
+        self.reports: list[StageReport] = []  # On the stages that have run.
+        self.cluster: ClusterExecutor | None = None
+        self._last: Planned | None = None
+        self._skipped: list[Callable[[], None]] = []
+
+    def __enter__(self) -> Self:
+        options = self.options
+        with ExitStack() as held:
+            self.scratch = held.enter_context(Scratch(options.temp_dir))
+            progress = held.enter_context(Progress(options.progress))
+            if options.cluster is not None:
+                from fastmr.runtime.dask.cluster import ClusterExecutor
+
+                given, workers, memory = options.cluster, options.workers, options.memory
+                cluster = ClusterExecutor(self.scratch, progress, given, workers, memory)
+                self.cluster = held.enter_context(cluster)
+            self.scheduler = held.enter_context(Scheduler(self.scratch, progress, self.cluster))
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._held.__exit__(*exception)
+
+    def open(self, stage: Stage) -> Stage:
+        """The same stage, with its inputs, and those of the stages before it, opened."""
+        inputs = []
+        for each in stage.inputs:
+            source = each.source
+            if isinstance(source, Stage):
+                source = self.open(source)
+            elif not isinstance(source, Source):
+                source = open_input(source, each.mapper.tabular, stage.conf, self.scratch)
+                self.sources.append(source)
+                if source.bad_rows_path is not None:
+                    from fastmr.storage.guard import check_output
+
+                    check_output(source.bad_rows_path, self.scratch.inputs, self.options.overwrite)
+            inputs.append(each._replace(source=source))
+        return stage._replace(inputs=tuple(inputs))
+
+    def plan(self, stage: Stage) -> Planned:
+        """This runs the stages that feed it, since its plan depends on what they give."""
+        options, held, sources = self.options, 0, []
+        for source, mapper in self.open(stage).inputs:
+            if isinstance(source, Stage):
+                source = self._output_of(source, mapper)
+                held += source.batches.held
+            sources.append(source)
+        if stage.shuffle == "auto" and not stage.sequel:
+            stage = stage._replace(shuffle=options.plan)
+        plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
+        all_splits = [split for each in splits for split in each]
+        conf = stage.conf.updated({"mapreduce.job.maps": len(all_splits)})
+        plans = [plan._replace(conf=conf) for plan in plans]
+        dearest = max(plans, key=lambda plan: plan.map_runs == "python")
+        libraries = library_memory(stage, sources)
+        budget = Budget(dearest, all_splits, options.workers, options.memory, libraries, held)
+        if self.cluster:
+            self.cluster.require_inputs(splits)
+        return Planned(stage, sources, plans, splits, budget)
+
+    def run(self, planned: Planned, sink: Sink) -> StageOutput:
+        stage, seconds = planned.stage, dict[str, float]()
+        started = time.perf_counter()
+        mapped = self.map(planned, None if stage.num_reducers else sink)
+        seconds["map"] = time.perf_counter() - started
+        plan, shuffled, reduces = mapped.plan, mapped.shuffled(), list[ReduceOutput]()
+        if stage.num_reducers:
+            reduces = self.scheduler.reduce(plan, mapped.runs, shuffled, planned.budget, sink)
+            seconds["reduce"] = time.perf_counter() - started - seconds["map"]
+        outputs: list[MapOutput | ReduceOutput] = [*mapped.outputs, *reduces]
+        tasks = [output.report for output in mapped.outputs]
+        tasks += [report for output in reduces for report in output.reports]
+        counters = stage_counters(total_of(outputs).counters, stage.num_reducers > 0)
+        report = StageReport(counters, tasks, seconds, shuffle_of(plan).name)
+        if stage.sequel:
+            report = self.reports.pop().finished_by(report, *stage.sequel)
+        self.reports.append(report)
+        self._last = planned
+        shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
+        return StageOutput([part for output in outputs for part in output.parts], shape)
+
+    def map(self, planned: Planned, sink: Sink | None = None) -> Mapped:
+        """With few enough keys, a sum of floats in input order is folded; that is tried first."""
+        plans = planned.plans
+        if plans[0].partitioner.needs_sample:
+            sampled = self._last if planned.stage.sequel and self._last else planned
+            fitted = plans[0].partitioner.fitted(sample_of(sampled), plans[0].num_reducers)
+            plans = [plan._replace(partitioner=fitted) for plan in plans]
+        is_free_to_choose = planned.stage.shuffle == "auto" and not self.cluster and len(plans) == 1
+        if is_free_to_choose and (folding := plans[0].as_fold_in_order()):
+            try:
+                return self._map(planned, [folding], sink)
+            except TooManyKeys:
+                pass
+        return self._map(planned, list(plans), sink)
+
+    def _map(self, planned: Planned, plans: list[Plan], sink: Sink | None) -> Mapped:
+        """The phase runs again if it turns out to have started from a wrong assumption."""
+        settled: set[tuple[int, int]] = set()
+        while True:
+            try:
+                outputs = self.scheduler.map(plans, planned.splits, planned.budget, sink)
+                tallies = [
+                    total_of([o for o in outputs if o.position[0] == n]) for n in range(len(plans))
+                ]
+                torn = {(n, source) for n, t in enumerate(tallies) for source in t.torn_sources()}
+            except (
+                WrongGuess
+            ) as wrong:  # It does not say which input, so that file of each is settled.
+                outputs, torn = [], {(n, wrong.args[0]) for n in range(len(plans))} - settled
+                torn = torn or settled
+            if torn & settled:
+                raise InputError("an input changed while the job was reading it")
+            settled |= torn
+            for n in {n for n, _ in torn}:
+                splits = [split for split in planned.splits[n] if (n, split.source) in torn]
+                [reader] = self.scheduler.each([partial(plans[n].reader.settled, splits)])
+                plans[n] = plans[n]._replace(reader=reader)
+            if torn:
+                continue
+            if plans[0].order == "hadoop" and any(s.foreign for o in outputs for s in o.shapes):
+                plans = [plan._replace(order="input") for plan in plans]
+                if any("hadoop" in output.orders for output in outputs):
+                    continue
+            break
+        if len(plans) > 1:
+            _require_alike([shape for output in outputs for shape in output.shapes])
+        for source, plan, own, tally in zip(
+            planned.sources, plans, planned.splits, tallies, strict=True
+        ):
+            if (path := source.bad_rows_path) is not None:
+                from fastmr.runtime.skipped import save_skipped
+
+                count = tally.counters["BAD_ROWS_SKIPPED"]
+                self._skipped.append(partial(save_skipped, path, plan.reader, own, count))
+        return Mapped(plans[0], outputs)
+
+    def save_skipped(self) -> None:
+        """Write the bad rows of the inputs that have been mapped, where that was asked for."""
+        while self._skipped:
+            self._skipped.pop()()
+
+    def partitions(self, mapped: Mapped, budget: Budget) -> Iterator[tuple[int, Run]]:
+        """Read each reducer's input here, instead of reducing it."""
+        plan, share = mapped.plan, budget.share(1, 1, False)
+        every, workspace = range(plan.num_reducers), Workspace(self.scratch)
+        return PartitionReader(shuffle_of(plan), mapped.runs, every, workspace, share).runs()
+
+    def _output_of(self, stage: Stage, next_mapper: MapStep) -> Any:
+        from fastmr.formats.pairs import PairSource
+
+        planned = self.plan(stage)
+        plan = planned.plans[0]
+        if shape := plan.mapper.shape and plan.reducer.output_shape(plan.mapper.shape):
+            next_mapper.check_input(shape)
+        room = (
+            min(planned.budget.for_output, self.most_kept)
+            if self.cluster
+            else planned.budget.for_output
+        )
+        output = self.run(planned, RecordStore(Workspace(self.scratch, room), room))
+        return PairSource(output.batches() or (), output.shape)
+
+    @property
+    def most_kept(self) -> int:
+        """A result that is written is also kept in memory, up to this size."""
+        return 1 << 20 if self.cluster else 32 << 20  # A cluster's client is no place for more.
+
+
+def sample_of(planned: Planned) -> Column:
+    from fastmr.runtime.sampling import sample_keys
+
+    return concatenate(list(map(sample_keys, planned.plans, planned.splits)))
+
+
+def total_of(outputs: Sequence[MapOutput | ReduceOutput]) -> Tally:
+    total = Tally()
+    for output in outputs:
+        total.absorb(output.tally)
+    return total
+
+
+def _distinct(shapes: Sequence[Shape]) -> Iterator[Shape]:
+    return (shape for shape, _ in groupby(shapes))
+
+
+def _require_alike(shapes: Sequence[Shape]) -> None:
+    """The runs of several mappers can be merged only if they are laid out alike."""
+
+    def layout(shape: Shape) -> object:
+        keys = [(field.nullable, field.scale) for field in shape.key.fields]
+        return keys, [Kind.TEXT if kind == Kind.RAW else kind for kind in shape.value.kinds]
+
+    if any(layout(shape) != layout(shapes[0]) for shape in shapes):
+        raise JobError(
+            "the mappers of a job's inputs must give keys and values of the same types",
+            "declare the types in map_types",
+        )

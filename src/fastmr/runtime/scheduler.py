@@ -1,0 +1,211 @@
+"""Cutting a stage's phases into tasks, and giving those to an executor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+
+from fastmr.formats.source import Split
+from fastmr.plan.budget import MB, Budget, Share
+from fastmr.plan.plan import Plan
+from fastmr.runtime.executors import Executor, Processes, Threads
+from fastmr.runtime.map_task import MapOutput, MapPhase, MapTask
+from fastmr.runtime.progress import Progress
+from fastmr.runtime.reduce_task import ReduceOutput, ReducePhase
+from fastmr.runtime.sinks import Sink
+from fastmr.shuffle.run_set import Partitioned, RunSet, joined
+from fastmr.shuffle.workspace import Workspace
+from fastmr.steps.base import Shuffled
+from fastmr.storage.scratch import Scratch
+
+if TYPE_CHECKING:
+    from fastmr.runtime.dask.cluster import ClusterExecutor
+    from fastmr.runtime.processes import ProcessPool
+
+T = TypeVar("T")
+
+_SPLITS_TO_SHARE_EVENLY = 8  # For each task. Fewer are shared out as pieces.
+_TASKS_PER_SLOT = 16  # Enough to keep every slot busy to the end. Any more small ones are joined.
+_LARGEST_BUNDLE = 16 * MB  # Of input, in map tasks that are submitted as one.
+_LARGEST_REMOTE_TASK = 1024 * MB  # Where fastmr may choose: it is what a lost worker costs.
+_LEAST_READ = 32 << 10  # What a reduce task should get from each run set, on average.
+_CHEAP_READS = 4096  # This many take no time, however little they give.
+_MANY_PARTS = 1024
+
+
+class _Placement(NamedTuple):
+    """Where a phase's tasks will run, and what each may use."""
+
+    executor: Executor
+    share: Share
+    allowance: int  # The bytes of runs that may stay in memory.
+    farm: Any = None
+
+
+class Scheduler:
+    """Outputs come in the order of their tasks' numbers. Worker processes last until it exits."""
+
+    def __init__(
+        self, scratch: Scratch, progress: Progress, cluster: ClusterExecutor | None
+    ) -> None:
+        self._scratch = scratch
+        self._progress = progress
+        self._cluster = cluster
+        self._held = ExitStack()
+        self._pool: ProcessPool | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._held.__exit__(*exception)
+
+    def map(
+        self,
+        plans: Sequence[Plan],
+        splits: Sequence[Sequence[Split]],
+        budget: Budget,
+        sink: Sink | None,
+    ) -> list[MapOutput]:
+        """`plans` and `splits` have an item for each input."""
+        is_python = any(plan.map_runs == "python" for plan in plans)
+        if self._cluster:
+            slots = self._cluster.slots
+            count = slots * max(1, -(-budget.size // (slots * _LARGEST_REMOTE_TASK)))
+        else:
+            slots = budget.map_workers(is_python)
+            count = 1 if plans[0].order == "free" or plans[0].folds else slots
+        tasks = _map_tasks(plans, splits, count)
+        farms = len(tasks) < 2 * slots and all(
+            plan.mapper.runs == "python" and plan.mapper.stateless for plan in plans
+        )
+        executor, share, allowance, farm = self._place(
+            budget, slots, len(tasks), len(tasks), is_python, farms
+        )
+        shared_folder = self._scratch.folder if self._cluster else None
+        phase = MapPhase(plans, share, sink and sink.shared_by(len(tasks)), shared_folder)
+        runs_commands = any(plan.map_runs == "command" for plan in plans)
+        bundles = _bundles(tasks, len(tasks) if runs_commands else _TASKS_PER_SLOT * slots)
+        workspace = self._workspace("map", budget.size, allowance)
+        outputs = executor.submit(partial(phase.run, farm=farm), bundles, workspace)
+        return [output for bundle in outputs for output in bundle]
+
+    def reduce(
+        self,
+        plan: Plan,
+        maps: Sequence[Partitioned],
+        shuffled: Shuffled | None,
+        budget: Budget,
+        sink: Sink,
+    ) -> list[ReduceOutput]:
+        """`maps` are in the order that settles ties."""
+        run_sets, reducers, runs = joined(maps), plan.num_reducers, plan.reducer.runs
+        records = sum(run_set.records for run_set in run_sets)
+        if self._cluster:
+            slots, busy = self._cluster.slots, reducers
+        else:
+            slots = budget.reduce_workers(records, runs == "python")
+            busy = _busy_partitions(run_sets, reducers)
+        farms = plan.reducer.stateless and busy < slots
+        executor, share, allowance, farm = self._place(
+            budget, slots, busy, len(maps), runs == "python", farms
+        )
+        count = reducers if runs == "command" else self._reduce_task_count(run_sets, slots, busy)
+        count = min(count, reducers)
+        ranges = [range(reducers * i // count, reducers * (i + 1) // count) for i in range(count)]
+        shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
+        phase = ReducePhase(plan, maps, shuffled, share, sink.shared_by(busy))
+        workspace = self._workspace("reduce", records, allowance)
+        return executor.submit(partial(phase.run, farm=farm), ranges, workspace)
+
+    def each(self, calls: Sequence[Callable[[], T]], workers: int = 1) -> list[T]:
+        """Do work that is not a task, but reads data as one does. It must be safe to repeat."""
+        executor = self._cluster or Threads(workers)
+        return executor.submit(_call, calls, Workspace(self._scratch))
+
+    def _reduce_task_count(self, run_sets: Sequence[RunSet], slots: int, busy: int) -> int:
+        """Each task takes a range of partitions, and visits every run set to read them."""
+        size = sum(run_set.nbytes for run_set in run_sets)
+        if (slots == 1 or busy <= 1) and not self._cluster:
+            return 1
+        least = size // _LARGEST_REMOTE_TASK
+        worthwhile = max(size // _LEAST_READ, _CHEAP_READS) // max(1, len(run_sets))
+        return max(slots, least, min(worthwhile, _TASKS_PER_SLOT * slots))
+
+    def _place(
+        self, budget: Budget, slots: int, tasks: int, maps: int, is_python: bool, farms: bool
+    ) -> _Placement:
+        """If it `farms`, a Python step is sent pieces of a task, and the task itself stays here."""
+        if self._cluster:
+            return _Placement(self._cluster, *self._cluster.share(budget, tasks, maps))
+        in_processes = is_python and slots > 1 and (farms or tasks > 1)
+        share = budget.share(slots, tasks, in_processes)
+        if not in_processes:
+            return _Placement(Threads(1 if is_python else slots), share, budget.for_runs)
+        if self._pool is None or self._pool.workers != slots:
+            from fastmr.runtime.processes import ProcessPool
+
+            self._held.close()
+            self._pool = self._held.enter_context(ProcessPool(slots))
+        if farms:
+            return _Placement(Threads(1), share, budget.for_runs, self._pool.map)
+        return _Placement(Processes(self._pool), share, 0)
+
+    def _workspace(self, phase: str, total: int, allowance: int) -> Workspace:
+        self._progress.begin(phase, total)
+        return Workspace(self._scratch, allowance, self._progress.advance, phase)
+
+
+def _map_tasks(
+    plans: Sequence[Plan], splits: Sequence[Sequence[Split]], count: int
+) -> list[MapTask]:
+    tasks = [
+        MapTask(0, number, group)
+        for number, plan in enumerate(plans)
+        for group in _task_splits(plan, splits[number], count)
+    ]
+    if len(plans) > 1:  # Hadoop numbers the splits of all inputs together, longest first.
+        tasks.sort(key=lambda task: -task.size)
+    return [MapTask(number, task.input, task.splits) for number, task in enumerate(tasks)]
+
+
+def _task_splits(plan: Plan, splits: Sequence[Split], count: int) -> Sequence[Sequence[Split]]:
+    """Each map task's splits: one, or a `count`th of the input where nothing can show it."""
+    keeps_state = plan.partitioner.sees_order or not plan.mapper.stateless
+    if plan.follows_hadoop or not plan.num_reducers or plan.map_runs != "native" or keeps_state:
+        return [[split] for split in splits]
+    units = sorted(splits, key=lambda split: (split.source, split.start))
+    if count > 1 and len(units) < _SPLITS_TO_SHARE_EVENLY * count:
+        units = [piece for split in units for piece in plan.reader.pieces(split)]
+    count = min(count, len(units))
+    return [units[len(units) * i // count : len(units) * (i + 1) // count] for i in range(count)]
+
+
+def _bundles(tasks: Sequence[MapTask], count: int) -> list[list[MapTask]]:
+    """Join small tasks into about `count` bundles, each of which is sent once and has one file."""
+    most, sizes = len(tasks) // max(1, count), [task.size for task in tasks]
+    largest = min(sum(sizes) // max(1, count), _LARGEST_BUNDLE)
+    bundles, room = list[list[MapTask]](), -1
+    for task, size in zip(tasks, sizes, strict=True):
+        if size > room or len(bundles[-1]) >= most:
+            bundles.append([])
+            room = largest
+        bundles[-1].append(task)
+        room -= size
+    return bundles
+
+
+def _busy_partitions(run_sets: Sequence[RunSet], reducers: int) -> int:
+    """How many partitions have records. Past a large number, all are taken to."""
+    busy: set[int] = set()
+    for run_set in run_sets:
+        busy.update(run_set.index.partitions[:_MANY_PARTS])
+        if len(busy) >= min(reducers, _MANY_PARTS):
+            return reducers
+    return len(busy)
+
+
+def _call(workspace: Workspace, function: Callable[[], T]) -> T:
+    return function()

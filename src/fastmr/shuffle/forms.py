@@ -1,0 +1,43 @@
+"""Choosing a plan's shuffle, and the form that folds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from fastmr import _core
+from fastmr._core import Batch
+from fastmr.plan.budget import Share
+from fastmr.plan.plan import Plan
+from fastmr.shuffle.base import Collected, MapSide, Shuffle
+from fastmr.shuffle.folding import Folding
+from fastmr.shuffle.run_set import joined
+from fastmr.shuffle.run_store import RunStore
+from fastmr.shuffle.sorting import HadoopSort, Sort
+from fastmr.steps.task import Task
+
+
+def shuffle_of(plan: Plan) -> Shuffle:
+    if plan.folds:
+        return Fold(plan)
+    return HadoopSort(plan) if plan.order == "hadoop" else Sort(plan)
+
+
+class Fold(Shuffle):
+    """Keys are aggregated in hash tables, so a run holds each key's states and not its values."""
+
+    name = "fold"
+
+    def collect(
+        self, mapping: MapSide, task: Task, store: RunStore, share: Share, size: int
+    ) -> Collected:
+        folding = Folding(self.plan, task, store, share, size)
+        collectors, runs = mapping.collect(folding.new_collector)
+        return collectors, joined([runs, *folding.finish(collectors, mapping.threads)])
+
+    def count_records(self, batch: Batch, edges: Sequence[int]) -> list[int]:
+        counts = batch.values[0]  # The first state counts the records that were folded into it.
+        if len(edges) == 2:
+            return [_core.total(counts.slice(*edges))]
+        numbers = counts.values
+        return [sum(numbers[start:stop]) for start, stop in pairwise(edges)]

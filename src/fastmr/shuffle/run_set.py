@@ -1,0 +1,114 @@
+"""What a spill leaves: a sorted run for each partition, in shared blocks, with an index.
+
+    records    a a b | c d | a e e e e e e e | b
+    runs       part 0  part 3  part 4          part 9
+    blocks     [-----------] [-------][------] [-]
+
+Small runs share a block and large ones have their own, so nothing costs an object, a write or a
+read for each pair of a map and a reducer. In a file the index follows the blocks, so the
+description of a run set is a few numbers, whatever the number of reducers.
+"""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from fastmr._core import Batch
+from fastmr.shuffle.blocks import Extent, unpacked
+from fastmr.shuffle.runs import Run
+
+
+def integers(*numbers: int) -> array[int]:
+    return array("q", numbers)
+
+
+class Index(NamedTuple):
+    """Records are numbered through the whole run set. Each list of starts closes with an end."""
+
+    partitions: array[int]  # Those that have records, in order.
+    starts: array[int]
+    hadoop_sizes: array[int]  # All 0 unless the order is Hadoop's.
+    block_starts: array[int]
+    offsets: array[int]  # In the file, of each block and then of the index. Empty in memory.
+
+    def to_bytes(self) -> bytes:
+        return b"".join([integers(*map(len, self)), *self])
+
+    @classmethod
+    def read(cls, extent: Extent) -> Index:
+        numbers, at, lists = integers(), len(cls._fields), []
+        numbers.frombytes(extent.read())
+        for length in numbers[:at]:
+            lists.append(numbers[at : at + length])
+            at += length
+        return cls(*lists)
+
+
+class RunSet:
+    """Its blocks are in memory, or else `blocks` is the path of their file."""
+
+    __slots__ = ("_index", "blocks", "nbytes", "records")
+
+    def __init__(
+        self, records: int, nbytes: int, index: Index | Extent, blocks: Sequence[Batch] | str
+    ) -> None:
+        self.records = records
+        self.nbytes = nbytes  # Once read.
+        self._index = index
+        self.blocks = blocks
+
+    def within(self, wanted: range) -> RunSet:
+        """The runs of a range of partitions, with their index in memory."""
+        partitions, starts, sizes, *blocks = self.index
+        first, stop = bisect_left(partitions, wanted.start), bisect_left(partitions, wanted.stop)
+        if stop - first == len(partitions) and isinstance(self._index, Index):
+            return self
+        index = Index(partitions[first:stop], starts[first : stop + 1], sizes[first:stop], *blocks)
+        records = starts[stop] - starts[first]
+        return RunSet(records, self.nbytes * records // max(1, self.records), index, self.blocks)
+
+    @property
+    def index(self) -> Index:
+        return self._index if isinstance(self._index, Index) else Index.read(self._index)
+
+    def pieces(self) -> Iterator[tuple[Batch, int, int]]:
+        """Each block that holds some of its records, and which of the block's records they are."""
+        _, starts, _, edges, offsets = self.index
+        start, stop = starts[0], starts[-1]
+        for i in range(bisect_right(edges, start) - 1, bisect_left(edges, stop) * (start < stop)):
+            if isinstance(self.blocks, str):
+                extent = Extent(self.blocks, offsets[i], offsets[i + 1] - offsets[i])
+                block = unpacked(extent.read())
+            else:
+                block = self.blocks[i]
+            yield block, max(start - edges[i], 0), min(stop, edges[i + 1]) - edges[i]
+
+    def run(self, partition: int) -> Run | None:
+        own = self.within(range(partition, partition + 1))
+        if not own.records:
+            return None
+        blocks = _Blocks(own)
+        in_file = isinstance(self.blocks, str)
+        return Run(own.records, own.index.hadoop_sizes[0], blocks if in_file else tuple(blocks))
+
+
+class _Blocks:
+    """One run's blocks. Their file is open only while one is being read."""
+
+    def __init__(self, run: RunSet) -> None:
+        self._run = run
+
+    def __iter__(self) -> Iterator[Batch]:
+        for block, start, stop in self._run.pieces():
+            bounds = block.bounds.values
+            yield block.slice(bisect_left(bounds, start), bisect_left(bounds, stop))
+
+
+Partitioned: TypeAlias = Sequence[RunSet]  # What one map task leaves, in the order of its spills.
+
+
+def joined(outputs: Sequence[Partitioned]) -> list[RunSet]:
+    return [run_set for output in outputs for run_set in output]

@@ -1,0 +1,174 @@
+"""Writing run sets: to memory while the allowance lasts, and then to a file."""
+
+from __future__ import annotations
+
+import threading
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import Any, Self
+
+from fastmr import _runs
+from fastmr._core import Batch, Spill
+from fastmr.records.schema import Schema
+from fastmr.shuffle.blocks import Extent, Packer
+from fastmr.shuffle.run_set import Index, RunSet, integers
+from fastmr.shuffle.workspace import Workspace
+from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
+from fastmr.threads import ordered_map
+
+_MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
+_SHARED_BLOCK = 32 << 10  # Runs that are smaller share a block of about this size.
+_BLOCK_COST = 2048  # The least that a block in memory takes, however few its records.
+_RUN_COST = 24  # In the index.
+
+
+class RunStore:
+    """Where one task puts its run sets."""
+
+    def __init__(self, workspace: Workspace, block_size: int) -> None:
+        self.block_size = block_size
+        self.workspace = workspace
+        self._held = ExitStack()
+        self._pack = Packer()
+        self._files: dict[int, PartWriter | UrlWriter] = {}  # One a thread, so blocks adjoin.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._held.__exit__(*exception)
+
+    def may_keep(self, size: int, runs: int = 0) -> bool:
+        return self.workspace.may_keep(size + _BLOCK_COST + _RUN_COST * runs)
+
+    def new_spill(self, trial: int) -> Spill:
+        try:
+            return Spill(self.workspace.spent_spills.pop(), trial)
+        except IndexError:
+            return Spill(None, trial)
+
+    def recycle(self, spill: Spill) -> None:
+        self.workspace.spent_spills.append(Spill(spill))
+
+    def cut(
+        self,
+        ranges: Sequence[tuple[int, int, int]],
+        take: Callable[[int, int], Batch],
+        size: int,
+        in_memory: bool,
+        threads: int = 1,
+        sized_as: Schema | None = None,
+    ) -> RunSet:
+        """Store sorted records that take `size` bytes. A range is (partition, start, stop).
+
+        With `sized_as`, each run notes the size that it would have in Hadoop.
+        """
+        partitions, starts, _ = zip(*ranges, strict=True)
+        records = ranges[-1][2]
+        index = _new_index(partitions, (*starts, records))
+        record_size = size // records + 1
+        most = max(1, (_MEMORY_BLOCK if in_memory else self.block_size) // record_size)
+        spans = list(_block_spans(index.starts, min(_SHARED_BLOCK // record_size, most), most))
+
+        def block(span: tuple[int, int]) -> Batch:
+            self.workspace.stop_if_cancelled()
+            batch = take(*span)
+            if sized_as:
+                _add_hadoop_sizes(sized_as, batch, span[0], index)
+            return batch
+
+        with closing(ordered_map(block, spans, min(threads if in_memory else 1, len(spans)))) as b:
+            return self._store(b, index, in_memory)
+
+    def collect(self, batches: Iterable[tuple[int, Batch, int]], in_memory: bool) -> RunSet:
+        """Store batches as they come, each with its partition and its size in Hadoop."""
+        index = _new_index((), (0,))
+
+        def blocks() -> Iterator[Batch]:
+            pile, piled = _runs.RunPile(), 0
+            for partition, batch, hadoop_size in batches:
+                if not index.partitions or index.partitions[-1] != partition:
+                    index.partitions.append(partition)
+                    index.starts.append(index.starts[-1])
+                    index.hadoop_sizes.append(0)
+                index.starts[-1] += batch.records
+                index.hadoop_sizes[-1] += hadoop_size
+                size = batch.nbytes
+                # Two batches of one run may hold the same key, which a block must not.
+                is_rest = index.starts[-1] - index.starts[-2] > batch.records
+                if piled and (is_rest or piled + size > min(_SHARED_BLOCK, self.block_size)):
+                    yield pile.batch()
+                    pile, piled = _runs.RunPile(), 0
+                if size < _SHARED_BLOCK:
+                    pile.extend(batch, 0, batch.records)
+                    piled += size
+                else:
+                    yield batch
+            if piled:
+                yield pile.batch()
+
+        return self._store(blocks(), index, in_memory)
+
+    def _store(self, blocks: Iterable[Batch], index: Index, in_memory: bool) -> RunSet:
+        kept, size = [], 0
+        file = None if in_memory else self._file()
+        for block in blocks:
+            index.block_starts.append(index.block_starts[-1] + block.records)
+            size += block.nbytes
+            if file:
+                index.offsets.append(file.size)
+                file.write(self._pack(block))
+            else:
+                kept.append(block)
+        if file is None:
+            return RunSet(index.starts[-1], size, index, kept)
+        index.offsets.append(file.size)
+        listing = Extent(file.path, file.size, file.write(index.to_bytes()))
+        return RunSet(index.starts[-1], size, listing, file.path)
+
+    def make_readable(self) -> None:
+        """A file at a URL can be read only once it is closed."""
+        if any(isinstance(file, UrlWriter) for file in self._files.values()):
+            self._files.clear()
+            self._held.close()
+
+    def _file(self) -> PartWriter | UrlWriter:
+        thread = threading.get_ident()
+        if thread not in self._files:
+            writer = part_writer(self.workspace.new_path("runs"), sync=False)
+            self._held.push(writer.__exit__)
+            self._files[thread] = writer
+        return self._files[thread]
+
+
+def _new_index(partitions: Sequence[int], starts: Sequence[int]) -> Index:
+    sizes = integers(0) * len(partitions)
+    return Index(integers(*partitions), integers(*starts), sizes, integers(0), integers())
+
+
+def _block_spans(starts: Sequence[int], shared: int, most: int) -> Iterator[tuple[int, int]]:
+    """Runs of under `shared` records share a block. A larger one is cut into blocks of its own."""
+    start = 0
+    while start < starts[-1]:
+        stop = starts[bisect_right(starts, start + shared) - 1]
+        if stop > start:
+            yield start, stop
+        else:
+            stop = starts[bisect_right(starts, start)]
+            yield from ((first, min(first + most, stop)) for first in range(start, stop, most))
+        start = stop
+
+
+def _add_hadoop_sizes(schema: Schema, batch: Batch, first_record: int, index: Index) -> None:
+    key_sizes, bounds, value_sizes = schema.hadoop_sizes(batch)
+    _runs.add_hadoop_sizes(
+        key_sizes, bounds, value_sizes, first_record, index.starts, index.hadoop_sizes
+    )
+
+
+def hadoop_size(schema: Schema, batch: Batch) -> int:
+    """What a batch adds to the size of a run in Hadoop."""
+    index = _new_index([0], [0, batch.records])
+    _add_hadoop_sizes(schema, batch, 0, index)
+    return index.hadoop_sizes[0]

@@ -1,0 +1,226 @@
+"""The shuffles that sort every record: in any order or the input's, or in Hadoop's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from fastmr import _core
+from fastmr._core import Batch, Column, KeyOrder, Kind, Spill, SpillCutter
+from fastmr.plan.budget import Share
+from fastmr.records.numbers import DOUBLE_SCALE
+from fastmr.records.schema import Schema
+from fastmr.records.shape import REAL_KINDS, Records, Shape, made
+from fastmr.shuffle.base import Collected, MapSide, Shuffle
+from fastmr.shuffle.collectors import Collector, Encoded
+from fastmr.shuffle.reading import PartitionReader
+from fastmr.shuffle.run_set import Partitioned, joined
+from fastmr.shuffle.run_store import RunStore, hadoop_size
+from fastmr.shuffle.runs import Run, merged, windows
+from fastmr.steps.base import IdentityReducer
+from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.steps.task import Task
+from fastmr.threads import ordered_map
+
+# Records in which to find repeats. A job that groups expects them, maybe after a round of all keys.
+_SORT_TRIAL, _GROUP_TRIAL = 1 << 10, 1 << 17
+_SPAN = 16  # Where a value lies in the spill, if a run in memory leaves it there.
+
+
+class Sort(Shuffle):
+    """A key's values stay in the order in which a collector took them."""
+
+    name = "sort"
+
+    def collect(
+        self, mapping: MapSide, task: Task, store: RunStore, share: Share, size: int
+    ) -> Collected:
+        return mapping.collect(partial(SortCollector, self, task, store, share))
+
+    def for_shape(self, shape: Shape) -> Sort:
+        return self
+
+    def sort(self, spill: Spill, keys: Column, order: KeyOrder) -> list[tuple[int, int, int]]:
+        return spill.sort(keys, order, False)
+
+    def sized_as(self, schema: Schema) -> Schema | None:
+        """What tells a run's size in Hadoop, if that matters."""
+        return None
+
+
+class HadoopSort(Sort):
+    """A key's values come as Hadoop's quicksort and its tree of merges leave them."""
+
+    is_stable = False
+
+    def for_shape(self, shape: Shape) -> Sort:
+        """Values that Hadoop has no twin for have no order there."""
+        return Sort(self.plan._replace(order="input")) if shape.foreign else self
+
+    def sort(self, spill: Spill, keys: Column, order: KeyOrder) -> list[tuple[int, int, int]]:
+        return spill.sort(keys, order, True)
+
+    def sized_as(self, schema: Schema) -> Schema:
+        return schema
+
+    def merge_inputs(self, maps: Sequence[Partitioned]) -> Sequence[Partitioned]:
+        return maps
+
+    def merge_spills(self, spills: Sequence[Run | None]) -> Run:
+        runs, factor = [run for run in spills if run], self.plan.sort_buffer.merge_factor
+        if len(spills) > factor:
+            runs.sort(key=lambda run: run.hadoop_size)
+            width = (len(spills) - 2) % (factor - 1) + 2
+            while len(runs) > width:
+                run, runs, width = merged(runs[:width]), runs[width:], factor
+                runs.insert(_place_by_size(runs, run.hadoop_size), run)
+        return merged(runs)
+
+    def _early_merges(self, run: Run, fan_in: int) -> Sequence[Run]:
+        """Only merges that Hadoop's own tree has can be made first."""
+        return run.merged if any(inner.merged for inner in run.merged) else ()
+
+
+def _place_by_size(runs: Sequence[Run], size: int) -> int:
+    # Not `bisect`: among runs of equal size, the first one probed decides.
+    low, high = 0, len(runs) - 1
+    while low <= high:
+        middle = (low + high) // 2
+        if runs[middle].hadoop_size == size:
+            return middle
+        low, high = (middle + 1, high) if runs[middle].hadoop_size < size else (low, middle - 1)
+    return low
+
+
+class SortCollector(Collector):
+    """Cuts spills where Hadoop would, if that can show, and otherwise when memory is full."""
+
+    def __init__(self, shuffle: Sort, task: Task, store: RunStore, share: Share) -> None:
+        super().__init__(shuffle.plan, task, store, share)
+        self._shuffle = shuffle
+        self._combined_shape: Shape | None = None
+
+    def encode(self, records: Records) -> Encoded:
+        plan, shape = self.plan, records.shape
+        keys, values = self._schema_of(shape).encode(records)
+        scales = list[int]()
+        if isinstance(plan.reducer, MetricReducer) and plan.reducer.needs_whole_groups(shape):
+            inputs = plan.reducer.bound_to(shape).inputs(records.values, records.place)
+            scales += map(_scale_of, inputs)  # It must see one type of number in all its groups.
+        if not plan.follows_hadoop:
+            return Encoded(records, keys, values, records.hadoop_bytes(), (), scales)
+        sizes = [
+            shape.key.sizes(records.keys, records.size),
+            shape.value.sizes(records.values, records.size),
+        ]
+        return Encoded(records, keys, values, sum(map(_core.total, sizes)), sizes, scales)
+
+    def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned:
+        plan = self.plan
+        threads = self._threads = threads if plan.map_runs != "python" else 1
+        unsorted, cancel = self._spills(batches), self.task.cancelled
+        spills = list(ordered_map(self._sort, unsorted, threads, ahead=threads, cancel=cancel))
+        if self.shape and self._combined_shape:
+            foreign = self.shape.foreign or self._combined_shape.foreign
+            self.shape = self._combined_shape._replace(foreign=foreign)
+        runs, store = joined(spills), self._store
+        if plan.combiner and self.shape and len(spills) >= plan.sort_buffer.spills_to_combine_again:
+            store.make_readable()
+            shuffle = self._shuffle if self.orders == {plan.order} else Sort(plan)
+            every = range(plan.num_reducers)
+            merges = PartitionReader(shuffle, [runs], every, store.workspace, self._share).runs()
+            are_kept = not any(isinstance(each.blocks, str) for each in runs)
+            in_memory = are_kept and store.may_keep(sum(each.nbytes for each in runs))
+            return self._combine(merges, Schema(self.shape, plan.ordering), shuffle, in_memory)
+        return runs
+
+    def _spills(self, batches: Iterable[Encoded]) -> Iterator[Spill]:
+        plan = self.plan
+        trial = _SORT_TRIAL if isinstance(plan.reducer, IdentityReducer) else _GROUP_TRIAL
+        spill = self._store.new_spill(trial)
+        partitioner = plan.partitioner.for_task()
+        cutter = SpillCutter(plan.sort_buffer.size, plan.sort_buffer.spill_share)
+        for records, keys, values, _, hadoop_sizes, scales in self._counted(batches):
+            self.scales = list(map(max, scales, self.scales or scales))
+            if plan.parts_equal_keys:
+                partitions = partitioner.partitions(records, self._schema, plan.num_reducers)
+                keys = _core.tag_keys(keys, partitions)
+            if plan.follows_hadoop:
+                cuts = cutter.cuts(*hadoop_sizes)
+            else:
+                cuts = [0] if spill.nbytes > self._share.table_size else []
+            start = 0
+            for cut in cuts:
+                spill.add(keys, values, start, cut)
+                yield spill
+                spill, start = self._store.new_spill(trial), cut
+            spill.add(keys, values, start, records.size)
+        if len(spill):
+            yield spill
+
+    def _sort(self, spill: Spill) -> Partitioned:
+        plan, schema, size, store = self.plan, self._schema, spill.nbytes, self._store
+        shuffle = self._shuffle.for_shape(schema.shape)
+        self.orders.add(shuffle.plan.order)
+        keys = spill.finish()
+        if plan.parts_equal_keys:
+            keys, partitions = _core.untag_keys(keys)
+            key_order = KeyOrder(keys, partitions, plan.num_reducers, self._threads)
+        else:
+            key_order = self._key_order(keys)
+        ranges = shuffle.sort(spill, keys, key_order)
+        del key_order
+        in_memory = store.may_keep(size + _SPAN * len(spill), len(ranges))
+        runs: Partitioned
+        if plan.combiner is None:
+            take = partial(spill.take, kept=in_memory)
+            sized_as = shuffle.sized_as(schema)
+            runs = [store.cut(ranges, take, size, in_memory, self._threads, sized_as)]
+        else:
+            step = max(1, store.block_size * len(spill) // size)
+
+            def run(start: int, stop: int) -> Run:
+                blocks = (spill.take(at, min(at + step, stop)) for at in range(start, stop, step))
+                return Run(stop - start, 0, blocks)
+
+            each = ((partition, run(start, stop)) for partition, start, stop in ranges)
+            runs = self._combine(each, schema, shuffle, in_memory)
+        store.recycle(spill)
+        return runs
+
+    def _combine(
+        self, runs: Iterable[tuple[int, Run]], schema: Schema, shuffle: Sort, in_memory: bool
+    ) -> Partitioned:
+        schema, combiner = schema.ungrouped(), self.plan.combiner
+        assert combiner is not None
+
+        def batches() -> Iterator[tuple[int, Batch, int]]:
+            for partition, run in runs:
+                self.tally.count("COMBINE_INPUT_RECORDS", run.records)
+                for output in combiner.combine(windows(run, shuffle.is_stable), schema, self.task):
+                    self.task.stop_if_cancelled()
+                    if (records := made(output)).size:
+                        own, batch = self._combined(records, schema)
+                        yield (
+                            partition,
+                            batch,
+                            hadoop_size(own, batch) if shuffle.sized_as(own) else 0,
+                        )
+
+        combined = self._store.collect(batches(), in_memory)
+        self.tally.count("COMBINE_OUTPUT_RECORDS", combined.records)
+        return [combined]
+
+    def _combined(self, records: Records, schema: Schema) -> tuple[Schema, Batch]:
+        if self._combined_shape is None or records.shape.foreign:
+            self._combined_shape = records.shape._replace(quoted=schema.shape.quoted)
+        if records.shape != schema.shape:
+            schema = Schema(records.shape, schema.ordering)
+        keys, values = schema.encode(records)
+        return schema, Batch(keys.packed(), Column.counting(records.size + 1), values).coalesced()
+
+
+def _scale_of(column: Column) -> int:
+    if column.kind == Kind.NUMBER:
+        return _core.largest_scale(column)
+    return DOUBLE_SCALE if column.kind in (Kind.OBJECT, *REAL_KINDS) else 0
