@@ -14,14 +14,12 @@ from fastmr.formats.output import Destination, Part, format_named
 from fastmr.plan.budget import memory_limit
 from fastmr.plan.stage import Stage
 from fastmr.records.kept import Batches
-from fastmr.records.shape import Records, Shape
+from fastmr.records.shape import Shape
 from fastmr.runtime.reports import StageReport
-from fastmr.runtime.runner import Planned, Runner, RunOptions, StageOutput
-from fastmr.shuffle.stored import RecordStore
-from fastmr.shuffle.workspace import Workspace
+from fastmr.runtime.runner import Runner, RunOptions
+from fastmr.shuffle.stored import outlasting
 from fastmr.storage import copy_file, is_within, writing
 from fastmr.storage.inputs import Inputs
-from fastmr.storage.scratch import Scratch
 
 Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
 
@@ -64,11 +62,10 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
         elif output is not None:
             destination = destination._replace(folder=runner.scratch.folder)
         planned = runner.plan(stage)
-        if output is None:
-            written, batches = _stored(runner, planned)
-        else:
-            written = runner.run(planned, destination)
-            batches = written.batches()
+        written = runner.run(planned, runner.store(planned) if output is None else destination)
+        batches = written.batches()
+        if batches and output is None:
+            batches = Batches(outlasting(batches.kept, options.temp_dir))
         parts = [part for part in written.parts if part.records or LAZY_OUTPUT not in stage.conf]
         runner.save_skipped()
         if folder is not None:
@@ -97,25 +94,6 @@ def _check_stream(output: object, stage: Stage) -> None:
             f"{stage.output_format.title()} parts need an output folder",
             "name one with -o (output=)",
         )
-
-
-def _stored(runner: Runner, planned: Planned) -> tuple[StageOutput, Batches | None]:
-    """Records that do not fit in memory go to a folder that lasts as long as they are in use."""
-    room = planned.budget.for_output
-    with ExitStack() as held:
-        scratch = held.enter_context(Scratch(runner.options.temp_dir))
-        written = runner.run(planned, RecordStore(Workspace(scratch, room), room))
-        batches = written.batches()
-        if batches and not all(isinstance(batch, Records) for batch in batches.kept):
-            import weakref
-
-            weakref.finalize(batches, _close_in, os.getpid(), held.pop_all())
-    return written, batches
-
-
-def _close_in(process: int, held: ExitStack) -> None:
-    if os.getpid() == process:  # A forked child has a copy of the batches, but not their folder.
-        held.close()
 
 
 def _copy_out(parts: Sequence[Part], output: BinaryIO) -> None:

@@ -256,6 +256,12 @@ class Runner:
         every, workspace = range(plan.num_reducers), Workspace(self.scratch)
         return PartitionReader(shuffle_of(plan), mapped.runs, every, workspace, share).runs()
 
+    def store(self, planned: Planned) -> RecordStore:
+        """A sink that keeps a stage's records for as long as the runner's temporary files."""
+        room = planned.budget.for_output
+        room = min(room, self.most_kept) if self.cluster else room
+        return RecordStore(Workspace(self.scratch, room), room)
+
     def _output_of(self, stage: Stage, next_mapper: MapStep) -> Any:
         from fastmr.formats.pairs import PairSource
 
@@ -263,12 +269,7 @@ class Runner:
         plan = planned.plans[0]
         if shape := plan.mapper.shape and plan.reducer.output_shape(plan.mapper.shape):
             next_mapper.check_input(shape)
-        room = (
-            min(planned.budget.for_output, self.most_kept)
-            if self.cluster
-            else planned.budget.for_output
-        )
-        output = self.run(planned, RecordStore(Workspace(self.scratch, room), room))
+        output = self.run(planned, self.store(planned))
         return PairSource(output.batches() or (), output.shape)
 
     @property

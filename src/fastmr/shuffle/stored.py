@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
+from fastmr import storage
+from fastmr._core import Buffer
 from fastmr.formats.output import Part
-from fastmr.records.kept import sliced
+from fastmr.records.kept import Kept, sliced
 from fastmr.records.shape import Records, Reduced, Shape, made
-from fastmr.shuffle.blocks import Extent, Packer, as_block, unpacked
+from fastmr.shuffle.blocks import Extent, Packer, as_block, read_exactly, unpacked
 from fastmr.shuffle.workspace import Workspace
+from fastmr.storage.scratch import Scratch, local_only
 from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
 
@@ -22,7 +26,7 @@ class SpilledRecords(NamedTuple):
     shape: Shape
     size: int
     nbytes: int
-    extent: Extent
+    extent: Extent | _Unlinked | _Carried
     start: int = 0
 
     def slice(self, start: int, stop: int) -> SpilledRecords:
@@ -82,3 +86,61 @@ class RecordStore:
 
 def _store_in(folder: str, share: int) -> RecordStore:
     return RecordStore(Workspace(folder, share), share)
+
+
+def outlasting(kept: Sequence[Kept], temp_dir: str | os.PathLike[str] | None) -> list[Kept]:
+    """The same batches, in a form that needs no folder.
+
+    Those that were spilled lie in one file that is open but has no name, so the system frees it
+    when they are dropped, or however the process ends.
+    """
+    extents = [b.extent for b in kept if isinstance(b, SpilledRecords)]
+    starts = {extent.path: 0 for extent in extents if isinstance(extent, Extent)}
+    if not starts:
+        return list(kept)
+    with Scratch(local_only(temp_dir)) as scratch:
+        path = next(iter(starts))
+        if len(starts) > 1 or storage.is_url(path):
+            with part_writer(path := scratch.path("records"), sync=False) as joined:
+                for own in starts:
+                    starts[own] = joined.size
+                    storage.copy_file(own, joined.write)
+        file = _OpenFile(path)
+
+    def moved(batch: Any) -> Kept:
+        own, offset, size = batch.extent
+        spilled: Kept = batch._replace(extent=_Unlinked(file, starts[own] + offset, size))
+        return spilled
+
+    return [batch if isinstance(batch, Records) else moved(batch) for batch in kept]
+
+
+class _OpenFile:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._held = ExitStack()
+        self.ranges = self._held.enter_context(storage.open_ranges(path))
+
+    def __del__(self) -> None:
+        self._held.close()
+
+
+class _Unlinked(NamedTuple):
+    """A block in a file that only this process can read, so a pickle carries the block itself."""
+
+    file: _OpenFile
+    offset: int
+    size: int
+
+    def read(self) -> Buffer:
+        return read_exactly(self.file.ranges, self.file.path, self.offset, self.size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Carried, (bytes(self.read()),)
+
+
+class _Carried(NamedTuple):
+    block: bytes
+
+    def read(self) -> Buffer:
+        return Buffer.copy_of(self.block)
