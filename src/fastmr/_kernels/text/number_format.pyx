@@ -9,6 +9,8 @@ cdef enum:
     NO_SIGN = 0
     BAD_SIGN = 2
 
+cdef tuple _SPACES = (b" ", b"\t", b"\xc2\xa0", b"\xe2\x80\xaf")
+
 
 cdef inline bint _take_start(CellText* cell, const char* text, int64_t size) noexcept nogil:
     if size == 0 or cell.size < size or memcmp(cell.text, text, size):
@@ -45,6 +47,7 @@ cdef class NumberFormat:
     cdef const char* unit
     cdef int64_t unit_size
     cdef Column missing
+    cdef uint8_t starts_missing[256]  # Whether a word for missing, or a space, starts with a byte.
     cdef bint needs_unit, doubts_point, refuses_zeros, has_numeric_words, is_dressed
     cdef bint checks_plain  # Whether a cell that reads as a plain number may yet be none.
 
@@ -55,12 +58,16 @@ cdef class NumberFormat:
         self.unit_held, self.unit, self.unit_size = unit, unit, len(unit)
         words = [word.strip().lower() for word in missing]
         self.missing = Column.of(RAW, words)
+        for first in b"".join([word[:1] + word[:1].upper() for word in (*words, *_SPACES)]):
+            self.starts_missing[<uint8_t>first] = True
         self.needs_unit, self.doubts_point = needs_unit, doubts_point
         self.refuses_zeros, self.is_dressed = refuses_zeros, dressed
         self.has_numeric_words = any([word.translate(None, b"-.,").isdigit() for word in words])
         self.checks_plain = needs_unit or doubts_point or refuses_zeros or self.has_numeric_words
 
     cdef bint means_missing(self, CellText cell) noexcept nogil:
+        if not self.starts_missing[cell.text[0]]:
+            return False
         _drop_spaces(&cell)
         return cell.size > 0 and _is_among(cell, self.missing)
 
@@ -112,20 +119,31 @@ cdef class NumberFormat:
     def parse(self, Column text not None, Kind kind):
         return _parse_numbers(text, kind, self)
 
-    def without_missing(self, Column text not None):
-        require_kind(text, TEXT, RAW)
-        cdef Buffer valid = Buffer(text.length)
+    cdef int64_t mask_missing(self, Column text) except -1 nogil:
+        """Mark blanks and missing words as missing, and return how many were such words."""
         cdef int64_t row, words = 0
         cdef CellText cell
+        for row in range(text.length):
+            cell = _cell_at(text, row)
+            if (cell.size and not self.starts_missing[cell.text[0]]) or text.is_missing(row):
+                continue
+            _drop_spaces(&cell)
+            if cell.size == 0 or _is_among(cell, self.missing):
+                text.mark_missing(row)
+                words += cell.size > 0
+        return words
+
+    def without_missing(self, Column text not None):
+        require_kind(text, TEXT, RAW)
+        cdef Column masked = text.with_validity(None)
+        cdef int64_t row, words
+        masked.valid_held = Buffer()
         with nogil:
-            for row in range(text.length):
-                cell = _cell_at(text, row)
-                _drop_spaces(&cell)
-                valid.data[row] = cell.size > 0 and not text.is_missing(row)
-                if valid.data[row] and _is_among(cell, self.missing):
-                    valid.data[row] = False
-                    words += 1
-        return text.with_validity(valid), words
+            for row in range(text.length if text.valid else 0):
+                if not text.valid[row]:
+                    masked.mark_missing(row)
+            words = self.mask_missing(masked)
+        return masked, words
 
 
 def first_figure(Column text not None):

@@ -8,7 +8,13 @@ from typing import Literal, NamedTuple
 from fastmr._core import Column, Kind, NumberFormat
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.meaning import ISO, MOMENT_KINDS, Meaning
-from fastmr.formats.csv.number_style import NumberStyle, in_doubt, looks_numeric, unit_of
+from fastmr.formats.csv.number_style import (
+    NumberStyle,
+    in_doubt,
+    looks_numeric,
+    number_format,
+    unit_of,
+)
 from fastmr.formats.passed_over import counter_for
 from fastmr.formats.plain import as_wanted
 from fastmr.formats.source import Use, Want
@@ -55,6 +61,8 @@ class CellReader(NamedTuple):
     @property
     def format(self) -> NumberFormat:
         assert self.meaning is not None
+        if self.field.kind not in NUMBER_KINDS:
+            return number_format(NumberStyle(), self.meaning.missing)
         return self.meaning.number_format(self._is_guessed)
 
     @property
@@ -62,14 +70,16 @@ class CellReader(NamedTuple):
         return counter_for("CELLS_READ_AS_MISSING", self.meaning.name if self.meaning else "")
 
     @property
-    def native(self) -> Literal["text", "cell", "number"] | None:
+    def native(self) -> Literal["text", "cell", "present", "number"] | None:
         """What `read` amounts to, if it is no more than a scan's field or a parse of it."""
         if self.position is None:
             return None
         if self.field.kind in NUMBER_KINDS:
             return "number"
-        if self.field.kind != Kind.TEXT or self._drops_words or self._needs_order:
+        if self.field.kind != Kind.TEXT or self._needs_order:
             return None
+        if self._drops_words:
+            return "present"
         return "text" if self.want.use == "text" else "cell"
 
     @property

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from fastmr import _core
 from fastmr._core import Column, Kind
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.dialect import HEAD_BYTES, read_head, read_layout
@@ -36,6 +35,15 @@ class Marks(NamedTuple):
     shown: Mapping[int, set[str]]
     is_complete: bool  # Whether every file was asked.
 
+    @property
+    def has_comma(self) -> bool:
+        return any("," in marks for marks in self.shown.values())
+
+    def beside(self, delimiter: int) -> set[str]:
+        """A comma in files of another kind is no guide, but it does leave both marks possible."""
+        alike = self.shown.get(delimiter, set())
+        return alike or ({".", ","} if self.has_comma else set())
+
 
 class FileSurvey:
     """One file's columns."""
@@ -52,9 +60,11 @@ class FileSurvey:
         marks, words = set(), number_format(NumberStyle(), self._options.na)
         for position in range(len(self.layout.names)):
             cells, _ = words.without_missing(self.sample.column(position))
-            if _core.first_figure(cells) >= 0:
+            shapes = bytes(cells.packed().values).translate(NINES)
+            if b".9" in shapes or b",9" in shapes:
                 evidence = evidence_of(cells, self._options)
-                marks.add("" if evidence.unread else evidence.decimal)
+                filled = len(cells) - bytes(cells.validity or b"").count(0)
+                marks.add(evidence.decimal if 2 * len(evidence.unread) <= filled else "")
         return marks - {""}
 
     def meaning(
@@ -64,7 +74,7 @@ class FileSurvey:
         layout, blank = self.layout, blank._replace(file=self.layout.file)
 
         def nearby() -> set[str]:
-            return self.decimals() or marks.shown.get(layout.delimiter, set())
+            return self.decimals() or marks.beside(layout.delimiter)
 
         cells = next(self._filled(position, blank, reach), Column.of(Kind.TEXT, ()))
         return settle(blank, cells, self._options, nearby, chr(layout.delimiter), unit)
@@ -178,10 +188,9 @@ class Survey:
         """A quick test, since a survey of a file costs as much as reading 5,000 rows."""
         head, _ = read_head(self._files[number], self.options.encoding, HEAD_BYTES[0])
         shapes = head.translate(NINES)
-        if delimiter != ord(",") or any(mark in head[:200] for mark in b";\t|"):
-            return b"9,9" in shapes or b"9.999.999" in shapes
-        ends = (b"9," + b"9" * digits + end for digits in range(1, 7) for end in (b'"', b" "))
-        return b'"' in head and any(end in shapes for end in ends)
+        if delimiter == ord(",") and not any(mark in head[:200] for mark in b";\t|"):
+            return b"9.999.999" in shapes or b"9,9" in b" ".join(shapes.split(b'"')[1::2])
+        return b"9.999.999" in shapes or b"9,9" in shapes
 
     def meaning(self, column: ColumnRef, wanted: Sequence[ColumnRef], as_written: bool) -> Meaning:
         found, marks = None, self.marks(wanted)
@@ -224,7 +233,7 @@ def agreed(settled: Meaning, own: Meaning) -> Meaning:
 
 def refuse_late_comma(own: Meaning, layout: Layout, marks: Marks, options: CsvOptions) -> None:
     """Files that were not asked for their marks may have had 1.234 read as a fraction."""
-    is_expected = layout.delimiter == ord(";") or "," in marks.shown.get(layout.delimiter, ())
+    is_expected = layout.delimiter == ord(";") or marks.has_comma
     is_given = options.decimal is not None or options.thousands in (".", ",")
     if own.style.decimal == "," and not (marks.is_complete or is_expected or is_given):
         raise InputError(

@@ -67,9 +67,7 @@ class Selection:
         layout = self._first
         if not layout or not _is_plain(layout, self.options):
             return None
-        may_hide_commas = layout.delimiter != ord(",") or any(
-            "," in marks for marks in self._marks.shown.values()
-        )
+        may_hide_commas = layout.delimiter != ord(",") or self._marks.has_comma
         cells = []
         for want, field in zip(self._wants, self.fields, strict=True):
             if want.column is None or not (want.optional or layout.has(want.column)):
