@@ -85,5 +85,11 @@ def days_of(moments: Column) -> Column: ...
 def months_of(days: Column) -> tuple[Column, list[int]]:
     """Return text like 2024-03, and the rows that lie outside the years 1 to 9999."""
 
-def format_csv(columns: Iterable[Column]) -> Buffer:
-    """Print text as CSV, with an apostrophe before whatever a spreadsheet would run."""
+def plain_digits(numbers: Column) -> Column:
+    """Printed numbers without their exponents, unless those are beyond 20."""
+
+def format_csv(columns: Iterable[Column], guard: bool = True) -> tuple[Buffer, int]:
+    """Print text as CSV, with an apostrophe before whatever a spreadsheet would run.
+
+    It also gives the number of those apostrophes. Without `guard` there are none.
+    """

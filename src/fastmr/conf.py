@@ -29,6 +29,7 @@ CURRENT_NAMES = {
     "mapred.compress.map.output": "mapreduce.map.output.compress",
     "mapred.input.dir": _INPUT + "inputdir",
     "mapred.input.dir.recursive": _INPUT + "input.dir.recursive",
+    "mapred.input.pathFilter.class": "mapreduce.input.pathFilter.class",
     "mapred.job.id": "mapreduce.job.id",
     "mapred.job.name": "mapreduce.job.name",
     "mapred.job.priority": "mapreduce.job.priority",

@@ -37,8 +37,10 @@ class Grid(NamedTuple):
 
     @classmethod
     def preview(cls, batches: Sequence[Records]) -> Grid:
-        heads, room = [], PREVIEW_ROWS
+        heads, room = list[Records](), PREVIEW_ROWS
         for shape, keys, values, size, _ in batches[:PREVIEW_ROWS]:
+            if heads and not room:
+                break
             size = min(size, room)
             sides = ([column.slice(0, size) for column in side] for side in (keys, values))
             heads.append(Records(shape, *sides, size))  # type: ignore[call-arg, arg-type]

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fastmr._core import Column, Kind
 from fastmr.conf import Conf
 from fastmr.errors import OutputError, printable
 from fastmr.formats.passed_over import passed_over
@@ -93,24 +92,21 @@ class Result(Input):
 
         return pl.DataFrame(with_floats_for(pa.types.is_decimal256, self.to_arrow()))
 
-    def to_csv(self, path: str | os.PathLike[str], *, bom: bool = False) -> None:
-        """Write one UTF-8 file with a header, which replaces any other whole or not at all.
+    def to_csv(self, path: str | os.PathLike[str], *, bom: bool = False, raw: bool = False) -> None:
+        """Write one UTF-8 file with a header, which replaces any but an input, whole or not at all.
 
-        Text that a spreadsheet would run as a formula gets an apostrophe in front. With `bom`, the
-        file starts with the mark by which Excel knows UTF-8.
+        Text that a spreadsheet would run as a formula gets an apostrophe in front, with a warning,
+        unless `raw`. With `bom`, the file starts with the mark by which Excel knows UTF-8.
         """
-        from fastmr._tables import format_csv
-        from fastmr.records.columns import printed_columns
-        from fastmr.storage.guard import check_output
-        from fastmr.storage.whole_file import whole_file
+        import warnings
 
-        check_output(os.fspath(path), self._inputs, overwrite=True)
-        names, batches = printed_columns(self.as_batches())
-        with whole_file(path) as file:
-            file.write(b"\xef\xbb\xbf" * bom)
-            if names:
-                file.write(format_csv(Column.of(Kind.TEXT, [name]) for name in names))
-                file.writelines(map(format_csv, batches))
+        from fastmr.formats.spreadsheet import require_csv_name, write_csv
+        from fastmr.storage.guard import check_output
+
+        require_csv_name(path := os.fspath(path))
+        check_output(path, self._inputs, overwrite=True)
+        if note := write_csv(path, self.as_batches(), bom, raw):
+            warnings.warn(note, stacklevel=2)
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         from fastmr.formats.pairs import PairSource

@@ -161,6 +161,8 @@ def test_a_second_job_cannot_start_on_an_output_in_progress(bucket):
     with first:
         with pytest.raises(mr.OutputError, match="already exists"), second:
             pass
+        with pytest.raises(mr.InputError, match="has not finished"):
+            mr.Job().run(bucket.url("out"))
         first.commit()
     assert bucket.files() == {"out/_SUCCESS": b""}
 

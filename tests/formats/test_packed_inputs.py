@@ -83,6 +83,7 @@ NOT_TEXT = {
     "part-00000": (gzip.compress(ROWS), "gzip data"),
     "f.txt": (lzma.compress(ROWS), "xz data"),
     "f.parquet": (parquet(), "a Parquet file"),
+    "notepad.txt": ("\ufeffk,v".encode("utf-16-le"), "UTF-16"),
     "f.avro": (b"Obj\x01\x04\x14avro.codec", "an Avro file"),
     "f.tar.gz": (gzip.compress(tarred()), "an archive"),
     "f.lzo_deflate": (b"\0\0\0\4", "compressed data"),
@@ -122,3 +123,18 @@ def test_hidden_data_is_named_in_the_summary(name, capsys):
     assert [each.subject for each in mr.aggregate(name, by="k").passed_over] == ["d/_feb.csv"]
     assert main(["wordcount", name, "-q"]) == 0
     assert capsys.readouterr().err.startswith("d/_feb.csv passed over")
+
+
+NOT_CSV = {
+    "f.jsonl": (b'{"k": "a", "v": 1}\n{"k": "b", "v": 2}\n', "JSON"),
+    "f.json.gz": (gzip.compress(b'[\n {\n  "k": "a"\n }\n]'), "JSON"),
+    "f.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "an Excel workbook"),
+} | {name: found for name, found in NOT_TEXT.items() if name != "f.parquet"}
+
+
+@pytest.mark.parametrize("name", NOT_CSV)
+def test_a_file_that_is_no_csv_is_called_what_it_is(name):
+    data, what = NOT_CSV[name]
+    Path(name).write_bytes(data)
+    with pytest.raises(mr.InputError, match=f"{name}: is {what}"):
+        mr.aggregate(mr.Csv(name), by="k")

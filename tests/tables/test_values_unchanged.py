@@ -52,6 +52,11 @@ def test_ordered_categories_compare_in_their_own_order(shirts):
         assert "".join(size for size, _ in result) == kept
 
 
+def test_ordered_categories_order_the_rows(shirts):
+    rows = mr.aggregate(shirts(), by="size", order_by="size")
+    assert [size for size, _ in rows] == [*SIZES, None]
+
+
 def test_a_comparison_outside_the_categories_is_refused(tmp_path):
     with pytest.raises(mr.JobError, match="'XL' is not a category"):
         mr.aggregate(sized(), by="shop", where=("size", "<", "XL"))

@@ -73,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("other outputs").add_argument
     add("--csv", metavar="FILE", help="write one file for a spreadsheet; - for stdout")
     add("--bom", action="store_true", help="start it with the mark by which Excel knows UTF-8")
+    add("--raw", action="store_true", help="put no apostrophe before text such as =A1 or +44 20")
     add("--format", choices=("text", "parquet"), default="text", help="of the parts under -o")
     add_job_flags(parser)
     add_csv_flags(parser)
@@ -103,7 +104,11 @@ def run(args: argparse.Namespace) -> int:
     given = table_input(args)
     result = prepared_job(job, given, args).run(given, **run_options(args))
     if args.csv is not None:
-        result.to_csv("/dev/stdout" if args.csv == "-" else args.csv, bom=args.bom)
+        from fastmr.formats.spreadsheet import write_csv
+
+        path = "/dev/stdout" if args.csv == "-" else args.csv
+        if note := write_csv(path, result.as_batches(), args.bom, args.raw):
+            print(note, file=sys.stderr)
     else:
         from fastmr.display import Grid
 
@@ -118,9 +123,11 @@ def _check_csv(args: argparse.Namespace) -> None:
     if args.output is not None or args.format != "text":
         raise OutputError("--csv writes one file, and goes with neither -o nor --format")
     if args.csv != "-":
+        from fastmr.formats.spreadsheet import require_csv_name
         from fastmr.storage.files import inputs_named
         from fastmr.storage.guard import check_output
 
+        require_csv_name(args.csv)
         check_output(args.csv, inputs_named(args.inputs), args.overwrite)
 
 
@@ -189,7 +196,8 @@ def _check_constant(operator: str, text: str) -> None:
     shown = clipped(text)
     raise argparse.ArgumentTypeError(
         f"{shown} would be compared as text: {advice}. "
-        f"If that is meant, quote it twice: \"COLUMN {operator} '{shown}'\""
+        f"If that is meant, quote it twice, as in \"COLUMN {operator} '{shown}'\", and pass "
+        "--type COLUMN:text"
     )
 
 

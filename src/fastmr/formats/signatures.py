@@ -24,6 +24,7 @@ _SIGNATURES = [
     (rb"\xd0\xcf\x11\xe0\xa1\xb1", "an Excel workbook", "save its sheet as a CSV"),
     (rb"PAR1\x15", "a Parquet file", "end its name in .parquet, and read it as a table"),
     (rb"SEQ[\x01-\x06]", "a Hadoop SequenceFile", _AS_SEQUENCE),
+    (rb"\xff\xfe.\0|\xfe\xff\0", "UTF-16 or UTF-32", "save it as UTF-8"),
     (rb"Obj\x01", "an Avro file", _EXPORT),
     (rb"ORC[^\t\n\r -~\xc2-\xf4]|ORC.{1,2}\0", "an ORC file", _EXPORT),
     (rb"ARROW1\0\0", "an Arrow file", "open it with pyarrow, and pass the table"),
@@ -46,24 +47,40 @@ def require_text(files: Sequence[InputFile]) -> None:
     """Of many files that are named as text or are costly to open, only the first are looked at."""
     seen: set[str] = set()
     for number, file in enumerate(files):
-        suffix = file.name.rpartition("/")[2].partition(".")[2].rpartition(".")[2].lower()
-        if suffix in _SUFFIXES and not file.codec:
-            what, hint = _SUFFIXES[suffix]
-            raise InputError(f"{file.name}: is {what} (.{suffix}), which fastmr cannot read", hint)
+        suffix = _checked_suffix(file.name)
         is_remote = is_url(file.path)
         is_doubtful = not (suffix in _PLAIN_SUFFIXES or file.codec or is_remote)
         if is_doubtful or suffix not in seen or (number < _FEW_FILES and not is_remote):
             head = bytearray(_HEAD_BYTES)
             with open_stream(file) as stream:
-                require_text_head(file, head[: stream.readinto(head)])
+                _require_text_head(file.name, head[: stream.readinto(head)])
         seen.add(suffix)
 
 
-def require_text_head(file: InputFile, head: bytes | bytearray) -> None:
+def require_csv(name: str, head: bytes | bytearray) -> None:
     """`head` is the start of the file, once decompressed."""
+    _checked_suffix(name)
+    _require_text_head(name, head)
+    start = head[:_HEAD_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip()
+    if start.startswith((b"{", b"[")) and re.match(rb'(\[\s*)?\{\s*"[^"]*"\s*:', start):
+        raise InputError(
+            f"{name}: is JSON, not a CSV",
+            "parse its lines in a mapper function, or pass it as a table, as from pandas.read_json",
+        )
+
+
+def _checked_suffix(name: str) -> str:
+    suffix = name.rpartition("/")[2].partition(".")[2].rpartition(".")[2].lower()
+    if suffix in _SUFFIXES:
+        what, hint = _SUFFIXES[suffix]
+        raise InputError(f"{name}: is {what} (.{suffix}), which fastmr cannot read", hint)
+    return suffix
+
+
+def _require_text_head(name: str, head: bytes | bytearray) -> None:
     # Compiling the patterns takes longer than a small job, and none fits a file without these.
     if not head.startswith(b"%PDF") and not head[:_HEAD_BYTES].translate(None, _TEXT_BYTES):
         return
     for signature, what, hint in _SIGNATURES:
         if re.match(signature, head, re.DOTALL):
-            raise InputError(f"{file.name}: is {what}, not text", hint)
+            raise InputError(f"{name}: is {what}, not UTF-8 text", hint)

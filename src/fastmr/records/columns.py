@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from fastmr import _core
 from fastmr._core import Column, Kind
-from fastmr.records.shape import TEXT_KINDS, Field, Records
+from fastmr.records.shape import REAL_KINDS, TEXT_KINDS, Field, Records
 
 Named: TypeAlias = dict[str, tuple[Field, Column]]
 
@@ -66,6 +66,19 @@ def printed_columns(batches: Sequence[Records]) -> tuple[list[str], Iterator[lis
         table = named_columns(records)
         blank: Any = None, Column.counting(records.size, 0, 0, Kind.NOTHING)
         columns = (table.get(name, blank)[1] for name in names)
-        return [c if c.kind in TEXT_KINDS else _core.as_text([c]) for c in columns]
+        return list(map(_printed, columns))
 
     return names, map(printed, batches)
+
+
+def _printed(column: Column) -> Column:
+    """Unlike in Hadoop's parts, fifty million is not written as 5.0E7."""
+    if column.kind in TEXT_KINDS:
+        return column
+    text = _core.as_text([column])
+    is_numbers = column.kind == Kind.OBJECT and _core.unbox_numbers(column)[0] is not None
+    if not (is_numbers or column.kind in (*REAL_KINDS, Kind.NUMBER)):
+        return text
+    from fastmr._tables import plain_digits
+
+    return plain_digits(text)

@@ -28,6 +28,18 @@ class Field(NamedTuple):
     categories: tuple[Any, ...] | None = None  # Its values from the least up, if it ranks them.
     meaning: Any = None  # Of a CSV column. `meaning.in_order(text)` gives a column to sort by.
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Wherever Python objects go, their field goes too. So it takes their classes along."""
+        if self.kind != Kind.OBJECT:
+            return Field, tuple(self)
+        from fastmr.value_pickle import Definitions
+
+        return _field_after, (Definitions(), *self)
+
+
+def _field_after(definitions: object, *parts: Any) -> Field:
+    return Field(*parts)
+
 
 class Side(NamedTuple):
     """The keys, or the values, of records."""

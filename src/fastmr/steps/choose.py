@@ -12,7 +12,7 @@ from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
 from fastmr.steps.columns.mappers import IdentityMapper
 from fastmr.steps.metrics.basic import Metric
 from fastmr.steps.metrics.reducer import MetricReducer
-from fastmr.steps.partition.partitioners import ByHash, Partitioner
+from fastmr.steps.partition.partitioners import ByGroup, ByHash, Partitioner
 
 
 def mapper(given: Any) -> MapStep:
@@ -56,7 +56,7 @@ def combiner(given: Any, map_types: Declared) -> ReduceStep:
     return step
 
 
-def partitioner(given: Any, conf: Conf) -> Partitioner:
+def partitioner(given: Any, conf: Conf, group_fields: int | None = None) -> Partitioner:
     if isinstance(given, Partitioner):
         return given
     if given is not None:
@@ -64,11 +64,12 @@ def partitioner(given: Any, conf: Conf) -> Partitioner:
 
         _require_callable(given, Partitioner, "partitioner", "a function or a built-in one")
         return PythonPartitioner(given)
+    default = ByGroup(range(group_fields)) if group_fields else ByHash()
     if not any("partition" in name for name in conf):
-        return ByHash()
+        return default
     from fastmr.steps.partition.text_keys import partitioner_for
 
-    return partitioner_for(conf) or ByHash()
+    return partitioner_for(conf) or default
 
 
 def comparator(conf: Conf) -> Comparator | None:

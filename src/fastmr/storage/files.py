@@ -12,7 +12,7 @@ from fastmr import storage
 from fastmr.errors import InputError, printable
 from fastmr.storage import Entry, name_of, patterns, streams
 from fastmr.storage.codecs import CODECS
-from fastmr.storage.inputs import Inputs, is_hidden
+from fastmr.storage.inputs import STAGING_PREFIX, Inputs, is_hidden
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -108,7 +108,7 @@ class _Search(NamedTuple):
         if not entries:
             raise InputError(f"{name_of(name)}: no file has this name or matches it as a pattern")
         for file, _ in files:
-            self.inputs.add_file(file.path)
+            self.inputs.add_file(file)
         return files
 
     def _resolve(self, path: str) -> list[Entry]:
@@ -126,6 +126,11 @@ class _Search(NamedTuple):
     def _in_folder(self, folder: str) -> Iterator[Entry]:
         self.inputs.add_search(folder, (), self.recursive)
         listed = list(storage.children(folder).items())
+        if "_SUCCESS" not in dict(listed) and any(n.startswith(STAGING_PREFIX) for n, _ in listed):
+            raise InputError(
+                f"{name_of(folder)}: is the output of a job that has not finished",
+                "wait for that job or, if it was killed, run it again with --overwrite",
+            )
         if self.as_hdfs:
             listed.sort(key=lambda child: bytes(byte ^ 0x80 for byte in os.fsencode(child[0])))
         for name, entry in listed:

@@ -14,10 +14,10 @@ from collections.abc import Iterator
 from fastmr import storage
 from fastmr.errors import OutputError
 from fastmr.storage import is_url, is_within, name_of, without_file_scheme
-from fastmr.storage.inputs import Inputs
+from fastmr.storage.inputs import STAGING_PREFIX, Inputs
 
 SUCCESS = "_SUCCESS"
-STAGING = r"_temporary-[0-9a-f]{16}/"  # Of a job that writes to a URL.
+STAGING = STAGING_PREFIX + "[0-9a-f]{16}/"
 
 _PART = r"(.+-[mr]|part)-\d{5,}(\.(gz|bz2|deflate|zst|snappy|lz4|parquet))?"
 

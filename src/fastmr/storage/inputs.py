@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from fastmr import storage
 
+STAGING_PREFIX = "_temporary-"  # Of the subfolder in which a job works on an output at a URL.
+
 # Hidden files and folders that tools keep beside data, and that nobody means as input.
 _BOOKKEEPING = (
     r"_SUCCESS|_(common_)?metadata|_logs|_temporary.*|_(started|committed)_.*|_fastmr.*|__MACOSX"
@@ -39,11 +41,13 @@ class Inputs:
 
     def __init__(self) -> None:
         self.paths: list[str] = []  # Of the files. Standard input is "-".
+        self.has_pipe = False
         self._searches: list[_Search] = []
         self.hidden: list[str] = []  # What was passed over, though it may well be data.
 
-    def add_file(self, path: str) -> None:
-        self.paths.append(path if path == "-" else storage.absolute(path))
+    def add_file(self, entry: storage.Entry) -> None:
+        self.paths.append("-" if entry.path == "-" else storage.absolute(entry.path))
+        self.has_pipe |= entry.kind == "stream"
 
     def add_search(self, folder: str, pattern: Sequence[str], recursive: bool) -> None:
         self._searches.append(_Search(storage.absolute(folder), pattern, recursive))

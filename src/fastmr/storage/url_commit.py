@@ -22,6 +22,7 @@ from fastmr.errors import OutputError
 from fastmr.storage import join, name_of, remote, writing
 from fastmr.storage.commit import Committer
 from fastmr.storage.guard import STAGING, SUCCESS
+from fastmr.storage.inputs import STAGING_PREFIX
 from fastmr.threads import ordered_map
 
 _STARTED, _COMMITTING = "started", "committing"
@@ -31,7 +32,7 @@ _LAPSE_SECONDS = 30  # A turn that has not been renewed for so long is a killed 
 
 class UrlOutputFolder(Committer):
     def __init__(self, url: str, overwrite: bool, subfolders: str | None) -> None:
-        self._own = f"_temporary-{os.urandom(8).hex()}"
+        self._own = STAGING_PREFIX + os.urandom(8).hex()
         self._accepted: dict[str, str] = {}
         self._is_new = storage.status(url) is None
         self.staging = self.nearby = join(url, self._own)

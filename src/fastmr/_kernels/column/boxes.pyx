@@ -27,6 +27,8 @@ cdef extern from "Python.h":
     int enter_recursion "Py_EnterRecursiveCall"(const char*) except -1
     void leave_recursion "Py_LeaveRecursiveCall"()
 
+cdef object value_pickle = None
+
 cpdef enum Box:
     BOX_NONE
     BOX_FALSE
@@ -123,9 +125,16 @@ cdef int _box(Column column, object value) except -1:
         return _write_box(column, BOX_DECIMAL, 0, &number, 16)
     elif _is_numpy_scalar(value):
         return _box(column, value.item())
-    import cloudpickle
-    _write_bytes_box(column, BOX_PICKLE, cloudpickle.dumps(value))
+    _write_bytes_box(column, BOX_PICKLE, _pickler().dumps(value))
     return not (isinstance(value, (int, tuple)) or is_decimal(value))
+
+
+cdef object _pickler():
+    """Most jobs never need it, and an import statement is too slow to run for each value."""
+    global value_pickle
+    if value_pickle is None:
+        from fastmr import value_pickle
+    return value_pickle
 
 
 cdef inline object _str_of(const uint8_t* text, int64_t size):
@@ -152,8 +161,7 @@ cdef object _unbox(const uint8_t* box):
     if box[0] == BOX_BYTES:
         return PyBytes_FromStringAndSize(payload, box_count(box))
     if box[0] == BOX_PICKLE:
-        import pickle
-        return pickle.loads(PyBytes_FromStringAndSize(payload, box_count(box)))
+        return _pickler().loads(PyBytes_FromStringAndSize(payload, box_count(box)))
     cdef list items = []
     cdef const uint8_t* item = box + 5
     for left in range(box_count(box), 0, -1):

@@ -4,6 +4,8 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint8_t, uint32_t
 
 from fastmr._kernels.number cimport TAG_DOUBLE, TAG_INTEGER, Number, mantissa_of, tag_of
 
+import functools
+
 
 cpdef Kind kind_of(object value) except *:
     if _is_numpy_scalar(value):
@@ -155,8 +157,19 @@ cdef object _rarer_object_at(Column column, int64_t row):
     if column.kind == DATE:
         return _epoch(DATE) + datetime.timedelta(days=integer)
     if column.kind >= TIMESTAMP_NS:
+        if integer % 1000 and (pandas := _pandas()):  # A datetime has no room for nanoseconds.
+            return pandas.Timestamp(integer, tz=_epoch(column.kind).tzinfo)
         integer = _floor_divide(integer, 1000)
     return _epoch(column.kind) + datetime.timedelta(microseconds=integer)
+
+
+@functools.cache
+def _pandas():
+    try:
+        import pandas
+    except ImportError:
+        return None
+    return pandas
 
 
 cdef Column objects_or_missing(list values):

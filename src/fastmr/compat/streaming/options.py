@@ -6,6 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from fastmr.compat.streaming.conf_files import expanded, read_files
 from fastmr.conf import Conf, java_class_error
 from fastmr.errors import JobError, clipped
 from fastmr.runtime.execute import LAZY_OUTPUT
@@ -91,9 +92,7 @@ class _Parser(ArgumentParser):
 def properties(flags: Namespace) -> Conf:
     """The job's properties. Later sources win: -conf, -D, -jobconf, then flags of their own."""
     _refuse_flags(flags)
-    conf = Conf({"mapreduce.job.reduces": 1})
-    for path in flags.conf:
-        conf = conf.updated(_read_xml(path))
+    conf = Conf({"mapreduce.job.reduces": 1}).updated(read_files(flags.conf))
     for setting in flags.D + flags.jobconf:
         name, value = assignment(setting)
         if value:  # Hadoop's tasks never see a property that is empty.
@@ -117,7 +116,8 @@ def properties(flags: Namespace) -> Conf:
         COMPARATOR_CLASS: "org.apache.hadoop.io.Text$Comparator",
     }
     given = {name: value for name, value in from_flags.items() if value is not None}
-    return Conf(defaults).updated(conf).updated(given).updated({"mapred.mapper.new-api": False})
+    conf = Conf(defaults).updated(conf).updated(given).updated({"mapred.mapper.new-api": False})
+    return expanded(conf)
 
 
 def variables(flags: Namespace) -> dict[str, str]:
@@ -143,17 +143,3 @@ def _refuse_flags(flags: Namespace) -> None:
         raise JobError(f"fastmr cannot honour -fs {name_of(flags.fs)}", "write paths as full URLs")
     if flags.jt not in (None, "local"):
         raise JobError(f"fastmr cannot honour -jt {clipped(flags.jt)}", "see --cluster")
-
-
-def _read_xml(path: str) -> dict[str, str]:
-    from xml.etree import ElementTree
-
-    try:
-        found = ElementTree.parse(path).iterfind("property")
-    except (OSError, ElementTree.ParseError) as error:
-        raise JobError(f"-conf {clipped(path, 200)}: {clipped(str(error), 200)}") from None
-    return {
-        entry.findtext("name", "").strip(): value
-        for entry in found
-        if (value := entry.findtext("value"))
-    }

@@ -11,6 +11,7 @@ from fastmr.errors import InputError
 from fastmr.formats.csv.header import Row, agreement, find_header, holds_names
 from fastmr.formats.csv.layout import Layout
 from fastmr.formats.csv.options import DELIMITERS, CsvOptions
+from fastmr.formats.signatures import require_csv
 from fastmr.storage.files import InputFile, open_stream
 
 MAX_COLUMNS = 100_000
@@ -21,14 +22,10 @@ _ENOUGH_ROWS = 8
 _SAMPLE_ROWS = 64
 
 _ENCODING_HINT = "save it as UTF-8, or pass its encoding as --encoding (encoding=), such as {}"
-_NOT_CSV = {
+_NOT_UTF8 = {
     codecs.BOM_UTF32_LE: ("UTF-32 text, not UTF-8", _ENCODING_HINT.format("utf-32")),
     codecs.BOM_UTF16_LE: ("UTF-16 text, not UTF-8", _ENCODING_HINT.format("utf-16")),
     codecs.BOM_UTF16_BE: ("UTF-16 text, not UTF-8", _ENCODING_HINT.format("utf-16")),
-    b"\x1f\x8b": ("gzip data", "unpack it, or end its name in .gz"),
-    b"\x28\xb5\x2f\xfd": ("zstd data", "unpack it, or end its name in .zst"),
-    b"PK\x03\x04": ("a workbook or a zip archive, not a CSV", "save or unpack it as a CSV"),
-    b"PAR1\x15": ("a Parquet file, not a CSV", "end its name in .parquet"),
 }
 
 
@@ -88,9 +85,10 @@ def read_head(file: InputFile, encoding: str | None, size: int) -> tuple[bytes, 
 
 
 def _require_text(head: bytes, file: str) -> None:
-    for signature, (kind, hint) in _NOT_CSV.items():
+    for signature, (kind, hint) in _NOT_UTF8.items():
         if head.startswith(signature):
             raise InputError(f"{file}: is {kind}", hint)
+    require_csv(file, head)
     if head.count(0, 0, 16) > 3:
         raise InputError(f"{file}: is not UTF-8 text", _ENCODING_HINT.format("utf-16-le"))
 

@@ -58,6 +58,14 @@ class ByFields(ByHash):
         return _core.hadoop_hashes([_core.as_text(chosen)])
 
 
+class ByGroup(ByFields):
+    """The default for a job with `group_fields`: the whole key's hash would scatter a group."""
+
+    def hashes(self, records: Records) -> Column:
+        is_whole_key = len(self.fields) >= len(records.keys)
+        return ByHash.hashes(self, records) if is_whole_key else super().hashes(records)
+
+
 class ByRanges(Partitioner):
     """Bands of one field: the partition is how many `boundaries` are at or below it.
 
