@@ -187,6 +187,10 @@ def settle(
     `decimals_nearby` gives the marks that other columns or files show, in case these show none.
     """
     cells, _ = blank.without_missing(cells)
+    shapes = bytes(cells.packed().values).translate(NINES)
+    if b"9" not in shapes and blank.declared is None and (words := {*cells.to_list()} - {None}):
+        is_sure = len(words) > _FEW_WORDS
+        return blank._replace(type="text", example=min(words), is_surely_text=is_sure)
     evidence = evidence_of(cells, options, unit)
     meaning = _typed(blank, cells, evidence, options.date_format)
     if evidence.decimal or meaning.type in ("text", "date", "code"):
@@ -213,32 +217,35 @@ def _grouped(evidence: Evidence, decimal: str, options: CsvOptions) -> NumberSty
 
 
 def _typed(blank: Meaning, cells: Column, evidence: Evidence, date_format: str | None) -> Meaning:
-    distinct = list(dict.fromkeys(cell.strip() for cell in dict.fromkeys(cells.to_list()) if cell))
-    meaning = blank._replace(example=distinct[0] if distinct else "")
+    first = bytes(cells.validity or b"\1" * len(cells)).find(1)
+    meaning = blank._replace(example=cells[first].strip() if first >= 0 else "")
     if blank.declared in NUMBER_KINDS:
         return meaning._replace(type="number")
     if blank.declared is not None and blank.declared not in MOMENT_KINDS:
         return meaning._replace(type="text", is_surely_text=True)
-    if date_format and _are_dates(distinct, date_format, all_numbers=not evidence.unread):
-        return _as_dates(meaning, date_format, distinct)
+    if date_format and _are_dates(cells, date_format, all_numbers=not evidence.unread):
+        return _as_dates(meaning, date_format, [])
     if blank.declared is not None:
-        return _as_dates(meaning, ISO, distinct)
-    if not distinct:
+        return _as_dates(meaning, ISO, [])
+    if first < 0:
         return meaning
     if not evidence.unread:
-        zeros = any(cell[:1] in "0+-" and _has_leading_zero(cell) for cell in distinct)
+        strict = number_format(evidence.styles[0], refuses_zeros=True)
+        zeros = bool(strict.parse(cells, Kind.NUMBER)[1])
         return meaning._replace(type="number", has_leading_zeros=zeros)
-    others = list(dict.fromkeys(cells[row].strip() for row in evidence.unread))
+    listed = cells.to_list()
+    distinct = [cell for cell in dict.fromkeys(listed) if cell]
+    others = list(dict.fromkeys(map(listed.__getitem__, evidence.unread)))
     numbers = len(distinct) - len(others)
     classed: dict[str, list[str]] = {"iso": [], "date": [], "code": [], "word": []}
     for cell in others[:_CELLS_CLASSED]:
-        classed[_class_of(cell)].append(cell)
+        classed[_class_of(cell.strip())].append(cell.strip())
     words, share = len(classed["word"]), len(others) / len(others[:_CELLS_CLASSED])
     if words > _FEW_WORDS and 2 * words * share > len(distinct):
         return meaning._replace(type="text", is_surely_text=True)
     usual = max(("iso", "date", "code"), key=lambda name: len(classed[name]))
     if numbers and numbers >= len(classed[usual]) * share:
-        example = next(cell for cell in distinct if cell not in others)
+        example = min(set(distinct).difference(others))
         return meaning._replace(type="number", is_mixed=True, example=example)
     if not classed[usual]:
         return meaning._replace(type="text")
@@ -261,11 +268,12 @@ def _class_of(cell: str) -> str:
     return "code" if unit_of(cell) or re.fullmatch(_CODE, cell) else "word"
 
 
-def _are_dates(cells: list[str], date_format: str, all_numbers: bool) -> bool:
+def _are_dates(cells: Column, date_format: str, all_numbers: bool) -> bool:
     from fastmr._tables import parse_moments
 
-    _, malformed = parse_moments(Column.of(Kind.TEXT, cells), Kind.DATE, date_format.encode())
-    return len(malformed) * (2 if all_numbers else 1) < len(cells)
+    dates, malformed = parse_moments(cells, Kind.DATE, date_format.encode())
+    found = len(dates) - bytes(dates.validity or b"").count(0)
+    return found > (len(malformed) if all_numbers else 0)
 
 
 def _as_dates(meaning: Meaning, date_format: str, cells: list[str]) -> Meaning:
@@ -278,8 +286,3 @@ def _as_dates(meaning: Meaning, date_format: str, cells: list[str]) -> Meaning:
     return meaning._replace(
         type="date", date_format=date_format, date_kind=meaning.declared or kind
     )
-
-
-def _has_leading_zero(number: str) -> bool:
-    digits = number.lstrip("+-")
-    return digits.startswith("0") and digits[1:2].isdigit()

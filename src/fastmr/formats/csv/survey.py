@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
 from fastmr._core import Column, Kind
@@ -51,11 +51,14 @@ class FileSurvey:
     def __init__(self, file: InputFile, layout: Layout, options: CsvOptions) -> None:
         self.file = file
         self.layout = layout
-        self.sample = layout.sample()
-        self.decimals = cache(self._decimals)
         self._options = options
 
-    def _decimals(self) -> set[str]:
+    @cached_property
+    def sample(self) -> Sample:
+        return self.layout.sample()
+
+    @cached_property
+    def decimals(self) -> set[str]:
         """The marks that its columns of numbers show, whether or not the job reads them."""
         marks, words = set(), number_format(NumberStyle(), self._options.na)
         for position in range(len(self.layout.names)):
@@ -74,10 +77,22 @@ class FileSurvey:
         layout, blank = self.layout, blank._replace(file=self.layout.file)
 
         def nearby() -> set[str]:
-            return self.decimals() or marks.beside(layout.delimiter)
+            return self.decimals or marks.beside(layout.delimiter)
 
         cells = next(self._filled(position, blank, reach), Column.of(Kind.TEXT, ()))
         return settle(blank, cells, self._options, nearby, chr(layout.delimiter), unit)
+
+    def is_written_as(self, position: int, settled: Meaning, marks: Marks) -> bool:
+        """A quick test, which most files pass, that its numbers need no style of their own."""
+        layout = self.layout
+        if settled.style.decimal != "." or settled.doubtful or marks.has_comma:
+            return False
+        if layout.delimiter not in marks.shown or may_show_comma(layout.head, layout.delimiter):
+            return False
+        numbers, unread, _ = settled.number_format().parse(
+            self.sample.column(position), Kind.NUMBER
+        )
+        return not unread and (numbers.validity is None or 1 in numbers.validity)
 
     def _filled(self, position: int, blank: Meaning, reach: int) -> Iterator[Column]:
         """Stretches of the column that start with a value."""
@@ -177,20 +192,17 @@ class Survey:
             asked = range(count) if count <= most else [n * count // most for n in range(most)]
             first = next(self._each(wanted), None) if count > 1 else None
             if first:
-                shown[first.layout.delimiter] = set(first.decimals())
-            if first and any(self._may_show_comma(n, first.layout.delimiter) for n in asked):
+                shown[first.layout.delimiter] = set(first.decimals)
+            if first and any(
+                may_show_comma(self._head(number), first.layout.delimiter) for number in asked
+            ):
                 for survey in filter(None, (self._survey(number, wanted) for number in asked)):
-                    shown.setdefault(survey.layout.delimiter, set()).update(survey.decimals())
+                    shown.setdefault(survey.layout.delimiter, set()).update(survey.decimals)
             self._marks = Marks(shown, count <= most)
         return self._marks
 
-    def _may_show_comma(self, number: int, delimiter: int) -> bool:
-        """A quick test, since a survey of a file costs as much as reading 5,000 rows."""
-        head, _ = read_head(self._files[number], self.options.encoding, HEAD_BYTES[0])
-        shapes = head.translate(NINES)
-        if delimiter == ord(",") and not any(mark in head[:200] for mark in b";\t|"):
-            return b"9.999.999" in shapes or b"9,9" in b" ".join(shapes.split(b'"')[1::2])
-        return b"9.999.999" in shapes or b"9,9" in shapes
+    def _head(self, number: int) -> bytes:
+        return read_head(self._files[number], self.options.encoding, HEAD_BYTES[0])[0]
 
     def meaning(self, column: ColumnRef, wanted: Sequence[ColumnRef], as_written: bool) -> Meaning:
         found, marks = None, self.marks(wanted)
@@ -217,6 +229,16 @@ class Survey:
         first = self.first_layout(wanted)
         if first and (in_all or not any(s.layout.has(column) for s in self._each(wanted))):
             first.position(column, MISSING_COLUMN_HINT * (in_all and len(self._files) > 1))
+
+
+def may_show_comma(head: bytes, delimiter: int) -> bool:
+    """A quick test for a decimal comma, since a survey costs as much as reading 5,000 rows."""
+    shapes = head.translate(NINES)
+    if b"9.999.999" in shapes:
+        return True
+    if delimiter == ord(",") and not any(mark in head[:200] for mark in b";\t|"):
+        shapes = b" ".join(shapes.split(b'"')[1::2])
+    return b"9,9" in shapes
 
 
 def agreed(settled: Meaning, own: Meaning) -> Meaning:

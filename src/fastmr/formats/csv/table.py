@@ -83,10 +83,11 @@ class Selection:
 
     def table_of(self, file: InputFile) -> FileTable | None:
         """None if the file has no records."""
-        layout = self._as_in_first_file(file) or read_layout(file, self.options, self._named)
+        survey = self._as_in_first_file(file)
+        layout = survey.layout if survey else read_layout(file, self.options, self._named)
         if layout is None:
             return None
-        survey = FileSurvey(file, layout, self.options)
+        survey = survey or FileSurvey(file, layout, self.options)
         cells = []
         for want, field in zip(self._wants, self.fields, strict=True):
             position, meaning = self._position(want, layout), field.meaning
@@ -108,6 +109,8 @@ class Selection:
             layout.require_header(position)
         if layout.file == settled.file or (field.kind == Kind.TEXT and want.use != "ordered"):
             return settled
+        if is_number and survey.is_written_as(position, settled, self._marks):
+            return settled
         own = survey.meaning(position, settled.blank(), self._marks, ANYWHERE, settled.style.unit)
         if is_number:
             refuse_late_comma(own, layout, self._marks, self.options)
@@ -115,7 +118,7 @@ class Selection:
             raise settled.unordered(own.example, layout.file)
         return agreed(settled, own)
 
-    def _as_in_first_file(self, file: InputFile) -> Layout | None:
+    def _as_in_first_file(self, file: InputFile) -> FileSurvey | None:
         """The first file's layout, if it plainly fits: settling one costs as much as 5,000 rows."""
         first = self._first
         if not first or not _is_plain(first, self.options):
@@ -124,8 +127,8 @@ class Selection:
         if not head.startswith(first.above_data):
             return None
         layout = first._replace(file=file.name, head=head[first.data_start :], is_whole=is_whole)
-        sample = layout.sample()
-        return layout if sample.is_regular and (sample.size or is_whole) else None
+        survey = FileSurvey(file, layout, self.options)
+        return survey if survey.sample.is_regular and (survey.sample.size or is_whole) else None
 
 
 def _is_plain(layout: Layout, options: CsvOptions) -> bool:
