@@ -532,6 +532,31 @@ class Merge:
     def __iter__(self) -> Self: ...
     def __next__(self) -> Window: ...
 
+@final
+class MergedLines:
+    """Prints a merge's records as TextOutputFormat does, and writes them in order.
+
+    `codec` decodes the keys which, with `key_is_last`, are each record's last value. What cannot be
+    written to `descriptor`, which may be -1, is given to `write`.
+    """
+
+    def __init__(
+        self,
+        merge: Merge,
+        codec: KeyCodec,
+        key_is_last: bool,
+        value_count: int,
+        separator: bytes,
+        quoted: bool,
+        descriptor: int,
+        write: Callable[[memoryview], object],
+    ) -> None: ...
+    def run(self, enough: int) -> tuple[int, int, int]:
+        """Write about `enough` bytes, or the rest. Any number of threads may call this at once.
+
+        Returns how many records and keys that was, and how many bytes went to the descriptor.
+        """
+
 class BadOutput(Exception): ...
 
 @final

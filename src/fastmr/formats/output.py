@@ -45,13 +45,13 @@ class Format(Protocol):
 
 class TextFormat:
     def __init__(self, conf: Conf) -> None:
-        self._separator = conf.separator("mapreduce.output.textoutputformat.separator")
+        self.separator = conf.separator("mapreduce.output.textoutputformat.separator")
         self._codec = codec_of(output_codec_class(conf))
         self.suffix = f".{self._codec}" if self._codec else ""
 
     def encode(self, records: Records) -> Any:
         return _core.format_lines(
-            records.keys, records.values, self._separator, records.shape.quoted
+            records.keys, records.values, self.separator, records.shape.quoted
         )
 
     def write(

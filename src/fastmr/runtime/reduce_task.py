@@ -17,17 +17,18 @@ from fastmr.plan.plan import Plan
 from fastmr.records.kept import sliced
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Reduced, made
+from fastmr.runtime import merged_lines
 from fastmr.runtime.mapping import Farm, Mapped
 from fastmr.runtime.reports import TaskReport
 from fastmr.runtime.sinks import Sink
 from fastmr.shuffle.base import Shuffle
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.shuffle.reading import PartitionReader, SmallPartitions
-from fastmr.shuffle.run_set import Partitioned
-from fastmr.shuffle.runs import Run
+from fastmr.shuffle.run_set import Partitioned, joined
+from fastmr.shuffle.runs import Run, windows
 from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
-from fastmr.steps.base import Gathered, Shuffled, Stretch
+from fastmr.steps.base import Gathered, IdentityReducer, Shuffled, Stretch
 from fastmr.steps.task import Task
 
 
@@ -80,15 +81,19 @@ class ReducePhase(NamedTuple):
         plan, shuffled = self.plan.for_task(), self.shuffled
         task = workspace.new_task(plan.conf, number)
         threads = self.share.threads if run and plan.reducer.runs == "native" else 1
-        stretches: Iterator[Stretch] = iter(())
-        if run and shuffled:
-            shuffle = shuffle_of(plan)
-            counted = partial(_Counted, shuffle, shuffled.schema, task, workspace)
-            stretches = map(counted, shuffle.stretches(run, shuffled.schema, threads))
-        shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
-        name = part_name(plan.conf, False, number)
-        with task.as_current(), closing(self._outputs(plan, stretches, task, run and farm)) as rows:
-            part = self.sink.write(name, rows, threads, shape, task.cancelled)
+        name, shuffle = part_name(plan.conf, False, number), shuffle_of(plan)
+        if run and shuffled and self._only_prints(run, shuffled.schema):
+            merge, schema = windows(run, shuffle.is_stable), shuffled.schema
+            part = merged_lines.write(self.sink, name, merge, schema, task, threads, workspace)
+        else:
+            stretches: Iterator[Stretch] = iter(())
+            if run and shuffled:
+                counted = partial(_Counted, shuffle, shuffled.schema, task, workspace)
+                stretches = map(counted, shuffle.stretches(run, shuffled.schema, threads))
+            shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
+            outputs = self._outputs(plan, stretches, task, run and farm)
+            with task.as_current(), closing(outputs):
+                part = self.sink.write(name, outputs, threads, shape, task.cancelled)
         counters = task.tally.counters
         counters["REDUCE_OUTPUT_RECORDS"] += part.records
         records, groups = counters["REDUCE_INPUT_RECORDS"], counters["REDUCE_INPUT_GROUPS"]
@@ -99,6 +104,13 @@ class ReducePhase(NamedTuple):
         output.reports.append(report)
         output.tally.absorb(task.tally)
         output.parts.append(part)
+
+    def _only_prints(self, run: Run, schema: Schema) -> bool:
+        if type(self.plan.reducer) is not IdentityReducer:
+            return False
+        run_sets = joined(self.maps)
+        size = sum(each.nbytes for each in run_sets) / sum(each.records for each in run_sets)
+        return merged_lines.suits(self.sink, schema, size * run.records)
 
     def _outputs(
         self, plan: Plan, stretches: Iterator[Stretch], task: Task, farm: Farm | None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
@@ -28,8 +29,9 @@ class PartWriter:
         self.size = 0  # The bytes given to `write` so far.
         self._sync = sync
         self._sent = 0
+        self._counting = threading.Lock()
         try:
-            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+            self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         except OSError as error:
             raise write_error(error, path, temporary=not sync) from None
 
@@ -38,13 +40,21 @@ class PartWriter:
         done = 0
         try:
             while done < len(view):
-                done += os.write(self._descriptor, view[done:])
-            self.size += done
-            if self.size - self._sent >= _WRITE_BACK_BYTES:
-                self._start_write_back()
+                done += os.write(self.descriptor, view[done:])
         except OSError as error:
             raise write_error(error, self.path, temporary=not self._sync) from None
+        self.count(done)
         return done
+
+    def count(self, size: int) -> None:
+        """Take note of bytes that were written, perhaps straight to the descriptor."""
+        with self._counting:
+            self.size += size
+            if self.size - self._sent >= _WRITE_BACK_BYTES:
+                try:
+                    self._start_write_back()
+                except OSError as error:
+                    raise write_error(error, self.path, temporary=not self._sync) from None
 
     def _start_write_back(self) -> None:
         # This starts the disk on dirty pages without waiting for it, and drops those that it has
@@ -52,7 +62,7 @@ class PartWriter:
         start = max(self._sent - _CACHED_BYTES, _CACHED_BYTES)
         start, self._sent = min(start, self._sent), self.size
         if self._sync and hasattr(os, "posix_fadvise"):
-            os.posix_fadvise(self._descriptor, start, 0, os.POSIX_FADV_DONTNEED)
+            os.posix_fadvise(self.descriptor, start, 0, os.POSIX_FADV_DONTNEED)
 
     def __enter__(self) -> Self:
         return self
@@ -61,13 +71,15 @@ class PartWriter:
         try:
             if self._sent < self.size and not failure:
                 self._start_write_back()
-            os.close(self._descriptor)
+            os.close(self.descriptor)
         except OSError as error:  # Network file systems report a full disk this late.
             raise write_error(error, self.path, temporary=not self._sync) from None
 
 
 class UrlWriter:
     """The same for a URL, where a file is written in order and can be read only once closed."""
+
+    descriptor = -1
 
     def __init__(self, path: str, sync: bool) -> None:
         self.path = path
@@ -77,8 +89,11 @@ class UrlWriter:
 
     def write(self, buffer: Buffer) -> int:
         count: int = self._checked(self._upload.write, buffer)
-        self.size += count
+        self.count(count)
         return count
+
+    def count(self, size: int) -> None:
+        self.size += size
 
     def __enter__(self) -> Self:
         return self

@@ -7,7 +7,7 @@ from fastmr._kernels.number cimport Number
 
 cdef enum:
     CACHED_ROWS = 1 << 16
-    GATHER_STRIP = 512
+    GATHER_STRIP = 128
 
 ctypedef fused Offset:
     uint32_t
@@ -80,8 +80,8 @@ cdef void _copy_spans(uint8_t* out, const int64_t* offsets, const uint8_t* data,
                       const int64_t* starts, int64_t count, bint is_scattered) noexcept nogil:
     cdef int64_t i
     for i in range(count):
-        if is_scattered and i + 12 < count:
-            prefetch_text(data + starts[i + 12], offsets[i + 13] - offsets[i + 12])
+        if is_scattered and i + 24 < count:
+            prefetch_text(data + starts[i + 24], offsets[i + 25] - offsets[i + 24])
         copy_bytes(out + offsets[i], data + starts[i], offsets[i + 1] - offsets[i])
 
 
@@ -110,6 +110,7 @@ cdef int _gather_text(Column column, Column source, const uint32_t* rows,
     cdef int64_t* out = column.starts + column.length
     cdef const int64_t* starts = source.starts
     cdef const int64_t* ends = source.ends
+    cdef const uint8_t* data = source.data
     cdef int64_t i, strip, at = out[0], done = 0
     if source.ends == source.starts + 1:  # A guess at the size, to spare growing.
         column.reserve(count, (ends[source.length - 1] - starts[0]) // source.length * count)
@@ -120,8 +121,9 @@ cdef int _gather_text(Column column, Column source, const uint32_t* rows,
             firsts[i] = starts[rows[done + i]]
             at += ends[rows[done + i]] - firsts[i]
             out[done + i + 1] = at
+            prefetch(data + firsts[i])
+            prefetch(data + max(ends[rows[done + i]], firsts[i] + 31))  # As far as a copy reads.
         column.reserve(count, at - out[0])
-        _copy_spans(column.data, out + done, source.data, firsts, strip,
-                    source.length > CACHED_ROWS)
+        _copy_spans(column.data, out + done, data, firsts, strip, False)
         done += strip
     return 0

@@ -3,8 +3,8 @@
 # A job makes and drops a few block-sized buffers thousands of times a second, and malloc would
 # hand each back to the system and fault it in again, so those are pooled. Each thread has a pool of
 # its own, and looks in the others only when that is empty. Small blocks are left to malloc, which
-# caches them for each thread too. Large ones are mapped: they get huge pages, grow without copying,
-# and leave the process as soon as they are dropped.
+# caches them for each thread too. Any that fills a huge page is mapped, to get one. The largest are
+# not pooled: they grow without copying, and leave the process as soon as they are dropped.
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport int64_t, uint8_t
@@ -72,17 +72,20 @@ cdef inline int _own_pool() noexcept nogil:
     return (thread_number - 1) % POOLS
 
 
+cdef uint8_t* _map(int64_t size) noexcept nogil:
+    cdef void* block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+    if block == MAP_FAILED:
+        return NULL
+    use_huge_pages(block, size)
+    return <uint8_t*>block
+
+
 cdef uint8_t* _allocate(int64_t size) noexcept nogil:
     cdef uint8_t* block
     if size < SMALLEST_POOLED or SANITIZING:
         return <uint8_t*>malloc(size)
     if size > LARGEST_POOLED:
-        block = <uint8_t*>mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                               -1, 0)
-        if block == MAP_FAILED:
-            return NULL
-        use_huge_pages(block, size)
-        return block
+        return _map(size)
     cdef int i, pool, own = _own_pool(), order = 63 - leading_zeros(size)
     cdef int pools = min(_threads_seen.load(), POOLS)
     _in_use.fetch_add(size)
@@ -98,7 +101,7 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
         if block:
             _pooled.fetch_sub(size)
             return block
-    return <uint8_t*>malloc(size)
+    return _map(size) if size >= HUGE_PAGE else <uint8_t*>malloc(size)
 
 
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
@@ -108,7 +111,10 @@ cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
     elif size > LARGEST_POOLED:
         munmap(block, size)
     elif _pooled.load() + size > POOL_LIMIT + min(_most_extra, _in_use.fetch_sub(size) // 2):
-        free(block)
+        if size >= HUGE_PAGE:
+            munmap(block, size)
+        else:
+            free(block)
     else:
         pool = _own_pool()
         _pooled.fetch_add(size)

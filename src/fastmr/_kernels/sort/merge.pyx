@@ -4,9 +4,11 @@
 # merge of the maps happen in one pass. The merge reads only keys. It yields spans of its runs'
 # blocks, and copying those out is a separate step that other threads can take.
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from cpython.object cimport PyObject
+from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 
-from fastmr._kernels.bits cimport compare_bytes, key_prefix, likely, prefetch, unlikely
+from fastmr._kernels.bits cimport (
+    compare_bytes, key_prefix, leading_zeros, likely, low_bits, prefetch, unlikely)
 
 cdef struct Place:       # in a heap. With the prefix here, most steps touch no source
     uint64_t prefix
@@ -14,17 +16,29 @@ cdef struct Place:       # in a heap. With the prefix here, most steps touch no 
 
 cdef struct Source:
     uint64_t prefix      # of the current key
+    uint64_t following   # in a run: the prefix of its next key, read early as the heap waits for it
     Source* leaf         # the run that holds that key: itself, or the top of its heap
     int64_t number       # the tie-breaker of a stable merge
     Place* heap          # NULL for a run
     int64_t heap_size
-    const uint8_t* data  # from here on, a run's current block
+    PyObject* batch      # from here on, a run's current block
+    const uint8_t* data
     const int64_t* offsets
     const int64_t* bounds
     int64_t at
     int64_t length
     int64_t record_size  # on average
     int64_t block        # its place in the window being filled, or -1
+
+
+cdef inline uint64_t _prefix_at(const Source* run, int64_t at) noexcept nogil:
+    """The two highest prefixes are kept for the vacant places of a heap."""
+    cdef const int64_t* offsets = run.offsets + min(at, run.length - 1)
+    return min(key_prefix(run.data + offsets[0], offsets[1] - offsets[0]), UINT64_MAX - 2)
+
+
+cdef inline void _vacate(Place* heap, int64_t at) noexcept nogil:
+    heap[at] = Place(UINT64_MAX - (at & 1), NULL)  # Two neighbours never tie.
 
 
 cdef inline bint _precedes(Place a, Place b, bint stable) noexcept nogil:
@@ -47,6 +61,8 @@ cdef class Merge:
     cdef Source* sources
     cdef Place* free_heap
     cdef list runs, blocks  # for each source: its iterator and its current block
+    cdef PyObject* spent    # the list that keeps a block once it is passed, for its windows
+    cdef int64_t count
     cdef bint stable, finished
     cdef bint in_group      # whether the last window ended inside a group
     cdef int64_t window_size, group_fields
@@ -57,10 +73,11 @@ cdef class Merge:
         self.codec, self.group_fields = codec, group_fields
         cdef int64_t count = _count_sources(runs)
         self.sources_held = Buffer(sizeof(Source) * count)
-        self.heaps_held = Buffer(sizeof(Place) * count)
+        self.heaps_held = Buffer(sizeof(Place) * 2 * count)
         self.sources = <Source*>self.sources_held.data
         self.free_heap = <Place*>self.heaps_held.data
         self.runs, self.blocks, self.stable, self.window_size = [], [], stable, window_size
+        self.count = count
         self.finished = not self._start(runs)
 
     cdef bint _start(self, object run) except -1:
@@ -76,7 +93,9 @@ cdef class Merge:
             source.leaf = source
             return self._load(source)
         source.heap = self.free_heap
-        self.free_heap += len(run)
+        self.free_heap += 2 * len(run)
+        for at in range(2 * len(run)):
+            _vacate(source.heap, at)
         for inner in run:
             child.source = self.sources + len(self.runs)
             if self._start(inner):
@@ -90,16 +109,19 @@ cdef class Merge:
 
     cdef bint _load(self, Source* run) except -1:
         cdef Batch block
+        if self.blocks[run.number] is not None:
+            (<list>self.spent).append(self.blocks[run.number])
         self.blocks[run.number] = None
         for block in self.runs[run.number]:
             if block.keys.length:
                 if block.keys.ends != block.keys.starts + 1:
                     block = Batch(block.keys.packed(), block.bounds, block.values)
                 self.blocks[run.number] = block
+                run.batch = <PyObject*>block
                 run.data, run.offsets = block.keys.data, block.keys.starts
                 run.bounds, run.length = <const int64_t*>block.bounds.data, block.keys.length
                 run.at, run.block, run.record_size = 0, -1, block.nbytes // block.records + 1
-                run.prefix = key_prefix(run.data + run.offsets[0], run.offsets[1] - run.offsets[0])
+                run.prefix, run.following = _prefix_at(run, 0), _prefix_at(run, 1)
                 return True
         return False
 
@@ -112,28 +134,40 @@ cdef class Merge:
         prefetch(offsets + 16)
         prefetch(run.bounds + run.at + 16)
         prefetch(run.data + offsets[0] + 128)
-        run.prefix = key_prefix(run.data + offsets[0], offsets[1] - offsets[0])
+        run.prefix, run.following = run.following, _prefix_at(run, run.at + 1)
         return True
 
-    cdef int _advance(self, Source* merge) except -1 nogil:
+    cdef int _advance_merge(self, Source* merge) except -1 nogil:
+        return self._advance(merge)
+
+    cdef inline int _advance(self, Source* merge) except -1 nogil:
         """Pass the current key of the top source. Return whether any are left."""
         cdef Place* heap = merge.heap
         cdef Source* top = heap[0].source
-        cdef Place sinking
-        cdef int64_t at = 0, child = 1, size = merge.heap_size
-        if self._advance(top) if top.heap else self._advance_run(top):
+        cdef Place sinking, rising
+        cdef int64_t at = 0, child = 1, sinks
+        if self._advance_merge(top) if top.heap else self._advance_run(top):
             sinking = Place(top.prefix, top)
         else:
-            size = merge.heap_size = size - 1
-            if size == 0:
+            merge.heap_size -= 1
+            if merge.heap_size == 0:
                 return False
-            sinking = heap[size]
-        while child < size:
-            if child + 1 < size:
-                child += _precedes(heap[child + 1], heap[child], self.stable)
-            if not _precedes(heap[child], sinking, self.stable):
-                break
-            heap[at], at, child = heap[child], child, 2 * child + 1
+            sinking = heap[merge.heap_size]
+            _vacate(heap, merge.heap_size)
+        # Where it comes to rest cannot be predicted. So this walks on to the last level, which
+        # vacant places fill up, and from that place on only overwrites it.
+        cdef int64_t places = low_bits(64 - leading_zeros(merge.heap_size))
+        while child < places:
+            child += _precedes(heap[child + 1], heap[child], self.stable)
+            rising = heap[child]
+            sinks = rising.prefix < sinking.prefix
+            if unlikely(rising.prefix == sinking.prefix or not (sinks | at)):
+                if not _precedes(rising, sinking, self.stable):
+                    break
+                sinks = True
+            heap[at] = rising
+            at += (child - at) & -sinks
+            child = 2 * child + 1
         heap[at] = sinking
         merge.leaf, merge.prefix = heap[0].source.leaf, heap[0].prefix
         return True
@@ -145,33 +179,41 @@ cdef class Merge:
         if self.finished:
             raise StopIteration
         cdef Window window = Window.__new__(Window)
+        with nogil:
+            self.fill(window)
+        window.blocks = [<object>block for block in window.batches]
+        return window
+
+    cdef int fill(self, Window window) except -1 nogil:
+        """Make it the next window. The blocks that end in it go to its list `blocks`."""
         cdef Source* run
         cdef Span* span = NULL
         cdef const uint8_t* key
         cdef int64_t i, key_size, size = 0
-        for i in range(len(self.runs)):
+        for i in range(self.count):
             self.sources[i].block = -1
-        with nogil:
-            while True:
-                run = self.sources.leaf
-                if unlikely(run.block < 0):
-                    with gil:
-                        run.block = len(window.blocks)
-                        window.blocks.append(self.blocks[run.number])
-                if span and span.block == run.block:
-                    span.count += 1
-                else:
-                    span = window.add(run.block, run.at, 1)
-                size += (run.bounds[run.at + 1] - run.bounds[run.at]) * run.record_size
-                key = run.data + run.offsets[run.at]
-                key_size = run.offsets[run.at + 1] - run.offsets[run.at]
-                self.finished = not self._advance(self.sources)
-                if unlikely(self.finished or self.in_group or size >= self.window_size):
-                    window.continues = not self.finished and self._goes_on(key, key_size)
-                    if not window.continues or size >= 2 * self.window_size:
-                        break
+        window.spans.size, window.continues = 0, False
+        window.batches.clear()
+        self.spent = <PyObject*>window.blocks
+        while True:
+            run = self.sources.leaf
+            if unlikely(run.block < 0):
+                run.block = window.batches.size()
+                window.batches.push_back(run.batch)
+            if span and span.block == run.block:
+                span.count += 1
+            else:
+                span = window.add(run.block, run.at, 1)
+            size += (run.bounds[run.at + 1] - run.bounds[run.at]) * run.record_size
+            key = run.data + run.offsets[run.at]
+            key_size = run.offsets[run.at + 1] - run.offsets[run.at]
+            self.finished = not self._advance(self.sources)
+            if unlikely(self.finished or self.in_group or size >= self.window_size):
+                window.continues = not self.finished and self._goes_on(key, key_size)
+                if not window.continues or size >= 2 * self.window_size:
+                    break
         self.in_group = window.continues
-        return window
+        return 0
 
     cdef bint _goes_on(self, const uint8_t* key, int64_t size) noexcept nogil:
         """Whether the next key is in this one's group."""
@@ -185,3 +227,4 @@ cdef class Merge:
 
 cdef int64_t _count_sources(object run) except -1:
     return 1 + (sum([_count_sources(inner) for inner in run]) if isinstance(run, list) else 0)
+include "merged_lines.pyx"

@@ -1,7 +1,9 @@
 # A stretch of merged records, as spans of the runs' blocks, and the copy that makes it a batch.
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
+from libcpp.vector cimport vector
 
 from fastmr._kernels.bits cimport copy_bytes, copy_exactly, same_bytes
 
@@ -25,6 +27,7 @@ cdef struct Memory:  # one column of one block
 @cython.final
 cdef class Window:
     cdef list blocks
+    cdef vector[PyObject*] batches  # the same, borrowed, while a merge fills it
     cdef Buffer spans
     cdef readonly bint continues
 

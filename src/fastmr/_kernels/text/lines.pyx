@@ -51,23 +51,28 @@ cdef inline bint _would_shift_columns(const uint8_t* text, int64_t size) noexcep
     return False
 
 
+cdef int put_quoted(Buffer out, const uint8_t* text, int64_t size) except -1 nogil:
+    """In quotes, if it holds a tab or a line break."""
+    cdef int64_t at
+    if not _would_shift_columns(text, size):
+        return put(out, text, size)
+    put_byte(out, c'"')
+    for at in range(size):
+        put(out, b'"', text[at] == c'"')
+        put_byte(out, text[at])
+    return put_byte(out, c'"')
+
+
 cdef Column _quoted(Column column):
     cdef Column text = column.packed()  # So that one look at its bytes usually settles it.
     if not _would_shift_columns(text.data + text.starts[0], text.value_bytes(0, text.length)):
         return text
     cdef Column quoted = new_column(TEXT, text.length)
     cdef Buffer out = quoted.bytes_held
-    cdef int64_t row, at
-    cdef bint needed
+    cdef int64_t row
     with nogil:
         for row in range(text.length):
-            needed = _would_shift_columns(text.data + text.starts[row],
-                                          text.ends[row] - text.starts[row])
-            put(out, b'"', needed)
-            for at in range(text.starts[row], text.ends[row]):
-                put(out, b'"', needed and text.data[at] == c'"')
-                put_byte(out, text.data[at])
-            put(out, b'"', needed)
+            put_quoted(out, text.data + text.starts[row], text.ends[row] - text.starts[row])
             quoted.ends[row] = out.size
     quoted.data, quoted.length = out.data, text.length
     return quoted
