@@ -27,6 +27,8 @@ _MODULES = {
     "lab.profile.sweep": "Sweep",
     "lab.timings": "Timings",
     "lab.check": "check",
+    "pipeline": "Pipeline",
+    "steps.python.broadcast": "broadcast",
     "records.types": (
         "BytesWritable DoubleWritable FloatWritable IntWritable LongWritable NullWritable Text"
     ),

@@ -28,6 +28,7 @@ from fastmr.lab.profile.profile import Profile as Profile
 from fastmr.lab.profile.profile import profile as profile
 from fastmr.lab.profile.sweep import Sweep as Sweep
 from fastmr.lab.timings import Timings as Timings
+from fastmr.pipeline import Pipeline as Pipeline
 from fastmr.records.types import BytesWritable as BytesWritable
 from fastmr.records.types import DoubleWritable as DoubleWritable
 from fastmr.records.types import FloatWritable as FloatWritable
@@ -58,6 +59,7 @@ from fastmr.steps.partition.partitioners import ByFields as ByFields
 from fastmr.steps.partition.partitioners import ByRanges as ByRanges
 from fastmr.steps.partition.partitioners import TotalOrder as TotalOrder
 from fastmr.steps.python.batch import batch as batch
+from fastmr.steps.python.broadcast import broadcast as broadcast
 from fastmr.steps.python.functions import Mapper as Mapper
 from fastmr.steps.python.functions import Reducer as Reducer
 from fastmr.steps.python.functions import stateless as stateless

@@ -28,6 +28,14 @@ def find_records(data: Buffer, sync: bytes, stop: int) -> tuple[Column, Column, 
 def frame_records(keys: Column, values: Column, sync: bytes, unsynced: int) -> tuple[Buffer, int]:
     """Lay records out with sync marks. `unsynced` counts the bytes since the last, and goes on."""
 
+def place_records(
+    key_sizes: Column, value_sizes: Column, size: int, synced: int
+) -> tuple[list[tuple[int, int]], int, int]:
+    """Follow `frame_records` by sizes alone, in a file of `size` bytes with a mark up to `synced`.
+
+    Return each new mark's offset with the row after it, and then the two figures as they end.
+    """
+
 def cut_by_lengths(data: Buffer, lengths: Buffer, count: int) -> Column:
     """The `count` values of a compressed block, whose sizes are variable-length integers."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -34,60 +35,8 @@ MAX_REDUCERS = 100_000  # Hadoop numbers its parts with five digits.
 _REDUCERS = "mapreduce.job.reduces"
 
 
-class Job:
-    """All that decides a job's bytes. A missing mapper or reducer is the identity.
-
-    `descending` is True or the key fields to reverse, and `group_fields` is the leading key
-    fields that a reducer groups by, or their number. `conf` holds Hadoop's properties and any of
-    the job's own.
-
-    >>> from fastmr import Count, Words
-    >>> list(Job(Words(), Count()).run([(0, "to be or not to be")]))
-    [('be', 2), ('not', 1), ('or', 1), ('to', 2)]
-    """
-
-    def __init__(
-        self,
-        mapper: AnyMapper | None = None,
-        reducer: AnyReducer | None = None,
-        *,
-        combiner: AnyReducer | None = None,
-        partitioner: Partitioner | Callable[[Any, Any, int], int] | None = None,
-        num_reducers: int | None = None,
-        descending: bool | int | Iterable[int] = False,
-        group_fields: int | Iterable[int] | None = None,
-        map_types: PairTypes | None = None,
-        output_types: PairTypes | None = None,
-        value_order: Literal["hadoop", "input"] = "hadoop",
-        output_format: FormatName = "text",
-        conf: Mapping[str, object] | None = None,
-    ) -> None:
-        self.mapper = mapper
-        self.reducer = reducer
-        self.combiner = combiner
-        self.partitioner = partitioner
-        self.conf = Conf(conf)
-        self.num_reducers = (
-            self.conf.integer(_REDUCERS, 1) if num_reducers is None else num_reducers
-        )
-        self.descending = tuple(descending) if isinstance(descending, Iterable) else descending
-        self.group_fields = (
-            tuple(group_fields) if isinstance(group_fields, Iterable) else group_fields
-        )
-        self.map_types = map_types
-        self.output_types = output_types
-        self.value_order = value_order
-        self.output_format = output_format
-        self.stage()  # A fault shows where the job is written, rather than where it is run.
-
-    def __repr__(self) -> str:
-        return f"Job({self.mapper!r}, {self.reducer!r}, num_reducers={self.num_reducers})"
-
-    def replace(self, **changes: Any) -> Job:
-        """A copy with some of the constructor's arguments changed."""
-        if Conf(changes.get("conf")).get(_REDUCERS) not in (None, self.conf.get(_REDUCERS)):
-            changes.setdefault("num_reducers", None)
-        return Job(**{**vars(self), **changes})
+class Runnable(ABC):
+    """A job, or a pipeline of jobs."""
 
     def run(
         self,
@@ -111,8 +60,72 @@ class Job:
         options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan, cluster)
         return Result(execute(self.last_stage(input), output, options))
 
+    @abstractmethod
     def last_stage(self, input: Any) -> Stage:
         """The job as the engine takes it. Each stage names those before it as its inputs."""
+
+
+class DefaultCount(int):
+    """A number of reducers that the job did not state itself."""
+
+
+class Job(Runnable):
+    """All that decides a job's bytes. A missing mapper or reducer is the identity.
+
+    With a dict of mappers, the job's input is a dict with the same names, and each mapper reads
+    its own. `descending` is True or the key fields to reverse, and `group_fields` is the leading
+    key fields that a reducer groups by, or their number. `conf` holds Hadoop's properties and any
+    of the job's own.
+
+    >>> from fastmr import Count, Words
+    >>> list(Job(Words(), Count()).run([(0, "to be or not to be")]))
+    [('be', 2), ('not', 1), ('or', 1), ('to', 2)]
+    """
+
+    def __init__(
+        self,
+        mapper: AnyMapper | Mapping[str, AnyMapper | None] | None = None,
+        reducer: AnyReducer | None = None,
+        *,
+        combiner: AnyReducer | None = None,
+        partitioner: Partitioner | Callable[[Any, Any, int], int] | None = None,
+        num_reducers: int | None = None,
+        descending: bool | int | Iterable[int] = False,
+        group_fields: int | Iterable[int] | None = None,
+        map_types: PairTypes | None = None,
+        output_types: PairTypes | None = None,
+        value_order: Literal["hadoop", "input"] = "hadoop",
+        output_format: FormatName = "text",
+        conf: Mapping[str, object] | None = None,
+    ) -> None:
+        self.mapper = mapper
+        self.reducer = reducer
+        self.combiner = combiner
+        self.partitioner = partitioner
+        self.conf = Conf(conf)
+        self.num_reducers = (
+            DefaultCount(self.conf.integer(_REDUCERS, 1)) if num_reducers is None else num_reducers
+        )
+        self.descending = tuple(descending) if isinstance(descending, Iterable) else descending
+        self.group_fields = (
+            tuple(group_fields) if isinstance(group_fields, Iterable) else group_fields
+        )
+        self.map_types = map_types
+        self.output_types = output_types
+        self.value_order = value_order
+        self.output_format = output_format
+        self.stage()  # A fault shows where the job is written, rather than where it is run.
+
+    def __repr__(self) -> str:
+        return f"Job({self.mapper!r}, {self.reducer!r}, num_reducers={self.num_reducers})"
+
+    def replace(self, **changes: Any) -> Job:
+        """A copy with some of the constructor's arguments changed."""
+        if Conf(changes.get("conf")).get(_REDUCERS) not in (None, self.conf.get(_REDUCERS)):
+            changes.setdefault("num_reducers", None)
+        return Job(**{**vars(self), **changes})
+
+    def last_stage(self, input: Any) -> Stage:
         return self.finished(self.stage(input))
 
     def finished(self, stage: Stage) -> Stage:
@@ -130,7 +143,7 @@ class Job:
         output_types = declare(self.output_types, "output_types")
         conf = self.conf.updated({_REDUCERS: count})
         return Stage(
-            (StageInput(input, choose.mapper(self.mapper)),),
+            self._inputs(input),
             choose.reducer(self.reducer, output_types),
             None if self.combiner is None else choose.combiner(self.combiner, map_types),
             choose.partitioner(self.partitioner, conf),
@@ -140,7 +153,20 @@ class Job:
             self.value_order,
             self.output_format,
             conf,
+            may_write_named=any(map(_is_python, (self.mapper, self.combiner, self.reducer))),
         )
+
+    def _inputs(self, input: Any) -> tuple[StageInput, ...]:
+        if not isinstance(self.mapper, Mapping):
+            return (StageInput(input, choose.mapper(self.mapper)),)
+        given = dict.fromkeys(self.mapper) if input is None else input
+        if not (self.mapper and isinstance(given, Mapping) and given.keys() == self.mapper.keys()):
+            example = ", ".join(f"{name!r}: ..." for name in self.mapper)
+            raise JobError(
+                "the job has a mapper for each named input, so it needs one input for each name",
+                f"pass {{{example:.200}}}, or on the command line NAME=PATH for each",
+            )
+        return tuple(StageInput(given[name], choose.mapper(m)) for name, m in self.mapper.items())
 
     def _descending(self) -> bool | tuple[int, ...]:
         if isinstance(self.descending, bool):
@@ -161,6 +187,10 @@ class Job:
                 "only neighbours in the sort can be grouped: put those fields first in the key",
             )
         return len(listed)
+
+
+def _is_python(step: object) -> bool:
+    return step is not None and not isinstance(step, (MapStep, ReduceStep, Metric, list, tuple))
 
 
 def aggregate(

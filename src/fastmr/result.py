@@ -12,6 +12,7 @@ from fastmr.formats.passed_over import passed_over
 from fastmr.formats.source import Input, Source
 from fastmr.records.shape import Records, fewer, no_records
 from fastmr.runtime.execute import Outcome
+from fastmr.runtime.reports import overall_counters
 from fastmr.storage import base_name
 from fastmr.storage.files import ScratchSpace
 
@@ -29,8 +30,15 @@ class Result(Input):
 
     def __init__(self, outcome: Outcome) -> None:
         last = outcome.stages[-1]
-        self.counters = last.counters
-        """Hadoop's counters, by Hadoop's names, and the job's own as `group/name`."""
+        self.steps = outcome.stages
+        """For each job of a pipeline, its own `counters`, `tasks`, `seconds` and `plan`."""
+        self.counters = overall_counters(outcome.stages)
+        """Hadoop's counters, by Hadoop's names, and the job's own as `group/name`.
+
+        For a pipeline, Hadoop's are those of its last job, and the others are added up.
+        """
+        self.named = {name: Result(own) for name, own in outcome.named.items()}
+        """What the steps wrote to each named output."""
         self.passed_over = passed_over(self.counters, outcome.inputs.hidden)
         """Whatever in the input was left out, or read as missing, and how much of it."""
         self.parts = outcome.parts
@@ -41,12 +49,14 @@ class Result(Input):
         """How long each phase took."""
         self.plan = last.plan
         """How the job was run: "fold" or "sort"."""
+        self._is_typed = outcome.output_format in ("parquet", "sequence")
+        self._size = outcome.records
         self._shape = outcome.shape
         self._kept = outcome.batches
         self._inputs = outcome.inputs
 
     def __len__(self) -> int:
-        return self.counters.get("REDUCE_OUTPUT_RECORDS", self.counters["MAP_OUTPUT_RECORDS"])
+        return self._size
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         return (pair for records in self.as_batches() for pair in records.pairs())
@@ -115,11 +125,16 @@ class Result(Input):
 
     def as_batches(self) -> Sequence[Records]:
         """The records in the engine's own form. With none, one empty batch shows their shape."""
+        if self._kept is None and self._is_typed:
+            from fastmr.formats.saved import Saved
+            from fastmr.runtime.execute import read_whole
+
+            self._kept = read_whole(Saved(self.parts))
         if self._kept is None:
             raise OutputError(
                 "this result was written out, and was too large to be kept in memory as well",
-                'run the job with no output or with output_format="parquet", or read its files, '
-                "as with KeyValueLines(result.parts)",
+                "read its files, as with KeyValueLines(result.parts); to keep the types, run the "
+                'job with no output, with output_format="sequence", or in a Pipeline',
             )
         return self._kept or ([no_records(self._shape)] if self._shape else [])
 

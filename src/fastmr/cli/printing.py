@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fastmr.cli.options import prepared_job, run_options
@@ -12,6 +13,7 @@ from fastmr.errors import clipped, printable
 from fastmr.formats.passed_over import is_passed_over
 from fastmr.job import Job
 from fastmr.result import Result
+from fastmr.runtime.reports import StageReport
 from fastmr.storage import name_of
 
 
@@ -31,21 +33,40 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
         parts = len(result.parts)
         folder = args.output and name_of(args.output)
         place = f" in {parts} part{'s' * (parts != 1)} under {folder}" if folder else ""
-        read = counters["MAP_INPUT_RECORDS"]
+        read = result.steps[0].counters["MAP_INPUT_RECORDS"]
         lines.append(f"{read:,} records in, {len(result):,} out{place} ({seconds:.2f} s)")
+        lines += _step_lines(result.steps) if len(result.steps) > 1 else ()
+        lines += _named_lines(result, "written") if args.output else ()
         own = [name for name in counters if "/" in name and not is_passed_over(name)]
         lines += [f"  {name}: {counters[name]:,}" for name in own]
         lines += _last_words(result)
     lines += map(str, result.passed_over)  # Even when quiet: no loss is silent.
+    lines += () if args.output else _named_lines(result, "not written: name a folder with -o")
     for line in lines:
         print(printable(line), file=sys.stderr)
+
+
+def _step_lines(steps: Sequence[StageReport]) -> Iterator[str]:
+    for number, (counters, _, seconds, *_) in enumerate(steps, 1):
+        read = counters["MAP_INPUT_RECORDS"]
+        written = counters.get("REDUCE_OUTPUT_RECORDS", counters["MAP_OUTPUT_RECORDS"])
+        yield f"  step {number}: {read:,} in, {written:,} out ({sum(seconds.values()):.2f} s)"
+
+
+def _named_lines(result: Result, fate: str) -> Iterator[str]:
+    if result.named:
+        first, others = clipped(next(iter(result.named))), len(result.named) - 1
+        count = sum(map(len, result.named.values()))
+        more = f" and {others:,} more" if others else ""
+        yield f'  {count:,} record{"s" * (count != 1)} for the output "{first}"{more} {fate}'
 
 
 def _last_words(result: Result) -> list[str]:
     """The end of what the job's commands wrote to standard error."""
     said = [
         f"  {task.phase} task {task.number}: {clipped(line.expandtabs(), 200)}"
-        for task in result.tasks
+        for step in result.steps
+        for task in step.tasks
         for line in (*task.log, *([f"status: {task.status}"] if task.status else []))
     ]
     return said[-10:]

@@ -25,6 +25,7 @@ class PairSource(Source):
     def __init__(self, batches: Sequence[Records], shape: Shape | None = None) -> None:
         self.batches = batches if isinstance(batches, Batches) else Batches(batches)
         self.shape = self.batches.kept[0].shape if batches else shape  # None if it is unknown.
+        self.held = self.batches.held if isinstance(batches, Batches) else 0
         shape = self.shape or _ANYTHING
         self._fields = (*shape.key.fields, *shape.value.fields)
         self.key_columns = range(len(shape.key.fields))
@@ -65,7 +66,7 @@ class PairSource(Source):
                     groups.append([])
                 groups[-1].append((row, sliced(batch, start, stop)))
                 row, start = row + stop - start, stop
-        return [_split_of(number, group) for number, group in enumerate(groups)]
+        return [split_of(number, group) for number, group in enumerate(groups)]
 
     def select(self, wants: Sequence[Want]) -> Reader:
         positions = [position_of(want.column or 0, self.names()) for want in wants]
@@ -77,7 +78,7 @@ class PairSource(Source):
         return _PairReader(None, self._fields)
 
 
-def _split_of(number: int, batches: Sequence[tuple[int, Kept]], start: int = 0) -> Split:
+def split_of(number: int, batches: Sequence[tuple[int, Kept]], start: int = 0) -> Split:
     return Split(number, start, sum(batch.nbytes for _, batch in batches), None, batches)
 
 
@@ -92,9 +93,9 @@ class _PairReader(Reader):
             group.append((first, batch))
             size += batch.nbytes
             if size >= _PIECE_BYTES:
-                pieces.append(_split_of(split.source, group, start))
+                pieces.append(split_of(split.source, group, start))
                 start, group, size = start + size, [], 0
-        return [*pieces, _split_of(split.source, group, start)] if group or not pieces else pieces
+        return [*pieces, split_of(split.source, group, start)] if group or not pieces else pieces
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         for first, batch in piece.payload:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from fastmr import storage
 from fastmr.conf import Conf
@@ -18,12 +19,12 @@ def load(folder: str | os.PathLike[str]) -> Input:
 
     A mapper gets the same pairs as it would from that job's `Result`.
     """
-    return _Saved(os.fspath(folder))
+    return Saved([os.fspath(folder)])
 
 
-class _Saved(Input):
-    def __init__(self, folder: str) -> None:
-        self.paths = folder
+class Saved(Input):
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.paths = paths
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         files = files_of(self.paths, conf, scratch)
@@ -35,7 +36,7 @@ class _Saved(Input):
             return Parquet(self.paths).over(files)
         if files and not start.startswith(b"SEQ"):
             raise InputError(
-                f"{storage.name_of(self.paths)}: holds text, which has no types to load",
+                f"{storage.name_of(self.paths[0])}: holds text, which has no types to load",
                 'read it with KeyValueLines, or write it with output_format="sequence"',
             )
         from fastmr.formats.sequence.input import SequenceSource

@@ -69,6 +69,14 @@ class Skipped(NamedTuple):
     problem: str
 
 
+class NamedFile(NamedTuple):
+    """What one task wrote to one named output."""
+
+    output: str
+    name: str  # Of its file, with the task's number.
+    kept: Sequence[Any]  # Its batches of records, in memory or spilled.
+
+
 class Counts(dict[str, int]):
     """A Counter, less the time that it takes to make one."""
 
@@ -84,6 +92,7 @@ class Tally:
         # (source, edge of a piece, where the first record after that edge was taken to begin)
         self.seams: set[tuple[int, int, int]] = set()
         self.skipped: list[Skipped] | None = None  # A list, to have bad rows noted as well.
+        self.named: list[NamedFile] = []
 
     def skip(self, count: int, rows: Iterable[Skipped]) -> None:
         """Count bad rows. `rows` is read only if they are being noted, so it may be costly."""
@@ -100,6 +109,7 @@ class Tally:
         for name, count in other.counters.items():
             self.counters[name] += count
         self.seams |= other.seams
+        self.named += other.named
 
     def torn_sources(self) -> set[int]:
         """The sources in which a piece did not begin where the one before it ended."""
@@ -158,6 +168,7 @@ class Source(ABC):
 
     paths: Sequence[str] = ()
     bad_rows_path: str | None = None  # Where to save the rows that are skipped.
+    held = 0  # The bytes of it that an earlier stage has left in memory.
     has_hadoop_order = False  # Whether Hadoop has a twin for it, and so an order for its values.
     # The columns of a mapper function's two arguments. With no `value_columns`, it gets a dict.
     key_columns: Sequence[ColumnRef | None] = (None,)

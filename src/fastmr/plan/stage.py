@@ -28,6 +28,13 @@ class Sequel(NamedTuple):
     counters: tuple[str, ...] = ("REDUCE_OUTPUT_RECORDS",)  # Hadoop's, that it replaces.
 
 
+class Step(NamedTuple):
+    """Which job of a pipeline a stage belongs to. The next job reads it as SequenceFiles."""
+
+    number: int  # From 1.
+    total: int
+
+
 class Stage(NamedTuple):
     """All that decides the bytes. The mappers must agree on the types of keys and of values."""
 
@@ -43,8 +50,26 @@ class Stage(NamedTuple):
     conf: Conf = Conf()
     shuffle: PlanName = "auto"
     sequel: Sequel | None = None
+    step: Step | None = None
+    may_write_named: bool = False  # Whether any of its steps could write to a named output.
+
+    def chain(self) -> list[Stage]:
+        """This stage, after those that feed it through each one's first input."""
+        stages = [self]
+        while isinstance(earlier := stages[-1].inputs[0].source, Stage):
+            stages.append(earlier)
+        return stages[::-1]
+
+    def reading(self, source: Any) -> Stage:
+        """The same stage, with another source for its first input."""
+        return self._replace(inputs=(self.inputs[0]._replace(source=source), *self.inputs[1:]))
 
     def then(self, mapper: MapStep, **settings: Any) -> Stage:
         """A stage that maps this one's output, and that writes as this one would have."""
-        own: dict[str, Any] = {"output_format": self.output_format, "conf": self.conf, **settings}
+        own: dict[str, Any] = {
+            "output_format": self.output_format,
+            "conf": self.conf,
+            "step": self.step,
+            **settings,
+        }
         return Stage((StageInput(self, mapper),), **own)

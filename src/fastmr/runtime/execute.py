@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 
 from fastmr.errors import OutputError
-from fastmr.formats.output import Destination, Part, format_named
+from fastmr.formats.output import Destination, Each, Format, Part, format_named
+from fastmr.formats.source import Input
 from fastmr.plan.budget import memory_limit
-from fastmr.plan.stage import Stage
+from fastmr.plan.stage import Stage, StageInput
 from fastmr.records.kept import Batches
-from fastmr.records.shape import Shape
+from fastmr.records.shape import Records, Shape
 from fastmr.runtime.reports import StageReport
-from fastmr.runtime.runner import Runner, RunOptions
-from fastmr.shuffle.stored import outlasting
-from fastmr.storage import copy_file, is_within, writing
+from fastmr.runtime.runner import Runner, RunOptions, StageOutput
+from fastmr.storage import copy_file, is_within, join, writing
 from fastmr.storage.inputs import Inputs
+
+if TYPE_CHECKING:
+    from fastmr.storage.commit import Committer
 
 Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
 
@@ -33,16 +36,21 @@ class Outcome(NamedTuple):
     shape: Shape | None  # None if a Python step wrote nothing to learn it from.
     batches: Batches | None  # None if they were written, and too many to keep as well.
     inputs: Inputs
+    records: int
+    output_format: str
+    named: Mapping[str, Outcome]  # Each named output's.
 
 
 def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
     """Run a stage, and those that feed it."""
     destination = Destination(None, format_named(stage.output_format, stage.conf), False, 0)
-    folder, paths = None, list[str]()
+    folder = None
     if isinstance(output, (str, os.PathLike)):
         from fastmr.storage.commit import output_folder
 
-        folder = output_folder(output, options.overwrite)  # It refuses before a pipe is drained.
+        # It refuses before a pipe is drained. Only the commit knows which subfolders were written.
+        may_nest = any(link.may_write_named for link in stage.chain())
+        folder = output_folder(output, options.overwrite, ".*" if may_nest else None)
         if options.cluster is not None:  # The workers share this storage, if no other.
             options = options._replace(temp_dir=options.temp_dir or folder.nearby)
     elif output is not None:
@@ -63,20 +71,74 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
             destination = destination._replace(folder=runner.scratch.folder)
         planned = runner.plan(stage)
         written = runner.run(planned, runner.store(planned) if output is None else destination)
-        batches = written.batches()
-        if batches and output is None:
-            batches = Batches(outlasting(batches.kept, options.temp_dir))
         parts = [part for part in written.parts if part.records or LAZY_OUTPUT not in stage.conf]
+        each = partial(runner.scheduler.each, workers=planned.budget.workers)
+        outputs: dict[str | None, Sequence[Part]] = {None: parts}
+        if runner.named:
+            from fastmr.runtime.named_outputs import write_named
+
+            sink = destination if folder else runner.store(planned)
+            outputs.update(write_named(runner.named, sink, each).items())
         runner.save_skipped()
         if folder is not None:
-            each = partial(runner.scheduler.each, workers=planned.budget.workers)
-            for part in destination.format.finish(parts, each):
-                folder.accept(str(part.path), part.name)
-            paths = folder.commit(stage.conf.flag(_MARK_SUCCESS, True))
+            _commit(folder, outputs, destination.format, each, stage)
         elif output is not None:
             _copy_out(parts, output)  # type: ignore[arg-type]
-    shape = batches.kept[0].shape if batches else written.shape
-    return Outcome(runner.reports, paths, shape, batches, runner.scratch.inputs)
+
+        def outcome(own: Sequence[Part], shape: Shape | None, named: dict[str, Outcome]) -> Outcome:
+            batches = StageOutput(own, shape).batches()
+            if batches and not all(isinstance(batch, Records) for batch in batches.kept):
+                from fastmr.shuffle.spilled import outlasting
+
+                batches = Batches(outlasting(batches.kept, options.temp_dir))
+            paths = sorted(join(folder.path, part.name) for part in own) if folder else []
+            shape, records = (
+                batches.kept[0].shape if batches else shape,
+                sum(p.records for p in own),
+            )
+            inputs = runner.scratch.inputs
+            return Outcome(
+                runner.reports, paths, shape, batches, inputs, records, stage.output_format, named
+            )
+
+        named = {name: outcome(own, None, {}) for name, own in outputs.items() if name is not None}
+        return outcome(parts, written.shape, named)
+
+
+def read_whole(given: Input) -> Batches | None:
+    """An input's pairs, in memory or spilled."""
+    from fastmr.steps.columns.mappers import IdentityMapper
+
+    stage = Stage((StageInput(given, IdentityMapper()),), num_reducers=0)
+    return execute(stage, None, RunOptions()).batches
+
+
+def run_as_step(stage: Stage, options: RunOptions) -> Input:
+    """Run a stage, and return its output as the next job of a pipeline would read it."""
+    from fastmr.formats.sequence.unwritten import StepOutput
+    from fastmr.runtime.between import LayoutStore
+    from fastmr.shuffle.spilled import outlasting
+
+    with Runner(options) as runner:
+        planned = runner.plan(stage)
+        parts, shape = runner.run(planned, LayoutStore(runner.store(planned)))
+        kept: Iterator[Any] = iter(
+            outlasting([b for part in parts for b in part.kept or ()], options.temp_dir)
+        )
+    return StepOutput([p._replace(kept=[next(kept) for _ in p.kept or ()]) for p in parts], shape)
+
+
+def _commit(
+    folder: Committer,
+    outputs: Mapping[str | None, Sequence[Part]],
+    format: Format,
+    each: Each,
+    stage: Stage,
+) -> None:
+    for parts in outputs.values():
+        for part in format.finish(parts, each):
+            folder.accept(str(part.path), part.name)
+    folder.commit(stage.conf.flag(_MARK_SUCCESS, True))
 
 
 def _check_stream(output: object, stage: Stage) -> None:

@@ -92,7 +92,7 @@ class Mapping:
         mapped = afar(self._farm) if self._farm else ordered_map(here, pieces, self.threads)
         with closing(mapped):
             for piece, (prepared, tally) in zip(pieces, mapped, strict=True):
-                self._task.tally.absorb(tally)
+                self._task.absorb(tally)
                 yield from prepared
                 self._advance(piece.length)
 

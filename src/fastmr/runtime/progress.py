@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
-# Called with the phase, "map" or "reduce", and the share of it that is done.
+# Called with the phase, "map" or "reduce", and the share of it that is done. In a pipeline, the
+# phase is like "step 2 of 3: map".
 Listener: TypeAlias = Callable[[str, float], object]
 
 _QUIET_SECONDS = 1.0  # A shorter run draws nothing, and so never imports rich.
@@ -19,6 +20,7 @@ class Progress:
         self._bar = _Bar() if wanted is True and sys.stderr.isatty() else None
         self._listener = wanted if callable(wanted) else self._bar
         self.is_wanted = self._listener is not None
+        self.step: tuple[int, int] | None = None  # In a pipeline: which job, of how many.
         self._lock = threading.Lock()
         self._phase, self._done, self._total = "", 0, 0
 
@@ -30,6 +32,7 @@ class Progress:
             self._bar.close()
 
     def begin(self, phase: str, total: int) -> None:
+        phase = "step {} of {}: {}".format(*self.step, phase) if self.step else phase
         self._phase, self._done, self._total = phase, 0, total
         self.advance(0)
 

@@ -119,7 +119,7 @@ class ReducePhase(NamedTuple):
             if farm and are_whole:
                 reduce = partial(_reduce_afar, self.plan, task.number, self.shuffled)
                 for batches, tally in farm(partial(reduce, each.gather()) for each in spell):
-                    task.tally.absorb(tally)
+                    task.absorb(tally)
                     yield from batches
                 continue
             for output in plan.reducer.reduce(spell, self.shuffled, task):

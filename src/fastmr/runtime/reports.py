@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 MAP_COUNTERS = ("MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS")
@@ -51,3 +51,12 @@ def stage_counters(counted: Mapping[str, int], has_reducers: bool) -> dict[str, 
     """Hadoop's counters in Hadoop's order, even those that stayed at 0, and then any others."""
     counters = dict.fromkeys(ALL_COUNTERS if has_reducers else MAP_COUNTERS, 0)
     return counters | dict(sorted(counted.items()))
+
+
+def overall_counters(reports: Sequence[StageReport]) -> dict[str, int]:
+    """The last stage's counters of Hadoop's, and the sums of all the others."""
+    counters = dict(reports[-1].counters)
+    for report in reports[:-1]:
+        for name in report.counters.keys() - ALL_COUNTERS:
+            counters[name] = counters.get(name, 0) + report.counters[name]
+    return stage_counters(counters, ALL_COUNTERS[-1] in counters)

@@ -14,10 +14,10 @@ from fastmr._core import Column, Kind, concatenate
 from fastmr.errors import InputError, JobError
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
-from fastmr.formats.source import Source, Split, Tally, WrongGuess
+from fastmr.formats.source import NamedFile, Source, Split, Tally, WrongGuess
 from fastmr.plan.budget import Budget, library_memory
 from fastmr.plan.plan import Plan, make_plans
-from fastmr.plan.stage import PlanName, Stage
+from fastmr.plan.stage import PlanName, Stage, StageInput
 from fastmr.records.kept import Batches
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Shape, require_one_key_type
@@ -30,7 +30,7 @@ from fastmr.runtime.sinks import Sink
 from fastmr.shuffle.folding import TooManyKeys
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.shuffle.reading import PartitionReader
-from fastmr.shuffle.run_set import Partitioned
+from fastmr.shuffle.run_set import Partitioned, joined
 from fastmr.shuffle.runs import Run
 from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
@@ -108,6 +108,7 @@ class Runner:
         self.options = options
         self.sources: list[Source] = []  # The inputs that it has opened.
         self.reports: list[StageReport] = []  # On the stages that have run.
+        self.named: list[NamedFile] = []  # What their steps wrote to named outputs.
         self.cluster: ClusterExecutor | None = None
         self._last: Planned | None = None
         self._skipped: list[Callable[[], None]] = []
@@ -116,7 +117,7 @@ class Runner:
         options = self.options
         with ExitStack() as held:
             self.scratch = held.enter_context(Scratch(options.temp_dir))
-            progress = held.enter_context(Progress(options.progress))
+            self._progress = progress = held.enter_context(Progress(options.progress))
             if options.cluster is not None:
                 from fastmr.runtime.dask.cluster import ClusterExecutor
 
@@ -132,29 +133,46 @@ class Runner:
 
     def open(self, stage: Stage) -> Stage:
         """The same stage, with its inputs, and those of the stages before it, opened."""
-        inputs = []
-        for each in stage.inputs:
-            source = each.source
-            if isinstance(source, Stage):
-                source = self.open(source)
-            elif not isinstance(source, Source):
-                source = open_input(source, each.mapper.tabular, stage.conf, self.scratch)
-                self.sources.append(source)
-                if source.bad_rows_path is not None:
-                    from fastmr.storage.guard import check_output
+        opened = None
+        for link in stage.chain():  # In a loop, since a pipeline may have thousands.
+            first, *others = link.inputs
+            sources = [
+                opened or self._opened(first, link),
+                *(self._opened(e, link) for e in others),
+            ]
+            mappers = (each.mapper for each in link.inputs)
+            opened = link._replace(inputs=tuple(map(StageInput, sources, mappers)))
+        return opened or stage
 
-                    check_output(source.bad_rows_path, self.scratch.inputs, self.options.overwrite)
-            inputs.append(each._replace(source=source))
-        return stage._replace(inputs=tuple(inputs))
+    def _opened(self, given: StageInput, stage: Stage) -> Source | Stage:
+        if isinstance(given.source, (Source, Stage)):
+            return self.open(given.source) if isinstance(given.source, Stage) else given.source
+        source = open_input(given.source, given.mapper.tabular, stage.conf, self.scratch)
+        self.sources.append(source)
+        if source.bad_rows_path is not None:
+            from fastmr.storage.guard import check_output
+
+            check_output(source.bad_rows_path, self.scratch.inputs, self.options.overwrite)
+        return source
 
     def plan(self, stage: Stage) -> Planned:
         """This runs the stages that feed it, since its plan depends on what they give."""
-        options, held, sources = self.options, 0, []
-        for source, mapper in self.open(stage).inputs:
-            if isinstance(source, Stage):
-                source = self._output_of(source, mapper)
-                held += source.batches.held
-            sources.append(source)
+        first, *later = self.open(stage).chain()
+        planned = self._plan(first)
+        for link in later:
+            planned = self._plan(
+                link.reading(self._output_of(planned, link, link.inputs[0].mapper))
+            )
+        return planned
+
+    def _plan(self, stage: Stage) -> Planned:
+        options, sources = self.options, list[Any]()
+        for source, mapper in stage.inputs:
+            is_stage = isinstance(source, Stage)
+            sources.append(
+                self._output_of(self.plan(source), stage, mapper) if is_stage else source
+            )
+        held = sum(source.held for source in sources)
         if stage.shuffle == "auto" and not stage.sequel:
             stage = stage._replace(shuffle=options.plan)
         plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
@@ -171,6 +189,7 @@ class Runner:
     def run(self, planned: Planned, sink: Sink) -> StageOutput:
         stage, seconds = planned.stage, dict[str, float]()
         started = time.perf_counter()
+        self._progress.step = stage.step
         mapped = self.map(planned, None if stage.num_reducers else sink)
         seconds["map"] = time.perf_counter() - started
         plan, shuffled, reduces = mapped.plan, mapped.shuffled(), list[ReduceOutput]()
@@ -180,12 +199,19 @@ class Runner:
         outputs: list[MapOutput | ReduceOutput] = [*mapped.outputs, *reduces]
         tasks = [output.report for output in mapped.outputs]
         tasks += [report for output in reduces for report in output.reports]
-        counters = stage_counters(total_of(outputs).counters, stage.num_reducers > 0)
+        total = total_of(outputs)
+        self.named += total.named
+        counters = stage_counters(total.counters, stage.num_reducers > 0)
         report = StageReport(counters, tasks, seconds, shuffle_of(plan).name)
         if stage.sequel:
             report = self.reports.pop().finished_by(report, *stage.sequel)
         self.reports.append(report)
-        self._last = planned
+        # A sequel may still sample the input of the stage before it.
+        read, self._last = self._last.sources if self._last else (), planned
+        if stage.step:  # Or a long pipeline would fill the disk.
+            from fastmr.runtime.between import discard
+
+            discard(joined(mapped.runs), read)
         shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
         return StageOutput([part for output in outputs for part in output.parts], shape)
 
@@ -262,15 +288,19 @@ class Runner:
         room = min(room, self.most_kept) if self.cluster else room
         return RecordStore(Workspace(self.scratch, room), room)
 
-    def _output_of(self, stage: Stage, next_mapper: MapStep) -> Any:
+    def _output_of(self, planned: Planned, reader: Stage, next_mapper: MapStep) -> Source:
         from fastmr.formats.pairs import PairSource
 
-        planned = self.plan(stage)
-        plan = planned.plans[0]
+        plan, store = planned.plans[0], self.store(planned)
         if shape := plan.mapper.shape and plan.reducer.output_shape(plan.mapper.shape):
             next_mapper.check_input(shape)
-        output = self.run(planned, self.store(planned))
-        return PairSource(output.batches() or (), output.shape)
+        if planned.stage.step == reader.step:
+            output = self.run(planned, store)
+            return PairSource(output.batches() or (), output.shape)
+        from fastmr.formats.sequence.unwritten import UnwrittenSequences
+        from fastmr.runtime.between import LayoutStore
+
+        return UnwrittenSequences(*self.run(planned, LayoutStore(store)), reader.conf)
 
     @property
     def most_kept(self) -> int:

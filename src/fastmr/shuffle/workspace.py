@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fastmr._core import Spill
 from fastmr.conf import Conf
 from fastmr.formats.source import Split
+from fastmr.records.kept import Kept
+from fastmr.records.shape import Records
 from fastmr.steps.task import Task
 from fastmr.storage import attempt_path
 from fastmr.storage.scratch import Scratch
@@ -24,7 +26,10 @@ class Workspace:
         allowance: int = 0,
         advance: Callable[[int], object] = lambda amount: None,
         phase: str = "scan",
+        shared_folder: str | None = None,
     ) -> None:
+        """On a cluster `folder` is the worker's own, and `shared_folder` one that all can read."""
+        self._shared_folder = shared_folder
         self._folder = folder
         self.allowance = allowance
         self._lock = threading.Lock()
@@ -41,7 +46,12 @@ class Workspace:
         return self._folder if isinstance(self._folder, str) else self._folder.folder
 
     def new_task(self, conf: Conf, number: int, split: Split | None = None) -> Task:
-        return Task(conf, number, split, self.cancelled, lambda: self.folder)
+        return Task(conf, number, split, self.cancelled, lambda: self.folder, self._spill)
+
+    def _spill(self, batches: Sequence[Records]) -> list[Kept]:
+        from fastmr.shuffle.spilled import spill
+
+        return spill(batches, attempt_path(self._shared_folder or self.folder, "named"))
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():

@@ -7,11 +7,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
-from fastmr.formats.source import Split, Tally
+from fastmr.formats.source import NamedFile, Split, Tally
 from fastmr.threads import Cancelled
+
+if TYPE_CHECKING:
+    from fastmr.steps.named import NamedRecords, Spill
 
 _current: ContextVar[Task] = ContextVar("fastmr_task")
 
@@ -26,6 +30,7 @@ class Task:
         split: Split | None = None,
         cancelled: threading.Event | None = None,
         temp_folder: Callable[[], str | None] = lambda: None,
+        spill: Spill | None = None,
     ) -> None:
         self.conf = conf
         self.number = number
@@ -35,6 +40,8 @@ class Task:
         self.temp_folder = temp_folder  # Gives the job's own, which is made when first asked for.
         self.status: str | None = None  # The last that a command reported.
         self.log: list[str] = []  # The last lines of its commands' standard error.
+        self._spill = spill
+        self._named: NamedRecords | None = None
 
     @property
     def is_map(self) -> bool:
@@ -48,6 +55,28 @@ class Task:
     def increment(self, group: str, name: str, by: int = 1) -> None:
         """Add to the counter that the result lists as `group/name`."""
         self.tally.counters[f"{group}/{name}"] += operator.index(by)
+
+    def write(self, name: str, key: object, value: object) -> None:
+        """Write a pair to a named output instead of the job's own.
+
+        The name "rejects" gives the file `rejects-m-00000` in map task 0, and `rejects-r-00000` in
+        reducer 0. A name with slashes, such as "by/Goa/part", makes folders inside the output.
+        """
+        self._named_records().add(name, key, value)
+
+    def absorb(self, piece: Tally) -> None:
+        """Take in what a piece of this task did elsewhere. Pieces must come in their order."""
+        written, piece.named = piece.named, []
+        for file in written:
+            self._named_records().extend(file.output, file.kept)
+        self.tally.absorb(piece)
+
+    def _named_records(self) -> NamedRecords:
+        if self._named is None:
+            from fastmr.steps.named import NamedRecords
+
+            self._named = NamedRecords(self._spill)
+        return self._named
 
     def for_thread(self) -> Task:
         """The same task, with a tally of its own."""
@@ -64,6 +93,10 @@ class Task:
             yield
         finally:
             _current.reset(token)
+        if self._named is not None:
+            number = f"-{'m' if self.is_map else 'r'}-{self.number:05}"
+            written, self._named = self._named.finish(), None
+            self.tally.named += (NamedFile(n, n + number, kept) for n, kept in written.items())
 
 
 def current_task() -> Task:

@@ -228,3 +228,13 @@ class _LocalRanges:
 def attempt_path(folder: str, stem: str) -> str:
     """A path that no other attempt, in any process, will use."""
     return join(folder, f"{stem}.{os.urandom(8).hex()}")
+
+
+def remove(path: str) -> None:
+    """Failures are raised as OSError."""
+    if is_url(path):
+        from fastmr.storage import remote
+
+        remote.remove(path)
+    else:
+        os.unlink(path)

@@ -14,7 +14,7 @@ from typing import Self
 
 from fastmr.errors import OutputError
 from fastmr.storage import is_url, name_of, without_file_scheme, writing
-from fastmr.storage.guard import SUCCESS, check_output
+from fastmr.storage.guard import SUCCESS, check_output, folders_like
 from fastmr.storage.inputs import Inputs
 from fastmr.storage.scratch import PrivateFolder
 from fastmr.storage.writer import inherit_access, sync_files
@@ -125,6 +125,7 @@ class OutputFolder(Committer):
     def commit(self, mark_success: bool = True) -> list[str]:
         """Sync the accepted files, move them into place at once, and return their paths."""
         names = sorted(self._names)
+        self._subfolders = folders_like(names)
         with writing(self.path):
             if mark_success:
                 os.close(os.open(os.path.join(self._accepted, SUCCESS), os.O_CREAT, 0o666))

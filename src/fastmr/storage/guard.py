@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fastmr import storage
 from fastmr.errors import OutputError
@@ -142,3 +142,13 @@ def _is_job_file(name: str, is_marked: bool) -> bool:
     name = re.sub(r"^\.(.+)\.crc$", r"\1", name)  # Hadoop's checksum of that file.
     is_part = re.fullmatch(_PART, name) and (is_marked or name.startswith("part-"))
     return bool(is_part) or name == SUCCESS
+
+
+def folders_like(names: Iterable[str]) -> str | None:
+    """A pattern for the subfolders that another run of the job that wrote these might have.
+
+    Their names often come from the data, so only a `column=` at the start has to match.
+    """
+    folders = {folder for name in names for folder in name.split("/")[:-1]}
+    starts = {folder[: folder.find("=") + 1] for folder in folders}
+    return "|".join(f"{re.escape(s)}.*" if s else "[^=]+" for s in sorted(starts)) or None

@@ -21,7 +21,7 @@ from fastmr import storage
 from fastmr.errors import OutputError
 from fastmr.storage import join, name_of, remote, writing
 from fastmr.storage.commit import Committer
-from fastmr.storage.guard import STAGING, SUCCESS
+from fastmr.storage.guard import STAGING, SUCCESS, folders_like
 from fastmr.storage.inputs import STAGING_PREFIX
 from fastmr.threads import ordered_map
 
@@ -61,6 +61,7 @@ class UrlOutputFolder(Committer):
     def commit(self, mark_success: bool = True) -> list[str]:
         """An earlier output loses its _SUCCESS first, so it is never taken for whole when mixed."""
         names = sorted(self._accepted)
+        self._subfolders = folders_like(names)
         with writing(self.path), self._turn() as earlier:
             if self._check_target():
                 self._remove([n for n in earlier if n == SUCCESS or n.endswith(f"/{_STARTED}")])

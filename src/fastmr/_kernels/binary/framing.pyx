@@ -2,7 +2,7 @@
 #
 # A SequenceFile's record:  int32 key size + value size | int32 key size | key | value
 # Its sync mark:            int32 -1                    | the file's 16-byte marker
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from fastmr._core cimport Buffer, Column, Kind, new_spans
@@ -140,3 +140,17 @@ def interleave(Column keys not None, Column values not None):
             copy_bytes(at, values.data + values.starts[row], size)
             at += size
     return out
+
+
+def place_records(Column key_sizes not None, Column value_sizes not None, int64_t size,
+                  int64_t synced):
+    if not key_sizes.kind == value_sizes.kind == Kind.INDEX:
+        raise TypeError("sizes must be INDEX columns")
+    cdef int64_t row
+    cdef list marks = []
+    for row in range(min(key_sizes.length, value_sizes.length)):
+        if unlikely(size - synced >= SYNC_INTERVAL):
+            marks.append((size, row))
+            synced = size = size + SYNC_SIZE
+        size += RECORD_HEAD + (<uint32_t*>key_sizes.data)[row] + (<uint32_t*>value_sizes.data)[row]
+    return marks, size, synced

@@ -16,6 +16,7 @@ from fastmr.storage.compression import HADOOP_CODECS, codec_of
 MAGIC = b"SEQ\x06"
 SYNC_ESCAPE = b"\xff" * 4
 MARKER_SIZE = 16
+SYNC_INTERVAL = 102_400  # The least bytes between two marks. Hadoop makes no split smaller.
 
 _LONGEST_TEXT = 16 << 20
 

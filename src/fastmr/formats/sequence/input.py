@@ -11,7 +11,7 @@ from fastmr.conf import Conf
 from fastmr.errors import InputError
 from fastmr.formats.plain import as_wanted, wanted_field
 from fastmr.formats.sequence.cursor import Cursor
-from fastmr.formats.sequence.header import read_header
+from fastmr.formats.sequence.header import SYNC_INTERVAL, read_header
 from fastmr.formats.sequence.records import records_between
 from fastmr.formats.sequence.writables import SIDES, Stored, sides_in
 from fastmr.formats.source import Input, Reader, Rows, Source, Split, Tally, Want, position_of
@@ -21,7 +21,6 @@ from fastmr.storage.files import InputFile, Paths, ScratchSpace
 
 _AsText = Callable[[Column], Column]
 
-_SYNC_INTERVAL = 102_400  # Hadoop makes no split smaller.
 _TEXTS = tuple(Stored("Text", side_of(name, [Kind.TEXT])) for name in SIDES)
 
 
@@ -64,7 +63,7 @@ class SequenceSource(Source):
         return [field.name for field in self._fields]
 
     def splits(self) -> list[Split]:
-        return plan_splits(self._files, self._conf, smallest=_SYNC_INTERVAL)
+        return plan_splits(self._files, self._conf, smallest=SYNC_INTERVAL)
 
     def select(self, wants: Sequence[Want]) -> Reader:
         positions = [position_of(want.column or 0, self.names()) for want in wants]
@@ -90,7 +89,7 @@ class _SequenceReader(Reader):
         return cut_into_pieces(split)
 
     def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
-        return spread_samples(splits, _SYNC_INTERVAL + _SYNC_INTERVAL // 4)
+        return spread_samples(splits, SYNC_INTERVAL + SYNC_INTERVAL // 4)
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         assert piece.file is not None

@@ -14,7 +14,7 @@ from fastmr import _binary, _core
 from fastmr._core import Column, Fields, Kind
 from fastmr.errors import InputError, clipped
 from fastmr.formats.sequence import json_values
-from fastmr.formats.sequence.header import Header
+from fastmr.formats.sequence.header import MARKER_SIZE, Header
 from fastmr.records.shape import Field, Side, side_of
 
 SIDES = ("key", "value")
@@ -138,6 +138,15 @@ def header_for(sides: Sequence[Stored], codec_class: str | None, in_blocks: bool
     metadata = {_TYPES: json.dumps({"version": _VERSION, **described})} if described else {}
     key, value = (_PACKAGE + stored.writable for stored in sides)
     return Header(key, value, codec_class, in_blocks, metadata)
+
+
+def header_size(sides: Sequence[tuple[Side, Sequence[Column]]]) -> int:
+    """Of the file that Hadoop would start with this record, whose twin for any tuple is Text."""
+    plain = [
+        _plain(columns, 1) if len(columns) <= 1 and not s.as_tuple else None for s, columns in sides
+    ]
+    key, value = (_PACKAGE + ("Text" if c is None else _CLASS_OF[c.kind]) for c in plain)
+    return len(bytes(Header(key, value, None, False, {}))) + MARKER_SIZE
 
 
 def sides_in(header: Header, file_name: str) -> tuple[Stored, ...]:

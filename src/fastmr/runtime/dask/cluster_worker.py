@@ -62,7 +62,7 @@ class Attempt:
                 worker.log_event(phase.name, [self._number, self._advanced])
 
         with Scratch(worker.local_directory) as scratch:
-            workspace = Workspace(scratch, phase.allowance, advance)
+            workspace = Workspace(scratch, phase.allowance, advance, shared_folder=phase.folder)
             _running[workspace.cancelled] = phase.name
             try:
                 return self._output(workspace, scratch, worker.address), self._advanced
