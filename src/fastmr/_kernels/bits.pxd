@@ -7,7 +7,7 @@ cdef extern from "simd.h" namespace "fastmr" nogil:
     uint64_t equal_mask(const uint8_t* data, ...)
     uint64_t non_ascii_mask(const uint8_t* data, ...)
     uint64_t at_least_mask(const uint8_t* data, uint8_t least)
-    uint32_t lowest_bit_if_any(uint64_t mask)
+    uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out)
     bint join_digits(uint64_t* words, int count)
 
 cdef extern from * nogil:
@@ -85,23 +85,6 @@ cdef inline int compare_bytes(const uint8_t* a, int64_t a_size,
 cdef inline bint same_bytes(const uint8_t* a, int64_t a_size,
                             const uint8_t* b, int64_t b_size) noexcept nogil:
     return a_size == b_size and compare_bytes(a, a_size, b, b_size) == 0
-
-
-cdef inline uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out) noexcept nogil:
-    """Append the positions of the set bits. Writing in fixed strides, and past the last one,
-    spares a mispredicted branch for each mask."""
-    cdef uint32_t* end = out + count_bits(mask)
-    cdef int i
-    for i in range(4):
-        out[i] = base + lowest_bit_if_any(mask)
-        mask &= mask - 1
-    out += 4
-    while mask:
-        for i in range(10):
-            out[i] = base + lowest_bit_if_any(mask)
-            mask &= mask - 1
-        out += 10
-    return end
 
 
 cdef inline void claim_places(uint32_t* buckets, int64_t count,

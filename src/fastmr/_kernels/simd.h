@@ -116,6 +116,17 @@ inline uint32_t lowest_bit_if_any(uint64_t mask) {
 #endif
 }
 
+// Append the positions of the set bits. Writing in fixed strides, and up to 16 places past the
+// last one, spares a mispredicted branch for each mask.
+inline uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out) {
+    uint32_t* end = out + __builtin_popcountll(mask);
+    for (int i = 0; i < 4; i++, mask &= mask - 1) *out++ = base + lowest_bit_if_any(mask);
+    while (mask) {
+        for (int i = 0; i < 10; i++, mask &= mask - 1) *out++ = base + lowest_bit_if_any(mask);
+    }
+    return end;
+}
+
 // Each of an even number of words holds 8 bytes from 0 to 9. Turn each half of a word into the
 // number that its 4 bytes spell, and return false if some byte was no digit.
 inline bool join_digits(uint64_t* words, int count) {

@@ -29,7 +29,7 @@ def loop_over(
     pieces: Pieces,
     tally: Tally,
     operators: Sequence[Operator],
-    report: Callable[[int, bool], object] = lambda done, was_stopped: None,
+    report: Callable[[int, bool], object] | None = None,
     threads: int = 1,
 ) -> Loop:
     """It yields whatever the last of `operators` adds to its list `ready`, if it has one."""

@@ -84,7 +84,8 @@ cdef class Loop:
     cdef bint is_reading, has_ended
     cdef int64_t unreported, report_time
 
-    def __init__(self, Pieces pieces not None, open_feed, operators, list ready not None, report):
+    def __init__(self, Pieces pieces not None, open_feed, operators, list ready not None,
+                 report=None):
         self.pieces, self.open_feed, self.ready, self.report = pieces, open_feed, ready, report
         self.head = chained(operators)
         self.report_time = _milliseconds() + REPORT_MILLISECONDS
@@ -156,8 +157,8 @@ cdef class Loop:
     cdef int _report(self) except -1:
         done, self.unreported = self.unreported, 0
         self.report_time = _milliseconds() + REPORT_MILLISECONDS
-        # Running Python code also lets the main thread see Ctrl-C.
-        self.report(done, self.has_ended and self.pieces.is_stopped)
+        if self.report is not None:  # Running Python code also lets the main thread see Ctrl-C.
+            self.report(done, self.has_ended and self.pieces.is_stopped)
         return 0
 
 

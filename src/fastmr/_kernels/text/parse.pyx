@@ -7,9 +7,6 @@ from fastmr._kernels.bits cimport join_digits, likely, load_word, lowest_bit, un
 from fastmr._kernels.number cimport (
     MAX_DIGITS, MAX_SCALE, TAG_INTEGER, Number, make_number, mantissa_of, read_double, read_float)
 
-include "row_watch.pyx"
-include "number_format.pyx"
-
 cdef enum Parse:
     PARSED
     BLANK

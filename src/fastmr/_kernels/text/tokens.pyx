@@ -1,10 +1,12 @@
 # Cutting lines into words, or into keys and values; and checking that text is UTF-8.
+cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from fastmr._kernels.bits cimport (
-    at_least_mask, equal_mask, list_bits, low_bits, lowest_bit, non_ascii_mask)
+    at_least_mask, equal_mask, low_bits, lowest_bit, non_ascii_mask)
+from fastmr._kernels.forms cimport equal_mask_in, in_best_form, list_bits_in
 
 
 cdef inline int64_t find_byte(const uint8_t* data, int64_t at, int64_t end,
@@ -56,16 +58,45 @@ cdef int cut_lines(Column lines, const uint8_t* separator, int64_t size, int64_t
     return 0
 
 
-cdef uint32_t* _word_edges(const uint8_t* data, int64_t start, int64_t end,
-                           uint32_t* out) noexcept nogil:
-    """List where the words start and end, by turns."""
+@cython.final
+cdef class LineCutter(Operator):
+    cdef bytes separator_held
+    cdef const uint8_t* separator
+    cdef int64_t size
+    cdef Column before, after
+    cdef Buffer held  # the columns that it passes on
+
+    def __init__(self, bytes separator not None, halves, Kind kind):
+        if not separator or kind >= OBJECT:
+            raise ValueError("expected a separator, and a kind of text")
+        self.separator_held, self.separator, self.size = separator, separator, len(separator)
+        self.before, self.after = reused_spans(kind), reused_spans(kind)
+        self.held = Buffer(sizeof(PyObject*) * len(halves))
+        for i, half in enumerate(halves):
+            (<PyObject**>self.held.data)[i] = (<PyObject*>self.after if half
+                                               else <PyObject*>self.before)
+
+    cdef int push(self, const Chunk* chunk) except -1 nogil:
+        require_width(chunk, 1)
+        if (<Column>chunk.columns[0]).width:
+            return Operator.push(self, chunk)
+        cut_lines(<Column>chunk.columns[0], self.separator, self.size, 1, self.before, self.after)
+        return self.pass_on(chunk, <PyObject**>self.held.data, self.held.size // sizeof(PyObject*),
+                            chunk.rows, NULL)
+
+
+cdef inline int64_t _word_edges(int form, const uint8_t* data, int64_t start, int64_t end,
+                                uint32_t* edges) noexcept nogil:
+    """List where the words start and end, by turns, and return how many edges there are."""
+    cdef uint32_t* out = edges
     cdef uint64_t letters, carried = 0
     cdef int64_t at
     for at in range(start, end + 1, 64):
-        letters = ~equal_mask(data + at, c" ", c"\t", c"\n", c"\r", c"\f") & low_bits(end - at)
-        out = list_bits(letters ^ ((letters << 1) | carried), at, out)
+        letters = ~equal_mask_in(form, data + at, c" ", c"\t", c"\n", c"\r", c"\f")
+        letters &= low_bits(end - at)
+        out = list_bits_in(form, letters ^ ((letters << 1) | carried), at, out)
         carried = letters >> 63
-    return out
+    return out - edges
 
 
 cdef inline bint _is_word_byte(uint8_t byte) noexcept nogil:
@@ -109,16 +140,16 @@ cdef int _split_words(Column lines, bint on_non_word, Buffer scratch,
     cdef uint32_t* edges = <uint32_t*>scratch.data
     cdef uint32_t* out = edges
     if at_once:
-        out = _word_edges(lines.data, lines.starts[0], lines.ends[rows - 1], out)
+        out += in_best_form(_word_edges, lines.data, lines.starts[0], lines.ends[rows - 1], out)
     for row in range(0 if at_once else rows):
         if lines.is_missing(row):
             continue
         if on_non_word:
             out = _split_edges(lines.data, lines.starts[row], lines.ends[row], out)
         else:
-            out = _word_edges(lines.data, lines.starts[row], lines.ends[row], out)
+            out += in_best_form(_word_edges, lines.data, lines.starts[row], lines.ends[row], out)
     words.point_into(lines, (out - edges) // 2)
-    _pair_up(edges, words.length, words.starts, words.ends)
+    in_best_form(_pair_up, edges, words.length, words.starts, words.ends)
     return 0
 
 
@@ -147,11 +178,12 @@ cdef class WordCutter(Operator):
         return self.pass_on(chunk, columns, 2, self.words.length, UNKNOWN_ORIGINS)
 
 
-cdef inline void _pair_up(const uint32_t* edges, int64_t count, int64_t* starts,
-                          int64_t* ends) noexcept nogil:
+cdef inline int64_t _pair_up(int form, const uint32_t* edges, int64_t count, int64_t* starts,
+                             int64_t* ends) noexcept nogil:
     cdef int64_t i
     for i in range(count):
         starts[i], ends[i] = edges[2 * i], edges[2 * i + 1]
+    return 0
 
 
 cdef bint _is_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple, Self
 
 from fastmr import storage
-from fastmr._core import Buffer, Scan
+from fastmr._core import Blocks, Buffer, Scan
 from fastmr.errors import InputError
 from fastmr.records.shape import Place
 from fastmr.sizes import size_text
@@ -16,10 +16,10 @@ from fastmr.storage.streams import Stream, shrank
 from fastmr.threads import read_ahead
 
 BLOCK_BYTES = (512 << 10) - 1024  # With its padding and index, just under a size that is pooled.
+CACHED_BLOCK_BYTES = (64 << 10) - 1024  # Of blocks that Python does not see.
 ANYWHERE = 1 << 62
 
 _REMOTE_BLOCK_BYTES = 8 << 20
-_TAIL_BYTES = 4096  # Read this far past a piece's end, for the rest of its last record.
 _STREAM_BYTES = 1 << 20
 
 ScanBlock = Callable[[Buffer, int, int, bool], Scan]
@@ -36,7 +36,8 @@ class TextFile:
     def __init__(self, file: InputFile, encoding: str | None, longest_record: int) -> None:
         self.file = file
         self.encoding = encoding
-        self._longest_record = longest_record
+        self.longest_record = longest_record
+        self.descriptor = -1  # Of a file that native code can read.
         self._is_stream = bool(file.codec or encoding)
         self._held = ExitStack()
         self._lines = _LineCounter(file, encoding)
@@ -49,6 +50,7 @@ class TextFile:
             self._stream = self._held.enter_context(open_stream(self.file, self.encoding))
         else:
             self._ranges = self._held.enter_context(storage.open_ranges(self.file.path))
+            self.descriptor = getattr(self._ranges, "descriptor", -1)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -90,29 +92,18 @@ class TextFile:
             filled += count
         return filled
 
+    @property
+    def block_bytes(self) -> tuple[int, int]:
+        """How much to read at once: for native code alone, and for Python."""
+        if storage.is_url(self.file.path):
+            return _REMOTE_BLOCK_BYTES, _REMOTE_BLOCK_BYTES
+        # Touching fresh memory would cost a small file more than reading it.
+        usual = BLOCK_BYTES if self.file.size >= 16 * BLOCK_BYTES else max(BLOCK_BYTES // 4, 1)
+        return usual if self._is_stream else min(usual, CACHED_BLOCK_BYTES), usual
+
     def blocks(self, offset: int, last_start: int, scan_block: ScanBlock) -> Iterator[Block]:
         """The records that begin from `offset` up to and including `last_start`."""
-        usual = _REMOTE_BLOCK_BYTES if storage.is_url(self.file.path) else BLOCK_BYTES
-        if self.file.size < 16 * BLOCK_BYTES and usual == BLOCK_BYTES:
-            usual //= 4  # Touching fresh memory would cost a small file more than reading it.
-        least = 0
-        while offset <= last_start:
-            text, final = self.read(
-                offset, max(least, min(usual, last_start - offset + _TAIL_BYTES))
-            )
-            scan = scan_block(text, 0, last_start - offset, final)
-            if scan.consumed:
-                yield Block(scan, offset)
-                offset, least = offset + scan.consumed, 0
-            elif final and scan.ends_in_quotes:
-                raise self._unfinished(Block(scan, offset), "before the end of the file")
-            elif text.size > self._longest_record:
-                limit = f"within {size_text(self._longest_record)}, the limit for a record"
-                raise self._unfinished(Block(scan, offset), limit)
-            elif not final:
-                least = min(4 * text.size, self._longest_record + 1)
-            if final and scan.consumed == text.size:
-                return
+        return map(Block._make, Blocks(self, scan_block).seek(offset, last_start))
 
     def rest(self, offset: int) -> Generator[memoryview, None, None]:
         """The bytes from `offset` on, without disturbing `blocks`."""
@@ -125,7 +116,11 @@ class TextFile:
                 yield chunk[offset:]
                 offset = max(0, offset - len(chunk))
 
-    def _unfinished(self, block: Block, by: str) -> InputError:
+    def unfinished(self, scanned: tuple[Scan, int], final: bool) -> InputError:
+        """For a block in which not even one record ends."""
+        block, by = Block(*scanned), "before the end of the file"
+        if not (final and block.scan.ends_in_quotes):
+            by = f"within {size_text(self.longest_record)}, the limit for a record"
         where, line = self.place(block, 0, 300)
         if block.scan.ends_in_quotes:
             return InputError(

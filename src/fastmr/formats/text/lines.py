@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from fastmr import _core
-from fastmr._core import Column, Kind, Scan
+from fastmr._core import Column, Feed, FieldReader, Kind, LineCutter, Operator, Scan
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.plain import as_wanted, wanted_field
 from fastmr.formats.signatures import require_text
 from fastmr.formats.source import Input, Reader, Rows, Source, Split, Tally, Want, position_of
 from fastmr.formats.splits import files_of, plan_splits
-from fastmr.formats.text.blocks import Block, TextFile
+from fastmr.formats.text.blocks import ANYWHERE, Block, TextFile
+from fastmr.formats.text.feed import FileFeed
 from fastmr.formats.text.reader import TextReader
 from fastmr.records.shape import Field, Place
 from fastmr.storage.files import InputFile, Paths, ScratchSpace
@@ -77,6 +78,8 @@ class LineSource(Source):
 
 
 class _LineReader(TextReader):
+    longest_record = LONGEST_LINE
+
     def __init__(
         self, wants: Sequence[Want], names: Sequence[str], conf: Conf, separator: bytes | None
     ) -> None:
@@ -84,17 +87,20 @@ class _LineReader(TextReader):
         self._positions = [position_of(want.column or 0, names) for want in wants]
         self.fields = tuple(map(wanted_field, [own[i] for i in self._positions], wants))
         self._separator = separator
-        self._gives_offsets = 0 in self._positions and not separator
+        # Fields are cut out as one kind of text. Any that is wanted as another is then converted.
+        kinds = [field.kind for field in self.fields if field.kind < Kind.OBJECT]
+        self.text_kind = kinds[0] if kinds else Kind.TEXT
+        self.fed = [1] if separator else self._positions  # 0 is the offset, and 1 the whole line.
         terminator = None if separator else conf.get("textinputformat.record.delimiter")
-        self._terminator = terminator.encode() if terminator else None
-        self._skipped_from = conf.integer("mapreduce.input.linerecordreader.line.maxlength", 0)
+        self.terminator = terminator.encode() if terminator else None
+        self.skipped_from = conf.integer("mapreduce.input.linerecordreader.line.maxlength", 0)
 
     def pieces(self, split: Split) -> Sequence[Split]:
         # A delimiter that overlaps itself, or a skipped line, reads differently from another start.
-        return [split] if self._terminator or self._skipped_from else super().pieces(split)
+        return [split] if self.terminator or self.skipped_from else super().pieces(split)
 
     def can_bundle(self, piece: Split) -> bool:
-        return not (self._terminator or self._skipped_from or self._gives_offsets)
+        return not (self.terminator or self.skipped_from or 0 in self.fed)
 
     def read_bundle(self, members: Sequence[Split], tally: Tally) -> Rows | None:
         from fastmr.formats.text.bundles import Bundle
@@ -104,47 +110,71 @@ class _LineReader(TextReader):
             return None
         lines = bundle.scan.field(0)
         tally.counters["MAP_INPUT_RECORDS"] += len(lines)
-        return self._wanted(lines, lines, bundle.locator(self))
+        return self.as_fed(lines, lines, bundle.locator(self))
 
-    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]:
-        assert piece.file is not None
-        scan_block = partial(Scan, terminator=self._terminator)
-        last_start = self.last_start(piece) + len(self._terminator or "\n") - 1
-        with TextFile(piece.file, None, LONGEST_LINE) as file:
-            if threads > 1:
-                file.decompress_ahead()
-            if piece.start:
-                partial_line = next(file.blocks(piece.start, piece.start, scan_block), None)
-                first = piece.start + (partial_line.scan.consumed if partial_line else 0)
-            else:
-                first = 3 * (bytes(file.read(0, 3)[0]) == codecs.BOM_UTF8)
-                last_start = max(last_start, first)
-            key = first if piece.start else 0  # The key of the next record.
-            for block in file.blocks(first, last_start, scan_block):
-                rows, key = self._rows(file, block, key)
-                tally.counters["MAP_INPUT_RECORDS"] += rows.size
-                yield rows
+    def file_feed(self, file: TextFile, piece: Split, tally: Tally) -> Feed:
+        return _LineFeed(self, file, piece, tally)
 
-    def _rows(self, file: TextFile, block: Block, key: int) -> tuple[Rows, int]:
-        scan, locate = block.scan, file.locator(block)
-        lines, following = scan.field(0), block.offset + scan.consumed
-        offsets = lines
-        if self._skipped_from or self._gives_offsets:
+    def as_fed(self, offsets: Column, lines: Column, locate: Callable[[int], Place]) -> Rows:
+        lines = lines.viewed_as(self.text_kind)
+        return Rows([lines if position else offsets for position in self.fed], len(lines), locate)
+
+    def operators(self, tally: Tally) -> list[Operator]:
+        operators: list[Operator] = []
+        kinds = [self.text_kind if position else Kind.INT64 for position in self._positions]
+        if self._separator:
+            operators.append(LineCutter(self._separator, self._positions, self.text_kind))
+            kinds = [self.text_kind] * len(kinds)
+        if kinds != [field.kind for field in self.fields]:
+            operators.append(_Converter(self.fields))
+        return operators
+
+
+class _Converter(Operator):
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._fields = fields
+
+    def receive(self, columns: list[Column], rows: int, locate: Callable[[int], Place]) -> None:
+        columns = [c.viewed_as(Kind.TEXT) if c.kind < Kind.OBJECT else c for c in columns]
+        wanted = zip(columns, self._fields, strict=True)
+        self.following.send([as_wanted(*each, locate) for each in wanted], rows, locate)
+
+
+class _LineFeed(FileFeed):
+    def __init__(self, reader: _LineReader, file: TextFile, piece: Split, tally: Tally) -> None:
+        self._reader = reader
+        self._scanner = partial(Scan, terminator=reader.terminator)
+        self._key = 0  # Of the next record, where that is not simply its offset.
+        self._top = 3 * (bytes(file.read(0, 3)[0]) == codecs.BOM_UTF8)
+        readers = None
+        if not (reader.skipped_from or (self._top and 0 in reader.fed)):
+            readers = [
+                FieldReader(0, reader.text_kind) if position else FieldReader(None, Kind.INT64)
+                for position in reader.fed
+            ]
+        plain_from = ANYWHERE if reader.terminator or readers is None else 1
+        super().__init__(file, piece, tally, self._scanner, readers, plain_from)
+
+    def bounds_of(self, piece: Split) -> tuple[int, int]:
+        last_start = self._reader.last_start(piece) + len(self._reader.terminator or "\n") - 1
+        if piece.start == 0:
+            self._key = 0  # Even after a byte-order mark.
+            return self._top, max(last_start, self._top)
+        partial_line = next(self.file.blocks(piece.start, piece.start, self._scanner), None)
+        self._key = piece.start + (partial_line.scan.consumed if partial_line else 0)
+        return self._key, last_start
+
+    def read_block(self, block: Block) -> Rows:
+        scan, locate, skipped_from = block.scan, self.file.locator(block), self._reader.skipped_from
+        if not skipped_from:
             offsets = scan.offsets(block.offset)
-        if self._skipped_from:  # Hadoop gives the next record the offset of the line it skipped.
-            edges = [*offsets.to_list(), following]
-            kept = [i for i in range(scan.rows) if edges[i + 1] - edges[i] < self._skipped_from]
-            *keys, following = [key, *(edges[i + 1] for i in kept)]
-            offsets, lines = Column.of(Kind.INT64, keys), lines.take(Column.of(Kind.INDEX, kept))
-            return self._wanted(offsets, lines, lambda row: locate(kept[row])), following
-        if offsets is not lines:
-            offsets.values[0] = key  # The first key is 0 even after a byte-order mark.
-        return self._wanted(offsets, lines, locate), following
-
-    def _wanted(self, offsets: Column, lines: Column, locate: Callable[[int], Place]) -> Rows:
-        own = _core.cut_at(lines, self._separator) if self._separator else (offsets, lines)
-        columns = [
-            as_wanted(own[position], field, locate)
-            for position, field in zip(self._positions, self.fields, strict=True)
-        ]
-        return Rows(columns, len(lines), locate)
+            offsets.values[0], self._key = self._key, block.offset + scan.consumed
+            self.tally.counters["MAP_INPUT_RECORDS"] += scan.rows
+            return self._reader.as_fed(offsets, scan.field(0), locate)
+        edges = [*scan.offsets(block.offset).to_list(), block.offset + scan.consumed]
+        kept = [i for i in range(scan.rows) if edges[i + 1] - edges[i] < skipped_from]
+        # Hadoop gives the next record the offset of the line that it skipped.
+        *keys, self._key = [self._key, *(edges[i + 1] for i in kept)]
+        lines = scan.field(0).take(Column.of(Kind.INDEX, kept))
+        self.tally.counters["MAP_INPUT_RECORDS"] += len(kept)
+        return self._reader.as_fed(Column.of(Kind.INT64, keys), lines, lambda i: locate(kept[i]))

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 
-from fastmr.formats.source import Reader, Rows, Split, Tally
+from fastmr._core import BatchFeed, Feed, Loop, Pieces
+from fastmr.formats.loop import NativeReader, Outlet
+from fastmr.formats.source import Rows, Split, Tally
 from fastmr.formats.splits import cut_into_pieces, spread_samples
-from fastmr.formats.text.blocks import ANYWHERE
+from fastmr.formats.text.blocks import ANYWHERE, TextFile
 
 
-class TextReader(Reader):
+class TextReader(NativeReader):
     encoding: str | None = None
+    longest_record: int
 
     def can_cut(self, split: Split) -> bool:
         return split.file is not None and not (split.file.codec or self.encoding)
@@ -24,15 +29,36 @@ class TextReader(Reader):
 
         return bundled(pieces, lambda piece: self.can_cut(piece) and self.can_bundle(piece))
 
-    def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
-        if piece.payload and (rows := self.read_bundle(piece.payload, tally)):
+    def feed(self, piece: Split, tally: Tally, threads: int = 1) -> Feed:
+        if piece.payload:
+            return BatchFeed(self._read_together(piece.payload, tally))
+        if hasattr(self, "read_file"):
+            return BatchFeed(self.read_file(piece, tally, threads))
+        with ExitStack() as held:
+            file = held.enter_context(self.open(piece))
+            if threads > 1:
+                file.decompress_ahead()
+            feed = self.file_feed(file, piece, tally)
+            if feed is None:
+                return BatchFeed(())
+            held.pop_all()
+        return feed
+
+    def open(self, piece: Split) -> TextFile:
+        assert piece.file is not None
+        return TextFile(piece.file, self.encoding, self.longest_record)
+
+    def _read_together(self, members: Sequence[Split], tally: Tally) -> Iterator[Rows]:
+        if rows := self.read_bundle(members, tally):
             yield rows
             return
-        for member in piece.payload or [piece]:
-            yield from self.read_file(member, tally, threads)
+        outlet, open_feed = Outlet(Rows), partial(self.feed, tally=tally)
+        with closing(Loop(Pieces(members), open_feed, [outlet], outlet.ready)) as loop:
+            yield from loop
 
-    @abstractmethod
-    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]: ...
+    def file_feed(self, file: TextFile, piece: Split, tally: Tally) -> Feed | None:
+        """A feed that closes `file`, or None if the file has no records."""
+        raise NotImplementedError
 
     @abstractmethod
     def can_bundle(self, piece: Split) -> bool: ...
