@@ -30,16 +30,17 @@ lint: $(VENV)/.built $(VENV)/.has-lint
 	$(BIN)/stubtest --mypy-config-file pyproject.toml $(EXTENSIONS:src/fastmr/%.pyx=fastmr.%)
 	$(BIN)/lint-imports
 
-# Each form of simd.h is built for its own architecture and run under QEMU, whatever the host is.
+# Each form of simd.h and forms.h is built for its own architecture and run under QEMU, whatever the host is.
 test-simd: build/simd/sse2 build/simd/neon build/simd/scalar
-	qemu-x86_64 build/simd/sse2
+	qemu-x86_64 -cpu max build/simd/sse2
+	$(if $(filter x86_64,$(shell uname -m)),build/simd/sse2)  # QEMU has no AVX-512.
 	qemu-aarch64 build/simd/neon
 	build/simd/scalar
 
 build/simd/sse2: COMPILE = x86_64-linux-gnu-g++ -static
 build/simd/neon: COMPILE = aarch64-linux-gnu-g++ -static
 build/simd/scalar: COMPILE = $(CXX) -DFASTMR_SCALAR
-build/simd/%: tests/simd/check_masks.cpp src/fastmr/_kernels/simd.h
+build/simd/%: tests/simd/check_masks.cpp src/fastmr/_kernels/simd.h src/fastmr/_kernels/forms.h
 	@mkdir -p $(@D)
 	$(COMPILE) -std=c++17 -O3 -Wall -Werror -Isrc/fastmr/_kernels $< -o $@
 

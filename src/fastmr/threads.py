@@ -5,9 +5,10 @@ An executor would do, but this one pulls its input lazily on the workers, and im
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Callable, Generator, Iterable
-from queue import SimpleQueue
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -18,6 +19,82 @@ _END = object()
 
 class Cancelled(BaseException):
     """Unwinds a task whose job has failed elsewhere or been interrupted."""
+
+
+class _Worker(threading.Thread):
+    """A thread that waits for another call, as long as some job wants its threads kept."""
+
+    def __init__(self) -> None:
+        from queue import SimpleQueue
+
+        super().__init__(name="fastmr", daemon=True)
+        self.calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def run(self) -> None:
+        while call := self.calls.get():
+            call()
+            del call  # It may hold much memory.
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.Lock()
+        self.idle: list[_Worker] = []
+        self.keepers = 0
+
+    def start(self, call: Callable[[], None]) -> Callable[[], None]:
+        """Run `call` on another thread, and return a function that waits for it."""
+        done = threading.Lock()
+        done.acquire()
+
+        def run() -> None:
+            try:
+                call()
+            finally:
+                done.release()
+
+        def wait() -> None:
+            with done, self.lock:
+                self.idle.append(worker)
+            if not self.keepers:
+                end_idle_threads()
+
+        with self.lock:
+            worker = self.idle.pop() if self.idle else _Worker()
+        worker.calls.put(run)
+        if worker.ident is None:
+            worker.start()
+        return wait
+
+
+_pool = _Pool()
+os.register_at_fork(after_in_child=_pool.reset)
+
+
+@contextmanager
+def keeping_threads() -> Iterator[None]:
+    """Within this, a thread that has done its work waits for more. None outlives it."""
+    with _pool.lock:
+        _pool.keepers += 1
+    try:
+        yield
+    finally:
+        with _pool.lock:
+            _pool.keepers = max(0, _pool.keepers - 1)
+        if not _pool.keepers:
+            end_idle_threads()
+
+
+def end_idle_threads() -> None:
+    with _pool.lock:
+        workers, _pool.idle = _pool.idle, []
+    for worker in workers:
+        worker.calls.put(None)
+    for worker in workers:
+        worker.join()
 
 
 def ordered_map(
@@ -31,7 +108,8 @@ def ordered_map(
     """Like `map`, with up to `ahead` items in hand at once. With one thread it is `map`.
 
     Failures are raised in the items' order. Leaving early sets `cancel`, so that long calls can
-    stop, and no thread outlives the generator.
+    stop, and no call outlives the generator. A thread is started only once the others all have
+    items.
     """
     if threads <= 1:
         return (function(item) for item in items)
@@ -50,6 +128,8 @@ def _pipeline(
     ahead: int,
     cancel: threading.Event | None,
 ) -> Generator[R, None, None]:
+    from queue import SimpleQueue
+
     source = iter(items)
     taking = threading.Lock()
     permits: SimpleQueue[bool] = SimpleQueue()
@@ -64,22 +144,22 @@ def _pipeline(
                 with taking:
                     slots.put(slot)
                     item: Any = next(source, _END)
-                stopped |= item is _END
+                    stopped |= item is _END
+                    if not stopped and len(waits) < threads:
+                        waits.append(_pool.start(work))
                 slot.put((_END if item is _END else function(item), None))
             except BaseException as error:
                 stopped = True
                 slot.put((None, error))
             item = None
 
-    workers: list[threading.Thread] = []
+    waits: list[Callable[[], None]] = []
     result: Any = None
     try:
         for _ in range(ahead):
             permits.put(True)
-        for _ in range(threads):
-            worker = threading.Thread(target=work, name="fastmr", daemon=True)
-            worker.start()
-            workers.append(worker)
+        with taking:
+            waits.append(_pool.start(work))
         while True:
             result, error = slots.get().get()
             if error is not None:
@@ -94,6 +174,6 @@ def _pipeline(
             cancel.set()
         for _ in range(threads):
             permits.put(False)
-        for worker in workers:
-            worker.join()
+        for wait in waits:  # A worker that starts another adds it before it is done itself.
+            wait()
         getattr(source, "close", lambda: None)()

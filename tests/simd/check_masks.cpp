@@ -1,9 +1,10 @@
-// Checks simd.h against a byte-by-byte loop. `make test-simd` builds it once per instruction set.
+// Checks simd.h and forms.h against byte-by-byte loops, in each form that the CPU has.
+// `make test-simd` builds it once per instruction set.
 #include <cstdio>
 #include <cstdlib>
 #include <random>
 
-#include "simd.h"
+#include "forms.h"
 
 template <typename Test>
 void expect(const char* name, uint64_t mask, const uint8_t* bytes, Test test) {
@@ -19,17 +20,37 @@ void expect(const char* name, uint64_t mask, const uint8_t* bytes, Test test) {
     }
 }
 
-void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
-    expect("equal_mask of one", fastmr::equal_mask(bytes, a), bytes,
+void check_list(int form, uint64_t mask) {
+    uint32_t listed[64 + 16];
+    uint32_t* end = fastmr::list_bits_in(form, mask, 1000, listed);
+    uint32_t* next = listed;
+    bool is_right = end - listed == __builtin_popcountll(mask);
+    for (uint32_t i = 0; i < 64; i++) is_right &= !(mask >> i & 1) || *next++ == 1000 + i;
+    if (!is_right) {
+        std::puts("list_bits is wrong");
+        std::exit(1);
+    }
+}
+
+void check_in(int form, const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
+    check_list(form, fastmr::equal_mask(bytes, a, b));
+    expect("equal_mask of one", fastmr::equal_mask_in(form, bytes, a), bytes,
            [=](uint8_t byte) { return byte == a; });
-    expect("equal_mask of three", fastmr::equal_mask(bytes, a, b, c), bytes,
+    expect("equal_mask of three", fastmr::equal_mask_in(form, bytes, a, b, c), bytes,
            [=](uint8_t byte) { return byte == a || byte == b || byte == c; });
-    expect("non_ascii_mask", fastmr::non_ascii_mask(bytes), bytes,
+    expect("non_ascii_mask", fastmr::non_ascii_mask_in(form, bytes), bytes,
            [](uint8_t byte) { return byte >= 0x80; });
-    expect("non_ascii_mask with two more", fastmr::non_ascii_mask(bytes, a, b), bytes,
+    expect("non_ascii_mask with two more", fastmr::non_ascii_mask_in(form, bytes, a, b), bytes,
            [=](uint8_t byte) { return byte >= 0x80 || byte == a || byte == b; });
     expect("at_least_mask", fastmr::at_least_mask(bytes, a), bytes,
            [=](uint8_t byte) { return byte >= a; });
+}
+
+void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
+    for (int form = 0, widest = fastmr::widest_form(); form <= widest; form++) {
+        fastmr::chosen_form = form;
+        FASTMR_IN_BEST_FORM(check_in, bytes, a, b, c);
+    }
 }
 
 void check_digits(std::mt19937& random) {
@@ -74,5 +95,5 @@ int main() {
             check_digits(random);
         }
     }
-    std::printf("%d blocks agree\n", blocks);
+    std::printf("%d blocks agree, in each of %d forms\n", blocks, fastmr::widest_form() + 1);
 }

@@ -13,6 +13,7 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+from fastmr.threads import end_idle_threads
 from fastmr.errors import JobError
 from fastmr.runtime import worker
 from fastmr.runtime.worker import Worker, result_in
@@ -167,6 +168,7 @@ def _started(by_fork: bool) -> Worker:
 
 
 def _is_only_thread() -> bool:
+    end_idle_threads()
     if threading.active_count() == 1 and len(os.listdir("/proc/self/task")) > 1:
         time.sleep(0.002)  # A joined thread takes a moment to leave; a library's own stays.
     return len(os.listdir("/proc/self/task")) == 1
