@@ -8,6 +8,7 @@ from posix.unistd cimport pread
 
 cdef enum:
     TAIL_BYTES = 4096  # Read this far past a piece's end, for the rest of its last record.
+    MARGIN = 256  # Left for the next block, so that a block shows whether more records follow it.
 
 
 @cython.final
@@ -53,11 +54,14 @@ cdef class Blocks:
         self.following, self.last_start, self.has_ended = offset, last_start, False
 
     cdef int advance(self) except -1 nogil:
-        cdef int64_t usual = self.lent_bytes if self.is_lent else self.own_bytes
+        cdef int64_t last_start, usual = self.lent_bytes if self.is_lent else self.own_bytes
         cdef int64_t size = min(usual, self.last_start - self.following + TAIL_BYTES)
         while self.following <= self.last_start and not self.has_ended:
-            self.scan_at(self.following, size, self.last_start - self.following)
-            size = self.scan.text.size
+            self.read(self.following, size)
+            size, last_start = self.scan.text.size, self.last_start - self.following
+            if not self.is_final:
+                last_start = min(last_start, max(size - MARGIN, 0))
+            self.scan.run(0, last_start, self.is_final, False)
             self.has_ended = self.is_final and self.scan.consumed in (0, size)
             if self.scan.consumed:
                 self.following += self.scan.consumed
@@ -68,7 +72,8 @@ cdef class Blocks:
             size = min(4 * size, self.longest_record + 1)
         return 0
 
-    cdef int scan_at(self, int64_t offset, int64_t size, int64_t last_start) except -1 nogil:
+    cdef int read(self, int64_t offset, int64_t size) except -1 nogil:
+        """Fill the scan's text."""
         if self.is_lent:
             with gil:
                 self.scan, self.is_lent = self.scanner(Buffer(), 0, 0, True), False
@@ -76,7 +81,7 @@ cdef class Blocks:
             with gil:
                 self.scan.text, self.is_final = self.file.read(offset, size)
         self.offset = offset
-        return self.scan.run(0, last_start, self.is_final, False)
+        return 0
 
     cdef int _read_natively(self, int64_t offset, int64_t size) except -1 nogil:
         if self.descriptor < 0:

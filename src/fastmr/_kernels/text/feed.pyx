@@ -39,7 +39,9 @@ cdef class FieldReader:
             scan.unescape(self.spans, self.plain)
             out[0] = <PyObject*>self.plain
         if self.numbers is None:
-            if self.blank_is_missing:
+            if self.style is not None:
+                self.words_in_block = self.style.mask_missing(<Column>out[0])
+            elif self.blank_is_missing:
                 mark_blanks_missing(<Column>out[0])
             return 1
         self.numbers.refill(scan.rows)
@@ -85,7 +87,7 @@ cdef class TextFeed(Feed):
 
     cdef int begin(self, int64_t start, int64_t length) except -1 nogil:
         cdef int64_t first = -1, last_start = start + length
-        if start >= self.plain_from:
+        if self.plain_from <= start < self.data_end:
             first = self._plain_start(start)
         if first < 0:
             with gil:
@@ -102,14 +104,15 @@ cdef class TextFeed(Feed):
         self.lines.advance()
         start = self.lines.following
         if self.guess_bytes:
-            self.blocks.scan_at(start, self.guess_bytes, INT64_MAX)
+            self.blocks.read(start, self.guess_bytes)
+            self.blocks.scan.run(0, INT64_MAX, self.blocks.is_final, False)
             if self.blocks.scan.rejected.length or not self.blocks.scan.rows:
                 return -1
         return start
 
     cdef int _note_seam(self, int64_t edge) except -1 nogil:
         self.seams_seen.push_integer(edge)
-        return self.seams_seen.push_integer(self.blocks.following)
+        return self.seams_seen.push_integer(min(self.blocks.following, self.data_end))
 
     cdef int next_chunk(self, Chunk* chunk) except -1 nogil:
         if self.made is not None:
@@ -127,10 +130,18 @@ cdef class TextFeed(Feed):
     cdef bint _is_clean(self, Scan scan) noexcept nogil:
         if self.readers is None or not self.is_table:
             return self.readers is not None
-        if scan.rejected.length or scan.suspected.length or self.blocks.has_ended or (
+        if scan.rejected.length or scan.suspected.length or self._may_end_data(scan) or (
                 self.doubts_quotes and scan.found.has_quotes):
             return False
         return scan.found.is_ascii or _is_utf8(scan.text.data, 0, scan.consumed)
+
+    cdef bint _may_end_data(self, Scan scan) noexcept nogil:
+        """The last row may be a footer. Only blank rows can follow it."""
+        cdef int64_t at
+        for at in range(scan.consumed, min(scan.text.size, self.data_end - self.blocks.offset)):
+            if scan.text.data[at] > c" " and scan.text.data[at] != scan.found.delimiter:
+                return False
+        return True
 
     cdef int _read_fields(self, Chunk* chunk) except -1 nogil:
         cdef PyObject** readers = tuple_items(self.readers)

@@ -11,25 +11,29 @@ import copy
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fastmr._core import Scan
+from fastmr._core import Feed, FieldReader, Kind, Scan
+from fastmr.formats.csv.cells import CellReader
 from fastmr.formats.csv.layout import Layout
 from fastmr.formats.csv.survey import LONGEST_ROW
 from fastmr.formats.csv.table import FileTable, Selection
 from fastmr.formats.source import Reader, Rows, Split, Tally, WrongGuess
 from fastmr.formats.text.blocks import ANYWHERE, Block, TextFile
+from fastmr.formats.text.feed import FileFeed
 from fastmr.formats.text.reader import TextReader
 
 _GUESS_BYTES = 16 << 10
 
 
 class CsvReader(TextReader):
+    longest_record = LONGEST_ROW
+
     def __init__(self, selection: Selection) -> None:
         self.fields = selection.fields
         self.encoding = selection.options.encoding
         self.skips_bad_rows = selection.skips_bad_rows
         self._selection = selection
         self._tables: dict[int, FileTable | None] = {}
-        self._known_starts: dict[tuple[int, int], int] = {}
+        self.known_starts: dict[tuple[int, int], int] = {}
 
     def can_bundle(self, piece: Split) -> bool:
         usual = self._selection.usual
@@ -46,52 +50,31 @@ class CsvReader(TextReader):
             Block(bundle.scan, 0), bundle.texts(), bundle.locator(self), tally
         )
 
-    def read_file(self, piece: Split, tally: Tally, threads: int) -> Iterator[Rows]:
+    def file_feed(self, file: TextFile, piece: Split, tally: Tally) -> Feed | None:
         table = self._table(piece)
-        if table is None:
-            return
-        layout = table.layout
-        if piece.start == 0:
-            table.count_margins(tally)
-        with self._open(piece) as file:
-            if threads > 1:
-                file.decompress_ahead()
-            first = following = self._first_start(file, piece, layout)
-            last_start = min(self.last_start(piece), layout.data_end - 1)
-            for block in file.blocks(first, last_start, layout.scanner):
-                following = block.offset + block.scan.consumed
-                yield table.rows(file, block, tally)
-        if self.can_cut(piece):
-            end = layout.data_end
-            tally.seams.add((piece.source, piece.start + piece.length, min(following, end)))
-            if piece.start:
-                tally.seams.add((piece.source, piece.start, min(first, end)))
+        return _RowFeed(self, table, file, piece, tally) if table else None
 
     def confirm_start(self, piece: Split) -> None:
         layout = self._layout(piece) if piece.start else None
-        if layout and (piece.source, piece.start) not in self._known_starts:
-            with self._open(piece) as file:
+        if layout and (piece.source, piece.start) not in self.known_starts:
+            with self.open(piece) as file:
                 true_start = _skip_rows(file, layout.data_start, piece.start, layout)
-                if true_start != self._first_start(file, piece, layout):
+                if true_start != self.first_start(file, piece, layout):
                     raise WrongGuess(piece.source)
 
     def settled(self, splits: Sequence[Split]) -> Reader:
         reader = copy.copy(self)
-        reader._known_starts = dict(self._known_starts)
+        reader.known_starts = dict(self.known_starts)
         reached: dict[int, int] = {}
         for split in sorted(splits, key=lambda split: split.start):
             if layout := self._layout(split):
-                with self._open(split) as file:
+                with self.open(split) as file:
                     for piece in self.pieces(split):
                         start = reached.get(split.source, layout.data_start)
                         start = _skip_rows(file, start, piece.start, layout)
                         reached[split.source] = start
-                        reader._known_starts[split.source, piece.start] = start
+                        reader.known_starts[split.source, piece.start] = start
         return reader
-
-    def _open(self, piece: Split) -> TextFile:
-        assert piece.file is not None
-        return TextFile(piece.file, self.encoding, LONGEST_ROW)
 
     def _table(self, piece: Split) -> FileTable | None:
         assert piece.file is not None
@@ -106,13 +89,13 @@ class CsvReader(TextReader):
         table = self._table(piece)
         return table.layout if table else None
 
-    def _first_start(self, file: TextFile, piece: Split, layout: Layout) -> int:
+    def first_start(self, file: TextFile, piece: Split, layout: Layout) -> int:
         if piece.start == 0 or piece.start < layout.data_start:
             return layout.data_start
         if piece.start >= layout.data_end:
             return layout.data_end
-        if (piece.source, piece.start) in self._known_starts:
-            return self._known_starts[piece.source, piece.start]
+        if (piece.source, piece.start) in self.known_starts:
+            return self.known_starts[piece.source, piece.start]
         partial_line = next(file.blocks(piece.start, piece.start, Scan), None)
         line_start = piece.start + (partial_line.scan.consumed if partial_line else 0)
         text, final = file.read(line_start, _GUESS_BYTES)
@@ -125,6 +108,55 @@ class CsvReader(TextReader):
         if rest_of_row and _fit(inside) > _fit(outside):
             return line_start + rest_of_row
         return line_start
+
+
+class _RowFeed(FileFeed):
+    def __init__(
+        self, reader: CsvReader, table: FileTable, file: TextFile, piece: Split, tally: Tally
+    ) -> None:
+        self._reader = reader
+        self._table = table
+        self._fields = [found for cell in table.cells if (found := _natively(cell))]
+        layout = table.layout
+        super().__init__(
+            file,
+            piece,
+            tally,
+            layout.scanner,
+            self._fields if len(self._fields) == len(table.cells) else None,
+            ANYWHERE if reader.known_starts else max(1, layout.data_start),
+            data_end=layout.data_end,
+            guess_bytes=_GUESS_BYTES,
+            doubts_quotes=table.doubts_quotes,
+        )
+
+    def bounds_of(self, piece: Split) -> tuple[int, int]:
+        if piece.start == 0:
+            self._table.count_margins(self.tally)
+        first = self._reader.first_start(self.file, piece, self._table.layout)
+        return first, self._reader.last_start(piece)
+
+    def read_block(self, block: Block) -> Rows:
+        return self._table.rows(self.file, block, self.tally)
+
+    def close(self) -> None:
+        if self._reader.can_cut(self.piece):
+            self.tally.seams.update((self.piece.source, *seam) for seam in self.seams)
+        read = zip(self._table.cells, self._fields, strict=False)
+        # A column's cells count once, however many steps read it.
+        words = {cell.counter: field.missing_words for cell, field in read if field.missing_words}
+        for counter, count in words.items():
+            self.tally.counters[counter] += count
+        super().close()
+
+
+def _natively(cell: CellReader) -> FieldReader | None:
+    if cell.want.column is None:
+        return FieldReader(None, Kind.INT64)
+    if cell.native is None:
+        return None
+    style = None if cell.native in ("text", "cell") else cell.format
+    return FieldReader(cell.position, cell.field.kind, cell.native == "cell", style)
 
 
 def _fit(scan: Scan) -> tuple[float, int]:

@@ -125,7 +125,8 @@ class TextFile:
         if block.scan.ends_in_quotes:
             return InputError(
                 f"{where}: a quote opens in this row and does not close {by}",
-                "close it, or pass --quote '' (quote=None) if quotes are ordinary characters",
+                "close it, or pass --quote '' (quote=None) if quotes are ordinary characters; or "
+                "--escape '\\' (escape=) if a backslash comes before quotes that are text",
                 line,
             )
         return InputError(

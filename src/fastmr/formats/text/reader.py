@@ -32,8 +32,6 @@ class TextReader(NativeReader):
     def feed(self, piece: Split, tally: Tally, threads: int = 1) -> Feed:
         if piece.payload:
             return BatchFeed(self._read_together(piece.payload, tally))
-        if hasattr(self, "read_file"):
-            return BatchFeed(self.read_file(piece, tally, threads))
         with ExitStack() as held:
             file = held.enter_context(self.open(piece))
             if threads > 1:
@@ -56,9 +54,9 @@ class TextReader(NativeReader):
         with closing(Loop(Pieces(members), open_feed, [outlet], outlet.ready)) as loop:
             yield from loop
 
+    @abstractmethod
     def file_feed(self, file: TextFile, piece: Split, tally: Tally) -> Feed | None:
         """A feed that closes `file`, or None if the file has no records."""
-        raise NotImplementedError
 
     @abstractmethod
     def can_bundle(self, piece: Split) -> bool: ...
