@@ -42,6 +42,7 @@ include "_kernels/hash/shared_fold.pyx"
 
 include "_kernels/sort/hadoop_order.pyx"
 include "_kernels/sort/spill.pyx"
+include "_kernels/sort/spill_sink.pyx"
 include "_kernels/sort/window.pyx"
 include "_kernels/sort/merge.pyx"
 

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any, cast
 
 from fastmr import _core
-from fastmr._core import Batch, Column, KeyOrder, Kind, Spill, SpillCutter
+from fastmr._core import Batch, Column, KeyOrder, Kind, Operator, Spill, SpillCutter, SpillSink
 from fastmr.plan.budget import Share
 from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.schema import Schema
 from fastmr.records.shape import REAL_KINDS, Records, Shape, made
 from fastmr.shuffle.base import Collected, MapSide, Shuffle
-from fastmr.shuffle.collectors import Collector, Encoded
+from fastmr.shuffle.collectors import Encoded
 from fastmr.shuffle.reading import PartitionReader
 from fastmr.shuffle.run_set import Partitioned, joined
 from fastmr.shuffle.run_store import RunStore, hadoop_size
 from fastmr.shuffle.runs import Run, merged, windows
+from fastmr.shuffle.sinks import NativeCollector
 from fastmr.steps.base import IdentityReducer
 from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.steps.native import records_of
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 
@@ -92,20 +95,25 @@ def _place_by_size(runs: Sequence[Run], size: int) -> int:
     return low
 
 
-class SortCollector(Collector):
+class SortCollector(NativeCollector):
     """Cuts spills where Hadoop would, if that can show, and otherwise when memory is full."""
 
     def __init__(self, shuffle: Sort, task: Task, store: RunStore, share: Share) -> None:
         super().__init__(shuffle.plan, task, store, share)
         self._shuffle = shuffle
         self._combined_shape: Shape | None = None
+        plan, buffer = self.plan, self.plan.sort_buffer
+        trial = _SORT_TRIAL if isinstance(plan.reducer, IdentityReducer) else _GROUP_TRIAL
+        cutter = SpillCutter(buffer.size, buffer.spill_share) if plan.follows_hadoop else None
+        self._sink = SpillSink(partial(store.new_spill, trial), share.table_size, cutter)
+        self._partitioner = plan.partitioner.for_task()
 
     def encode(self, records: Records) -> Encoded:
         plan, shape = self.plan, records.shape
         keys, values = self._schema_of(shape).encode(records)
         scales = list[int]()
-        if isinstance(plan.reducer, MetricReducer) and plan.reducer.needs_whole_groups(shape):
-            inputs = plan.reducer.bound_to(shape).inputs(records.values, records.place)
+        if metrics := self._whole_group_metrics(shape):
+            inputs = metrics.bound_to(shape).inputs(records.values, records.place)
             scales += map(_scale_of, inputs)  # It must see one type of number in all its groups.
         if not plan.follows_hadoop:
             return Encoded(records, keys, values, records.hadoop_bytes(), (), scales)
@@ -115,10 +123,36 @@ class SortCollector(Collector):
         ]
         return Encoded(records, keys, values, sum(map(_core.total, sizes)), sizes, scales)
 
+    def _whole_group_metrics(self, shape: Shape) -> MetricReducer | None:
+        reducer = self.plan.reducer
+        is_whole = isinstance(reducer, MetricReducer) and reducer.needs_whole_groups(shape)
+        return cast(MetricReducer, reducer) if is_whole else None
+
+    def sink(self, shape: Shape) -> list[Operator]:
+        plan, self._mapped_shape = self.plan, shape
+        if plan.ordering.comparator or plan.parts_equal_keys or self._whole_group_metrics(shape):
+            return [_InPython(shape, self._encode_and_add), self._sink]
+        self._sink.take(self._schema_of(shape).codec, shape.key.as_text, shape.value.as_text)
+        return [self._sink]
+
+    def drain(self, loop: Iterator[Spill], threads: int) -> Partitioned:
+        def spills() -> Iterator[Spill]:
+            for spill in loop:
+                self.shape, self._schema = self._mapped_shape, self._schema_of(self._mapped_shape)
+                yield spill
+
+        runs = self._runs_of(spills(), threads)
+        self.tally.counters["MAP_OUTPUT_RECORDS"] += self._sink.records
+        self.tally.counters["MAP_OUTPUT_BYTES"] += self._sink.hadoop_bytes
+        return runs
+
     def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned:
+        return self._runs_of(self._spills(batches), threads)
+
+    def _runs_of(self, unsorted: Iterator[Spill], threads: int) -> Partitioned:
         plan = self.plan
         threads = self._threads = threads if plan.map_runs != "python" else 1
-        unsorted, cancel = self._spills(batches), self.task.cancelled
+        cancel = self.task.cancelled
         spills = list(ordered_map(self._sort, unsorted, threads, ahead=threads, cancel=cancel))
         if self.shape and self._combined_shape:
             foreign = self.shape.foreign or self._combined_shape.foreign
@@ -135,28 +169,25 @@ class SortCollector(Collector):
         return runs
 
     def _spills(self, batches: Iterable[Encoded]) -> Iterator[Spill]:
-        plan = self.plan
-        trial = _SORT_TRIAL if isinstance(plan.reducer, IdentityReducer) else _GROUP_TRIAL
-        spill = self._store.new_spill(trial)
-        partitioner = plan.partitioner.for_task()
-        cutter = SpillCutter(plan.sort_buffer.size, plan.sort_buffer.spill_share)
-        for records, keys, values, _, hadoop_sizes, scales in self._counted(batches):
-            self.scales = list(map(max, scales, self.scales or scales))
-            if plan.parts_equal_keys:
-                partitions = partitioner.partitions(records, self._schema, plan.num_reducers)
-                keys = _core.tag_keys(keys, partitions)
-            if plan.follows_hadoop:
-                cuts = cutter.cuts(*hadoop_sizes)
-            else:
-                cuts = [0] if spill.nbytes > self._share.table_size else []
-            start = 0
-            for cut in cuts:
-                spill.add(keys, values, start, cut)
-                yield spill
-                spill, start = self._store.new_spill(trial), cut
-            spill.add(keys, values, start, records.size)
-        if len(spill):
-            yield spill
+        ready = self._sink.ready
+        for encoded in self._counted(batches):
+            self._add(encoded)
+            while ready:
+                yield ready.pop(0)
+        self._sink.finish()
+        while ready:
+            yield ready.pop(0)
+
+    def _encode_and_add(self, records: Records) -> None:
+        self._add(next(self._counted([self.encode(records)])))
+
+    def _add(self, encoded: Encoded) -> None:
+        records, keys, values, _, hadoop_sizes, scales = encoded
+        self.scales = list(map(max, scales, self.scales or scales))
+        if self.plan.parts_equal_keys:
+            partitions = self._partitioner.partitions(records, self._schema, self.plan.num_reducers)
+            keys = _core.tag_keys(keys, partitions)
+        self._sink.add(keys, values, *hadoop_sizes)
 
     def _sort(self, spill: Spill) -> Partitioned:
         plan, schema, size, store = self.plan, self._schema, spill.nbytes, self._store
@@ -218,6 +249,17 @@ class SortCollector(Collector):
             schema = Schema(records.shape, schema.ordering)
         keys, values = schema.encode(records)
         return schema, Batch(keys.packed(), Column.counting(records.size + 1), values).coalesced()
+
+
+class _InPython(Operator):
+    """Stands before the sink where Python must see the records: it adds them to the sink itself."""
+
+    def __init__(self, shape: Shape, add: Callable[[Records], None]) -> None:
+        self._shape = shape
+        self._add = add
+
+    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
+        self._add(records_of(self._shape, columns, rows, locate))
 
 
 def _scale_of(column: Column) -> int:

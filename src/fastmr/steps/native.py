@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from fastmr import _core
@@ -15,6 +16,12 @@ from fastmr.steps.base import BoundMapper
 from fastmr.steps.task import Task
 
 
+def records_of(shape: Shape, columns: list[Column], rows: int, locate: Any) -> Records:
+    """From a chunk of key columns, then value columns."""
+    count = len(shape.key.fields)
+    return Records(shape, columns[:count], columns[count:], rows, locate)
+
+
 class NativeMapper(BoundMapper):
     shape: Shape
 
@@ -23,12 +30,7 @@ class NativeMapper(BoundMapper):
         """New ones, for one thread. They turn the reader's columns into keys, then values."""
 
     def outlet(self) -> Outlet[Records]:
-        shape, count = self.shape, len(self.shape.key.fields)
-
-        def records(columns: list[Column], rows: int, locate: Any) -> Records:
-            return Records(shape, columns[:count], columns[count:], rows, locate)
-
-        return Outlet(records)
+        return Outlet(partial(records_of, self.shape))
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
         """For a step that wraps this one. A task puts the operators into its loop instead."""

@@ -81,6 +81,11 @@ cdef int64_t common_length(tuple columns) except -1:
     return lengths.pop() if lengths else 0
 
 
+cdef inline int64_t column_size(Column column) noexcept nogil:
+    return column.value_bytes(0, column.length) + column.length * (
+        8 * (column.width == 0) + (column.valid != NULL))
+
+
 cdef int require_kind(Column column, Kind lowest, Kind highest) except -1:
     if not lowest <= column.kind <= highest:
         raise TypeError(f"expected a column like {Kind(lowest).name}, got {column!r}")
@@ -160,8 +165,7 @@ cdef class Column:
 
     @property
     def nbytes(self):
-        return self.value_bytes(0, self.length) + self.length * (
-            8 * (self.width == 0) + (self.valid != NULL))
+        return column_size(self)
 
     @property
     def values(self):

@@ -1,7 +1,7 @@
 # What Hadoop's types would hash to, and how many bytes they would take.
 from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from fastmr._kernels.bits cimport likely, load_word
 from fastmr._kernels.number cimport double_bits
@@ -96,23 +96,49 @@ cdef inline int64_t _size_at(Column column, int64_t row, Buffer scratch) except 
 
 
 def hadoop_sizes(columns, int64_t rows):
-    cdef Column column, sizes = filled_column(INDEX, rows)
-    cdef uint32_t* out = <uint32_t*>sizes.data
+    cdef tuple given = tuple(columns)
+    cdef PyObject** fields = tuple_items(given)
+    cdef int64_t count = len(given)
+    cdef Column sizes = filled_column(INDEX, rows)
     cdef Buffer scratch = Buffer()
-    cdef int64_t row
-    cdef int fixed
-    memset(out, 0, 4 * rows)
-    for column in columns:
-        common_length((column, sizes))
-        fixed = _fixed_size(column.kind)
-        with nogil:
-            if column.width:
-                for row in range(rows):
-                    out[row] += fixed
-            else:
-                for row in range(rows):
-                    out[row] += _size_at(column, row, scratch)
+    common_length((*given, sizes))
+    with nogil:
+        list_sizes(fields, count, False, scratch, sizes)
     return sizes
+
+
+cdef int64_t list_sizes(PyObject** columns, int64_t count, bint joined, Buffer scratch,
+                        Column sizes) except -1 nogil:
+    """Write what each key or value takes in Hadoop, and return the total."""
+    cdef uint32_t* out = <uint32_t*>sizes.data
+    cdef int64_t i, row, total = 0, rows = sizes.length
+    cdef uint32_t fixed = count - 1 if joined else 0
+    for i in range(0 if joined else count):
+        fixed += _fixed_size((<Column>columns[i]).kind) if (<Column>columns[i]).width else 0
+    for row in range(rows):
+        out[row] = fixed
+    for i in range(count):
+        _add_sizes(<Column>columns[i], joined, scratch, out)
+    for row in range(rows):
+        out[row] = prefixed(out[row]) if joined else out[row]
+        total += out[row]
+    return total
+
+
+cdef int _add_sizes(Column column, bint printed, Buffer scratch, uint32_t* out) except -1 nogil:
+    cdef const int64_t* starts = column.starts
+    cdef const int64_t* ends = column.ends
+    cdef int64_t row, rows = column.length
+    if printed:
+        for row in range(rows):
+            out[row] += _printed_size(column, row, scratch)
+    elif column.kind <= RAW:
+        for row in range(rows):
+            out[row] += prefixed(ends[row] - starts[row])
+    elif column.width == 0:
+        for row in range(rows):
+            out[row] += _size_at(column, row, scratch)
+    return 0
 
 
 def hadoop_bytes(columns):

@@ -31,12 +31,18 @@ cdef class SpillCutter:
     def cuts(self, Column key_sizes not None, Column value_sizes not None):
         require_kind(key_sizes, INDEX, INDEX)
         require_kind(value_sizes, INDEX, INDEX)
-        cdef int64_t row, used, key, size, rows = common_length((key_sizes, value_sizes))
-        cdef list cuts = []
-        for row in range(rows):
+        cdef Column cuts = new_column(INT64, 0)
+        common_length((key_sizes, value_sizes))
+        with nogil:
+            self.find_cuts(key_sizes, value_sizes, cuts)
+        return cuts.to_list()
+
+    cdef int find_cuts(self, Column key_sizes, Column value_sizes, Column cuts) except -1 nogil:
+        cdef int64_t row, used, key, size
+        for row in range(key_sizes.length):
             used = (self.origin & 15) + RECORD_OVERHEAD * (self.records + 1) + self.size
             if unlikely(used >= self.limit and self.records):
-                cuts.append(row)
+                cuts.push_integer(row)
                 self._open_spill(self.ring - used)
             key = (<uint32_t*>key_sizes.data)[row]
             size = key + (<uint32_t*>value_sizes.data)[row]
@@ -50,9 +56,9 @@ cdef class SpillCutter:
             self.records += 1
             self.all_bytes += size
             self.all_records += 1
-        return cuts
+        return 0
 
-    cdef void _open_spill(self, int64_t free) noexcept:
+    cdef void _open_spill(self, int64_t free) noexcept nogil:
         cdef int64_t average = self.all_bytes // self.all_records
         cdef int64_t gap = max(2 * RECORD_OVERHEAD - 1, min(
             free // 2, free // (RECORD_OVERHEAD + average) * RECORD_OVERHEAD))

@@ -1,6 +1,7 @@
 # The sort plan's buffer. Keys are numbered as they arrive, so that a record is an id and its
 # values, and only distinct keys are ever hashed for a partition, compared or stored.
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -36,36 +37,72 @@ cdef class Spill:
 
     @property
     def nbytes(self):
-        return (self.ids.nbytes + sum([value.nbytes for value in self.values or ()])
-                + (self.keys.nbytes if self.table is None else self.table.nbytes()))
+        return self.size()
+
+    cdef int64_t size(self) noexcept nogil:
+        cdef int64_t i, size = self.ids.length * 4
+        for i in range(0 if self.values is None else list_size(self.values)):
+            size += column_size(<Column>tuple_items(self.values)[i])
+        return size + (column_size(self.keys) if self.table is None else self.table.nbytes())
 
     def add(self, Column keys not None, values, int64_t start, int64_t stop):
+        cdef tuple given = tuple(values)
+        cdef PyObject** columns = tuple_items(given)
+        cdef int64_t count = len(given)
         require_kind(keys, TEXT, BINARY)
-        common_length((keys, *values))
-        if not 0 <= start <= stop <= keys.length or self.ids.length + stop - start >= UINT32_MAX:
-            raise IndexError(f"cannot add rows {start} to {stop}")
-        if self.places is not None:
-            raise ValueError("the spill is sorted")
+        common_length((keys, *given))
+        with nogil:
+            self.append(keys, columns, count, start, stop)
+
+    cdef int append(self, Column keys, PyObject** values, int64_t count, int64_t start,
+                    int64_t stop) except -1 nogil:
+        cdef int64_t i, row
+        if (not 0 <= start <= stop <= keys.length or self.places is not None
+                or self.ids.length + stop - start >= UINT32_MAX):
+            with gil:
+                if self.places is not None:
+                    raise ValueError("the spill is sorted")
+                raise IndexError(f"cannot add rows {start} to {stop}")
+        if self._holds_kinds_of(values, count):
+            for i in range(count):
+                (<Column>tuple_items(self.values)[i]).extend(<Column>values[i], start, stop - start)
+        else:
+            with gil:
+                self._append_unlike(values, count, start, stop)
+        self.ids.reserve(stop - start, 0)
+        cdef uint32_t* ids = <uint32_t*>self.ids.data + self.ids.length
+        self.ids.length += stop - start
+        if self.table is None:
+            for row in range(stop - start):
+                ids[row] = self.keys.length + row
+            return self.keys.extend(keys, start, stop - start)
+        self.table.begin(keys)
+        self.table.look_up(keys, start, stop, ids)
+        if self.ids.length >= self.trial and self.table.count > 0.99 * self.ids.length:
+            with gil:
+                self.finish()
+        return 0
+
+    cdef bint _holds_kinds_of(self, PyObject** values, int64_t count) noexcept nogil:
+        cdef int64_t i
+        if self.values is None or list_size(self.values) != count:
+            return False
+        for i in range(count):
+            if (<Column>tuple_items(self.values)[i]).kind != (<Column>values[i]).kind:
+                return False
+        return True
+
+    cdef int _append_unlike(self, PyObject** columns, int64_t count, int64_t start,
+                            int64_t stop) except -1:
+        cdef int64_t i
+        cdef list values = [<Column>columns[i] for i in range(count)]
         if self.values is None:
             self.values = [_emptied(spare, value.kind) for spare, value in zip(
-                self.spare_values or [None] * len(values), values, strict=True)]
+                self.spare_values or [None] * count, values, strict=True)]
             self.spare_values = None
         self.values = [appended(held, value, start, stop - start)
                        for held, value in zip(self.values, values, strict=True)]
-        cdef int64_t row
-        self.ids.reserve(stop - start, 0)
-        cdef uint32_t* ids = <uint32_t*>self.ids.data + self.ids.length
-        with nogil:
-            if self.table is None:
-                for row in range(stop - start):
-                    ids[row] = self.keys.length + row
-                self.keys.extend(keys, start, stop - start)
-            else:
-                self.table.begin(keys)
-                self.table.look_up(keys, start, stop, ids)
-        self.ids.length += stop - start
-        if self.ids.length >= self.trial and self.key_count > 0.99 * self.ids.length:
-            self.finish()
+        return 0
 
     def finish(self):
         if self.table is not None:

@@ -8,7 +8,7 @@ disagree, the job runs again with starts that were found by reading from the top
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from fastmr._core import Feed, FieldReader, Kind, Scan
@@ -153,7 +153,7 @@ class _RowFeed(FileFeed):
 def _natively(cell: CellReader) -> FieldReader | None:
     if cell.want.column is None:
         return FieldReader(None, Kind.INT64)
-    if cell.native is None:
+    if cell.native not in ("text", "cell", "number"):
         return None
     style = None if cell.native in ("text", "cell") else cell.format
     return FieldReader(cell.position, cell.field.kind, cell.native == "cell", style)

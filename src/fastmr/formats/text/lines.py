@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from fastmr import _core
 from fastmr._core import Column, Feed, FieldReader, Kind, LineCutter, Operator, Scan
 from fastmr.conf import Conf
 from fastmr.errors import JobError
