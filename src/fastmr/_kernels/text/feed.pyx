@@ -39,7 +39,9 @@ cdef class FieldReader:
             scan.unescape(self.spans, self.plain)
             out[0] = <PyObject*>self.plain
         if self.numbers is None:
-            if self.blank_is_missing:
+            if self.style is not None:
+                self.words_in_block = self.style.mask_missing(<Column>out[0])
+            elif self.blank_is_missing:
                 mark_blanks_missing(<Column>out[0])
             return 1
         self.numbers.refill(scan.rows)

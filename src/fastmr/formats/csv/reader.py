@@ -153,7 +153,7 @@ class _RowFeed(FileFeed):
 def _natively(cell: CellReader) -> FieldReader | None:
     if cell.want.column is None:
         return FieldReader(None, Kind.INT64)
-    if cell.native not in ("text", "cell", "number"):
+    if cell.native is None:
         return None
     style = None if cell.native in ("text", "cell") else cell.format
     return FieldReader(cell.position, cell.field.kind, cell.native == "cell", style)
