@@ -275,7 +275,7 @@ class Loop:
         open_feed: Callable[[Any], Feed],
         operators: Sequence[Operator],
         ready: list[Any],
-        report: Callable[[int, bool], object],
+        report: Callable[[int, bool], object] | None = None,
     ) -> None: ...
     @property
     def position(self) -> int:
@@ -356,6 +356,94 @@ class Scan:
     def row_span(self, row: int) -> tuple[int, int]: ...
     def offsets(self, base: int) -> Column: ...
     def field(self, position: int, blank_is_missing: bool = False) -> Column: ...
+
+def use_form(form: int) -> int:
+    """Run the kernels in a narrower instruction set: 0 plain, 1 AVX2 or 2 AVX-512.
+
+    Return the one now in use, which is never wider than the CPU allows.
+    """
+
+@final
+class Blocks:
+    """Scans of a TextFile's whole records, each with the offset of its text in the file."""
+
+    def __init__(self, file: Any, scanner: Callable[[Buffer, int, int, bool], Scan]) -> None: ...
+    def seek(self, offset: int, last_start: int) -> Self:
+        """Next come the records that begin from `offset` up to and including `last_start`."""
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> tuple[Scan, int]: ...
+
+@final
+class FieldReader:
+    """Makes a column of one field of each row or, with no position, of the rows' offsets."""
+
+    def __init__(
+        self,
+        position: int | None,
+        kind: Kind,
+        blank_is_missing: bool = False,
+        style: NumberFormat | None = None,
+    ) -> None: ...
+    @property
+    def missing_words(self) -> int: ...
+
+@disjoint_base
+class TextFeed(Feed):
+    """Reads the clean blocks of a TextFile natively. With no `readers`, no block is clean.
+
+    A piece that starts at or after `plain_from` begins at the next line, if the `guess_bytes` from
+    there are well-formed rows. No record begins at or after `data_end`. With `doubts_quotes`, a
+    block that has a quote is not clean.
+    """
+
+    def __init__(
+        self,
+        file: Any,
+        scanner: Callable[[Buffer, int, int, bool], Scan],
+        readers: Sequence[FieldReader] | None,
+        plain_from: int,
+        *,
+        data_end: int = ...,
+        guess_bytes: int = 0,
+        doubts_quotes: bool = False,
+    ) -> None: ...
+    @property
+    def rows_read(self) -> int:
+        """In clean blocks."""
+    @property
+    def seams(self) -> list[tuple[int, int]]:
+        """Each edge of its pieces, and where it took the first record after that to begin."""
+
+@final
+class LineCutter(Operator):
+    """Cuts each line at a separator, and passes on these `halves`: 0 before it, and 1 after."""
+
+    def __init__(self, separator: bytes, halves: Sequence[int], kind: Kind) -> None: ...
+
+@final
+class SpillSink(Operator):
+    """Fills spills, and adds each to `ready` where the `cutter` says or, with none, at `limit`."""
+
+    def __init__(
+        self, new_spill: Callable[[], Spill], limit: int, cutter: SpillCutter | None
+    ) -> None: ...
+    @property
+    def ready(self) -> list[Spill]: ...
+    @property
+    def records(self) -> int:
+        """That were pushed, as is `hadoop_bytes`."""
+    @property
+    def hadoop_bytes(self) -> int: ...
+    def take(self, codec: KeyCodec, key_as_text: bool, value_as_text: bool) -> None:
+        """Get ready for chunks of such keys, then values."""
+    def add(
+        self,
+        keys: Column,
+        values: Iterable[Column],
+        key_sizes: Column | None = None,
+        value_sizes: Column | None = None,
+    ) -> None:
+        """Add records whose keys are encoded. A cutter needs their sizes in Hadoop."""
 
 def cut_at(lines: Column, separator: bytes, occurrence: int = 1) -> tuple[Column, Column]:
     """What lies before and after a separator; the whole line and nothing if there is none."""

@@ -31,7 +31,11 @@ inline int widest_form() {
 #endif
 }
 
-static int chosen_form = widest_form();
+static int chosen_form = widest_form();  // Each extension has its own.
+
+static inline int choose_form(int form) {
+    return chosen_form = form < PLAIN_FORM || form > widest_form() ? widest_form() : form;
+}
 
 #ifdef FASTMR_WIDE
 

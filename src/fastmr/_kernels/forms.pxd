@@ -6,8 +6,7 @@ cdef extern from "forms.h" nogil:
     int64_t in_best_form "FASTMR_IN_BEST_FORM"(...)
 
 cdef extern from "forms.h" namespace "fastmr" nogil:
-    int chosen_form
-    int widest_form()
+    int choose_form(int form)
     uint64_t equal_mask_in(int form, const uint8_t* data, ...)
     uint64_t non_ascii_mask_in(int form, const uint8_t* data, ...)
     uint32_t* list_bits_in(int form, uint64_t mask, uint32_t base, uint32_t* out)

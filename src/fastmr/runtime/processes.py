@@ -13,11 +13,11 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from fastmr.threads import end_idle_threads
 from fastmr.errors import JobError
 from fastmr.runtime import worker
 from fastmr.runtime.worker import Worker, result_in
 from fastmr.steps.python.step_pickle import pickled, sending_to
+from fastmr.threads import end_idle_threads
 
 T = TypeVar("T")
 

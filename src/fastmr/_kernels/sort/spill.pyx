@@ -97,8 +97,8 @@ cdef class Spill:
         cdef int64_t i
         cdef list values = [<Column>columns[i] for i in range(count)]
         if self.values is None:
-            self.values = [_emptied(spare, value.kind) for spare, value in zip(
-                self.spare_values or [None] * count, values, strict=True)]
+            spares = self.spare_values if len(self.spare_values or ()) == count else [None] * count
+            self.values = [_emptied(spares[i], values[i].kind) for i in range(count)]
             self.spare_values = None
         self.values = [appended(held, value, start, stop - start)
                        for held, value in zip(self.values, values, strict=True)]

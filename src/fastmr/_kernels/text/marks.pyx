@@ -4,7 +4,7 @@ from libc.string cimport memchr, memset
 
 from fastmr._kernels.bits cimport count_bits, likely, unlikely
 from fastmr._kernels.forms cimport (
-    chosen_form, equal_mask_in, in_best_form, list_bits_in, non_ascii_mask_in, widest_form)
+    choose_form, equal_mask_in, in_best_form, list_bits_in, non_ascii_mask_in)
 
 cdef extern from "<string.h>" nogil:
     void* memmem(const void* haystack, size_t size, const void* needle, size_t needle_size)
@@ -170,6 +170,4 @@ cdef void find_marks(Marks* found, int64_t start, bint in_quotes) noexcept nogil
 
 
 def use_form(int form):
-    global chosen_form
-    chosen_form = max(0, min(form, widest_form()))
-    return chosen_form
+    return choose_form(form)

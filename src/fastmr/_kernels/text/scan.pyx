@@ -88,7 +88,8 @@ cdef class Scan:
         return <uint32_t>(self.found.marks[mark] + 1)
 
     cdef inline bint _ends_row(self, int64_t mark) noexcept nogil:
-        return self.found.delimiter == NO_BYTE or self.text.data[self.found.marks[mark]] != self.found.delimiter
+        return self.found.delimiter == NO_BYTE or (
+            self.text.data[self.found.marks[mark]] != self.found.delimiter)
 
     cdef void _drop_unfinished_row(self, bint final) noexcept nogil:
         cdef int64_t last = self.found.count
@@ -131,7 +132,8 @@ cdef class Scan:
         for mark in range(first, last):
             start, end = self._start(mark), self.found.marks[mark + 1]
             self._trim(&start, &end)
-            if end - start >= 2 and data[start] == data[start + 1] == self.found.quote and self.width > 1:
+            if end - start >= 2 and self.width > 1 and (
+                    data[start] == data[start + 1] == self.found.quote):
                 start += 2
             while start < end and data[start] in b" \t\r":
                 start += 1
@@ -141,6 +143,7 @@ cdef class Scan:
 
     cdef bint _has_text_after_quote(self, int64_t first, int64_t last) noexcept nogil:
         cdef int64_t mark, at, end
+        cdef int quote = self.found.quote
         cdef const uint8_t* data = self.text.data
         for mark in range(first, last):
             at, end = self._start(mark), self.found.marks[mark + 1]
@@ -148,7 +151,7 @@ cdef class Scan:
             if at < end and data[at] == self.found.quote:
                 end -= data[end - 1] == c"\r"
                 at += 1
-                while at < end and (data[at] != self.found.quote or data[at + 1] == self.found.quote):
+                while at < end and (data[at] != quote or data[at + 1] == quote):
                     at += 1 + (data[at] == self.found.quote or _escapes(&self.found, data + at))
                 if at != end - 1:
                     return True
