@@ -156,7 +156,8 @@ class CellReader(NamedTuple):
                 f"{style.decimal!r}, and its digits {groups})"
             )
         if kind in MOMENT_KINDS:
-            expected = f"a date like {clipped(meaning.example or '2024-03-31')}"
+            form = meaning.example if meaning.date_format == ISO else meaning.date_format
+            expected = f"a date like {clipped(form or '2024-03-31')}"
         if self.want.use in ("natural", "ordered", "matched") and meaning.declared is None:
             fixes.append(f"pass --type '{name}:text' (types=) if the column is text")
         problem = f'column {self.position + 1} ({name}) is not {expected}: "{clipped(cell)}"'

@@ -54,6 +54,8 @@ def find_header(rows: Sequence[Row], names: Sequence[str]) -> int:
     if named is not None:
         return named
     for i in candidates:
+        if _is_comment(rows[i]) and i + 1 < len(rows) and _stands_out(rows, i + 1):
+            continue
         if agreement(rows, i) > 0.5 and not _is_sparse(rows, i):
             return i if _stands_out(rows, i) else 0
     return 0
@@ -75,7 +77,12 @@ def _is_title(rows: Sequence[Row], above: int, header: int) -> bool:
     # A data row can hold a wanted name as a value, but seldom has no number as well.
     is_set_apart = any(row.after_gap for row in rows[above + 1 : header + 1])
     differs = len(title) != len(cells) or _filled(title) < _filled(cells)
-    return (differs or is_set_apart) and not _has_number(cells)
+    return (differs or is_set_apart or _is_comment(rows[above])) and not _has_number(cells)
+
+
+def _is_comment(row: Row) -> bool:
+    """A lone # heads a column of row numbers."""
+    return row.cells[0].startswith("#") and row.cells[0] != "#"
 
 
 def _is_sparse(rows: Sequence[Row], i: int) -> bool:

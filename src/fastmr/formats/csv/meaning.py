@@ -34,7 +34,8 @@ _DATE = (
     r"(?i)([a-z]{3,9},? )?(\d{1,4}([-/.])\d\d?\3\d{1,4}(?![.\d])"
     rf"|\d{{1,4}}(st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d\d|{_MONTH}[-/., ]+\d)"
 )
-_CODE = r"[\W\d]*\d[\W\d]*(?i:[a-z]{1,2})?"
+_GROUPED_MONEY = r"[$£₹¥] ?\d+,"  # Nobody writes these with three places after a comma.
+_CODE = r"[\W\d]*\d[\W\d]*(?i:[a-z]{1,2}|(?<= )[a-z]+)?"
 _SORTS_AS_TEXT = rb"9999[-/.]?[WQ]?9[-/.: 9TZ]*|99:99(:99(\.9+)?)?"
 
 
@@ -196,6 +197,13 @@ def settle(
     if evidence.decimal or meaning.type in ("text", "date", "code"):
         return meaning._replace(style=_grouped(evidence, evidence.decimal, options))
     nearby = decimals_nearby()
+    if (
+        not nearby
+        and delimiter != ";"
+        and evidence.doubtful
+        and re.search(_GROUPED_MONEY, evidence.doubtful)
+    ):
+        nearby = {"."}
     # Where commas separate the fields, a quoted 1,2 is as likely a list as a fraction.
     if len(nearby) == 1 and (nearby == {"."} or delimiter != "," or not evidence.doubtful):
         style = _grouped(evidence, nearby.copy().pop(), options)

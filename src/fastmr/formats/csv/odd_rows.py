@@ -10,7 +10,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from fastmr import _core
-from fastmr._core import Kind, Scan
+from fastmr._core import Column, Kind, Scan
 from fastmr.formats.csv.cells import SKIP_HINT
 from fastmr.formats.csv.layout import TOTAL_LABELS, Layout
 from fastmr.formats.csv.number_style import evidence_of, looks_numeric, number_format
@@ -21,6 +21,10 @@ _FOOTER = (
     r"(?i)page \d|\(?\d[\d,.]* (rows?|records?)\b|(sources?|notes?) ?:|©|copyright\b|end of \w"
     r"|(report )?(generated|printed|exported|downloaded) (on|at|by|from)\b"
 )
+_LONGER_LABEL = r"^(sub-?|grand )?totals? | (sub-?)?totals?$"
+_ANY_LABEL = r"\b((sub)?tota(l[es]?|al|ux)|sum(me|ma|a)?|gesamt\w*|итого|всего|合计|合計)\b"
+_LABEL_PARTS = [part.encode() for part in ("tota", "sum", "gesamt", "того", "сего", "合")]
+_TITLE_HINT = f"give the files one by one, not joined; {SKIP_HINT}"
 _FOOTER_HINT = (
     "pass the number of lines below the data as --skip-footer (skip_footer=), or 0 if every row "
     f"is data; {SKIP_HINT}"
@@ -35,6 +39,7 @@ class Oddity(NamedTuple):
 
 
 REPEATED_HEADER = Oddity("", "")
+_FOOTER_ROW = Oddity("the last row seems to be a footer", _FOOTER_HINT)
 
 
 def odd_rows(
@@ -42,27 +47,53 @@ def odd_rows(
 ) -> dict[int, Oddity]:
     scan, found = block.scan, dict[int, Oddity]()
     suspects, last = scan.suspects, scan.rows - 1
-    may_end_oddly = scan.rows > 0 and (
-        last in suspects[-1:] or may_be_footer(_text_of(scan, last), layout)
-    )
-    final = last if may_end_oddly and _ends_the_data(file, block, layout) else -1
-    for row in suspects if final < 0 else {*suspects, final}:
-        cells = layout.cells_of(_text_of(scan, row))
-        oddity = _as_header(cells, layout)
-        if oddity is None and options.skip_footer != 0:
-            oddity = _as_footer(cells[: len(layout.names)], row == final, layout, options)
+    rows = {row: _oddity(scan, row, False, layout, options) for row in suspects}
+    if scan.rows and (last in rows or may_be_footer(_text_of(scan, last), layout)):
+        as_last = _oddity(scan, last, True, layout, options)
+        if as_last != rows.get(last) and _ends_the_data(file, block, layout):
+            rows[last] = as_last
+    for row, oddity in rows.items():
         if oddity is not None:
             found[row] = oddity
+        if (
+            oddity is REPEATED_HEADER
+            and layout.lines_above
+            and row
+            and _is_title(scan, row - 1, layout)
+        ):
+            found[row - 1] = Oddity(
+                "this row may be a title, as above the first header", _TITLE_HINT
+            )
     return found
 
 
 def may_be_footer(text: bytes, layout: Layout) -> bool:
-    """Whether the last line starts with an empty cell, or has nothing after its first."""
+    """A quick test of the last line of some rows, which few lines of data pass."""
     delimiter = bytes([layout.delimiter])
     text = text.rstrip(delimiter + b'" \t\r\n')
-    line = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :]
-    is_alone = delimiter not in line or (line.startswith(b'"') and line.count(b'"') == 1)
-    return line.lstrip(b'" ').startswith(delimiter) or (is_alone and layout.width > 1)
+    line = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :].lower()
+    cells = [cell.strip(b'" ') for cell in line.split(delimiter)]
+    filled = len(cells) - cells.count(b"")
+    if not cells[0] or filled == 1 < layout.width or any(part in line for part in _LABEL_PARTS):
+        return True
+    has_blank = filled < len(layout.names)
+    starts_with_figures = layout.head[:2].lstrip(b'"')[:1].isdigit()
+    return has_blank and starts_with_figures and not cells[0][:1].isdigit()
+
+
+def _oddity(
+    scan: Scan, row: int, is_last: bool, layout: Layout, options: CsvOptions
+) -> Oddity | None:
+    cells = layout.cells_of(_text_of(scan, row))
+    oddity = _as_header(cells, layout)
+    if oddity is None and options.skip_footer != 0:
+        return _as_footer(cells[: len(layout.names)], is_last, layout, options)
+    return oddity
+
+
+def _is_title(scan: Scan, row: int, layout: Layout) -> bool:
+    first, *rest = layout.cells_of(text := _text_of(scan, row))
+    return text.strip() in layout.above_data or bool(first and rest and not any(rest))
 
 
 def _text_of(scan: Scan, row: int) -> bytes:
@@ -109,22 +140,34 @@ def _as_footer(
     missing = {"", "-", *map(str.lower, options.na)}
     first, *rest = [cell for cell in cells if cell.lower() not in missing] or [""]
     totals = Oddity(f"{'the last' if is_last else 'this'} row seems to hold totals", _FOOTER_HINT)
-    if not all(map(looks_numeric, rest)):
-        return None
     label, has_blank = first.lower().rstrip(": "), "" in cells
-    if rest and label in TOTAL_LABELS:
+    has_only_numbers = bool(rest) and all(map(looks_numeric, rest))
+    if has_only_numbers and label in TOTAL_LABELS:
         # In the middle of a full row, Total may well be a company, and sum a word.
         is_sure = is_last or (has_blank and label != "sum") or label[:3] in ("sub", "gra")
         return totals if is_sure else None
-    if rest and has_blank and re.search(r"^(sub-?|grand )?totals? | (sub-?)?totals?$", label):
+    if has_only_numbers and has_blank and re.search(_LONGER_LABEL, label):
         return totals
-    if is_last and not cells[0] and looks_numeric(first):
-        return totals if _adds_up(cells, layout, options) else None
-    if is_last and not rest and first == cells[0] and len(cells) > 1:
-        is_word = any(map(str.isalpha, first)) and " " in first
-        if re.match(_FOOTER, first) or (is_word and _holds_figures(layout, 0)):
-            return Oddity("the last row seems to be a footer", _FOOTER_HINT)
-    return None
+    if not is_last or len(cells) == 1:
+        return None
+    if not cells[0] and all(map(looks_numeric, [first, *rest])):
+        return totals if not any(cells[:2]) or _stands_apart(cells, layout, options) else None
+    is_labelled = any(re.search(_ANY_LABEL, cell.lower()) for cell in cells)
+    if is_labelled and ((has_blank and has_only_numbers) or _adds_up(cells, layout, options)):
+        return totals
+    if first != cells[0] or not any(map(str.isalpha, first)):
+        return None
+    # Words at the foot of a column of numbers or dates.
+    is_out_of_place = not looks_numeric(first) and _holds_figures(layout, 0)
+    has_figures = not rest or any(map(looks_numeric, rest))
+    if (
+        is_out_of_place
+        and has_blank
+        and has_figures
+        and (" " in first or not any(map(str.isdigit, first)))
+    ):
+        return totals if rest else _FOOTER_ROW
+    return _FOOTER_ROW if not rest and re.match(_FOOTER, first) else None
 
 
 def _holds_figures(layout: Layout, position: int) -> bool:
@@ -134,20 +177,25 @@ def _holds_figures(layout: Layout, position: int) -> bool:
     return first >= 0 and _core.first_figure(cells) == first
 
 
-def _adds_up(cells: list[str], layout: Layout, options: CsvOptions) -> bool:
+def _stands_apart(cells: list[str], layout: Layout, options: CsvOptions) -> bool:
     """Whether a last row with no label holds totals, and is not only missing its first cell."""
     sample = layout.sample()
-    is_sampled = sample.is_whole
-    above = sample.size - is_sampled
-    is_first_blank = all(map(str.strip, sample.column(0).slice(0, above).to_list()))
-    if not is_sampled:
-        return is_first_blank or not any(cells[:2])
-    if is_first_blank and above and not any(cells[:2]):
-        return True
-    for position in (position for position, cell in enumerate(cells) if cell and above):
+    if sample.is_whole:
+        return _adds_up(cells, layout, options)
+    return all(map(str.strip, sample.column(0).to_list()))
+
+
+def _adds_up(cells: list[str], layout: Layout, options: CsvOptions) -> bool:
+    """Whether the last row has the sum of a column or, in a long file, a figure far above it."""
+    sample = layout.sample()
+    for position in (i for i, cell in enumerate(cells) if i and looks_numeric(cell)):
         column = sample.column(position)
-        style = evidence_of(column, options).styles[0]
-        *values, total = number_format(style).parse(column, Kind.NUMBER)[0].to_list()
-        if total and total == sum(filter(None, values)):
+        read = number_format(evidence_of(column, options).styles[0]).parse
+        [total] = read(Column.of(Kind.TEXT, [cells[position]]), Kind.NUMBER)[0].to_list()
+        values = read(column, Kind.NUMBER)[0].to_list()
+        if sample.is_whole and values[-1:] == [total]:
+            values.pop()
+        above = sum(filter(None, values))
+        if total and above and (total == above if sample.is_whole else total >= above > 0):
             return True
     return False

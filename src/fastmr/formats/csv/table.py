@@ -47,7 +47,7 @@ class Selection:
             survey.require(column, self._named, in_all)
         self._marks = survey.marks(self._named)
         self.fields = tuple(self._field(want, survey, first) for want in wants)
-        self._first = first and first._replace(head=b"")  # It is pickled with each task.
+        self._first = first and first._replace(head=first.head[:64])  # It goes with each task.
         self.usual = self._usual()
 
     def _field(self, want: Want, survey: Survey, first: Layout | None) -> Field:

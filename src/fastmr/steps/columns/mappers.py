@@ -59,7 +59,8 @@ class Columns(MapStep):
         added = [c for c in named if c not in self.value and (isinstance(c, str) or not self.value)]
         values = [*self.value, *dict.fromkeys(added)]
         wants = []
-        aliases: dict[ColumnRef | None, int] = {}
+        apart: list[Want] = []
+        aliases: dict[Any, int] = {}
         for position, column in enumerate(values):
             names: set[ColumnRef | None] = {column if isinstance(column, str) else None}
             names = (names - {None}) | {position if self.value else column}
@@ -70,6 +71,11 @@ class Columns(MapStep):
                 uses.add("present")
             wants.append(Want(column, min(uses or {demand.other_use}, key=_USES.index)))
             aliases |= dict.fromkeys(names, position)
+            is_untyped = source.has_hadoop_order and not demand.declared.value
+            if is_untyped and "natural" in uses - {wants[-1].use}:  # 007 is not 7, even by a Sum.
+                aliases |= {(name, "natural"): len(values) + len(apart) for name in names}
+                apart.append(Want(column, "natural"))
+        wants += apart
         if self._clauses or any(isinstance(column, Period) for column in self.key):
             from fastmr.steps.columns.refined import Refined
 
@@ -99,7 +105,7 @@ def select_columns(
     keys: Sequence[Want],
     values: Sequence[Want],
     demand: Demand,
-    aliases: dict[ColumnRef | None, int] | None = None,
+    aliases: dict[Any, int] | None = None,
     quoted: bool = True,
 ) -> tuple[Reader, BoundMapper]:
     declared = demand.declared
