@@ -179,3 +179,17 @@ def test_largest_leaves_a_gap_beside_a_very_wide_number(tmp_path, large):
     result = mr.aggregate(tmp_path / "f.csv", by="k", metrics=mr.Largest("v", 2))
     assert dict(result) == {"a": (1, None), "b": (large, 2)}
     assert result.to_arrow()["largest_v_2"].to_pylist() == [None, 2]
+
+
+@pytest.mark.parametrize("derive", [lambda x: x - x.mean(), np.cumsum, lambda x: x / x.sum()])
+def test_a_batch_mapper_that_looks_across_rows_is_refused(derive):
+    table = {"k": ["a", "b"] * 50, "x": np.arange(1.0, 101.0)}
+
+    def job(derive):
+        mapper = mr.batch(lambda rows: (rows["k"], derive(rows["x"].to_numpy())))
+        return mr.Job(mapper, mr.Count())
+
+    with pytest.raises(mr.JobError, match="where the input is cut"):
+        job(derive).run(table)
+    for allowed in (np.log, lambda x: np.random.default_rng().random(len(x))):
+        assert dict(job(allowed).run(table)) == {"a": 50, "b": 50}

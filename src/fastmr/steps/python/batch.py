@@ -15,6 +15,7 @@ from fastmr.records.shape import Field, Place, Records, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.columns.mappers import as_key, require_key_kinds, with_kinds
 from fastmr.steps.python.functions import blaming
+from fastmr.steps.python.row_by_row import require_row_by_row
 from fastmr.steps.task import Task
 
 BatchFunction = Callable[[Any], tuple[Any, Any]]
@@ -53,6 +54,7 @@ class BatchMapper(MapStep, BoundMapper):
             for rows in reader.read(split, Tally()):
                 if rows.size:
                     bound._settle(*bound._call(rows))
+                    require_row_by_row(bound._call, rows, repr(self))
                     return reader, bound
         return reader, bound
 
