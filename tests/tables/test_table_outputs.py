@@ -93,7 +93,8 @@ def test_a_csv_keeps_formulas_as_text_and_numbers_as_numbers(tmp_path):
     risky = ["=1+1", "+1", "-1+A1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", "-", '="a,b"']
     plain = ["-5", "-1.5E-7", 'say "hi"', "a,b", "two\nlines", "a;=1", "चाय", "x" * 70 + ","]
     table = {"=key": risky + plain, "x": [-2.5] * len(risky + plain)}
-    mr.aggregate(table, by="=key", metrics=mr.Sum("x")).to_csv(tmp_path / "out.csv")
+    with pytest.warns(UserWarning, match="11 cells"):
+        mr.aggregate(table, by="=key", metrics=mr.Sum("x")).to_csv(tmp_path / "out.csv")
     with open(tmp_path / "out.csv", newline="", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=key", "sum_x"]

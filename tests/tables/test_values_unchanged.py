@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
+from fastmr.cli import main
 
 SIZES = ["S", "M", "L"]
 SHIRTS = {"shop": ["a", "a", "a", "b", "b", "c"], "size": ["L", "S", "M", "M", None, None]}
@@ -106,13 +107,16 @@ def test_only_folders_below_the_named_one_give_columns(tmp_path, name):
     assert list(rows) == [(0, {"n": 1, "city": "New York"})]
 
 
-def test_a_column_that_some_parquet_files_lack_can_be_read_as_missing(tmp_path):
+def test_a_column_that_some_parquet_files_lack_can_be_read_as_missing(tmp_path, capfd):
     pq.write_table(pa.table({"k": ["a"]}), tmp_path / "june.parquet")
     pq.write_table(pa.table({"k": ["a", "b"], "off": [5, 7]}), tmp_path / "july.parquet")
     with pytest.raises(mr.InputError, match=r"june.*\n.*--allow-missing-columns"):
         mr.aggregate(tmp_path, by="k", metrics=mr.Sum("off"))
     lenient = mr.Parquet(tmp_path, allow_missing_columns=True)
     assert dict(mr.aggregate(lenient, by="k", metrics=mr.Sum("off"))) == {"a": 5, "b": 7}
+    flags = ["--by", "k", "--sum", "off", "--allow-missing-columns", "-q"]
+    assert main(["aggregate", str(tmp_path), *flags]) == 0
+    assert capfd.readouterr().out == "a\t5\nb\t7\n"
     assert dict(mr.aggregate(lenient, by="off")) == {5: 1, 7: 1, None: 1}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import gc
 import os
 import signal
@@ -90,8 +91,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except OSError as error:  # The engine explains its own, which leaves those of printing.
         _abandon_stdout()
-        place = printable(str(error.filename or "standard output"))
-        print(f"fastmr: {place}: {error.strerror or printable(str(error))}", file=sys.stderr)
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and not error.filename
+        reason = f"standard output: {error.strerror}" if is_full else printable(str(error))
+        print(f"fastmr: {reason}", file=sys.stderr)
         return 1
     finally:
         for number in endings:

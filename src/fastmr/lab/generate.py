@@ -7,8 +7,10 @@ import random
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from fastmr.errors import JobError, OutputError, printable
+from fastmr.errors import JobError, OutputError
 from fastmr.storage import is_url, name_of, writing
+from fastmr.storage.guard import check_output
+from fastmr.storage.inputs import Inputs
 from fastmr.storage.whole_file import whole_file
 
 if TYPE_CHECKING:
@@ -103,16 +105,12 @@ def _write_orders(path: str, rows: int, draw: _Draw, overwrite: bool) -> None:
         raise JobError(f"rows must be 0 or more, got {rows}")
     if is_url(path):
         raise OutputError(f"{name_of(path)} is a URL", "give a path on this machine")
-    if os.path.lexists(path) and not (overwrite and os.path.isfile(path)):
-        raise OutputError(
-            f"{printable(path)} already exists",
-            hint="choose another name, or pass --overwrite to replace a file",
-        )
     columns = ["order_id", "item", "amount"]
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none", batch_size=8192)
     end = _FIRST_ORDER_ID + rows
     with writing(path):
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    check_output(path, Inputs(), overwrite)
     with whole_file(path) as file:
         file.write(",".join(columns).encode() + b"\n")
         for start in range(_FIRST_ORDER_ID, end, _BLOCK_ROWS):
