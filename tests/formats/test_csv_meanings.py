@@ -166,6 +166,7 @@ def test_the_right_rows(run, files, flags, rows):
         (INCHES, SUM, "--quote"),
         (NOTED, "--by k", "--comment"),
         ('k,v\n"12\\" pan",1\n', SUM, "--escape"),
+        ('k,v\n"12\\"",1\n', SUM, "--escape"),
         ("k\tv\n1\ta\t5\n", SUM, "--names"),
         (JUNE_JULY, "--by k --sum off", "--allow-missing-columns"),
         (JUNE_JULY[::-1], "--by k --sum off", "--allow-missing-columns"),

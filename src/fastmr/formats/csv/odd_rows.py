@@ -24,7 +24,7 @@ _FOOTER = (
 _LONGER_LABEL = r"^(sub-?|grand )?totals? | (sub-?)?totals?$"
 _ANY_LABEL = r"\b((sub)?tota(l[es]?|al|ux)|sum(me|ma|a)?|gesamt\w*|итого|всего|合计|合計)\b"
 _LABEL_PARTS = [part.encode() for part in ("tota", "sum", "gesamt", "того", "сего", "合")]
-_TITLE_HINT = f"give the files one by one, not joined; {SKIP_HINT}"
+_LAST_BYTES = 4096
 _FOOTER_HINT = (
     "pass the number of lines below the data as --skip-footer (skip_footer=), or 0 if every row "
     f"is data; {SKIP_HINT}"
@@ -39,38 +39,33 @@ class Oddity(NamedTuple):
 
 
 REPEATED_HEADER = Oddity("", "")
+_TITLE_ROW = Oddity(
+    "this row may be a title, like that above the first header",
+    f"give the files one by one, not joined; {SKIP_HINT}",
+)
 _FOOTER_ROW = Oddity("the last row seems to be a footer", _FOOTER_HINT)
 
 
 def odd_rows(
     file: TextFile, block: Block, layout: Layout, options: CsvOptions
 ) -> dict[int, Oddity]:
-    scan, found = block.scan, dict[int, Oddity]()
-    suspects, last = scan.suspects, scan.rows - 1
-    rows = {row: _oddity(scan, row, False, layout, options) for row in suspects}
+    scan, last = block.scan, block.scan.rows - 1
+    rows = {row: _oddity(scan, row, False, layout, options) for row in scan.suspects}
     if scan.rows and (last in rows or may_be_footer(_text_of(scan, last), layout)):
         as_last = _oddity(scan, last, True, layout, options)
         if as_last != rows.get(last) and _ends_the_data(file, block, layout):
             rows[last] = as_last
-    for row, oddity in rows.items():
-        if oddity is not None:
-            found[row] = oddity
-        if (
-            oddity is REPEATED_HEADER
-            and layout.lines_above
-            and row
-            and _is_title(scan, row - 1, layout)
-        ):
-            found[row - 1] = Oddity(
-                "this row may be a title, as above the first header", _TITLE_HINT
-            )
+    found = {row: oddity for row, oddity in rows.items() if oddity is not None}
+    if layout.lines_above:
+        above = [row - 1 for row, oddity in found.items() if row and oddity is REPEATED_HEADER]
+        found |= {row: _TITLE_ROW for row in above if _is_title(scan, row, layout)}
     return found
 
 
-def may_be_footer(text: bytes, layout: Layout) -> bool:
+def may_be_footer(rows: bytes | memoryview, layout: Layout) -> bool:
     """A quick test of the last line of some rows, which few lines of data pass."""
     delimiter = bytes([layout.delimiter])
-    text = text.rstrip(delimiter + b'" \t\r\n')
+    text = bytes(rows[-_LAST_BYTES:]).rstrip(delimiter + b'" \t\r\n')
     line = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :].lower()
     cells = [cell.strip(b'" ') for cell in line.split(delimiter)]
     filled = len(cells) - cells.count(b"")
@@ -117,17 +112,15 @@ def _ends_the_data(file: TextFile, block: Block, layout: Layout) -> bool:
 
 def _as_header(cells: list[str], layout: Layout) -> Oddity | None:
     filled, header = ([cell for cell in row if cell] for row in (cells, layout.header))
-    if all(map(looks_numeric, header)) or sorted(map(str.lower, filled)) != sorted(
-        map(str.lower, header)
-    ):
+    has_the_names = sorted(map(str.lower, filled)) == sorted(map(str.lower, header))
+    if not has_the_names or all(map(looks_numeric, header)):
         return None
     is_in_place = all(a.lower() == b.lower() for a, b in zip(cells, layout.header, strict=False))
     if not is_in_place:
         hint = f"give files with different orders of columns one by one, not joined; {_NAMES_HINT}"
         return Oddity("the header comes again, in another order", hint, False)
-    if (filled == header and len(header) > 1) or any(
-        _holds_figures(layout, position) for position, cell in enumerate(cells) if cell
-    ):
+    over_figures = (_holds_figures(layout, position) for position, cell in enumerate(cells) if cell)
+    if (filled == header and len(header) > 1) or any(over_figures):
         return REPEATED_HEADER
     if filled != header and len(header) == 1:
         return None
@@ -157,16 +150,10 @@ def _as_footer(
         return totals
     if first != cells[0] or not any(map(str.isalpha, first)):
         return None
-    # Words at the foot of a column of numbers or dates.
-    is_out_of_place = not looks_numeric(first) and _holds_figures(layout, 0)
+    is_words = not looks_numeric(first) and (" " in first or not any(map(str.isdigit, first)))
     has_figures = not rest or any(map(looks_numeric, rest))
-    if (
-        is_out_of_place
-        and has_blank
-        and has_figures
-        and (" " in first or not any(map(str.isdigit, first)))
-    ):
-        return totals if rest else _FOOTER_ROW
+    if is_words and has_blank and has_figures and _holds_figures(layout, 0):
+        return totals if rest else _FOOTER_ROW  # Words at the foot of a column of ids or dates.
     return _FOOTER_ROW if not rest and re.match(_FOOTER, first) else None
 
 

@@ -202,7 +202,7 @@ class FileTable(NamedTuple):
         scan, files = block.scan, list(texts)
         if not _is_utf8(scan) or scan.suspects or self._joined_by_quotes(scan):
             return None
-        if any(may_be_footer(bytes(text), self.layout) for text in files):
+        if any(may_be_footer(text, self.layout) for text in files):
             return None
         try:
             columns, malformed, counts = self._columns(block, lambda row: Place(""), ())
