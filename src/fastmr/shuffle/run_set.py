@@ -16,7 +16,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from fastmr._core import Batch
+from fastmr._core import Batch, Buffer
+from fastmr._runs import RunPile
 from fastmr.shuffle.blocks import Extent, unpacked
 from fastmr.shuffle.runs import Run
 
@@ -48,12 +49,12 @@ class Index(NamedTuple):
 
 
 class RunSet:
-    """Its blocks are in memory, or else `blocks` is the path of their file."""
+    """`blocks` is the path of their file, unless they are in memory. Shared ones are packed."""
 
     __slots__ = ("_index", "blocks", "nbytes", "records")
 
     def __init__(
-        self, records: int, nbytes: int, index: Index | Extent, blocks: Sequence[Batch] | str
+        self, records: int, nbytes: int, index: Index | Extent, blocks: Sequence[Batch | bytes] | str
     ) -> None:
         self.records = records
         self.nbytes = nbytes  # Once read.
@@ -74,17 +75,32 @@ class RunSet:
     def index(self) -> Index:
         return self._index if isinstance(self._index, Index) else Index.read(self._index)
 
+    def portable(self, wanted: range) -> RunSet:
+        """What another process needs to be sent, to read a range of partitions."""
+        if isinstance(self.blocks, str):
+            return self
+        own = self.within(wanted)
+        needed = own._block_numbers()
+        blocks = [block if i in needed else b"" for i, block in enumerate(self.blocks)]
+        return RunSet(own.records, own.nbytes, own.index, blocks)
+
+    def _block_numbers(self) -> range:
+        _, starts, _, edges, _ = self.index
+        if not self.records:
+            return range(0)
+        return range(bisect_right(edges, starts[0]) - 1, bisect_left(edges, starts[-1]))
+
     def pieces(self) -> Iterator[tuple[Batch, int, int]]:
         """Each block that holds some of its records, and which of the block's records they are."""
         _, starts, _, edges, offsets = self.index
-        start, stop = starts[0], starts[-1]
-        for i in range(bisect_right(edges, start) - 1, bisect_left(edges, stop) * (start < stop)):
+        for i in self._block_numbers():
             if isinstance(self.blocks, str):
                 extent = Extent(self.blocks, offsets[i], offsets[i + 1] - offsets[i])
                 block = unpacked(extent.read())
             else:
-                block = self.blocks[i]
-            yield block, max(start - edges[i], 0), min(stop, edges[i + 1]) - edges[i]
+                kept = self.blocks[i]
+                block = kept if isinstance(kept, Batch) else unpacked(Buffer.copy_of(kept))
+            yield block, max(starts[0] - edges[i], 0), min(starts[-1], edges[i + 1]) - edges[i]
 
     def run(self, partition: int) -> Run | None:
         own = self.within(range(partition, partition + 1))
@@ -103,8 +119,11 @@ class _Blocks:
 
     def __iter__(self) -> Iterator[Batch]:
         for block, start, stop in self._run.pieces():
-            bounds = block.bounds.values
-            yield block.slice(bisect_left(bounds, start), bisect_left(bounds, stop))
+            if stop - start < block.records:  # A copy, so that the other runs' records can go.
+                pile = RunPile()
+                pile.extend(block, start, stop)
+                block = pile.batch()
+            yield block
 
 
 Partitioned: TypeAlias = Sequence[RunSet]  # What one map task leaves, in the order of its spills.

@@ -18,7 +18,7 @@ from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
 
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
-_SHARED_BLOCK = 32 << 10  # Runs that are smaller share a block of about this size.
+_SHARED_BLOCK = 64 << 10  # Runs that are smaller share a block of about this size.
 _BLOCK_COST = 2048  # The least that a block in memory takes, however few its records.
 _RUN_COST = 24  # In the index.
 
@@ -111,14 +111,17 @@ class RunStore:
         return self._store(blocks(), index, in_memory)
 
     def _store(self, blocks: Iterable[Batch], index: Index, in_memory: bool) -> RunSet:
-        kept, size = [], 0
+        kept, size = list[Batch | bytes](), 0
         file = None if in_memory else self._file()
         for block in blocks:
-            index.block_starts.append(index.block_starts[-1] + block.records)
+            start = index.block_starts[-1]
+            index.block_starts.append(start + block.records)
             size += block.nbytes
             if file:
                 index.offsets.append(file.size)
                 file.write(self._pack(block))
+            elif index.starts[bisect_right(index.starts, start)] < start + block.records:
+                kept.append(bytes(block.pack()))  # A small batch takes several times as much.
             else:
                 kept.append(block)
         if file is None:

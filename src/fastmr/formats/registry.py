@@ -1,0 +1,73 @@
+"""The formats that fastmr knows by name or by suffix. A new one is a module, and a line here.
+
+Its module is imported only when a job uses it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from fastmr.conf import Conf
+from fastmr.errors import JobError
+from fastmr.formats.output import Format
+
+
+class Registered(NamedTuple):
+    """A class is named by its module under `fastmr.formats`, a colon and its own name."""
+
+    writer: str | None = None  # A `Format`, made from the job's properties.
+    reader: str | None = None  # An `Input`, made from paths, with `over(files, conf)`.
+    suffixes: tuple[str, ...] = ()  # Bare paths with these are read as tables by `reader`.
+    options: tuple[str, ...] = ()  # Those given with bare paths that `reader` takes.
+    has_subfolders: bool = False  # Whether a folder of them is read to any depth.
+    can_stream: bool = False  # Whether its parts can be written one after another to one file.
+    loads_arrow: bool = False
+
+
+FORMATS = {
+    "text": Registered("output:TextFormat", can_stream=True),
+    "csv": Registered(reader="csv.input:Csv", options=("allow_missing_columns", "date_format")),
+    "parquet": Registered(
+        "parquet.output:ParquetFormat",
+        "parquet.input:Parquet",
+        (".parquet", ".parq", ".pq"),
+        ("allow_missing_columns",),
+        has_subfolders=True,
+        loads_arrow=True,
+    ),
+    "sequence": Registered("sequence.output:SequenceFormat"),
+    "raw": Registered("fixed:RawFormat", can_stream=True),
+}
+
+
+def format_of(paths: Iterable[str]) -> Registered:
+    """The format that any of the files is named for, or else CSV.
+
+    Reading such a file as CSV could only fail, and less clearly.
+    """
+    names = [path.lower() for path in paths]
+    for each in FORMATS.values():
+        if each.suffixes and any(name.endswith(each.suffixes) for name in names):
+            return each
+    return FORMATS["csv"]
+
+
+def new_reader(of: Registered, paths: Any, options: dict[str, Any]) -> Any:
+    assert of.reader is not None
+    return _loaded(of.reader)(paths, **{n: v for n, v in options.items() if n in of.options})
+
+
+def new_writer(name: str, conf: Conf) -> Format:
+    writers = {known: each.writer for known, each in FORMATS.items() if each.writer}
+    if not isinstance(name, str) or name not in writers:
+        *others, last = writers
+        raise JobError(f"output_format must be {', '.join(others)} or {last}, not {name!r:.60}")
+    writer: Format = _loaded(writers[name])(conf)
+    return writer
+
+
+def _loaded(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    return getattr(import_module(f"fastmr.formats.{module}"), attribute)
