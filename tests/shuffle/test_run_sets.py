@@ -115,6 +115,8 @@ def test_reducers_that_run_together_are_each_reported(tmp_path, plan):
         assert [task.number for task in reducers] == list(range(1000))
         assert [task.records for task in reducers] == [homes.count(n) for n in range(1000)]
         assert [task.groups for task in reducers] == [homes[:700].count(n) for n in range(1000)]
-        assert [word for word, _ in result] == [w for _, w in sorted(zip(homes, words[:700], strict=False))]
+        assert [word for word, _ in result] == [
+            w for _, w in sorted(zip(homes, words[:700], strict=False))
+        ]
     sizes = [path.stat().st_size for path in sorted((tmp_path / "out").glob("part-*"))]
     assert [task.bytes for task in reducers] == sizes

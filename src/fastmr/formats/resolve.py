@@ -9,6 +9,7 @@ from typing import Any
 
 from fastmr.conf import Conf
 from fastmr.errors import InputError
+from fastmr.formats.registry import format_of, new_reader
 from fastmr.formats.source import Input, Source
 from fastmr.formats.splits import files_of
 from fastmr.storage.files import ScratchSpace, SubfolderError, list_files
@@ -57,28 +58,20 @@ class TableFiles(Input):
 
 
 def _open_paths(
-    paths: list[Any],
-    tabular: bool,
-    conf: Conf,
-    scratch: ScratchSpace,
-    allow_missing_columns: bool = False,
-    date_format: str | None = None,
+    paths: list[Any], tabular: bool, conf: Conf, scratch: ScratchSpace, **options: Any
 ) -> Source:
     if not tabular:
         from fastmr.formats.text.lines import LineSource
 
         return LineSource(files_of(paths, conf, scratch), conf)
-    from fastmr.formats.parquet.input import Parquet, are_parquet
-
     try:
         files = files_of(paths, conf, scratch)
-    except SubfolderError:  # Which a Parquet data set has as a matter of course.
-        if not are_parquet(files := list_files(paths, recursive=True, scratch=scratch)):
+    except SubfolderError:  # Which a data set has as a matter of course.
+        files = list_files(paths, recursive=True, scratch=scratch)
+        if not format_of(file.name for file in files).has_subfolders:
             raise
-    if are_parquet(files):
+    found = format_of(file.name for file in files)
+    if found.has_subfolders:
         scratch.inputs.search_deeper()
-        return Parquet(paths, allow_missing_columns=allow_missing_columns).over(files)
-    from fastmr.formats.csv.input import Csv
-
-    csv = Csv(paths, allow_missing_columns=allow_missing_columns, date_format=date_format)
-    return csv.over(files, conf)
+    source: Source = new_reader(found, paths, options).over(files, conf)
+    return source

@@ -118,6 +118,9 @@ class Scheduler:
         shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
         phase = ReducePhase(plan, maps, shuffled, share, sink.shared_by(busy))
         workspace = self._workspace("reduce", records, allowance)
+        if isinstance(executor, Processes):  # Each is sent only the blocks that it will read.
+            own = partial(_reduce_own_range, phase._replace(maps=()))
+            return executor.submit(own, [_OwnRange(wanted, maps) for wanted in ranges], workspace)
         return executor.submit(partial(phase.run, farm=farm), ranges, workspace)
 
     def each(self, calls: Sequence[Callable[[], T]], workers: int = 1) -> list[T]:
@@ -205,6 +208,19 @@ def _busy_partitions(run_sets: Sequence[RunSet], reducers: int) -> int:
         if len(busy) >= min(reducers, _MANY_PARTS):
             return reducers
     return len(busy)
+
+
+class _OwnRange(NamedTuple):
+    partitions: range
+    maps: Sequence[Partitioned]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        maps = [[run_set.portable(self.partitions) for run_set in runs] for runs in self.maps]
+        return _OwnRange, (self.partitions, maps)
+
+
+def _reduce_own_range(phase: ReducePhase, workspace: Workspace, own: _OwnRange) -> ReduceOutput:
+    return phase._replace(maps=own.maps).run(workspace, own.partitions)
 
 
 def _call(workspace: Workspace, function: Callable[[], T]) -> T:

@@ -54,7 +54,11 @@ class RunSet:
     __slots__ = ("_index", "blocks", "nbytes", "records")
 
     def __init__(
-        self, records: int, nbytes: int, index: Index | Extent, blocks: Sequence[Batch | bytes] | str
+        self,
+        records: int,
+        nbytes: int,
+        index: Index | Extent,
+        blocks: Sequence[Batch | bytes] | str,
     ) -> None:
         self.records = records
         self.nbytes = nbytes  # Once read.

@@ -23,12 +23,7 @@ class Parquet(Input):
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         return self.over(list_files(self.paths, recursive=True, scratch=scratch))
 
-    def over(self, files: Sequence[InputFile]) -> Source:
+    def over(self, files: Sequence[InputFile], conf: Conf | None = None) -> Source:
         from fastmr.formats.parquet.source import ParquetSource
 
         return ParquetSource(files, self.allow_missing_columns)
-
-
-def are_parquet(files: Sequence[InputFile]) -> bool:
-    """Whether any is so named. Reading it as CSV could only fail, and less clearly."""
-    return any(file.name.lower().endswith((".parquet", ".parq", ".pq")) for file in files)
