@@ -32,6 +32,7 @@ _LARGEST_BUNDLE = 16 * MB  # Of input, in map tasks that are submitted as one.
 _LARGEST_REMOTE_TASK = 1024 * MB  # Where fastmr may choose: it is what a lost worker costs.
 _LEAST_READ = 32 << 10  # What a reduce task should get from each run set, on average.
 _CHEAP_READS = 4096  # This many take no time, however little they give.
+_MANY_TASKS = 500
 _MANY_PARTS = 1024
 
 
@@ -88,6 +89,8 @@ class Scheduler:
         phase = MapPhase(plans, share, sink and sink.shared_by(len(tasks)), shared_folder)
         runs_commands = any(plan.map_runs == "command" for plan in plans)
         bundles = _bundles(tasks, len(tasks) if runs_commands else _TASKS_PER_SLOT * slots)
+        if len(tasks) > _MANY_TASKS and budget.size < len(tasks) * MB:
+            allowance = 0  # Small run sets are far smaller in a file, and as quick to read there.
         workspace = self._workspace("map", budget.size, allowance)
         outputs = executor.submit(partial(phase.run, farm=farm), bundles, workspace)
         return [output for bundle in outputs for output in bundle]

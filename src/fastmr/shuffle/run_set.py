@@ -13,13 +13,16 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from fastmr._core import Batch, Buffer
+from fastmr._core import Batch
 from fastmr._runs import RunPile
 from fastmr.shuffle.blocks import Extent, unpacked
 from fastmr.shuffle.runs import Run
+
+
+_Kept: TypeAlias = Sequence[Batch] | Mapping[int, Batch]  # Blocks in memory, by their numbers.
 
 
 def integers(*numbers: int) -> array[int]:
@@ -49,7 +52,7 @@ class Index(NamedTuple):
 
 
 class RunSet:
-    """`blocks` is the path of their file, unless they are in memory. Shared ones are packed."""
+    """`blocks` is the path of their file, unless they are in memory."""
 
     __slots__ = ("_index", "blocks", "nbytes", "records")
 
@@ -58,7 +61,7 @@ class RunSet:
         records: int,
         nbytes: int,
         index: Index | Extent,
-        blocks: Sequence[Batch | bytes] | str,
+        blocks: _Kept | str,
     ) -> None:
         self.records = records
         self.nbytes = nbytes  # Once read.
@@ -84,8 +87,7 @@ class RunSet:
         if isinstance(self.blocks, str):
             return self
         own = self.within(wanted)
-        needed = own._block_numbers()
-        blocks = [block if i in needed else b"" for i, block in enumerate(self.blocks)]
+        blocks = {i: self.blocks[i] for i in own._block_numbers()}
         return RunSet(own.records, own.nbytes, own.index, blocks)
 
     def _block_numbers(self) -> range:
@@ -102,8 +104,7 @@ class RunSet:
                 extent = Extent(self.blocks, offsets[i], offsets[i + 1] - offsets[i])
                 block = unpacked(extent.read())
             else:
-                kept = self.blocks[i]
-                block = kept if isinstance(kept, Batch) else unpacked(Buffer.copy_of(kept))
+                block = self.blocks[i]
             yield block, max(starts[0] - edges[i], 0), min(starts[-1], edges[i + 1]) - edges[i]
 
     def run(self, partition: int) -> Run | None:

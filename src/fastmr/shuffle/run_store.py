@@ -111,17 +111,14 @@ class RunStore:
         return self._store(blocks(), index, in_memory)
 
     def _store(self, blocks: Iterable[Batch], index: Index, in_memory: bool) -> RunSet:
-        kept, size = list[Batch | bytes](), 0
+        kept, size = [], 0
         file = None if in_memory else self._file()
         for block in blocks:
-            start = index.block_starts[-1]
-            index.block_starts.append(start + block.records)
+            index.block_starts.append(index.block_starts[-1] + block.records)
             size += block.nbytes
             if file:
                 index.offsets.append(file.size)
                 file.write(self._pack(block))
-            elif index.starts[bisect_right(index.starts, start)] < start + block.records:
-                kept.append(bytes(block.pack()))  # A small batch takes several times as much.
             else:
                 kept.append(block)
         if file is None:
