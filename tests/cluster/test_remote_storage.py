@@ -20,7 +20,7 @@ from fastmr.cli import main
 from fastmr.runtime.runner import Runner
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage import remote
-from fastmr.storage.commit import output_folder
+from fastmr.storage.output_folders import output_folder
 
 COUNTS = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()], num_reducers=2)
 

@@ -118,6 +118,6 @@ def test_a_stage_merges_a_file_with_an_earlier_stages_output(sales, rows, nothin
 
 def test_mappers_that_disagree_on_types_are_refused(sales):
     stage = mr.Job(COLUMNS).stage(sales)
-    other = mr.Job(mr.Columns("k", ["k", "v"])).stage(sales)
+    other = mr.Job(mr.Words()).stage([(0, "k1")])
     with pytest.raises(mr.JobError, match="same types"):
         execute(stage._replace(inputs=stage.inputs + other.inputs), None, RunOptions())

@@ -1,4 +1,4 @@
-"""Writing one part: as Hadoop's text, compressed or not, or only keeping its records."""
+"""Writing one part in some format, and the usual format: Hadoop's text, compressed or not."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from fastmr import _core
 from fastmr.conf import Conf
-from fastmr.errors import JobError
 from fastmr.records.shape import Records, Reduced, Shape, made
 from fastmr.storage import attempt_path
 from fastmr.storage.compression import codec_of, compress, output_codec_class
@@ -64,24 +63,6 @@ class TextFormat:
         return parts
 
 
-def format_named(name: str, conf: Conf) -> Format:
-    if name == "text":
-        return TextFormat(conf)
-    if name == "parquet":
-        from fastmr.formats.parquet.output import ParquetFormat
-
-        return ParquetFormat()
-    if name == "sequence":
-        from fastmr.formats.sequence.output import SequenceFormat
-
-        return SequenceFormat(conf)
-    if name == "raw":
-        from fastmr.formats.fixed import RawFormat
-
-        return RawFormat(conf)
-    raise JobError(f"output_format must be text, parquet, sequence or raw, not {name!r:.60}")
-
-
 def part_name(conf: Conf, is_map: bool, number: int) -> str:
     if not conf.flag("mapred.mapper.new-api", True):
         return f"part-{number:05}"
@@ -89,12 +70,12 @@ def part_name(conf: Conf, is_map: bool, number: int) -> str:
 
 
 class Destination(NamedTuple):
-    """Where parts go. With no folder, only their records are kept."""
+    """A sink that writes each part to a file."""
 
-    folder: str | None
+    folder: str
     format: Format
     durable: bool
-    keep: int  # With a folder: the bytes of records that each part may keep as well.
+    keep: int  # The bytes of records that each part may keep as well.
 
     def shared_by(self, parts: int) -> Destination:
         return self._replace(keep=self.keep // max(1, parts))
@@ -114,7 +95,7 @@ class Destination(NamedTuple):
         def prepare(output: Reduced) -> tuple[Records, Any]:
             records = made(output)
             records = records if kept is None else records.detached()
-            return records, self.format.encode(records) if self.folder else None
+            return records, self.format.encode(records)
 
         def chunks() -> Generator[Any, None, None]:
             nonlocal count, room, kept
@@ -124,14 +105,10 @@ class Destination(NamedTuple):
                     if kept is not None and records.size:
                         kept.append(records)
                         room -= records.nbytes
-                        kept = None if self.folder and room < 0 else kept
+                        kept = None if room < 0 else kept
                     yield chunk
 
-        with closing(chunks()) as encoded:
-            if self.folder is None:
-                for _ in encoded:
-                    pass
-                return Part(name, None, count, self.keep - room, kept)
-            with part_writer(attempt_path(self.folder, "part"), self.durable) as file:
-                note = self.format.write(encoded, file.write, shape)
+        path = attempt_path(self.folder, "part")
+        with closing(chunks()) as encoded, part_writer(path, self.durable) as file:
+            note = self.format.write(encoded, file.write, shape)
         return Part(name + self.format.suffix, file.path, count, file.size, kept, note)

@@ -10,7 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 
 from fastmr.errors import OutputError
-from fastmr.formats.output import Destination, Each, Format, Part, format_named
+from fastmr.formats.output import Destination, Each, Format, Part
+from fastmr.formats.registry import FORMATS, new_writer
 from fastmr.formats.source import Input
 from fastmr.plan.budget import memory_limit
 from fastmr.plan.stage import Stage, StageInput
@@ -43,10 +44,9 @@ class Outcome(NamedTuple):
 
 def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
     """Run a stage, and those that feed it."""
-    destination = Destination(None, format_named(stage.output_format, stage.conf), False, 0)
-    folder = None
+    format, folder, destination = new_writer(stage.output_format, stage.conf), None, None
     if isinstance(output, (str, os.PathLike)):
-        from fastmr.storage.commit import output_folder
+        from fastmr.storage.output_folders import output_folder
 
         # It refuses before a pipe is drained. Only the commit knows which subfolders were written.
         may_nest = any(link.may_write_named for link in stage.chain())
@@ -66,22 +66,22 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
             if runner.cluster:
                 runner.cluster.require_output(staged)
             keep = min(runner.most_kept, memory_limit(options.memory) // 64)
-            destination = destination._replace(folder=staged, durable=True, keep=keep)
+            destination = Destination(staged, format, True, keep)
         elif output is not None:
-            destination = destination._replace(folder=runner.scratch.folder)
+            destination = Destination(runner.scratch.folder, format, False, 0)
         planned = runner.plan(stage)
-        written = runner.run(planned, runner.store(planned) if output is None else destination)
+        written = runner.run(planned, destination or runner.store(planned))
         parts = [part for part in written.parts if part.records or LAZY_OUTPUT not in stage.conf]
         each = partial(runner.scheduler.each, workers=planned.budget.workers)
         outputs: dict[str | None, Sequence[Part]] = {None: parts}
         if runner.named:
             from fastmr.runtime.named_outputs import write_named
 
-            sink = destination if folder else runner.store(planned)
+            sink = destination if destination and folder else runner.store(planned)
             outputs.update(write_named(runner.named, sink, each).items())
         runner.save_skipped()
         if folder is not None:
-            _commit(folder, outputs, destination.format, each, stage)
+            _commit(folder, outputs, format, each, stage)
         elif output is not None:
             _copy_out(parts, output)  # type: ignore[arg-type]
 
@@ -107,7 +107,7 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
 
 def read_whole(given: Input) -> Batches | None:
     """An input's pairs, in memory or spilled."""
-    from fastmr.steps.columns.mappers import IdentityMapper
+    from fastmr.steps.identity import IdentityMapper
 
     stage = Stage((StageInput(given, IdentityMapper()),), num_reducers=0)
     return execute(stage, None, RunOptions()).batches
@@ -151,7 +151,7 @@ def _check_stream(output: object, stage: Stage) -> None:
         raise OutputError(
             f"the output must be a folder's path or a binary file, not {output!r:.60}"
         )
-    if stage.output_format not in ("text", "raw"):
+    if not FORMATS[stage.output_format].can_stream:
         raise OutputError(
             f"{stage.output_format.title()} parts need an output folder",
             "name one with -o (output=)",

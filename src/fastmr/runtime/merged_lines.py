@@ -21,7 +21,6 @@ def suits(sink: Any, schema: Schema, size: float) -> bool:
     """Whether records that take `size` bytes can go to this sink straight from their merge."""
     return (
         isinstance(sink, Destination)
-        and sink.folder is not None
         and size > 2 * sink.keep
         and type(sink.format) is TextFormat
         and not sink.format.suffix

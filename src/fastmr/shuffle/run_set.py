@@ -21,7 +21,6 @@ from fastmr._runs import RunPile
 from fastmr.shuffle.blocks import Extent, unpacked
 from fastmr.shuffle.runs import Run
 
-
 _Kept: TypeAlias = Sequence[Batch] | Mapping[int, Batch]  # Blocks in memory, by their numbers.
 
 

@@ -9,7 +9,7 @@ from fastmr.errors import JobError
 from fastmr.records.schema import Comparator
 from fastmr.records.types import Declared
 from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
-from fastmr.steps.columns.mappers import IdentityMapper
+from fastmr.steps.identity import IdentityMapper
 from fastmr.steps.metrics.basic import Metric
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import ByGroup, ByHash, Partitioner

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Self
 
 from fastmr.errors import OutputError
-from fastmr.storage import is_url, name_of, without_file_scheme, writing
+from fastmr.storage import name_of, writing
 from fastmr.storage.guard import SUCCESS, check_output, folders_like
 from fastmr.storage.inputs import Inputs
 from fastmr.storage.scratch import PrivateFolder
@@ -147,18 +147,6 @@ class OutputFolder(Committer):
                     raise
         inherit_access(self._accepted, self._target)
         _exchange(self._accepted, self._target)
-
-
-def output_folder(
-    path: str | os.PathLike[str], overwrite: bool, subfolders: str | None = None
-) -> Committer:
-    """`subfolders` is a regular expression for the names of those that the job writes, if any."""
-    path = without_file_scheme(os.fspath(path))
-    if not is_url(path):
-        return OutputFolder(path, overwrite=overwrite, subfolders=subfolders)
-    from fastmr.storage.url_commit import UrlOutputFolder
-
-    return UrlOutputFolder(path, overwrite, subfolders)
 
 
 def _exchange(new: str, target: str) -> None:
