@@ -52,3 +52,7 @@ def _escape(character: str) -> str:
 def clipped(text: str, limit: int = 60) -> str:
     """Make `text` printable, and short enough for a message."""
     return printable(text[:limit]) + ("..." if len(text) > limit else "")
+
+
+class Replan(Exception):
+    """A compiled step met what its plan had bet against. The stage runs again, without the bet."""

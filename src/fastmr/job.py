@@ -16,7 +16,7 @@ from fastmr.records.types import PairTypes, declare
 from fastmr.result import Result
 from fastmr.runtime.execute import Output, execute
 from fastmr.runtime.progress import Listener
-from fastmr.runtime.runner import Cluster, RunOptions
+from fastmr.runtime.runner import Cluster, Compile, RunOptions
 from fastmr.steps import choose
 from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
 from fastmr.steps.columns.mappers import Columns, Keys, Where
@@ -50,14 +50,18 @@ class Runnable(ABC):
         progress: bool | Listener = False,
         plan: PlanName = "auto",
         cluster: Cluster | None = None,
+        compile: Compile = "auto",
     ) -> Result:
         """Run the job. None of the options can change the result.
 
         `output` is a folder, which appears whole or not at all; or a binary file, which gets the
         parts one after another; or None, to keep the result in memory. `cluster` is a Dask
         Client or a scheduler's address; `temp_dir` must then be one that its workers share.
+
+        Python steps are compiled to native code where that is quicker. With `compile=False` none
+        is. With `compile=True` all are, and one that cannot be is an error that names the line.
         """
-        options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan, cluster)
+        options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan, cluster, compile)
         return Result(execute(self.last_stage(input), output, options))
 
     @abstractmethod

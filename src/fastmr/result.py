@@ -41,6 +41,8 @@ class Result(Input):
         """What the steps wrote to each named output."""
         self.passed_over = passed_over(self.counters, outcome.inputs.hidden)
         """Whatever in the input was left out, or read as missing, and how much of it."""
+        self.notes = [note for stage in outcome.stages for note in stage.notes]
+        """If the run was long, why any of its Python steps was not compiled."""
         self.parts = outcome.parts
         """The paths of the part files, if the run had an output folder."""
         self.tasks = last.tasks

@@ -15,13 +15,19 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     add("--memory", metavar="SIZE", help="a limit over all workers, such as 512MB")
     add("--temp-dir", metavar="DIR", help="where to spill (default: $TMPDIR or /tmp)")
     add("--cluster", metavar="ADDRESS", help="run on a Dask scheduler, such as tcp://host:8786")
+    add(
+        "--compile",
+        action=argparse.BooleanOptionalAction,
+        default="auto",
+        help="insist on compiling Python steps, or never do (default: where it is quicker)",
+    )
     add("--overwrite", action="store_true", help="replace an earlier job's output")
     add("-q", "--quiet", action="store_true", help="show no progress and no summary")
 
 
 def run_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `Job.run`."""
-    names = ("workers", "memory", "temp_dir", "overwrite", "cluster")
+    names = ("workers", "memory", "temp_dir", "overwrite", "cluster", "compile")
     return {name: getattr(args, name) for name in names} | {"progress": not args.quiet}
 
 

@@ -39,6 +39,7 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
         lines += _named_lines(result, "written") if args.output else ()
         own = [name for name in counters if "/" in name and not is_passed_over(name)]
         lines += [f"  {name}: {counters[name]:,}" for name in own]
+        lines += [f"  {note}" for note in result.notes]
         lines += _last_words(result)
     lines += map(str, result.passed_over)  # Even when quiet: no loss is silent.
     lines += () if args.output else _named_lines(result, "not written: name a folder with -o")

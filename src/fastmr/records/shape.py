@@ -142,13 +142,17 @@ def fewer(batches: Iterable[Records]) -> Iterator[Records]:
         return records.size < _FEW_RECORDS and Kind.OBJECT not in kinds and (records.shape, kinds)
 
     for are_alike, group in groupby(batches, likeness):
-        first, *rest = neighbours = list(group)
-        if not are_alike or not rest:
-            yield from neighbours
-            continue
-        keys = list(map(_core.concatenate, zip(*(r.keys for r in neighbours), strict=True)))
-        values = list(map(_core.concatenate, zip(*(r.values for r in neighbours), strict=True)))
-        yield Records(first.shape, keys, values, sum(records.size for records in neighbours))
+        neighbours = list(group)
+        yield from [joined_records(neighbours)] if are_alike else neighbours
+
+
+def joined_records(batches: Sequence[Records]) -> Records:
+    """One or more batches of the same columns, as one."""
+    if len(batches) == 1:
+        return batches[0]
+    keys = list(map(_core.concatenate, zip(*(r.keys for r in batches), strict=True)))
+    values = list(map(_core.concatenate, zip(*(r.values for r in batches), strict=True)))
+    return Records(batches[-1].shape, keys, values, sum(records.size for records in batches))
 
 
 def no_records(shape: Shape) -> Records:

@@ -35,6 +35,7 @@ class StageReport(NamedTuple):
     tasks: list[TaskReport]
     seconds: dict[str, float]  # For each phase.
     plan: str  # Its shuffle: "fold" or "sort".
+    notes: Sequence[str] = ()  # If it was long: why any Python step of it was interpreted.
 
     def finished_by(self, sequel: StageReport, phase: str, replaced: Iterable[str]) -> StageReport:
         """One report on this stage and the next, which takes the name `phase`."""
@@ -44,7 +45,7 @@ class StageReport(NamedTuple):
                 counters[name] = counters.get(name, 0) + count
         tasks = [task._replace(phase=phase) for task in sequel.tasks if task.phase != "map"]
         seconds = self.seconds | {phase: sum(sequel.seconds.values())}
-        return StageReport(counters, self.tasks + tasks, seconds, self.plan)
+        return StageReport(counters, self.tasks + tasks, seconds, self.plan, self.notes)
 
 
 def stage_counters(counted: Mapping[str, int], has_reducers: bool) -> dict[str, int]:

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from fastmr._core import Column, Kind, concatenate
-from fastmr.errors import InputError, JobError
+from fastmr.errors import InputError, JobError, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
 from fastmr.formats.source import NamedFile, Source, Split, Tally, WrongGuess
@@ -35,7 +35,9 @@ from fastmr.shuffle.runs import Run
 from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import MapStep, Shuffled
+from fastmr.steps.task import NOTE
 from fastmr.storage.scratch import Scratch
+from fastmr.threads import keeping_threads
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -43,6 +45,10 @@ if TYPE_CHECKING:
     from fastmr.runtime.dask.cluster import ClusterExecutor
 
 Cluster: TypeAlias = "Client | str"
+Compile: TypeAlias = Literal["auto"] | bool
+
+_SMALLEST_COMPILED = 64 << 10  # Below this many bytes of input, even asking takes too long.
+_LONG_SECONDS = 3.0  # A stage that takes this long says why any step of it was interpreted.
 
 
 class RunOptions(NamedTuple):
@@ -55,6 +61,7 @@ class RunOptions(NamedTuple):
     progress: bool | Listener = False
     plan: PlanName = "auto"
     cluster: Cluster | None = None
+    compile: Compile = "auto"
 
 
 class Planned(NamedTuple):
@@ -65,6 +72,8 @@ class Planned(NamedTuple):
     plans: Sequence[Plan]
     splits: Sequence[Sequence[Split]]
     budget: Budget
+    notes: Sequence[str] = ()  # On the Python steps that were not compiled.
+    cautious: Callable[[], Planned] | None = None  # The plan to take if a mapper raises Replan.
 
 
 class Mapped(NamedTuple):
@@ -116,6 +125,7 @@ class Runner:
     def __enter__(self) -> Self:
         options = self.options
         with ExitStack() as held:
+            held.enter_context(keeping_threads())
             self.scratch = held.enter_context(Scratch(options.temp_dir))
             self._progress = progress = held.enter_context(Progress(options.progress))
             if options.cluster is not None:
@@ -172,18 +182,58 @@ class Runner:
             sources.append(
                 self._output_of(self.plan(source), stage, mapper) if is_stage else source
             )
-        held = sum(source.held for source in sources)
         if stage.shuffle == "auto" and not stage.sequel:
             stage = stage._replace(shuffle=options.plan)
         plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
+        planned = self._planned(stage, sources, plans, splits)
+        if self.cluster:
+            self.cluster.require_inputs(planned.splits)
+        return self._compiled(planned)
+
+    def _compiled(self, planned: Planned, bets: bool = True) -> Planned:
+        """The same, with its Python steps as native code if that is wanted and pays."""
+        choice, plans, budget = self.options.compile, planned.plans, planned.budget
+        if choice != "auto" and not isinstance(choice, bool):
+            raise JobError(f'compile must be "auto", True or False, not {choice!r:.60}')
+        if not choice or all("python" not in (p.map_runs, p.reducer.runs) for p in plans):
+            return planned
+        is_eager = choice is True or bool(os.environ.get("FASTMR_COMPILE_EAGERLY"))
+        if budget.size < _SMALLEST_COMPILED and not is_eager:
+            return planned
+        from importlib.util import find_spec
+
+        if find_spec("fastmr.compiler.library") is None:
+            return planned
+        from fastmr.runtime import compiling
+
+        trials = compiling.trials_of(plans, planned.splits)
+        if choice is not True and compiling.reason_to_interpret(trials, budget, is_eager):
+            return planned
+        stage, refused = compiling.compiled(
+            planned.stage, plans[0], trials, budget, choice is True, is_eager, bets
+        )
+        sources, plans = planned.sources, make_plans(stage, planned.sources)
+        native = self._planned(planned.stage, sources, plans, planned.splits, compiling.LLVM_MEMORY)
+        return native._replace(
+            notes=[verdict.as_note() for verdict in refused],
+            cautious=partial(self._compiled, planned, False),
+        )
+
+    def _planned(
+        self,
+        stage: Stage,
+        sources: Sequence[Source],
+        plans: Sequence[Plan],
+        splits: Sequence[Sequence[Split]],
+        libraries: int = 0,
+    ) -> Planned:
+        options, held = self.options, sum(source.held for source in sources)
         all_splits = [split for each in splits for split in each]
         conf = stage.conf.updated({"mapreduce.job.maps": len(all_splits)})
         plans = [plan._replace(conf=conf) for plan in plans]
         dearest = max(plans, key=lambda plan: plan.map_runs == "python")
-        libraries = library_memory(stage, sources)
+        libraries += library_memory(stage, sources)
         budget = Budget(dearest, all_splits, options.workers, options.memory, libraries, held)
-        if self.cluster:
-            self.cluster.require_inputs(splits)
         return Planned(stage, sources, plans, splits, budget)
 
     def run(self, planned: Planned, sink: Sink) -> StageOutput:
@@ -201,8 +251,12 @@ class Runner:
         tasks += [report for output in reduces for report in output.reports]
         total = total_of(outputs)
         self.named += total.named
-        counters = stage_counters(total.counters, stage.num_reducers > 0)
-        report = StageReport(counters, tasks, seconds, shuffle_of(plan).name)
+        notes = [name for name in total.counters if name.startswith(NOTE)]
+        counted = {name: count for name, count in total.counters.items() if name not in notes}
+        notes = [note.removeprefix(NOTE) for note in (*planned.notes, *notes)]
+        is_long = sum(seconds.values()) > _LONG_SECONDS
+        counters = stage_counters(counted, stage.num_reducers > 0)
+        report = StageReport(counters, tasks, seconds, shuffle_of(plan).name, notes * is_long)
         if stage.sequel:
             report = self.reports.pop().finished_by(report, *stage.sequel)
         self.reports.append(report)
@@ -216,6 +270,13 @@ class Runner:
         return StageOutput([part for output in outputs for part in output.parts], shape)
 
     def map(self, planned: Planned, sink: Sink | None = None) -> Mapped:
+        try:
+            return self._map_or_fold(planned, sink)
+        except Replan:
+            assert planned.cautious is not None
+            return self._map_or_fold(planned.cautious(), sink)
+
+    def _map_or_fold(self, planned: Planned, sink: Sink | None) -> Mapped:
         """With few enough keys, a sum of floats in input order is folded; that is tried first."""
         plans = planned.plans
         if plans[0].partitioner.needs_sample:

@@ -17,6 +17,8 @@ from fastmr.threads import Cancelled
 if TYPE_CHECKING:
     from fastmr.steps.named import NamedRecords, Spill
 
+NOTE = "\0"  # A task passes on a remark about its steps as a counter whose name starts with this.
+
 _current: ContextVar[Task] = ContextVar("fastmr_task")
 
 

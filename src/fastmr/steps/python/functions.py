@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import MethodType
@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 from fastmr._core import BadOutput, Collector, Column, Emitter, Fields, Kind, Values
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.formats.source import Reader, Rows, Source, Want, WrongGuess
-from fastmr.records.schema import Schema, keys_as_text
+from fastmr.records.schema import Groups, Schema, keys_as_text
 from fastmr.records.shape import Place, Records, Reduced, Shape, Side, side_of
 from fastmr.records.types import Declared
 from fastmr.steps.base import BoundMapper, Demand, MapStep, ReduceStep, Shuffled, Stretch
@@ -71,11 +71,12 @@ class PythonMapper(MapStep):
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         values = source.names() if source.value_columns is None else source.value_columns
-        reader = source.select([Want(column) for column in (*source.key_columns, *values)])
-        return reader, _BoundPythonMapper(self.step, source, reader, demand)
+        wants = [Want(column, optional=source.value_columns is None) for column in values]
+        reader = source.select([*map(Want, source.key_columns), *wants])
+        return reader, BoundPythonMapper(self.step, source, reader, demand)
 
 
-class _BoundPythonMapper(BoundMapper):
+class BoundPythonMapper(BoundMapper):
     runs = "python"
 
     def __init__(self, step: Any, source: Source, reader: Reader, demand: Demand) -> None:
@@ -83,22 +84,44 @@ class _BoundPythonMapper(BoundMapper):
         self.step = step
         self.stateless = getattr(step, "__fastmr_stateless__", False)
         self.shape = Shape(key, value) if key and value else None
-        self._declared = Declared(key or (None if demand.sorts else _ANY_KEY), value)
+        self.declared = Declared(key or (None if demand.sorts else _ANY_KEY), value)
+        self.key_count = len(source.key_columns)
         self._names = source.names() if source.value_columns is None else None
-        self._key_count = len(source.key_columns)
         self._zones = [field.zone for field in reader.fields]
+        # Of the columns that only some of the input's files have.
+        self.optional = [
+            i for i, f in enumerate(reader.fields) if f.nullable and f.blank_is_missing
+        ]
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
-        key, value = self._declared
-        run = _Run("mapper", key, value or _ANY_VALUE, task)
+        run = self.new_run(task)
         function = yield from run.start(self.step, "map")
-        for columns, size, locate in blocks:
-            count = self._key_count
-            keys = Fields(columns[:count], zones=self._zones[:count])
-            values = Fields(columns[count:], names=self._names, zones=self._zones[count:])
-            with blaming("mapper", partial(run.place_in, locate)):
-                yield from run.collect(run.emitter.map_rows(function, keys, values, size))
+        for rows in blocks:
+            yield from self.interpret(function, run, rows, 0, rows.size)
         yield from run.finish()
+
+    def new_run(self, task: Task) -> StepRun:
+        return StepRun("mapper", self.declared.key, self.declared.value or _ANY_VALUE, task)
+
+    def arguments(self, rows: Rows) -> tuple[Sequence[Column], Sequence[str] | None, Sequence[Any]]:
+        """The columns of a block's keys and values, any names of the values, and time zones."""
+        columns, names, count = rows.columns, self._names, self.key_count
+        absent = [i for i in self.optional if rows.size and columns[i][0] is None]
+        if names is None or not absent:
+            return columns, names, self._zones
+        kept = [i for i in range(len(columns)) if i not in absent]
+        own_names = [names[i - count] for i in kept[count:]]
+        return [columns[i] for i in kept], own_names, [self._zones[i] for i in kept]
+
+    def interpret(
+        self, function: Any, run: StepRun, rows: Rows, start: int, stop: int
+    ) -> Iterator[Records]:
+        (columns, names, zones), count = self.arguments(rows), self.key_count
+        keys = Fields(columns[:count], zones=zones[:count])
+        values = Fields(columns[count:], names=names, zones=zones[count:])
+        with blaming("mapper", partial(run.place_in, rows.locate)):
+            pauses = run.emitter.map_rows(function, keys, values, rows.size, start, stop)
+            yield from run.collect(pauses)
 
 
 class PythonReducer(ReduceStep):
@@ -112,27 +135,41 @@ class PythonReducer(ReduceStep):
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
-        key, value = self._declared
-        run = _Run("reducer", key or _ANY_KEY, value or _ANY_VALUE, task)
-        return self._reduce(self.step, run, stretches, shuffled and shuffled.schema)
+        return self._reduce(self.new_run(task), self.step, stretches, shuffled and shuffled.schema)
 
     def combine(
         self, stretches: Iterator[Stretch], schema: Schema, task: Task
     ) -> Iterator[Reduced]:
-        values = schema.shape.value.fields
+        return self._reduce(*self.new_combining(schema.shape, task), stretches, schema)
+
+    def new_run(self, task: Task) -> StepRun:
+        key, value = self._declared
+        return StepRun("reducer", key or _ANY_KEY, value or _ANY_VALUE, task)
+
+    def new_combining(self, shape: Shape, task: Task) -> tuple[StepRun, Any]:
+        """A run, and a step of its own for it."""
+        values = shape.value.fields
         named = side_of(values[0].name if len(values) == 1 else "value", [Kind.OBJECT])
-        run = _Run("combiner", schema.shape.key, self._declared.value or named, task)
-        step = copy.deepcopy(self.step) if isinstance(self.step, Reducer) else self.step
-        return self._reduce(step, run, stretches, schema)
+        run = StepRun("combiner", shape.key, self._declared.value or named, task)
+        return run, copy.deepcopy(self.step) if isinstance(self.step, Reducer) else self.step
+
+    def interpret(
+        self, function: Any, run: StepRun, shape: Shape, batches: Iterable[Groups]
+    ) -> Iterator[Records]:
+        in_python = (
+            (names, shape.key.in_python(keys), bounds, shape.value.in_python(values))
+            for names, keys, bounds, values in batches
+        )
+        with blaming(run.role, lambda: Place(f"key {run.emitter.key!r:.80}")):
+            yield from run.collect(run.emitter.reduce_groups(function, in_python))
 
     def _reduce(
-        self, step: Any, run: _Run, stretches: Iterator[Stretch], schema: Schema | None
+        self, run: StepRun, step: Any, stretches: Iterator[Stretch], schema: Schema | None
     ) -> Iterator[Records]:
         function = yield from run.start(step, "reduce")
         if schema:
-            batches = (_in_python(schema, stretch) for stretch in stretches)
-            with blaming(run.role, lambda: Place(f"key {run.emitter.key!r:.80}")):
-                yield from run.collect(run.emitter.reduce_groups(function, batches))
+            batches = (schema.groups(stretch.gather()) for stretch in stretches)
+            yield from self.interpret(function, run, schema.shape, batches)
         yield from run.finish()
 
 
@@ -158,23 +195,34 @@ class PythonPartitioner(Partitioner):
         return Column.of(Kind.INDEX, map(operator.index, chosen))
 
 
-def _in_python(schema: Schema, stretch: Stretch) -> tuple[Column, Fields, Column, Fields]:
-    names, keys, bounds, values = schema.groups(stretch.gather())
-    return names, schema.shape.key.in_python(keys), bounds, schema.shape.value.in_python(values)
+def bare_function(step: Any, method: str) -> Any:
+    """What a step calls for each record, unless it also runs code of its own before or after."""
+    kind = step if isinstance(step, type) else type(step)
+    if not issubclass(kind, _Step):
+        return step
+    hooks = ("setup", "cleanup", *(("__init__", "__new__") if kind is step else ()))
+    if any(getattr(kind, hook) is not getattr(_Step, hook) for hook in hooks):
+        return None
+    return getattr(step() if kind is step else step, method)
 
 
-class _Run:
+class StepRun:
     """One life of a step, from its setup to its cleanup. With no `key`, the first one decides."""
 
-    def __init__(self, role: str, key: Side | None, value: Side, task: Task) -> None:
+    def __init__(
+        self, role: str, key: Side | None, value: Side, task: Task, inferred: Sequence[str] = ()
+    ) -> None:
+        """The `inferred` sides, of "key" and "value", were not declared, and so convert nothing."""
         self.role = role
         self._key, self._value = key, value
         self._place = Place(f"{'map' if task.is_map else 'reduce'} task {task.number}")
         self._instance: _Step | None = None
         nullable = [i for i, field in enumerate(key.fields if key else ()) if field.nullable]
         self.emitter = Emitter(
-            Collector("key", key and key.kinds, bool(key and key.as_tuple), nullable=nullable),
-            Collector("value", value.kinds, value.as_tuple),
+            Collector(
+                "key", key and key.kinds, bool(key and key.as_tuple), "key" in inferred, nullable
+            ),
+            Collector("value", value.kinds, value.as_tuple, "value" in inferred),
         )
 
     def place_in(self, locate: Callable[[int], Place]) -> Place:
@@ -195,13 +243,13 @@ class _Run:
             with blaming(f"{self.role}'s cleanup", lambda: self._place):
                 yield from self.collect(self.emitter.emit_all(self._instance.cleanup()))
         if self.emitter.count:
-            yield self._take()
+            yield self.take()
 
     def collect(self, pauses: Iterator[None]) -> Iterator[Records]:
         for _ in pauses:
-            yield self._take()
+            yield self.take()
 
-    def _take(self) -> Records:
+    def take(self) -> Records:
         keys = self.emitter.keys
         if self._key is None:
             found = side_of("key", keys.kinds or (), keys.as_tuple)

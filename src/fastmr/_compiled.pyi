@@ -1,0 +1,67 @@
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, final
+
+from fastmr._core import Column, Kind, Operator
+
+# The words of the structs that compiled code reads and writes, in order.
+CONTEXT: tuple[str, ...]
+INPUT: tuple[str, ...]
+OUTPUT: tuple[str, ...]
+
+@final
+class Machine:
+    """One thread's use of some compiled code. The code and the heap must outlive it."""
+
+    # Gives a group's next batch to `read` and `group`. It returns 1, 0 at the end, or -1 to bail.
+    more: Callable[[], int] | None
+    # Takes the pairs of a record that yields a great many, and calls `write_to` with new columns.
+    flush: Callable[[], None] | None
+
+    def __init__(
+        self,
+        entry: int,
+        kinds: Sequence[Kind],
+        outputs: int,
+        counters: int,
+        check: Callable[[], None],
+    ) -> None:
+        """`kinds` are those of the input. A long loop calls `check`, which may raise."""
+    @property
+    def row(self) -> int:
+        """The first record that the last run did not finish."""
+    @property
+    def count(self) -> int:
+        """Of the pairs in the output columns."""
+    @property
+    def is_foreign(self) -> bool:
+        """Whether a value was of a type that Hadoop has no twin for."""
+    def hold(self, heap: int, frozen: int, state: int) -> None:
+        """Give the addresses of a heap, of what the code only reads, and of what it changes."""
+    def read(self, columns: Sequence[Column]) -> bool:
+        """Return False if they are not of the kinds that the code was compiled for."""
+    def group(self, groups: Column, bounds: Column, continues: bool) -> None: ...
+    def write_to(self, columns: Sequence[Column], count: int) -> None: ...
+    def run(self, row: int, stop: int) -> bool:
+        """Return whether a record bailed. It also stops early once there are enough pairs."""
+    def take_counters(self) -> dict[int, int]: ...
+
+@final
+class MachineOperator(Operator):
+    """Maps chunks without the GIL. From a chunk's first bail on, it leaves the chunk to `slowly`.
+
+    That takes the columns, their length, a locator and a row, and yields columns and lengths.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        kinds: Sequence[Kind],
+        slowly: Callable[[list[Column], int, Any, int], Iterable[tuple[Sequence[Column], int]]],
+        at_end: Callable[[], None],
+    ) -> None: ...
+
+def group_starts(names: Column) -> Column:
+    """Where each run of equal names starts, and then their number."""
+
+def group_goes_on(names: Column, following: Column) -> bool:
+    """Whether the last of `names` is the first of `following`."""

@@ -1,0 +1,4 @@
+"""Runs compiled code over columns. _compiled.pyi has the contracts."""
+
+include "_kernels/python/compiled_helpers.pyx"
+include "_kernels/python/machine.pyx"

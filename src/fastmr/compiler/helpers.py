@@ -1,0 +1,41 @@
+"""Finding the Cython functions that compiled code calls."""
+
+from __future__ import annotations
+
+import ctypes
+from functools import cache
+from typing import NamedTuple
+
+from fastmr import _compiled, _native
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_LLVM_TYPES = {"void": "void", "double": "double", "int64_t": "i64", "uint64_t": "i64"}
+_EXPORTED = {**vars(_native)["__pyx_capi__"], **vars(_compiled)["__pyx_capi__"]}
+
+
+class Helper(NamedTuple):
+    result: str
+    parameters: tuple[str, ...]
+    address: int
+
+
+def is_helper(name: str) -> bool:
+    return name in _EXPORTED
+
+
+@cache
+def helper(name: str) -> Helper:
+    """Cython exports each `cdef api` function in a capsule that is named by its C signature."""
+    signature = _capsule_name(_EXPORTED[name])
+    result, _, listed = signature.decode().removesuffix(")").partition("(")
+    parameters = tuple(_llvm_type(each) for each in listed.split(",") if each not in ("", "void"))
+    return Helper(_llvm_type(result), parameters, _capsule_address(_EXPORTED[name], signature))
+
+
+def _llvm_type(c_type: str) -> str:
+    return "ptr" if "*" in c_type else _LLVM_TYPES[c_type.strip()]

@@ -1,0 +1,309 @@
+"""Writing one LLVM function as text: registers, blocks, calls and constant data."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+PADDING = 64  # This many bytes past the end of any string may be read.
+ZERO = {"i1": "0", "i64": "0", "double": "0.0", "ptr": "null"}
+PYTHON_TRUTH = {"0": False, "1": True}
+
+Operand: TypeAlias = "Reg | int | float"
+
+
+class Dead(Exception):
+    """Unwinds the translation of code that can never be reached."""
+
+
+class Signature(NamedTuple):
+    result: str
+    parameters: tuple[str, ...]
+    text: str  # Its definition or declaration.
+
+
+_inlined: dict[str, Signature] = {}
+_HEADER = re.compile(r"(?:define|declare) (?:\w+ )*?([^ ]+|[{<].*?[}>]) @([\w.]+)\((.*?)\)")
+
+
+def inline(text: str) -> None:
+    """Make one function, defined or declared in LLVM's text form, known to `Code.call`.
+
+    It may call others that are made known in the same way, and the helpers written in Cython.
+    """
+    header = _HEADER.search(text)
+    assert header, text
+    result, name, listed = header.groups()
+    parameters = tuple(each.split()[0] for each in listed.split(",") if each.strip())
+    _inlined[name] = Signature(result, parameters, text.strip())
+
+
+inline("declare i1 @llvm.expect.i1(i1, i1)")
+
+
+def signature_of(name: str) -> Signature:
+    if name in _inlined:
+        return _inlined[name]
+    from fastmr.compiler.helpers import helper
+
+    result, parameters, _ = helper(name)
+    return Signature(
+        result, parameters, f"declare {result} @{name}({', '.join(parameters)}) nounwind"
+    )
+
+
+class Reg:
+    """A register or a literal. Its operators write instructions; integers wrap, and are signed."""
+
+    __slots__ = ("code", "text", "type")
+
+    def __init__(self, code: Code, type: str, text: str) -> None:
+        self.code, self.type, self.text = code, type, text
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a register's truth is known only when the code runs")
+
+    @property
+    def truth(self) -> bool | None:
+        """What a condition is, if that is known already."""
+        return PYTHON_TRUTH.get(self.text)
+
+    def apply(self, instruction: str, other: Operand, result: str | None = None) -> Reg:
+        operand = self.code.reg(other, self.type).text
+        return self.code.op(result or self.type, f"{instruction} {self}, {operand}")
+
+    def _arithmetic(self, instruction: str, other: Operand) -> Reg:
+        return self.apply("f" + instruction if self.type == "double" else instruction, other)
+
+    def _compare(self, relation: str, other: Operand) -> Reg:
+        if self.type == "double":
+            return self.apply("fcmp une" if relation == "ne" else f"fcmp o{relation}", other, "i1")
+        sign = "" if relation in ("eq", "ne") else "s" if self.type == "i64" else "u"
+        return self.apply(f"icmp {sign}{relation}", other, "i1")
+
+    def __add__(self, other: Operand) -> Reg:
+        if self.type != "ptr":
+            return self._arithmetic("add", other)
+        if isinstance(other, int) and other == 0:
+            return self
+        return self.code.op("ptr", f"getelementptr i8, {self}, {self.code.reg(other, 'i64')}")
+
+    def __sub__(self, other: Operand) -> Reg:
+        if self.type != "ptr":
+            return self._arithmetic("sub", other)
+        if isinstance(other, Reg) and other.type == "ptr":
+            return self.to("i64") - other.to("i64")
+        return self + -other
+
+    def __rsub__(self, other: Operand) -> Reg:
+        return self.code.reg(other, self.type) - self
+
+    def __neg__(self) -> Reg:
+        return self.code.op("double", f"fneg {self}") if self.type == "double" else 0 - self
+
+    def __mul__(self, other: Operand) -> Reg:
+        return self._arithmetic("mul", other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __and__(self, other: Operand) -> Reg:
+        other = self.code.reg(other, self.type)
+        if self.type == "i1" and (self.truth, other.truth) != (None, None):
+            return other if self.truth or other.truth is False else self
+        return self.apply("and", other)
+
+    def __or__(self, other: Operand) -> Reg:
+        other = self.code.reg(other, self.type)
+        if self.type == "i1" and (self.truth, other.truth) != (None, None):
+            return other if self.truth is False or other.truth else self
+        return self.apply("or", other)
+
+    def __xor__(self, other: Operand) -> Reg:
+        return self.apply("xor", other)
+
+    def __invert__(self) -> Reg:
+        if self.type == "i1" and self.truth is not None:
+            return self.code.reg(not self.truth)
+        return self ^ (1 if self.type == "i1" else -1)
+
+    def __lshift__(self, other: Operand) -> Reg:
+        return self.apply("shl", other)
+
+    def __rshift__(self, other: Operand) -> Reg:
+        return self.apply("ashr", other)
+
+    def __lt__(self, other: Operand) -> Reg:
+        return self._compare("lt", other)
+
+    def __le__(self, other: Operand) -> Reg:
+        return self._compare("le", other)
+
+    def __gt__(self, other: Operand) -> Reg:
+        return self._compare("gt", other)
+
+    def __ge__(self, other: Operand) -> Reg:
+        return self._compare("ge", other)
+
+    def eq(self, other: Operand) -> Reg:
+        return self._compare("eq", other)
+
+    def ne(self, other: Operand) -> Reg:
+        return self._compare("ne", other)
+
+    def below(self, other: Operand) -> Reg:
+        """`0 <= self < other`, in one unsigned comparison."""
+        return self.apply("icmp ult", other, "i1")
+
+    def to(self, type: str) -> Reg:
+        """The same number as another type. Narrow integers count as unsigned."""
+        if type == self.type:
+            return self
+        if "ptr" in (type, self.type):
+            cast = "inttoptr" if type == "ptr" else "ptrtoint"
+        elif "double" in (type, self.type):
+            cast = "fptosi" if type != "double" else "sitofp" if self.type == "i64" else "uitofp"
+        else:
+            cast = "zext" if int(self.type[1:]) < int(type[1:]) else "trunc"
+        return self.code.op(type, f"{cast} {self} to {type}")
+
+    def read(self, type: str = "i64", offset: Operand = 0) -> Reg:
+        """Load from this address, which need not be aligned. A condition takes a whole word."""
+        if type == "i1":
+            return self.read("i64", offset).to("i1")
+        return self.code.op(type, f"load {type}, {self + offset}, align 1")
+
+    def write(self, value: Operand, offset: Operand = 0) -> None:
+        word = self.code.reg(value)
+        word = word.to("i64") if word.type == "i1" else word
+        self.code.do(f"store {word}, {self + offset}, align 1")
+
+
+class Block:
+    __slots__ = ("lines", "name")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.lines: list[str] = []
+
+
+class Code:
+    """The body of one function. `block` is where it grows, or None where it cannot be reached."""
+
+    def __init__(self) -> None:
+        self.registers = 0
+        self._blocks: list[Block] = []
+        self._slots: list[str] = []
+        self._data: dict[bytes, str] = {}
+        self._called: dict[str, Signature] = {}
+        self.block: Block | None = self.new_block()
+
+    def new_block(self) -> Block:
+        self._blocks.append(Block(f"b{len(self._blocks)}"))
+        return self._blocks[-1]
+
+    def new_reg(self, type: str) -> Reg:
+        self.registers += 1
+        return Reg(self, type, f"%r{self.registers}")
+
+    def reg(self, given: Operand, type: str | None = None) -> Reg:
+        if isinstance(given, Reg):
+            return given
+        if isinstance(given, float) or type == "double":
+            return Reg(self, "double", "0x" + struct.pack(">d", given).hex())
+        if type == "ptr":
+            assert given == 0
+            return Reg(self, "ptr", "null")
+        return Reg(self, type or ("i1" if isinstance(given, bool) else "i64"), str(int(given)))
+
+    def zero(self, type: str) -> Reg:
+        return Reg(self, type, ZERO[type])
+
+    def require_reachable(self) -> None:
+        if self.block is None:
+            raise Dead
+
+    def do(self, instruction: str) -> None:
+        if self.block is None:
+            raise Dead
+        self.block.lines.append(instruction)
+
+    def op(self, type: str, instruction: str) -> Reg:
+        result = self.new_reg(type)
+        self.do(f"{result.text} = {instruction}")
+        return result
+
+    def select(self, condition: Reg, yes: Operand, no: Operand) -> Reg:
+        yes = self.reg(yes, no.type if isinstance(no, Reg) else None)
+        no = self.reg(no, yes.type)
+        if condition.truth is not None:
+            return yes if condition.truth else no
+        return self.op(yes.type, f"select {condition}, {yes}, {no}")
+
+    def unlikely(self, condition: Reg) -> Reg:
+        return self.call("llvm.expect.i1", condition, False)
+
+    def field(self, aggregate: Reg, position: int, type: str) -> Reg:
+        """One of the results of a function that returns several."""
+        return self.op(type, f"extractvalue {aggregate}, {position}")
+
+    def slot(self, words: int = 1) -> Reg:
+        """The address of some words on the stack. They start with no particular value."""
+        address = self.new_reg("ptr")
+        self._slots.append(f"{address.text} = alloca [{words} x i64], align 8")
+        return address
+
+    def data(self, content: bytes) -> Reg:
+        """The address of constant bytes, aligned to 8 and padded."""
+        return Reg(self, "ptr", self._data.setdefault(content, f"@data{len(self._data)}"))
+
+    def address_of(self, name: str) -> Reg:
+        if name not in self._called:
+            self._called[name] = found = signature_of(name)
+            for callee in re.findall(r"@([\w.]+)\(", found.text):
+                self.address_of(callee)
+        return Reg(self, "ptr", f"@{name}")
+
+    def call(self, name: str, *arguments: Operand) -> Reg:
+        """Call a helper written in Cython, or a function given to `inline`."""
+        self.address_of(name)
+        result, parameters, _ = self._called[name]
+        passed = [self.reg(a, type) for a, type in zip(arguments, parameters, strict=True)]
+        passed = [
+            a.to("i64") if (a.type, type) == ("i1", "i64") else a
+            for a, type in zip(passed, parameters, strict=True)
+        ]
+        assert tuple(a.type for a in passed) == parameters, f"{name} takes {parameters}"
+        call = f"call {result} @{name}({', '.join(map(str, passed))})"
+        if result != "void":
+            return self.op(result, call)
+        self.do(call)
+        return self.reg(0)
+
+    def end(self, terminator: str) -> None:
+        self.do(terminator)
+        self.block = None
+
+    def module(self, result: str, parameters: Sequence[Reg]) -> str:
+        """A whole module, in which this function is called `entry`."""
+        lines = [
+            f"{name} = private constant [{len(content) + PADDING} x i8] "
+            f'c"{_escaped(content + bytes(PADDING))}", align 8'
+            for content, name in self._data.items()
+        ]
+        lines += [called.text for called in self._called.values()]
+        lines.append(f"define {result} @entry({', '.join(map(str, parameters))}) nounwind {{")
+        lines += [*self._slots, "br label %b0"]
+        for block in self._blocks:
+            lines += [f"{block.name}:", *block.lines]
+            if not block.lines or not block.lines[-1].startswith(("br ", "ret ")):
+                lines.append("unreachable")
+        return "\n".join([*lines, "}", '!0 = !{!"branch_weights", i32 1, i32 2000}'])
+
+
+def _escaped(content: bytes) -> str:
+    return "\\" + content.hex("\\")

@@ -1,0 +1,100 @@
+"""Replacing a stage's Python steps with compiled ones, where that is worth its time."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from fastmr.formats.source import Reader, Source, Split
+from fastmr.plan.budget import MB, Budget
+from fastmr.plan.plan import Plan
+from fastmr.plan.stage import Stage, StageInput
+from fastmr.steps.base import BoundMapper, Demand, MapStep
+from fastmr.steps.python.functions import PythonReducer
+from fastmr.steps.python.trial import Trial
+
+if TYPE_CHECKING:
+    from fastmr.steps.python.compiled.verdicts import Verdict
+
+LLVM_MEMORY = 72 * MB
+# What compiling a small job takes, at first and once LLVM is loaded.
+COLD_SECONDS, WARM_SECONDS = 0.17, 0.06
+_LEAST_HEAP = 4 * MB
+
+
+class Compiled(NamedTuple):
+    stage: Stage
+    refused: Sequence[Verdict]
+
+
+class _Bound(MapStep):
+    """A mapper that has been bound already."""
+
+    def __init__(self, reader: Reader, mapper: BoundMapper) -> None:
+        self._bound = reader, mapper
+
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        return self._bound
+
+
+def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool) -> str | None:
+    """Why a run that may choose would compile nothing. If it `is_eager`, no input is too small."""
+    monitoring = getattr(sys, "monitoring", None)
+    if sys.gettrace() or (monitoring and (monitoring.get_tool(0) or monitoring.get_tool(1))):
+        return "a debugger or a coverage tool is watching"
+    if 8 * budget.for_output < LLVM_MEMORY + _LEAST_HEAP:
+        return "the memory limit leaves no room for the compiler"
+    cost = WARM_SECONDS if "llvmlite.binding" in sys.modules else COLD_SECONDS
+    if not is_eager and sum(trial.seconds() for trial in trials) < cost:
+        return "the input is so small that interpreting it is quicker than compiling"
+    return None
+
+
+def trials_of(plans: Sequence[Plan], splits: Sequence[Sequence[Split]]) -> list[Trial]:
+    later = plans[0].combiner, plans[0].partitioner, plans[0].reducer
+    count = sum(step is not None and step.runs == "python" for step in later)
+    return [
+        Trial(plan.reader, plan.mapper, own, plan.conf, count)
+        for plan, own in zip(plans, splits, strict=True)
+    ]
+
+
+def compiled(
+    stage: Stage,
+    plan: Plan,
+    trials: Sequence[Trial],
+    budget: Budget,
+    insists: bool,
+    is_eager: bool,
+    bets: bool,
+) -> Compiled:
+    """If it `bets`, a mapper may raise Replan."""
+    from fastmr.steps.python.compiled.choice import Chooser
+
+    heap = max((8 * budget.for_output - LLVM_MEMORY) // (4 * budget.workers), _LEAST_HEAP)
+    chooser, count = Chooser(insists, is_eager, heap), stage.num_reducers
+    # Only Python steps cannot tell a plain column from boxed values, and only if all are alike.
+    readers = [step for step in (plan.combiner, plan.reducer) if step is not None]
+    narrows = len(trials) == 1 and all(isinstance(step, PythonReducer) for step in readers)
+    chosen = [
+        chooser.mapper(trial, bets and count > 0, (narrows, narrows and plan.combiner is None))
+        for trial in trials
+    ]
+    inputs = tuple(
+        StageInput(each.source, _Bound(trial.reader, mapper))
+        for each, trial, (mapper, _) in zip(stage.inputs, trials, chosen, strict=True)
+    )
+    stage, given, trial = stage._replace(inputs=inputs), chosen[0][1], trials[0]
+    if count:
+        combiner = chooser.reducer(stage.combiner, "combiner", given, trial)
+        reducer = chooser.reducer(stage.reducer, "reducer", given, trial)
+        if stage.ordering.group_fields is None and plan.ordering.comparator is None:
+            shapes = [mapper.shape for mapper, _ in chosen]
+            reducer = chooser.without_order(reducer, combiner, shapes)
+        stage = stage._replace(combiner=combiner, reducer=reducer)
+    if count > 1:
+        stage = stage._replace(
+            partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
+        )
+    return Compiled(stage, chooser.refused)

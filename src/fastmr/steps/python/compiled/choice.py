@@ -1,0 +1,173 @@
+"""Which of a stage's Python steps are compiled, and how far the engine may then rely on them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+from fastmr._core import Kind
+from fastmr.compiler.builder import Line, Obstacle
+from fastmr.compiler.outputs import SideType
+from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
+from fastmr.steps.base import BoundMapper, ReduceStep
+from fastmr.steps.partition.partitioners import Partitioner
+from fastmr.steps.python.compiled.groups import with_columns
+from fastmr.steps.python.compiled.life import Life, side_type
+from fastmr.steps.python.compiled.programs import Programs
+from fastmr.steps.python.compiled.protocols import StepProgram
+from fastmr.steps.python.compiled.steps import (
+    CompiledMapper,
+    CompiledPartitioner,
+    CompiledReducer,
+    TypedMapper,
+    reducer_call,
+)  # fmt: skip
+from fastmr.steps.python.compiled.verdicts import Verdict
+from fastmr.steps.python.functions import (
+    BoundPythonMapper,
+    PythonPartitioner,
+    PythonReducer,
+    bare_function,
+)  # fmt: skip
+from fastmr.steps.python.trial import Trial, grouped
+
+_MOST_FALLING_BACK = 0.2  # Past this share, bails cost more than native code saves.
+_PATIENCE = 200_000  # Values that CPython reduces in the time that compiling takes.
+_INTEGERS = (Kind.INT32, Kind.INT64)
+
+
+class Chooser:
+    """If it `insists`, a step that cannot be compiled is an error. `memory` is for one heap."""
+
+    def __init__(self, insists: bool, is_eager: bool, memory: int) -> None:
+        self._insists, self._is_eager, self._memory = insists, is_eager, memory
+        self.refused: list[Verdict] = []
+
+    def _programs(self, patience: int = 0) -> Programs:
+        return Programs(self._insists, self._memory, 0 if self._is_eager else patience)
+
+    def mapper(
+        self, trial: Trial, bets: bool, narrows: Sequence[bool]
+    ) -> tuple[BoundMapper, Records | None]:
+        """The mapper to run, and some of its output if that can be had without side effects.
+
+        If it `bets`, the mapper may get a shape. `narrows` says whether its values may then be
+        plain columns: if they are not tuples, and if they are.
+        """
+        plain, sample, task = trial.mapper, trial.sample, trial.new_task()
+        if not isinstance(plain, BoundPythonMapper) or sample is None:
+            return plain, trial.output()
+        programs = self._programs()
+        if not trial.is_pure:
+            return CompiledMapper(plain, programs, False), None
+        mapper, function = CompiledMapper(plain, programs, True), bare_function(plain.step, "map")
+        call, columns = mapper.call_for(sample.rows)
+        if bets and not plain.optional:
+            emitter, (key, value) = plain.new_run(task).emitter, plain.declared
+            call = call._replace(keys=side_type(emitter.keys), values=side_type(emitter.values))
+            asked = call._replace(values=None) if narrows[0] and not value else call
+            program = programs.find(asked, (function, task, {}), columns)
+            if program and program.values and not (value or narrows[program.values.as_tuple]):
+                program = programs.find(call, (function, task, {}), columns)
+            if program and program.keys and program.values and _is_typable(program):
+                shape = Shape(
+                    key or _side("key", program.keys), value or _side("value", program.values)
+                )
+                mapper = TypedMapper(mapper, shape, sample.rows)
+        run = mapper.new_run(task)
+        with closing(Life(programs, function, run, task)) as life:
+            made = list(life.records(call, columns, 0, sample.rows.size, lambda *span: iter(())))
+            verdict = life.verdict()
+        made += [run.take()] if run.emitter.count else []
+        if not self._insists and verdict.fell_back > 1 + _MOST_FALLING_BACK * verdict.sampled:
+            self.refused.append(verdict._replace(is_compiled=False))
+            return plain, trial.output()
+        if not made:  # Nothing has borne out the bet, and the job may well have no output.
+            return CompiledMapper(plain, programs, True), None
+        return mapper, joined_records(made)
+
+    def reducer(self, plain: Any, role: str, given: Records | None, trial: Trial) -> Any:
+        """`given` is some of what it will be given."""
+        if not isinstance(plain, PythonReducer):
+            return plain
+        programs, function = self._programs(_PATIENCE), bare_function(plain.step, "reduce")
+        if given is None or function is None or not programs.is_pure(function):
+            return CompiledReducer(plain, programs, False)
+        task, groups = trial.new_task(), grouped(given)
+        run = (
+            plain.new_run(task) if role == "reducer" else plain.new_combining(given.shape, task)[0]
+        )
+        call = with_columns(reducer_call(given.shape), groups)
+        call = call._replace(keys=side_type(run.emitter.keys), values=side_type(run.emitter.values))
+        program = programs.find(call, (function, task, {}), [*groups.keys, *groups.values])
+        if not (program and program.is_useful):
+            return self._refuse(
+                plain, Verdict.of(role, function)._replace(obstacles=programs.obstacles())
+            )
+        # Threads would wait for one another if many groups needed CPython, and processes do not.
+        reducer = CompiledReducer(plain, programs, not program.obstacles)
+        depth = program.deepest_yield + program.has_open_loops
+        reducer.is_spread = reducer.runs == "native" and (depth < 2 or not program.deepest_yield)
+        return reducer
+
+    def partitioner(
+        self, plain: Partitioner, given: Records | None, count: int, trial: Trial
+    ) -> Any:
+        if not isinstance(plain, PythonPartitioner):
+            return plain
+        programs, verdict = self._programs(), Verdict.of("partitioner", plain.function)
+        if doubts := programs.doubts(plain.function):
+            file, line, what = doubts[0]
+            return self._refuse(
+                plain, verdict._replace(obstacles=(Obstacle(Line(file, line), f"it {what}"),))
+            )
+        compiled = CompiledPartitioner(plain, programs, given is not None)
+        with trial.new_task().as_current():
+            if given is None or compiled.natively(given, count):
+                return compiled
+        verdict = verdict._replace(obstacles=programs.obstacles())
+        return self._refuse(plain, verdict) if verdict.obstacles else plain
+
+    def _refuse(self, plain: Any, verdict: Verdict) -> Any:
+        if self._insists:
+            raise verdict.as_error()
+        self.refused.append(verdict)
+        return plain
+
+    def without_order(
+        self, reducer: ReduceStep, combiner: ReduceStep | None, shapes: Sequence[Shape | None]
+    ) -> ReduceStep:
+        """If the values are integers, see whether their order matters, and fold them if not."""
+        shape = shapes[0]
+        if shape is None or len({each and each.value.kinds for each in shapes}) > 1:
+            return reducer
+        if not shape.value.fields or not all(kind in _INTEGERS for kind in shape.value.kinds):
+            return reducer
+        from fastmr.steps.python.compiled.folding import cut
+
+        width = len(shape.value.kinds) if shape.value.as_tuple or shape.value.kinds[1:] else None
+        steps = [step for step in (reducer, combiner) if step is not None]
+        compiled = [
+            step for step in steps if isinstance(step, CompiledReducer) and step.runs == "native"
+        ]
+        cuts = [cut(step.plain.step, width) for step in compiled]
+        if len(compiled) < len(steps) or not all(cuts):
+            return reducer
+        if combiner is None and cuts[0]:
+            from fastmr.steps.python.compiled.folded import FoldedReducer
+
+            return FoldedReducer(compiled[0], width, cuts[0])
+        if cuts[1] and cuts[1].gives_totals:
+            for step in compiled:
+                step.is_order_free = True
+        return reducer
+
+
+def _is_typable(program: StepProgram) -> bool:
+    return program.is_useful and not program.has_lists and not program.state.members
+
+
+def _side(name: str, chosen: SideType) -> Side:
+    """In Hadoop, a tuple whose types are not declared is one Text."""
+    return side_of(name, chosen.kinds, chosen.as_tuple)._replace(as_text=chosen.as_tuple)

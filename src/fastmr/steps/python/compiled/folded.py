@@ -1,0 +1,82 @@
+"""The reducer that runs when a Python reducer has been cut into metrics and a rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from fastmr._core import Fields
+from fastmr.records.shape import Records, Reduced, Shape, joined_records, made
+from fastmr.records.types import Declared
+from fastmr.steps.base import Shuffled, Stretch
+from fastmr.steps.metrics.basic import Count, Max, Min, Sum
+from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.steps.python.compiled.folding import Cut, cut
+from fastmr.steps.python.compiled.life import Life
+from fastmr.steps.python.compiled.protocols import Call
+from fastmr.steps.python.compiled.steps import CompiledReducer
+from fastmr.steps.python.functions import blaming
+from fastmr.steps.task import Task
+
+_METRICS: dict[str, Any] = {"count": Count, "sum": Sum, "min": Min, "max": Max}
+_KEYS_WORTH_COMPILING = 2000  # In one batch, which then is likely to be one of many.
+
+
+class FoldedReducer(MetricReducer):
+    row_for_each: Any = None
+
+    def __init__(self, reducer: CompiledReducer, width: int | None, parts: Cut) -> None:
+        super().__init__([_METRICS[name](item) for name, item in parts.totals], Declared())
+        self._reducer, self._width = reducer, width
+        self._rest: Callable[..., object] | None = parts.rest
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rest": None}
+
+    def output_shape(self, shape: Shape) -> Any:
+        return None
+
+    def reduce(
+        self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
+    ) -> Iterator[Reduced]:
+        if self._rest is None:
+            parts = cut(self._reducer.plain.step, self._width)
+            assert parts is not None
+            self._rest = parts.rest
+        for totals in super().reduce(stretches, shuffled, task):
+            if self._reducer.is_spread:
+                yield partial(self._finish_apart, totals, task)
+            else:
+                yield from self._finish_keys(made(totals), task)
+
+    def _finish_apart(self, totals: Reduced, task: Task) -> Records:
+        own = task.for_thread()
+        with own.as_current():
+            finished = list(self._finish_keys(made(totals), own))
+        for name, count in own.tally.counters.items():
+            task.tally.count(name, count)
+        return joined_records(finished)
+
+    def _finish_keys(self, totals: Records, task: Task) -> Iterator[Records]:
+        run, rest, key = self._reducer.plain.new_run(task), self._rest, totals.shape.key
+        assert rest is not None
+
+        def interpret(start: int, stop: int) -> Iterator[Records]:
+            arguments = key.in_python(totals.keys), Fields(totals.values, True)
+            with blaming("reducer", lambda: totals.place(run.emitter.row)):
+                yield from run.collect(
+                    run.emitter.map_rows(rest, *arguments, totals.size, start, stop)
+                )
+
+        if totals.size < _KEYS_WORTH_COMPILING:
+            yield from interpret(0, totals.size)
+        else:
+            columns = [*totals.keys, *totals.values]
+            call = Call(
+                "mapper", tuple(c.kind for c in columns), len(key.fields), (key.as_tuple, True)
+            )
+            with closing(Life(self._reducer.programs, rest, run, task)) as life:
+                yield from life.records(call, columns, 0, totals.size, interpret)
+        yield run.take()
