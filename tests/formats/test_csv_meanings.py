@@ -19,6 +19,7 @@ US_DATES = "k,d\na,9/30/2024\na,1/5/2025\n"
 PRICES = "k,v\ns,$9\nl,$2000\n"
 RAIN = "k,v,w\na,1,10\na,NA,20\nb,2,NA\n"
 INVOICE = "id,k,v\n1,a,1\n2,a,2\n"
+PIVOT = "k,item,v\nE,tea,1\nE,Subtotal,1\nW,tea,2\nW,Subtotal,2\nW,tea,0\n"
 INCHES = 'k\tt\tv\na\t"Open\t1\nb\tx\t2\nc\t12"\t4\n'
 NOTED = "# note\nk,v\na,1\n#b,5\n"
 QUANTITIES = "k\tqty\tprice\na\t1.250\t3,75\n"
@@ -98,6 +99,7 @@ def short(value):
         ('#,"open\nk,v\n#,"open\na,1\n', "--by k --comment '#'", "a 1"),
         ("# a,b\nk,v\na,1\n", SUM, "a 1"),
         ('k,v\na,"$1,200"\na,$300\n', SUM, "a 1500"),
+        (PIVOT, f"{SUM} --skip-bad-rows", "E 1; W 2"),
         (INVOICE + "C3,,3\n", SUM, "3; a 3"),
         (INVOICE + "3,Total,4\n", SUM, "Total 4; a 3"),
         ("k,v\n#b,5\n", "--by k", "#b 1"),
@@ -148,6 +150,7 @@ def test_the_right_rows(run, files, flags, rows):
         (INVOICE + "(2 rows)\n", SUM, "--skip-footer"),
         (INVOICE + "Subtotal,,3\n3,b,4\n", SUM, "--skip-footer"),
         (INVOICE + "a Total,,$3\n3,b,4\n", "--by k", "--skip-footer"),
+        (PIVOT, SUM, "--skip-footer"),
         (INVOICE + "Summe,,3\n", SUM, "--skip-footer"),
         (INVOICE + "Average,,1.5\n", SUM, "--skip-footer"),
         (INVOICE + "Total,2 items,3\n", SUM, "--skip-footer"),

@@ -6,16 +6,17 @@ As data, a row of totals would double each sum, and a header would be a group of
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from fastmr import _core
-from fastmr._core import Column, Kind, Scan
+from fastmr._core import Buffer, Column, Kind, Scan
 from fastmr.formats.csv.cells import SKIP_HINT
 from fastmr.formats.csv.layout import TOTAL_LABELS, Layout
 from fastmr.formats.csv.number_style import evidence_of, looks_numeric, number_format
 from fastmr.formats.csv.options import CsvOptions
-from fastmr.formats.text.blocks import Block, TextFile
+from fastmr.formats.text.blocks import ANYWHERE, Block, TextFile
 
 _FOOTER = (
     r"(?i)page \d|\(?\d[\d,.]* (rows?|records?)\b|(sources?|notes?) ?:|©|copyright\b|end of \w"
@@ -43,12 +44,14 @@ _TITLE_ROW = Oddity(
     "this row may be a title, like that above the first header",
     f"give the files one by one, not joined; {SKIP_HINT}",
 )
+_SUBTOTAL_ROW = Oddity("this row seems to hold totals", _FOOTER_HINT)
 _FOOTER_ROW = Oddity("the last row seems to be a footer", _FOOTER_HINT)
 
 
 def odd_rows(
-    file: TextFile, block: Block, layout: Layout, options: CsvOptions
+    file: TextFile, block: Block, layout: Layout, options: CsvOptions, labelled: Sequence[int]
 ) -> dict[int, Oddity]:
+    """`labelled` is the later columns in which to look for the labels of subtotals too."""
     scan, last = block.scan, block.scan.rows - 1
     rows = {row: _oddity(scan, row, False, layout, options) for row in scan.suspects}
     if scan.rows and (last in rows or may_be_footer(_text_of(scan, last), layout)):
@@ -56,10 +59,32 @@ def odd_rows(
         if as_last != rows.get(last) and _ends_the_data(file, block, layout):
             rows[last] = as_last
     found = {row: oddity for row, oddity in rows.items() if oddity is not None}
+    for position in labelled:
+        found = dict.fromkeys(_subtotals(scan, position, layout, options), _SUBTOTAL_ROW) | found
     if layout.lines_above:
         above = [row - 1 for row, oddity in found.items() if row and oddity is REPEATED_HEADER]
         found |= {row: _TITLE_ROW for row in above if _is_title(scan, row, layout)}
     return found
+
+
+def labelled_columns(layout: Layout, options: CsvOptions) -> list[str]:
+    """The columns after the first that label subtotals near the top, as a pivot table's do.
+
+    A scan watches only each row's first cell, so that other files pay nothing for these.
+    """
+    if options.skip_footer == 0 or b"total" not in layout.head.lower():
+        return []
+    scan = layout.scanner(Buffer.copy_of(layout.head), 0, ANYWHERE, layout.is_whole)
+    later = enumerate(layout.names[1:], 1)
+    return [name for i, name in later if next(_subtotals(scan, i, layout, options), -1) >= 0]
+
+
+def _subtotals(scan: Scan, position: int, layout: Layout, options: CsvOptions) -> Iterator[int]:
+    for row, cell in enumerate(scan.field(position).to_list()):
+        if "total" in cell.lower():
+            cells = layout.cells_of(_text_of(scan, row))[position : len(layout.names)]
+            if _as_footer(cells, False, layout, options):
+                yield row
 
 
 def may_be_footer(rows: bytes | memoryview, layout: Layout) -> bool:

@@ -118,12 +118,13 @@ class _RowFeed(FileFeed):
         self._table = table
         self._fields = [found for cell in table.cells if (found := _natively(cell))]
         layout = table.layout
+        is_native = len(self._fields) == len(table.cells) and not table.labelled
         super().__init__(
             file,
             piece,
             tally,
             layout.scanner,
-            self._fields if len(self._fields) == len(table.cells) else None,
+            self._fields if is_native else None,
             ANYWHERE if reader.known_starts else max(1, layout.data_start),
             data_end=layout.data_end,
             guess_bytes=_GUESS_BYTES,

@@ -14,7 +14,7 @@ from fastmr.formats.csv.cells import CellReader, field_for
 from fastmr.formats.csv.dialect import HEAD_BYTES, read_head, read_layout
 from fastmr.formats.csv.layout import Layout
 from fastmr.formats.csv.meaning import Meaning
-from fastmr.formats.csv.odd_rows import REPEATED_HEADER, may_be_footer, odd_rows
+from fastmr.formats.csv.odd_rows import REPEATED_HEADER, labelled_columns, may_be_footer, odd_rows
 from fastmr.formats.csv.options import CsvOptions
 from fastmr.formats.csv.survey import (
     MISSING_COLUMN_HINT,
@@ -48,7 +48,8 @@ class Selection:
         self._marks = survey.marks(self._named)
         self.fields = tuple(self._field(want, survey, first) for want in wants)
         self._first = first and first._replace(head=first.head[:64])  # It goes with each task.
-        self.usual = self._usual()
+        self._labelled = labelled_columns(first, self.options) if first else []
+        self.usual = None if self._labelled else self._usual()
 
     def _field(self, want: Want, survey: Survey, first: Layout | None) -> Field:
         if want.column is None:
@@ -94,7 +95,8 @@ class Selection:
             if meaning and position is not None:
                 meaning = self._meaning_in(survey, position, want, field)
             cells.append(CellReader(want, field, position, meaning))
-        return FileTable(layout, cells, self.options, self.skips_bad_rows)
+        labelled = [i for i, name in enumerate(layout.names) if name in self._labelled]
+        return FileTable(layout, cells, self.options, self.skips_bad_rows, labelled)
 
     def _position(self, want: Want, layout: Layout) -> int | None:
         may_lack = want.optional or self.options.allow_missing_columns
@@ -151,6 +153,7 @@ class FileTable(NamedTuple):
     cells: Sequence[CellReader]
     options: CsvOptions
     skips_bad_rows: bool
+    labelled: Sequence[int] = ()  # The later columns that may label a row as a subtotal.
 
     @property
     def doubts_quotes(self) -> bool:
@@ -177,7 +180,7 @@ class FileTable(NamedTuple):
         if self.options.comment and misshapen:
             _count(tally, "COMMENTS_SKIPPED", sum(row[2] == COMMENT for row in misshapen))
             misshapen = [row for row in misshapen if row[2] != COMMENT]
-        odd = odd_rows(file, block, layout, self.options)
+        odd = odd_rows(file, block, layout, self.options, self.labelled)
         columns, malformed, counts = self._columns(block, locate, odd)
         _add(tally, counts)
         if not (malformed or misshapen or odd):
