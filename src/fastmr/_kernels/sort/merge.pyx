@@ -41,6 +41,17 @@ cdef inline void _vacate(Place* heap, int64_t at) noexcept nogil:
     heap[at] = Place(UINT64_MAX - (at & 1), NULL)  # Two neighbours never tie.
 
 
+cdef int64_t _run_on(Source* run, Span* span, int64_t size, int64_t most) noexcept nogil:
+    """With no other run left, add to the span up to its block's last key. Return the new size."""
+    cdef int64_t at = run.at, first = run.bounds[at + 1]
+    cdef int64_t enough = first + (most - size + run.record_size - 1) // run.record_size
+    while at + 1 < run.length and run.bounds[at + 1] < enough:
+        at += 1
+    span.count += at - run.at
+    run.at, run.following = at, _prefix_at(run, at + 1)
+    return size + (run.bounds[at + 1] - first) * run.record_size
+
+
 cdef inline bint _precedes(Place a, Place b, bint stable) noexcept nogil:
     if likely(a.prefix != b.prefix):
         return a.prefix < b.prefix
@@ -62,7 +73,7 @@ cdef class Merge:
     cdef Place* free_heap
     cdef list runs, blocks  # for each source: its iterator and its current block
     cdef PyObject* spent    # the list that keeps a block once it is passed, for its windows
-    cdef int64_t count
+    cdef int64_t count, runs_left
     cdef bint stable, finished
     cdef bint in_group      # whether the last window ended inside a group
     cdef int64_t window_size, group_fields
@@ -91,6 +102,7 @@ cdef class Merge:
         self.blocks.append(None)
         if not isinstance(run, list):
             source.leaf = source
+            self.runs_left += 1
             return self._load(source)
         source.heap = self.free_heap
         self.free_heap += 2 * len(run)
@@ -123,6 +135,7 @@ cdef class Merge:
                 run.at, run.block, run.record_size = 0, -1, block.nbytes // block.records + 1
                 run.prefix, run.following = _prefix_at(run, 0), _prefix_at(run, 1)
                 return True
+        self.runs_left -= 1
         return False
 
     cdef inline int _advance_run(self, Source* run) except -1 nogil:
@@ -205,6 +218,8 @@ cdef class Merge:
             else:
                 span = window.add(run.block, run.at, 1)
             size += (run.bounds[run.at + 1] - run.bounds[run.at]) * run.record_size
+            if unlikely(self.runs_left == 1) and not self.in_group:
+                size = _run_on(run, span, size, self.window_size)
             key = run.data + run.offsets[run.at]
             key_size = run.offsets[run.at + 1] - run.offsets[run.at]
             self.finished = not self._advance(self.sources)
