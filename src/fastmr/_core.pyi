@@ -583,7 +583,9 @@ class Spill:
     def add(self, keys: Column, values: Sequence[Column], start: int, stop: int) -> None: ...
     def finish(self) -> Column:
         """Return the keys to be ordered. Each record has one of them; some may be equal."""
-    def sort(self, keys: Column, order: KeyOrder, as_hadoop: bool) -> list[tuple[int, int, int]]:
+    def sort(
+        self, keys: Column, order: KeyOrder, as_hadoop: bool, threads: int = 1
+    ) -> list[tuple[int, int, int]]:
         """Order a key's values as Hadoop would, or as added. Return each partition's records."""
     def take(self, start: int, stop: int, kept: bool = False) -> Batch:
         """Long text is not copied. Unless `kept`, the batch lasts only until the spill is spent."""

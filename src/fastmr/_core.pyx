@@ -40,10 +40,12 @@ include "_kernels/hash/fold.pyx"
 include "_kernels/hash/buckets.pyx"
 include "_kernels/hash/shared_fold.pyx"
 
-include "_kernels/sort/hadoop_order.pyx"
+include "_kernels/sort/spill_cuts.pyx"
+include "_kernels/sort/quicksort.pyx"
 include "_kernels/sort/spill.pyx"
 include "_kernels/sort/spill_sink.pyx"
 include "_kernels/sort/window.pyx"
 include "_kernels/sort/merge.pyx"
+include "_kernels/sort/merged_lines.pyx"
 
 include "_kernels/python/python_steps.pyx"

@@ -173,13 +173,13 @@ def test_a_sort_shared_among_threads_gives_the_same_order(seed):
     assert len(order.firsts) - 1 == len(set(keys))
 
 
-def sorted_spill(keys, as_hadoop):
+def sorted_spill(keys, as_hadoop, threads=1):
     spill = Spill()
     column, values = Column.of(Kind.RAW, keys), [Column.counting(len(keys))]
     for start in range(0, len(keys), 50_000):
         spill.add(column, values, start, min(start + 50_000, len(keys)))
     distinct = spill.finish()
-    spill.sort(distinct, KeyOrder(distinct), as_hadoop)
+    spill.sort(distinct, KeyOrder(distinct), as_hadoop, threads)
     return spill.take(0, len(keys))
 
 
@@ -189,6 +189,16 @@ def test_a_spill_leaves_values_where_hadoops_quicksort_does(seed):
     assert sorted_spill(keys, True).values[0].to_list() == list(hadoop_order.sort_spill(keys))
     stable = sorted(range(len(keys)), key=keys.__getitem__)
     assert sorted_spill(keys, False).values[0].to_list() == stable
+
+
+@pytest.mark.parametrize("distinct", [3, 40_000])
+def test_threads_and_narrower_instructions_replay_the_quicksort_alike(distinct):
+    draw = random.Random(distinct).randrange
+    keys = [b"%d" % draw(distinct) for _ in range(70_000)]
+    expected = list(hadoop_order.sort_spill(keys))
+    for form, threads in enumerate([1, 2, 64]):  # The widest comes last, and stays.
+        _core.use_form(form)
+        assert sorted_spill(keys, True, threads).values[0].to_list() == expected
 
 
 def test_a_spill_that_stops_numbering_its_keys_still_groups_them():

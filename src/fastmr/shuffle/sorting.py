@@ -43,9 +43,6 @@ class Sort(Shuffle):
     def for_shape(self, shape: Shape) -> Sort:
         return self
 
-    def sort(self, spill: Spill, keys: Column, order: KeyOrder) -> list[tuple[int, int, int]]:
-        return spill.sort(keys, order, False)
-
     def sized_as(self, schema: Schema) -> Schema | None:
         """What tells a run's size in Hadoop, if that matters."""
         return None
@@ -59,9 +56,6 @@ class HadoopSort(Sort):
     def for_shape(self, shape: Shape) -> Sort:
         """Values that Hadoop has no twin for have no order there."""
         return Sort(self.plan._replace(order="input")) if shape.foreign else self
-
-    def sort(self, spill: Spill, keys: Column, order: KeyOrder) -> list[tuple[int, int, int]]:
-        return spill.sort(keys, order, True)
 
     def sized_as(self, schema: Schema) -> Schema:
         return schema
@@ -199,7 +193,7 @@ class SortCollector(NativeCollector):
             key_order = KeyOrder(keys, partitions, plan.num_reducers, self._threads)
         else:
             key_order = self._key_order(keys)
-        ranges = shuffle.sort(spill, keys, key_order)
+        ranges = spill.sort(keys, key_order, not shuffle.is_stable, self._threads)
         del key_order
         in_memory = store.may_keep(size + _SPAN * len(spill), len(ranges))
         runs: Partitioned

@@ -242,4 +242,3 @@ cdef class Merge:
 
 cdef int64_t _count_sources(object run) except -1:
     return 1 + (sum([_count_sources(inner) for inner in run]) if isinstance(run, list) else 0)
-include "merged_lines.pyx"

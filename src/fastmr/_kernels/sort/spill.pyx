@@ -109,7 +109,7 @@ cdef class Spill:
             self.keys, self.table = self.table.finish(), None
         return self.keys
 
-    def sort(self, Column keys not None, KeyOrder order not None, bint as_hadoop):
+    def sort(self, Column keys not None, KeyOrder order not None, bint as_hadoop, int64_t threads=1):
         common_length((self.finish(), keys, order.rows))
         cdef int64_t groups = order.firsts.length - 1
         self.keys, self.firsts = keys, order.rows
@@ -119,7 +119,7 @@ cdef class Spill:
         if groups == self.ids.length:
             self.ids = order.rows
         elif as_hadoop:
-            self._place_as_hadoop(order, groups)
+            self._place_as_hadoop(order, groups, threads)
         else:
             self._place_in_order(order, groups)
         cdef const uint32_t* places = <const uint32_t*>self.places.data
@@ -169,16 +169,17 @@ cdef class Spill:
                 out[ids[i]] = i
         self.ids = records
 
-    cdef _place_as_hadoop(self, KeyOrder order, int64_t groups):
-        cdef Buffer scratch = self._find_places(order, groups, True)
-        cdef const uint32_t* rank_of = <const uint32_t*>scratch.data
+    cdef _place_as_hadoop(self, KeyOrder order, int64_t groups, int64_t threads):
+        cdef Buffer ranks = self._find_places(order, groups, True)
+        cdef const uint32_t* rank_of = <const uint32_t*>ranks.data
         cdef uint32_t* ids = <uint32_t*>self.ids.data
         cdef int64_t i, count = self.ids.length
         with nogil:
             for i in range(count):
                 prefetch(rank_of + ids[min(i + 32, count - 1)])
                 ids[i] = rank_of[ids[i]]
-            hadoop_order(ids, count, <const uint32_t*>self.places.data, groups, scratch, ids)
+        ranks = None
+        hadoop_order(ids, count, <const uint32_t*>self.places.data, groups, ids, threads)
 
     def take(self, int64_t start, int64_t stop, bint kept=False):
         if self.places is None or not 0 <= start < stop <= self.ids.length:
