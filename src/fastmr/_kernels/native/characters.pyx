@@ -28,6 +28,10 @@ cdef inline bint is_digit(uint8_t byte) noexcept nogil:
     return <uint8_t>(byte - 48) < 10
 
 
+cdef inline bint is_character(int64_t point) noexcept nogil:
+    return 0 <= point < 0xD800 or 0xE000 <= point <= 0x10FFFF
+
+
 cdef inline bint continues(uint8_t byte) noexcept nogil:
     return byte & 0xC0 == 0x80
 

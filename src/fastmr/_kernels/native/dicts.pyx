@@ -31,6 +31,12 @@ cdef inline int64_t hash_at(const Dict* table, int64_t number) noexcept nogil:
     return (<const int64_t*>entry_at(table, number))[0]
 
 
+cdef inline Typed entry_member(Typed table, int64_t number, int64_t i) noexcept nogil:
+    """An entry's key if `i` is 0, and its value if it is 1."""
+    cdef const uint8_t* entry = entry_at(dict_of(table), number)
+    return typed(member_shape(table.shape, i), entry + members(table.shape)[i].offset)
+
+
 cdef inline void copy_words(uint8_t* out, const uint8_t* data, int64_t size) noexcept nogil:
     if size == 8:
         memcpy(out, data, 8)

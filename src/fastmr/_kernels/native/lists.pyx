@@ -95,13 +95,13 @@ cdef api List* list_slice(Arena* arena, const List* items, int64_t start, int64_
 
 cdef api List* list_repeat(Arena* arena, const List* items, int64_t times,
                            int64_t size) noexcept nogil:
-    cdef int64_t i
+    cdef int64_t _
     times = max(times, 0) if items.length else 0
     if times > (1LL << 31) // max(items.length, 1):
         return NULL
     cdef List* made = list_new(arena, times * items.length, size)
     if made != NULL:
-        for i in range(times):
+        for _ in range(times):
             list_extend(arena, made, items, size)
     return made
 

@@ -1,4 +1,4 @@
-# The functions of `math` that CPython takes straight from the C library, which is the same one here.
+# The functions of `math` that CPython takes straight from the C library, as these do.
 from libc cimport math
 from libc.stdint cimport int64_t
 

@@ -53,7 +53,7 @@ cdef class Layout:
             kind, size = UNION, sizeof(Json) if head == "json" else None
             tags, parts = zip(*(parts or JSON_MEMBERS))
         elif head in CONTAINERS:
-            kind, size, parts = CONTAINERS[head], 8, parts[:2]
+            kind, size, parts = CONTAINERS[head], 8, parts[: 1 + issubclass(head, dict)]
         else:
             kind, size, offset = TUPLE, None, 0
         if kind >= TUPLE and kind != UNION and head not in (tuple, list, set, dict):
@@ -99,7 +99,8 @@ cdef bint _same_factory(found, expected) except -1:
         return True
     code = getattr(found, "__code__", None)
     return (code is not None and code == getattr(expected, "__code__", None)
-            and found.__globals__ is expected.__globals__
+            and all([found.__globals__.get(name) is expected.__globals__.get(name)
+                     for name in code.co_names])
             and not (found.__closure__ or found.__defaults__ or found.__kwdefaults__))
 
 
@@ -293,14 +294,10 @@ cdef class _Packer:
         if shape.kind == SET:
             if made is None:
                 return maker(keys)
-            if table.history == ADDED_ONE_BY_ONE:
-                if maker is set:
-                    made.clear()
-                    made.update(keys)
-            elif table.history == FORGOTTEN:  # Change it no more than its order would have.
-                for key in made.difference(keys):
-                    made.remove(key)
-                made.update(keys)
+            if maker is set and table.history == ADDED_ONE_BY_ONE:
+                made.clear()
+            if maker is set and table.history != AS_PACKED:
+                made.update(keys)  # Adding just the new ones gives it CPython's order.
             return made
         values = [self._member(value, i, 1) for i in range(table.used) if hash_at(table, i) >= 0]
         if made is None:
@@ -310,6 +307,4 @@ cdef class _Packer:
         return made
 
     cdef object _member(self, Typed table, int64_t number, int64_t i):
-        cdef const uint8_t* entry = entry_at(dict_of(table), number)
-        return self.unpack(typed(member_shape(table.shape, i),
-                                 entry + members(table.shape)[i].offset))
+        return self.unpack(entry_member(table, number, i))

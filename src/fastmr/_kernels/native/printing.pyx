@@ -104,24 +104,21 @@ cdef inline void _put_separator(Printer* printer, int which) noexcept nogil:
     put_padded(&printer.writer, printer.separators[which].data, printer.separators[which].size)
 
 
-cdef inline Typed _key_at(Typed table, int64_t number) noexcept nogil:
-    return typed(member_shape(table.shape, 0), entry_at(dict_of(table), number) + 8)
-
-
 cdef int64_t _next_entry(Printer* printer, Typed value, int64_t previous) noexcept nogil:
     """The entry that is printed after `previous`, which is -1 at first."""
     cdef const Dict* table = dict_of(value)
     cdef int64_t number, order, best = -1
+    cdef Typed key
     for number in range(0 if printer.sort_keys else previous + 1, table.used):
         if hash_at(table, number) == DELETED or number == previous:
             continue
         if not printer.sort_keys:
             return number
-        order = GREATER
+        key, order = entry_member(value, number, 0), GREATER
         if previous >= 0:
-            order = order_of(_key_at(value, number), _key_at(value, previous))
+            order = order_of(key, entry_member(value, previous, 0))
         if order == GREATER:
-            order = LESS if best < 0 else order_of(_key_at(value, number), _key_at(value, best))
+            order = LESS if best < 0 else order_of(key, entry_member(value, best, 0))
             best = number if order == LESS else best
         printer.writer.failed |= order == BAIL
     return best
@@ -140,15 +137,14 @@ cdef void _print_dict(Printer* printer, Typed value, int depth) noexcept nogil:
             return
         if i:
             _put_separator(printer, 0)
-        key = _key_at(value, number)
+        key = entry_member(value, number, 0)
         quoted = printer.json and key.shape.kind != STR
         printer.writer.failed |= quoted and key.shape.kind == TUPLE
         put(&printer.writer, b'"', quoted)
         _print(printer, key, depth)
         put(&printer.writer, b'"', quoted)
         _put_separator(printer, 1)
-        _print(printer, typed(member_shape(value.shape, 1),
-                              entry_at(table, number) + members(value.shape)[1].offset), depth)
+        _print(printer, entry_member(value, number, 1), depth)
     put_byte(&printer.writer, c"}")
 
 

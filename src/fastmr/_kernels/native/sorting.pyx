@@ -133,12 +133,8 @@ cdef void _rank_keys(Sorter* sorter, Ranked* ranked, int64_t count) noexcept nog
 
 
 cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* keys,
-                           const Shape* key_shape, int64_t descending,
-                           int64_t refuse_ties) noexcept nogil:
-    """Sort `items` by `keys`, which may be the same list.
-
-    `refuse_ties` is for items whose present order is not the one that CPython has them in.
-    """
+                           const Shape* key_shape, int64_t descending) noexcept nogil:
+    """Sort `items` by `keys`, which may be the same list."""
     cdef int64_t count = items.length
     cdef int64_t i, start = 0
     cdef Sorter sorter = Sorter(key_shape, keys.items, descending != 0, False, False)
@@ -161,10 +157,6 @@ cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* 
             if i == count or ranked[i].rank != ranked[start].rank:
                 _merge_sort(&sorter, ranked + start, i - start, spare)
                 start = i
-    for i in range(1, count if refuse_ties else 0):
-        if ranked[i].rank == ranked[i - 1].rank:
-            if _order_keys(&sorter, ranked[i], ranked[i - 1]) == EQUAL:
-                return BAIL
     if sorter.failed:
         return BAIL
     for i in range(count):

@@ -1,6 +1,6 @@
 # Searching, cutting and building str values. An `offset` counts bytes, and an `index` characters.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from fastmr._kernels.bits cimport count_bits, equal_mask, load_word, low_bits, lowest_bit
 
@@ -244,27 +244,42 @@ cdef api int64_t text_replace(Arena* arena, const Text* text, const Text* old, c
     return finish_text(&writer, text.ascii & new.ascii, out)
 
 
-cdef api int64_t text_translate(Arena* arena, const Text* text, const int64_t* table,
-                                Text* out) noexcept nogil:
-    """`table` has what each ASCII character becomes, or -1 for nothing. Then it has a count of
-    pairs, and those pairs, which say the same of other characters."""
+cdef bint _put_translated(Writer* writer, Typed table, int64_t point) noexcept nogil:
+    cdef Shape whole = Shape(INT, 8, 0, 0)
+    cdef int64_t number = dict_find(writer.arena, dict_of(table), member_shape(table.shape, 0),
+                                    &whole, <const uint8_t*>&point)
+    cdef Typed found
+    if number >= 0:
+        found = entry_member(table, number, 1)
+        if found.shape.kind == STR:
+            put_padded(writer, text_of(found).data, text_of(found).size)
+        if found.shape.kind != INT:
+            return found.shape.kind == STR or found.shape.kind == NONE
+        point = int_of(found)
+    if number == BAIL or not is_character(point):
+        return False
+    put_char(writer, point)
+    return True
+
+
+cdef api int64_t text_translate(Arena* arena, const Text* text, const Shape* shape,
+                                const uint8_t* table, Text* out) noexcept nogil:
     cdef Writer writer = new_writer(arena)
-    cdef int64_t i, point, widest = 0, at = 0
+    cdef uint8_t[128] is_kept  # 1 for the ASCII characters that were found to stay as they are
+    cdef int64_t point, before, at = 0
+    memset(is_kept, 0, 128)
     while at < text.size:
-        point = next_char(text.data, &at)
-        if point < 0x80:
-            point = table[point]
-        else:
-            for i in range(table[128]):
-                if table[129 + 2 * i] == point:
-                    point = table[130 + 2 * i]
-                    break
-        if point >= 0x80:
-            put_char(&writer, point)
-            widest = point
-        elif point >= 0:
+        point, before = next_char(text.data, &at), writer.size
+        if point < 128 and is_kept[point]:
             put_byte(&writer, point)
-    return finish_text(&writer, widest == 0, out)
+        elif not _put_translated(&writer, typed(shape, table), point):
+            return BAIL
+        elif point < 128 and writer.size == before + 1:
+            is_kept[point] = arena.top[before] == point
+    if finish_text(&writer, False, out):
+        return BAIL
+    out.ascii = is_ascii(out)
+    return 0
 
 
 cdef api int64_t text_ord(const Text* text) noexcept nogil:
@@ -275,7 +290,7 @@ cdef api int64_t text_ord(const Text* text) noexcept nogil:
 
 cdef api int64_t text_chr(Arena* arena, int64_t point, Text* out) noexcept nogil:
     cdef Writer writer = new_writer(arena)
-    if not 0 <= point <= 0x10FFFF or 0xD800 <= point <= 0xDFFF:
+    if not is_character(point):
         return BAIL
     put_char(&writer, point)
     return finish_text(&writer, point < 0x80, out)

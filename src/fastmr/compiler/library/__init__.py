@@ -1,0 +1,49 @@
+"""The native forms of builtins, of their methods, and of parts of the standard library.
+
+Importing a module of this package registers its lowerings. Most of them call `fastmr._native`.
+"""
+
+import sys
+from importlib import import_module
+
+from fastmr.compiler.library import (  # noqa: F401
+    counting,
+    formatting,
+    iterators,
+    numbers,
+    reductions,
+    string_methods,
+)
+from fastmr.compiler.library.dicts import new_dict
+from fastmr.compiler.library.iterators import iterator_of_any
+from fastmr.compiler.library.lists import new_list, unpack
+from fastmr.compiler.library.objects import type_of
+from fastmr.compiler.library.sets import forget_order, new_set
+from fastmr.compiler.library.strings import joined
+
+__all__ = [
+    "forget_order",
+    "iterator_of_any",
+    "joined",
+    "load",
+    "new_dict",
+    "new_list",
+    "new_set",
+    "type_of",
+    "unpack",
+]
+
+_FOR_MODULES = {
+    "csv": "csv_rows",
+    "fastmr.java": "java",
+    "heapq": "heaps",
+    "json": "json_text",
+    "re": "regex",
+}
+
+
+def load() -> None:
+    """Register the lowerings for the modules that are imported, since no step can use others."""
+    for module, lowerings in _FOR_MODULES.items():
+        if module in sys.modules:
+            import_module(f"{__name__}.{lowerings}")

@@ -1,0 +1,43 @@
+"""json.loads and json.dumps."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from fastmr.compiler.builder import Builder
+from fastmr.compiler.library.json_values import JSON
+from fastmr.compiler.library.native import (
+    computed,
+    described,
+    fixed,
+    is_absent,
+    new_text,
+    spilled,
+    text,
+)  # fmt: skip
+from fastmr.compiler.table import function
+from fastmr.compiler.types import Tuple, Value
+
+
+@function(json.loads)
+def loads(b: Builder, s: Value) -> Value:
+    return computed(b, JSON, "json_loads", b.heap, text(s), error=json.JSONDecodeError)
+
+
+@function(json.dumps, split=False)
+def dumps(
+    b: Builder,
+    obj: Value,
+    *,
+    ensure_ascii: Value | None = None,
+    separators: Value | None = None,
+    sort_keys: Value | None = None,
+) -> Any:
+    if separators is None or is_absent(separators):
+        separators = b.constant((", ", ": "))
+    if not isinstance(separators.type, Tuple) or len(separators.items) != 2:
+        return NotImplemented
+    between = spilled(b, *map(text, separators.items))
+    options = fixed(ensure_ascii, "ensure_ascii", int, True), fixed(sort_keys, "sort_keys", int, 0)
+    return new_text(b, "value_to_text", *described(b, obj), between, 1, *map(bool, options))
