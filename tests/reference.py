@@ -318,6 +318,8 @@ class Job:
             decoded = java_decoded(printed(key)).encode()
             chosen = b"".join(part or b"" for part, _ in self._selections(decoded, options))
             return text_hash(chosen, start=0) % 2**31 % self.num_reducers
+        if self.group_fields and isinstance(key, tuple) and len(self.group_fields) < len(key):
+            return hash_partition(key[: len(self.group_fields)], self.num_reducers, None)
         return hash_partition(key, self.num_reducers, self.map_types[0])
 
     def order(self, key):

@@ -150,7 +150,7 @@ class Job(Runnable):
             self._inputs(input),
             choose.reducer(self.reducer, output_types),
             None if self.combiner is None else choose.combiner(self.combiner, map_types),
-            choose.partitioner(self.partitioner, conf),
+            choose.partitioner(self.partitioner, conf, self._group_fields()),
             int(count),
             Ordering(self._descending(), self._group_fields(), choose.comparator(conf)),
             map_types if count or self.map_types or self.reducer else output_types,

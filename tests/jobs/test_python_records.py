@@ -12,6 +12,17 @@ import pytest
 import fastmr as mr
 
 
+@pytest.mark.parametrize("map_types", [None, ((mr.Text, mr.IntWritable), mr.Text)])
+def test_a_group_goes_to_one_reducer_by_default(map_types):
+    def reducer(key, values):
+        yield key[0], len(list(values))
+
+    pairs = [((team, n), "game") for team in ("owls", "bats", "cats") for n in range(6)]
+    job = mr.Job(None, reducer, group_fields=[0], num_reducers=3, map_types=map_types)
+    assert sorted(job.run(pairs)) == [("bats", 6), ("cats", 6), ("owls", 6)]
+    assert list(job.run(pairs)) == list(job.replace(partitioner=mr.ByFields(0)).run(pairs))
+
+
 def test_grouping_by_the_whole_key_keeps_hadoops_hash():
     job, pairs = mr.Job(num_reducers=3), [(n, n) for n in range(20)]
     assert list(job.replace(group_fields=1).run(pairs)) == list(job.run(pairs))

@@ -56,7 +56,7 @@ def combiner(given: Any, map_types: Declared) -> ReduceStep:
     return step
 
 
-def partitioner(given: Any, conf: Conf, group_fields: int | None = None) -> Partitioner:
+def partitioner(given: Any, conf: Conf, group_fields: int | None) -> Partitioner:
     if isinstance(given, Partitioner):
         return given
     if given is not None:
