@@ -252,7 +252,7 @@ def to_parquet(plain, path):
 
 CANTEEN = Input("canteen.csv", 300_000, generate.canteen)
 ORDERS_3M = Input("orders-3m.csv", 3_000_000, generate.canteen)
-ORDERS_20M = Input("orders-20m.csv", 20_000_000, generate.canteen)
+ORDERS_10M = Input("orders-10m.csv", 10_000_000, generate.canteen)
 ORDERS = Input("orders.csv", 30_000_000, generate.canteen)
 WIDE = Input("wide.csv", 20_000_000, blocks(keyed(10)))
 WORDS = Input("words.txt", 4_000_000, lines(prose))
@@ -262,8 +262,9 @@ SALES = Input("sales.csv", 3_000_000, blocks(sales, float_precision=2))
 SALES_PARQUET = converted(SALES, ".parquet", to_parquet)
 
 TWENTY_A_KEY = Input("twenty-a-key.csv", 2_000_000, blocks(keyed(20)))
-ORDERS_PARQUET = converted(ORDERS_20M, ".parquet", to_parquet)
-WIDE_PARQUET = converted(WIDE, ".parquet", to_parquet)
+ORDERS_PARQUET = converted(ORDERS_10M, ".parquet", to_parquet)
+WIDE_5M = Input("wide-5m.csv", 5_000_000, WIDE.write)
+WIDE_PARQUET = converted(WIDE_5M, ".parquet", to_parquet)
 PARQUET_FILES = Input("parquet-files", 3_000_000, many_files(10_000, "parquet"))
 THOUSAND_ROWS = Input("thousand-rows.csv", 1000, generate.canteen)
 

@@ -17,7 +17,7 @@ from benchmarks.model import LIBRARY
 from benchmarks.process import Process, python_command
 
 RAM_DISK = "/dev/shm"
-HOPELESS = 1.5  # A peer that takes so many times as long as another gets no further rounds.
+HOPELESS = 1.4  # A peer that takes so many times as long as another gets no further rounds.
 
 
 class Entrant:
