@@ -680,6 +680,9 @@ class Collector:
     @property
     def kinds(self) -> tuple[Kind, ...] | None: ...
     @property
+    def zones(self) -> tuple[Any, ...] | None:
+        """The tzinfo or None of each field of the first value, if that decided the kinds."""
+    @property
     def as_tuple(self) -> bool: ...
     @property
     def inferred(self) -> bool: ...

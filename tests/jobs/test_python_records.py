@@ -5,6 +5,8 @@ import subprocess
 import sys
 from collections import namedtuple
 from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
@@ -26,6 +28,17 @@ def test_a_group_goes_to_one_reducer_by_default(map_types):
 def test_grouping_by_the_whole_key_keeps_hadoops_hash():
     job, pairs = mr.Job(num_reducers=3), [(n, n) for n in range(20)]
     assert list(job.replace(group_fields=1).run(pairs)) == list(job.run(pairs))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("shaped", [lambda time: time, lambda time: ("a", time)])
+def test_a_yielded_key_reaches_the_reducer_in_its_zone(shaped, workers):
+    def reducer(key, values):
+        yield repr(key), sum(values)
+
+    key = shaped(datetime(2024, 3, 1, 1, tzinfo=ZoneInfo("Asia/Kolkata")))
+    result = mr.Job(None, reducer).run([(key, 1), (key, 2)], workers=workers)
+    assert list(result) == [(repr(key), 3)]
 
 
 def test_times_a_nanosecond_apart_stay_apart():

@@ -73,7 +73,7 @@ cdef class Fields:
 @cython.final
 cdef class Collector:
     cdef str side
-    cdef readonly tuple kinds
+    cdef readonly tuple kinds, zones
     cdef readonly bint as_tuple, inferred
     cdef public bint saw_foreign
     cdef tuple nullable  # The fields in which None is a missing value.
@@ -105,6 +105,8 @@ cdef class Collector:
             raise BadOutput(f"yielded the {self.side} {value!r:.80}, which cannot be sorted",
                             "a key is a str, bytes, int, float, Decimal, bool, date, datetime "
                             "or None, or a flat tuple of them")
+        self.zones = tuple([getattr(field, "tzinfo", None)
+                            for field in (value if self.as_tuple else (value,))])
         self.assume(kinds, self.as_tuple)
         return 0
 

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import zip_longest
 from types import MethodType
 from typing import Any, TypeVar, cast
 
@@ -253,7 +254,10 @@ class StepRun:
         keys = self.emitter.keys
         if self._key is None:
             found = side_of("key", keys.kinds or (), keys.as_tuple)
-            self._key = found._replace(as_text=keys.as_tuple)
+            zoned = (
+                f._replace(zone=zone) for f, zone in zip_longest(found.fields, keys.zones or ())
+            )
+            self._key = found._replace(fields=tuple(zoned), as_text=keys.as_tuple)
         shape = Shape(self._key, self._value, foreign=self.emitter.values.saw_foreign)
         return Records(shape, *self.emitter.take())
 
