@@ -2,10 +2,13 @@
 
 import gzip
 import shlex
+import sys
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
@@ -236,3 +239,33 @@ def test_types_are_names_or_pythons_own():
 def test_values_that_are_only_copied_stay_as_written():
     job = mr.Job(mr.Columns("k", "v"), num_reducers=0)
     assert list(job.run(written("k,v\na,$1\nb,NA\n"))) == [("a", "$1"), ("b", "NA")]
+
+
+def test_a_mapper_sees_the_columns_of_each_rows_own_file():
+    files = written(["id,amt\n1,10\n", "id,amt,off\n2,20,5\n", "id\n3\n"])
+    rows = mr.Job(lambda _, row: [(row["id"], str(row))]).run(mr.Csv(files), workers=1)
+    assert [row for _, row in rows] == [
+        str({"id": "1", "amt": "10"}),
+        str({"id": "2", "amt": "20", "off": "5"}),
+        str({"id": "3"}),
+    ]
+    batches = mr.Job(mr.batch(lambda rows: (rows["id"], rows["off"]))).run(files)
+    assert list(batches) == [("1", None), ("2", "5"), ("3", None)]
+
+
+def test_a_flag_that_parquet_shares_does_not_make_its_files_csv(capsys):
+    pq.write_table(pa.table({"k": ["a"]}), "june.parquet")
+    pq.write_table(pa.table({"k": ["a"], "off": [5]}), "july.parquet")
+    flags = ["--by", "k", "--count", "--sum", "off", "--allow-missing-columns"]
+    assert main(["aggregate", "june.parquet", "july.parquet", *flags]) == 0
+    assert capsys.readouterr().out == "a\t2\t5\n"
+
+
+def test_a_profiler_that_keeps_frames_does_no_harm():
+    files, kept = written(RAIN), []
+    sys.setprofile(lambda frame, event, _: kept.append(dict(frame.f_locals)))
+    try:
+        result = mr.aggregate(files, by="k", metrics=mr.Sum("w"), workers=1)
+    finally:
+        sys.setprofile(None)
+    assert list(result) == [("a", 30), ("b", None)]

@@ -7,28 +7,19 @@ from functools import partial
 from heapq import merge
 from typing import NamedTuple, TypeAlias
 
-from fastmr._core import Column, Scan
+from fastmr._core import Scan
 from fastmr.errors import InputError
-from fastmr.formats.csv.cells import SKIP_HINT, CellReader
-from fastmr.formats.csv.layout import Layout
-from fastmr.formats.csv.odd_rows import Oddity
+from fastmr.formats.csv.cells import SKIP_HINT, BadCell
+from fastmr.formats.csv.layout import BAD_QUOTE, COMMENT, Layout
+from fastmr.formats.csv.odd_rows import BadCells
 from fastmr.formats.source import Skipped, Tally
 from fastmr.formats.text.blocks import Block, TextFile
-
-BAD_QUOTE, COMMENT = -1, -2  # What a scan gives as the field count of such rows.
 
 _NO_QUOTES_HINT = "pass --quote '' (quote=None) if quotes are ordinary characters"
 _QUOTE_HINT = f'close the quote, and write a quote inside it as ""; or {_NO_QUOTES_HINT}'
 _ESCAPE_HINT = "pass --escape '\\' (escape=) if the file writes a quote or a separator after one"
 
 
-class BadCell(NamedTuple):
-    reader: CellReader
-    column: Column  # As text.
-
-
-# For well-formed rows: the first cell that holds no value, or why the row may not be data.
-BadCells: TypeAlias = dict[int, BadCell | Oddity]
 Misshapen: TypeAlias = list[tuple[int, int, int]]  # Start, end and field count.
 
 

@@ -162,3 +162,8 @@ class CellReader(NamedTuple):
             fixes.append(f"pass --type '{name}:text' (types=) if the column is text")
         problem = f'column {self.position + 1} ({name}) is not {expected}: "{clipped(cell)}"'
         return problem, f"{'; or '.join(fixes)}; {SKIP_HINT}"
+
+
+class BadCell(NamedTuple):
+    reader: CellReader
+    column: Column  # As text.

@@ -11,6 +11,7 @@ from fastmr.formats.csv.header import positions_named
 from fastmr.formats.csv.number_style import looks_numeric
 from fastmr.formats.text.blocks import ANYWHERE
 
+BAD_QUOTE, COMMENT = -1, -2  # What a scan gives as the field count of such rows.
 TOTAL_LABELS = ("total", "totals", "subtotal", "subtotals", "sub-total", "grand total", "sum")
 
 _NAMES_LISTED = 40

@@ -3,8 +3,6 @@
 It comes from the cells and the user's options, and never from what the job does with the column.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -66,7 +64,7 @@ class Meaning(NamedTuple):
         listed = ", ".join(f'{name} "{value}"' for name, value in details.items() if value)
         return f"{self.type} ({listed})" if listed else self.type
 
-    def blank(self) -> Meaning:
+    def blank(self) -> "Meaning":
         """With only what the user said, and nothing that any cell showed."""
         return Meaning(self.name, self.file, "empty", NumberStyle(), self.missing, self.declared)
 

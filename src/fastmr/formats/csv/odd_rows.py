@@ -8,11 +8,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fastmr import _core
 from fastmr._core import Buffer, Column, Kind, Scan
-from fastmr.formats.csv.cells import SKIP_HINT
+from fastmr.formats.csv.cells import SKIP_HINT, BadCell
 from fastmr.formats.csv.layout import TOTAL_LABELS, Layout
 from fastmr.formats.csv.number_style import evidence_of, looks_numeric, number_format
 from fastmr.formats.csv.options import CsvOptions
@@ -38,6 +38,9 @@ class Oddity(NamedTuple):
     hint: str
     may_be_skipped: bool = True
 
+
+# For well-formed rows: the first cell that holds no value, or why the row may not be data.
+BadCells: TypeAlias = dict[int, BadCell | Oddity]
 
 REPEATED_HEADER = Oddity("", "")
 _TITLE_ROW = Oddity(

@@ -1,7 +1,5 @@
 """What the user says about a CSV."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -8,13 +8,17 @@ from typing import NamedTuple
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
 from fastmr.errors import InputError
-from fastmr.formats.csv import bad_rows
-from fastmr.formats.csv.bad_rows import COMMENT, BadCell, BadCells
-from fastmr.formats.csv.cells import CellReader, field_for
+from fastmr.formats.csv.cells import BadCell, CellReader, field_for
 from fastmr.formats.csv.dialect import HEAD_BYTES, read_head, read_layout
-from fastmr.formats.csv.layout import Layout
+from fastmr.formats.csv.layout import COMMENT, Layout
 from fastmr.formats.csv.meaning import Meaning
-from fastmr.formats.csv.odd_rows import REPEATED_HEADER, labelled_columns, may_be_footer, odd_rows
+from fastmr.formats.csv.odd_rows import (
+    REPEATED_HEADER,
+    BadCells,
+    labelled_columns,
+    may_be_footer,
+    odd_rows,
+)
 from fastmr.formats.csv.options import CsvOptions
 from fastmr.formats.csv.survey import (
     MISSING_COLUMN_HINT,
@@ -172,9 +176,13 @@ class FileTable(NamedTuple):
         """A block's rows. Any that are not data are counted, or stop the job."""
         scan, layout, locate = block.scan, self.layout, file.locator(block)
         if not _is_utf8(scan):
-            raise bad_rows.not_utf8(file, block)
+            from fastmr.formats.csv.bad_rows import not_utf8
+
+            raise not_utf8(file, block)
         if span := self._joined_by_quotes(scan):
-            raise bad_rows.stray_quotes(file, block, *span)
+            from fastmr.formats.csv.bad_rows import stray_quotes
+
+            raise stray_quotes(file, block, *span)
         misshapen = scan.bad_rows
         tally.counters["MAP_INPUT_RECORDS"] += scan.rows + len(misshapen)
         if self.options.comment and misshapen:
@@ -187,8 +195,10 @@ class FileTable(NamedTuple):
             return Rows(columns, scan.rows, locate)
         malformed |= {row: oddity for row, oddity in odd.items() if oddity is not REPEATED_HEADER}
         if malformed or misshapen:
+            from fastmr.formats.csv.bad_rows import set_aside
+
             skips = tally if self.skips_bad_rows else None
-            bad_rows.set_aside(file, block, layout, misshapen, malformed, skips)
+            set_aside(file, block, layout, misshapen, malformed, skips)
         _count(tally, "REPEATED_HEADERS_SKIPPED", len(odd.keys() - malformed.keys()))
         dropped = odd.keys() | malformed.keys()
         kept = Column.of(Kind.INDEX, (row for row in range(scan.rows) if row not in dropped))
@@ -218,7 +228,9 @@ class FileTable(NamedTuple):
 
     def _joined_by_quotes(self, scan: Scan) -> tuple[int, int] | None:
         if scan.has_quotes and self.doubts_quotes:
-            return bad_rows.joined_by_quotes(scan, self.layout)
+            from fastmr.formats.csv.bad_rows import joined_by_quotes
+
+            return joined_by_quotes(scan, self.layout)
         return None
 
     def _columns(
