@@ -21,7 +21,7 @@ void expect(const char* name, uint64_t mask, const uint8_t* bytes, Test test) {
 }
 
 void check_list(int form, uint64_t mask) {
-    uint32_t listed[64 + 16];
+    uint32_t listed[64 + 32];
     uint32_t* end = fastmr::list_bits_in(form, mask, 1000, listed);
     uint32_t* next = listed;
     bool is_right = end - listed == __builtin_popcountll(mask);
@@ -53,25 +53,6 @@ void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
     }
 }
 
-void check_digits(std::mt19937& random) {
-    uint8_t digits[32];
-    for (uint8_t& digit : digits) digit = random() % 10;
-    bool is_spoilt = random() % 2;
-    if (is_spoilt) digits[random() % 32] = 10 + random() % 246;
-    uint64_t words[4];
-    std::memcpy(words, digits, 32);
-    bool is_right = fastmr::join_digits(words, 4) != is_spoilt;
-    for (int half = 0; half < 8 && !is_spoilt; half++) {
-        const uint8_t* four = digits + 4 * half;
-        uint32_t expected = 1000 * four[0] + 100 * four[1] + 10 * four[2] + four[3];
-        is_right &= uint32_t(words[half / 2] >> 32 * (half % 2)) == expected;
-    }
-    if (!is_right) {
-        std::puts("join_digits is wrong");
-        std::exit(1);
-    }
-}
-
 int main() {
     std::mt19937 random(7);
     uint8_t buffer[128];
@@ -92,7 +73,6 @@ int main() {
             uint8_t lowest = random();
             for (uint8_t& byte : buffer) byte = lowest + random() % values;
             check(buffer + round % 64, buffer[0], buffer[1], buffer[2]);
-            check_digits(random);
         }
     }
     std::printf("%d blocks agree, in each of %d forms\n", blocks, fastmr::widest_form() + 1);

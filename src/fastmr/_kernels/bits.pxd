@@ -8,7 +8,6 @@ cdef extern from "simd.h" namespace "fastmr" nogil:
     uint64_t non_ascii_mask(const uint8_t* data, ...)
     uint64_t at_least_mask(const uint8_t* data, uint8_t least)
     uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out)
-    bint join_digits(uint64_t* words, int count)
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t)

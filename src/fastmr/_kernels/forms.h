@@ -64,13 +64,14 @@ FASTMR_AVX512 inline uint32_t* list_bits_512(uint64_t mask, uint32_t base, uint3
     const __m512i counting = __m512i{0, 1, 2, 3, 4, 5, 6, 7} * step + first;
     __m512i places = _mm512_maskz_compress_epi8(mask, counting);
     uint32_t* end = out + __builtin_popcountll(mask);
-    do {
-        __m128i sixteen;
-        std::memcpy(&sixteen, &places, 16);
-        __m512i wide = _mm512_maskz_cvtepu8_epi32(0xFFFF, sixteen);
-        _mm512_storeu_si512(out, _mm512_add_epi32(wide, _mm512_set1_epi32(base)));
-        places = _mm512_maskz_alignr_epi32(0xFFFF, places, places, 4);
-        out += 16;
+    do {  // Twice, so that the usual counts do not lie either side of a branch.
+        for (int i = 0; i < 2; i++, out += 16) {
+            __m128i sixteen;
+            std::memcpy(&sixteen, &places, 16);
+            __m512i wide = _mm512_maskz_cvtepu8_epi32(0xFFFF, sixteen);
+            _mm512_storeu_si512(out, _mm512_add_epi32(wide, _mm512_set1_epi32(base)));
+            places = _mm512_maskz_alignr_epi32(0xFFFF, places, places, 4);
+        }
     } while (out < end);
     return end;
 }

@@ -127,22 +127,4 @@ inline uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out) {
     return end;
 }
 
-// Each of an even number of words holds 8 bytes from 0 to 9. Turn each half of a word into the
-// number that its 4 bytes spell, and return false if some byte was no digit.
-inline bool join_digits(uint64_t* words, int count) {
-    typedef uint16_t Pairs __attribute__((vector_size(16)));
-    typedef uint32_t Fours __attribute__((vector_size(16)));
-    const Pairs weights = {100, 1, 100, 1, 100, 1, 100, 1};
-    Fours above_nine = {};
-    for (int i = 0; i < count; i += 2) {
-        Fours some;
-        std::memcpy(&some, words + i, 16);
-        above_nine |= (some + 0x76767676) | some;
-        some = Fours((Pairs(some) * 2561 >> 8) * weights);
-        some = (some & 0xFFFF) + (some >> 16);
-        std::memcpy(words + i, &some, 16);
-    }
-    return !((above_nine[0] | above_nine[1] | above_nine[2] | above_nine[3]) & 0x80808080);
-}
-
 }  // namespace fastmr

@@ -317,9 +317,9 @@ cdef class Column:
         return 0
 
     cdef int make_spans(self, int64_t rows) except -1 nogil:
-        self.offsets_held.reserve(16 * (rows + 2))
+        self.offsets_held.reserve(16 * (rows + 16))
         self.starts = <int64_t*>self.offsets_held.data
-        self.ends = self.starts + rows + 2
+        self.ends = self.starts + (rows + 9 & ~7)  # On a cache line of its own.
         self.length = rows
         return 0
 

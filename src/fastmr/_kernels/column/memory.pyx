@@ -18,6 +18,9 @@ from fastmr._kernels.bits cimport leading_zeros, unlikely
 
 import os
 
+cdef extern from "<stdlib.h>" nogil:
+    void* aligned_alloc(size_t alignment, size_t size)
+
 cdef extern from * nogil:
     """
     #ifdef __linux__
@@ -101,7 +104,7 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
         if block:
             _pooled.fetch_sub(size)
             return block
-    return _map(size) if size >= HUGE_PAGE else <uint8_t*>malloc(size)
+    return _map(size) if size >= HUGE_PAGE else <uint8_t*>aligned_alloc(64, size)
 
 
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:

@@ -4,6 +4,7 @@ from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmr._kernels.bits cimport likely, load_word
+from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport double_bits
 
 
@@ -183,14 +184,18 @@ cdef int64_t _column_bytes(Column column, Buffer scratch) except -1 nogil:
 
 cdef inline int64_t _bound_sizes(Column column, int64_t* total) noexcept nogil:
     """Add the values' bytes to `total`, and return a size that none of them exceeds."""
-    cdef int64_t row, size, sizes = 0, any_size = 0
     if 0 < column.longest < 128 and column.ends == column.starts + 1:
         total[0] += column.value_bytes(0, column.length)
         return column.longest
-    for row in range(column.length):  # A loop that the compiler can vectorise.
-        size = column.ends[row] - column.starts[row]
-        sizes += size
-        any_size |= size
+    return in_best_form(_add_up_sizes, column.starts, column.ends, column.length, total)
+
+
+cdef inline int64_t _add_up_sizes(int form, const int64_t* starts, const int64_t* ends,
+                                  int64_t rows, int64_t* total) noexcept nogil:
+    cdef int64_t row, sizes = 0, any_size = 0
+    for row in range(rows):
+        sizes += ends[row] - starts[row]
+        any_size |= ends[row] - starts[row]
     total[0] += sizes
     return any_size
 

@@ -3,9 +3,12 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint8_t, uint32_t, uint6
 from libc.stdlib cimport strtod
 from libc.string cimport memcmp, memset
 
-from fastmr._kernels.bits cimport join_digits, likely, load_word, lowest_bit, unlikely
+from fastmr._kernels.bits cimport likely, load_word, lowest_bit, unlikely
+from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport (
-    MAX_DIGITS, MAX_SCALE, TAG_INTEGER, Number, make_number, mantissa_of, read_double, read_float)
+    MAX_DIGITS, MAX_SCALE, Number, make_number, mantissa_of, read_double, read_float)
+
+include "short_numbers.pyx"
 
 cdef enum Parse:
     PARSED
@@ -16,10 +19,7 @@ cdef enum Parse:
 
 cdef enum:
     MAX_NUMBER_LENGTH = 1000  # Also the largest exponent, so that 1e999999999 is refused at once.
-    STRIP = 64
-
-cdef extern from *:
-    const uint64_t ZEROS "0x3030303030303030ULL"  # Eight of the digit.
+    MOST_MISSES = 2  # Strips in a row that `_parse_strips` refuses, before it is asked no more.
 
 
 cdef inline bint _is_digit(uint8_t byte) noexcept nogil:
@@ -31,7 +31,7 @@ cdef inline bint _read_short(const uint8_t* text, int64_t size, uint8_t point,
     """Read up to 8 bytes of digits with at most one point. With none, `scale` is -1."""
     # Shifted so that the last digit is the top byte, and the bytes below the first are zeros.
     cdef uint64_t digits = (load_word(text) ^ ZEROS) << (64 - 8 * size)
-    cdef uint64_t others = ((digits + 0x7676767676767676ULL) | digits) & 0x8080808080808080ULL
+    cdef uint64_t others = _non_digits(digits)
     cdef uint64_t below
     cdef int at
     scale[0] = -1
@@ -191,41 +191,13 @@ cdef inline bint _fits(Number number, Kind kind) noexcept nogil:
     return is_int64(number) and (kind != INT32 or INT32_MIN <= mantissa_of(number) <= INT32_MAX)
 
 
-cdef int64_t _parse_small_integers(Column text, Kind kind, uint64_t* out) noexcept nogil:
-    """Parse strips of rows while all are 1 to 8 plain digits, and return the first row not done."""
-    cdef uint64_t words[STRIP]
-    cdef uint64_t size, sizes, value
-    cdef const uint8_t* data = text.data
-    cdef const int64_t* starts
-    cdef const int64_t* ends
-    cdef int64_t i, row = 0
-    while row + STRIP <= text.length:
-        starts, ends, sizes = text.starts + row, text.ends + row, 0
-        for i in range(STRIP):
-            size = ends[i] - starts[i]
-            sizes |= size - 1
-            words[i] = (load_word(data + starts[i]) ^ ZEROS) << (-8 * size & 63)
-        if sizes > 7 or not join_digits(words, STRIP):
-            break
-        for i in range(STRIP):
-            value = <uint32_t>words[i] * 10000U + <uint32_t>(words[i] >> 32)
-            if kind == NUMBER:
-                out[2 * (row + i)], out[2 * (row + i) + 1] = value << 8 | TAG_INTEGER, 0
-            elif holds_doubles(kind):
-                (<double*>out)[row + i] = <int>value
-            else:
-                out[row + i] = value
-        row += STRIP
-    return row
-
-
-cdef inline int64_t _parse_usual_rows(Column text, int64_t row, uint8_t point, Kind kind,
-                                      uint8_t* out) noexcept nogil:
-    """Parse from `row` on, and return the first row that needs the slow path."""
+cdef inline int64_t _parse_usual_rows(Column text, int64_t row, int64_t rows, uint8_t point,
+                                      Kind kind, uint8_t* out) noexcept nogil:
+    """Parse from `row` up to `rows`, and return the first row that needs the slow path."""
     cdef const int64_t* starts = text.starts
     cdef const int64_t* ends = text.ends
     cdef const uint8_t* data = text.data
-    cdef int64_t mantissa = 0, rows = text.length
+    cdef int64_t mantissa = 0
     cdef int scale = 0
     while row < rows:
         if unlikely(not _read_usual(data + starts[row], ends[row] - starts[row], point,
@@ -254,18 +226,26 @@ cdef int64_t parse_cells(Column text, NumberFormat style, Column numbers, Column
     Rows that hold no number go to `malformed`, and those too wide for a cell to `wide`.
     """
     cdef Kind kind = numbers.kind
-    cdef int64_t row = 0, words = 0
+    cdef int64_t row = 0, stop = 0, misses = 0, words = 0
     cdef uint8_t* out
     cdef Parse outcome
-    if kind != FLOAT32:
-        row = _parse_small_integers(text, kind, <uint64_t*>numbers.data)
     while True:
+        if row >= stop and kind != FLOAT32 and misses <= MOST_MISSES:
+            stop = row + in_best_form(_parse_strips, text.data, text.starts + row, text.ends + row,
+                                      text.length - row, style.point, kind,
+                                      numbers.data + row * numbers.width)
+            misses = misses + 1 if stop == row else 0
+            row = stop
+        if row >= stop:
+            stop = min(row + STRIP, text.length) if misses <= MOST_MISSES else text.length
         if kind == NUMBER:  # A constant kind lets the compiler make a loop for it alone.
-            row = _parse_usual_rows(text, row, style.point, NUMBER, numbers.data)
+            row = _parse_usual_rows(text, row, stop, style.point, NUMBER, numbers.data)
         else:
-            row = _parse_usual_rows(text, row, style.point, kind, numbers.data)
+            row = _parse_usual_rows(text, row, stop, style.point, kind, numbers.data)
         if row == text.length:
             break
+        if row == stop:
+            continue
         out = numbers.data + row * numbers.width
         outcome = _read_unusual(_cell_at(text, row), style, kind, out)
         if outcome != PARSED:

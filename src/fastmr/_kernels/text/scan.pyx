@@ -2,9 +2,9 @@
 #
 # A row is `width` consecutive marks, and a field is what lies between two of them.
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 
-from fastmr._kernels.bits cimport unlikely
+from fastmr._kernels.bits cimport likely, load_word
 from fastmr._kernels.forms cimport in_best_form
 
 cdef enum:
@@ -105,7 +105,8 @@ cdef class Scan:
 
     cdef bint _is_regular(self) noexcept nogil:
         """Whether every row has the right width, and none is blank or badly quoted."""
-        cdef int64_t row, width = self.width
+        cdef int64_t first, width = self.width
+        cdef const uint32_t* end = self.found.marks + self.found.count
         cdef int delimiter = self.found.delimiter, quote = self.found.quote
         cdef const uint32_t* marks = self.found.marks
         cdef const uint8_t* data = self.text.data
@@ -114,17 +115,18 @@ cdef class Scan:
         if (self.found.has_text_after_quote or self.found.has_comments
                 or self.found.count != self.found.line_ends * width):
             return False
-        for row in range(self.found.line_ends):
-            if unlikely(data[marks[width]] == delimiter):
+        while True:
+            if pairs and has_quotes:
+                marks = _skip_plain_rows(pairs, data, marks, end, width, delimiter, quote)
+            elif pairs:
+                marks = _skip_plain_rows(pairs, data, marks, end, width, delimiter, NO_BYTE)
+            if marks == end:
+                return True
+            first = marks - self.found.marks
+            if data[marks[width]] == delimiter or self._is_blank(first, first + width):
                 return False
-            if unlikely(pairs == NULL or (
-                    _may_be_of_note(pairs, data, marks, quote) if has_quotes
-                    else _may_be_of_note(pairs, data, marks, NO_BYTE))):
-                if self._is_blank(row * width, (row + 1) * width):
-                    return False
-                self.has_suspects |= pairs != NULL and self.watch.suspects(data, marks, width)
+            self.has_suspects |= pairs != NULL and self.watch.suspects(data, marks, width)
             marks += width
-        return True
 
     cdef bint _is_blank(self, int64_t first, int64_t last) noexcept nogil:
         cdef int64_t mark, start, end
@@ -298,11 +300,26 @@ cdef class Scan:
         return 0
 
 
+cdef inline const uint32_t* _skip_plain_rows(const uint8_t* pairs, const uint8_t* data,
+                                             const uint32_t* marks, const uint32_t* end,
+                                             int64_t width, uint8_t delimiter,
+                                             int quote) noexcept nogil:
+    """Return the first mark of the next row that does not end in its place, or may be of note."""
+    while marks != end and likely(data[marks[width]] != delimiter
+                                  and not _may_be_of_note(pairs, data, marks, quote)):
+        marks += width
+    return marks
+
+
 cdef inline int64_t _list_spans(int form, const uint32_t* marks, int64_t width, int64_t rows,
                                 int64_t* starts, int64_t* ends) noexcept nogil:
     cdef int64_t row
+    cdef uint64_t both
     for row in range(rows):
-        starts[row], ends[row] = <uint32_t>(marks[row * width] + 1), marks[row * width + 1]
+        ends[row] = load_word(<const uint8_t*>(marks + row * width))
+    for row in range(rows):
+        both = ends[row]
+        starts[row], ends[row] = (both + 1) & UINT32_MAX, both >> 32
     return 0
 
 

@@ -1,0 +1,111 @@
+# Numbers of up to 8 bytes, a strip of rows at a time. Each cell is one word, and the loops have no
+# branches, so that the compiler makes vector code of them.
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from fastmr._kernels.bits cimport load_word
+
+cdef enum:
+    STRIP = 64
+
+cdef extern from *:
+    const uint64_t ZEROS "0x3030303030303030ULL"  # Eight of the digit.
+    const uint64_t ONES "0x0101010101010101ULL"
+
+cdef struct Strip:
+    uint64_t words[STRIP]   # as they stand in the text
+    uint64_t digits[STRIP]  # a byte each, from 0 to 9, with the last digit in the top byte
+    uint64_t signs[STRIP]   # all ones if negative
+    uint64_t scales[STRIP]
+
+
+cdef inline uint64_t _non_digits(uint64_t digits) noexcept nogil:
+    """The top bit of each byte that is above 9."""
+    return ((digits + 0x76 * ONES) | digits) & 0x80 * ONES
+
+
+cdef inline uint32_t _joined(uint64_t digits) noexcept nogil:
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FFULL
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFFULL
+    return <uint64_t><uint32_t>digits * 10000 + (digits >> 32)
+
+
+cdef inline bint _read_integers(Strip* strip, const int64_t* starts,
+                                const int64_t* ends) noexcept nogil:
+    cdef uint64_t size, faults = 0
+    cdef int64_t i
+    for i in range(STRIP):
+        size = ends[i] - starts[i]
+        strip.digits[i] = (strip.words[i] ^ ZEROS) << (-8 * size & 63)
+        faults |= _non_digits(strip.digits[i]) | (size - 1) >> 3
+    return faults == 0
+
+
+cdef inline bint _read_decimals(Strip* strip, const int64_t* starts, const int64_t* ends,
+                                uint8_t point, bint may_have_point) noexcept nogil:
+    cdef uint64_t size, minus, digits, others, has_point, at_point, below, above, faults = 0
+    cdef uint64_t points = (point ^ 0x30) * ONES, refused = -<uint64_t>(not may_have_point)
+    cdef int64_t i
+    for i in range(STRIP):
+        size = ends[i] - starts[i]
+        minus = ((strip.words[i] & 0xFF ^ c"-") - 1) >> 63
+        digits = (strip.words[i] + 3 * minus ^ ZEROS) << (-8 * size & 63)  # The minus becomes a 0.
+        others = _non_digits(digits)
+        has_point = (others | -others) >> 63
+        at_point, below = (others << 1) - (others >> 7), (others >> 7) - has_point
+        faults |= (others & (others - 1 | refused) | (digits ^ points) & at_point
+                   | (size - 1) >> 3 | (size - 1 - minus - has_point) >> 3)
+        above = ~(below | at_point)
+        strip.digits[i], strip.signs[i] = digits & above | (digits & below) << 8, -minus
+        above &= ONES & -has_point
+        above += above >> 32
+        above += above >> 16
+        strip.scales[i] = above + (above >> 8) & 0xFF
+    return faults == 0
+
+
+cdef inline void _put_strip(const Strip* strip, bint is_plain, Kind kind,
+                            uint8_t* out) noexcept nogil:
+    """If `is_plain`, the strip has no signs or scales."""
+    cdef int64_t i, value, tag
+    if kind == FLOAT64:
+        for i in range(STRIP):  # Both are exact, so the quotient is rounded once.
+            (<double*>out)[i] = <int32_t>_joined(strip.digits[i])
+        for i in range(0 if is_plain else STRIP):
+            (<double*>out)[i] /= _double_powers[strip.scales[i]]
+        for i in range(0 if is_plain else STRIP):
+            (<uint64_t*>out)[i] |= strip.signs[i] << 63
+    elif kind == NUMBER:
+        for i in range(STRIP):
+            value = _signed(strip, is_plain, i)
+            tag = 1 if is_plain else 1 + strip.scales[i]
+            (<uint64_t*>out)[2 * i] = <uint64_t>value << 8 | tag
+            (<uint64_t*>out)[2 * i + 1] = -(<uint64_t>value >> 63)
+    else:
+        for i in range(STRIP):
+            (<int64_t*>out)[i] = _signed(strip, is_plain, i)
+
+
+cdef inline int64_t _signed(const Strip* strip, bint is_plain, int64_t i) noexcept nogil:
+    cdef uint64_t sign = 0 if is_plain else strip.signs[i]
+    return (_joined(strip.digits[i]) ^ sign) - sign
+
+
+cdef inline int64_t _parse_strips(int form, const uint8_t* data, const int64_t* starts,
+                                  const int64_t* ends, int64_t rows, uint8_t point, Kind kind,
+                                  uint8_t* out) noexcept nogil:
+    """Parse whole strips while every cell is short and usual, and return how many rows that is."""
+    cdef Strip strip
+    cdef bint is_plain = True, may_have_point = not holds_integers(kind)
+    cdef int64_t i, row = 0
+    while row + STRIP <= rows:
+        for i in range(STRIP):
+            strip.words[i] = load_word(data + starts[row + i])
+        is_plain = is_plain and _read_integers(&strip, starts + row, ends + row)
+        if is_plain:
+            _put_strip(&strip, True, kind, out + row * width_of(kind))
+        elif _read_decimals(&strip, starts + row, ends + row, point, may_have_point):
+            _put_strip(&strip, False, kind, out + row * width_of(kind))
+        else:
+            break
+        row += STRIP
+    return row
