@@ -15,8 +15,9 @@ from fastmr.records.schema import Ordering
 from fastmr.records.types import PairTypes, declare
 from fastmr.result import Result
 from fastmr.runtime.execute import Output, execute
+from fastmr.runtime.planner import Compile
 from fastmr.runtime.progress import Listener
-from fastmr.runtime.runner import Cluster, Compile, RunOptions
+from fastmr.runtime.runner import Cluster, RunOptions
 from fastmr.steps import choose
 from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
 from fastmr.steps.columns.mappers import Columns, Keys, Where

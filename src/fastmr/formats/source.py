@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from fastmr._core import BatchFeed, Column, Feed, Kind, Operator
 from fastmr.conf import Conf
-from fastmr.errors import InputError, clipped
+from fastmr.errors import FastMRError, InputError, clipped
 from fastmr.records.shape import Field, Place
 from fastmr.storage.files import InputFile, ScratchSpace
 
@@ -117,8 +117,12 @@ class Tally:
         return {source for (source, _), count in edges.items() if count > 1}
 
 
-class WrongGuess(Exception):
-    """A piece of this source began in the middle of a record."""
+class WrongGuess(FastMRError):
+    """A piece of this source began in the middle of a record. The map phase will run again."""
+
+    def __init__(self, source: int) -> None:
+        super().__init__("a piece of the input began in the middle of a record")
+        self.source, self.args = source, (source,)
 
 
 class Reader(ABC):

@@ -7,21 +7,21 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
-from fastmr._core import Column, Kind, concatenate
-from fastmr.errors import InputError, JobError, Replan
+from fastmr._core import Column, concatenate
+from fastmr.errors import Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
-from fastmr.formats.source import NamedFile, Source, Split, Tally, WrongGuess
-from fastmr.plan.budget import Budget, library_memory
-from fastmr.plan.plan import Plan, make_plans
+from fastmr.formats.source import NamedFile, Source, Tally
+from fastmr.plan.budget import Budget
+from fastmr.plan.plan import Plan
 from fastmr.plan.stage import PlanName, Stage, StageInput
 from fastmr.records.kept import Batches
-from fastmr.records.schema import Schema
-from fastmr.records.shape import Shape, require_one_key_type
+from fastmr.records.shape import Shape
 from fastmr.runtime.map_task import MapOutput
+from fastmr.runtime.mapped import Mapped, map_until_right
+from fastmr.runtime.planner import Compile, Planned, Planner
 from fastmr.runtime.progress import Listener, Progress
 from fastmr.runtime.reduce_task import ReduceOutput
 from fastmr.runtime.reports import StageReport, stage_counters
@@ -30,11 +30,11 @@ from fastmr.runtime.sinks import Sink
 from fastmr.shuffle.folding import TooManyKeys
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.shuffle.reading import PartitionReader
-from fastmr.shuffle.run_set import Partitioned, joined
+from fastmr.shuffle.run_set import joined
 from fastmr.shuffle.runs import Run
 from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
-from fastmr.steps.base import MapStep, Shuffled
+from fastmr.steps.base import MapStep
 from fastmr.steps.task import NOTE
 from fastmr.storage.scratch import Scratch
 from fastmr.threads import keeping_threads
@@ -45,9 +45,8 @@ if TYPE_CHECKING:
     from fastmr.runtime.dask.cluster import ClusterExecutor
 
 Cluster: TypeAlias = "Client | str"
-Compile: TypeAlias = Literal["auto"] | bool
 
-_SMALLEST_COMPILED = 64 << 10  # Below this many bytes of input, even asking takes too long.
+
 _LONG_SECONDS = 3.0  # A stage that takes this long says why any step of it was interpreted.
 
 
@@ -62,41 +61,6 @@ class RunOptions(NamedTuple):
     plan: PlanName = "auto"
     cluster: Cluster | None = None
     compile: Compile = "auto"
-
-
-class Planned(NamedTuple):
-    """A stage that is ready to run. Each list has an item for each of its inputs."""
-
-    stage: Stage
-    sources: Sequence[Source]
-    plans: Sequence[Plan]
-    splits: Sequence[Sequence[Split]]
-    budget: Budget
-    notes: Sequence[str] = ()  # On the Python steps that were not compiled.
-    cautious: Callable[[], Planned] | None = None  # The plan to take if a mapper raises Replan.
-
-
-class Mapped(NamedTuple):
-    """A stage whose map phase has run."""
-
-    plan: Plan  # As it was in the end.
-    outputs: Sequence[MapOutput]
-
-    @property
-    def runs(self) -> list[Partitioned]:
-        """Each map's, in the order that settles ties."""
-        outputs = self.outputs
-        if self.plan.order == "input":
-            outputs = sorted(outputs, key=lambda output: output.position)
-        return [output.runs for output in outputs]
-
-    def shuffled(self) -> Shuffled | None:
-        shapes = list(_distinct([shape for output in self.outputs for shape in output.shapes]))
-        require_one_key_type(shapes)
-        shape = shapes[0] if shapes else self.plan.mapper.shape
-        found = (scales for output in self.outputs for scales in output.scales)
-        scales = [max(each) for each in zip(*found, strict=True)]
-        return shape and Shuffled(Schema(shape, self.plan.ordering), scales)
 
 
 class StageOutput(NamedTuple):
@@ -184,57 +148,10 @@ class Runner:
             )
         if stage.shuffle == "auto" and not stage.sequel:
             stage = stage._replace(shuffle=options.plan)
-        plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
-        planned = self._planned(stage, sources, plans, splits)
+        planned = Planner(options.workers, options.memory, options.compile).plan(stage, sources)
         if self.cluster:
             self.cluster.require_inputs(planned.splits)
-        return self._compiled(planned)
-
-    def _compiled(self, planned: Planned, bets: bool = True) -> Planned:
-        """The same, with its Python steps as native code if that is wanted and pays."""
-        choice, plans, budget = self.options.compile, planned.plans, planned.budget
-        if choice != "auto" and not isinstance(choice, bool):
-            raise JobError(f'compile must be "auto", True or False, not {choice!r:.60}')
-        if not choice or all("python" not in (p.map_runs, p.reducer.runs) for p in plans):
-            return planned
-        is_eager = choice is True or bool(os.environ.get("FASTMR_COMPILE_EAGERLY"))
-        if budget.size < _SMALLEST_COMPILED and not is_eager:
-            return planned
-        from importlib.util import find_spec
-
-        if find_spec("fastmr.compiler.library") is None:
-            return planned
-        from fastmr.runtime import compiling
-
-        trials = compiling.trials_of(plans, planned.splits)
-        if choice is not True and compiling.reason_to_interpret(trials, budget, is_eager):
-            return planned
-        stage, refused = compiling.compiled(
-            planned.stage, plans[0], trials, budget, choice is True, is_eager, bets
-        )
-        sources, plans = planned.sources, make_plans(stage, planned.sources)
-        native = self._planned(planned.stage, sources, plans, planned.splits, compiling.LLVM_MEMORY)
-        return native._replace(
-            notes=[verdict.as_note() for verdict in refused],
-            cautious=partial(self._compiled, planned, False),
-        )
-
-    def _planned(
-        self,
-        stage: Stage,
-        sources: Sequence[Source],
-        plans: Sequence[Plan],
-        splits: Sequence[Sequence[Split]],
-        libraries: int = 0,
-    ) -> Planned:
-        options, held = self.options, sum(source.held for source in sources)
-        all_splits = [split for each in splits for split in each]
-        conf = stage.conf.updated({"mapreduce.job.maps": len(all_splits)})
-        plans = [plan._replace(conf=conf) for plan in plans]
-        dearest = max(plans, key=lambda plan: plan.map_runs == "python")
-        libraries += library_memory(stage, sources)
-        budget = Budget(dearest, all_splits, options.workers, options.memory, libraries, held)
-        return Planned(stage, sources, plans, splits, budget)
+        return planned
 
     def run(self, planned: Planned, sink: Sink) -> StageOutput:
         stage, seconds = planned.stage, dict[str, float]()
@@ -289,48 +206,18 @@ class Runner:
                 return self._map(planned, [folding], sink)
             except TooManyKeys:
                 pass
-        return self._map(planned, list(plans), sink)
+        return self._map(planned, plans, sink)
 
-    def _map(self, planned: Planned, plans: list[Plan], sink: Sink | None) -> Mapped:
-        """The phase runs again if it turns out to have started from a wrong assumption."""
-        settled: set[tuple[int, int]] = set()
-        while True:
-            try:
-                outputs = self.scheduler.map(plans, planned.splits, planned.budget, sink)
-                tallies = [
-                    total_of([o for o in outputs if o.position[0] == n]) for n in range(len(plans))
-                ]
-                torn = {(n, source) for n, t in enumerate(tallies) for source in t.torn_sources()}
-            except (
-                WrongGuess
-            ) as wrong:  # It does not say which input, so that file of each is settled.
-                outputs, torn = [], {(n, wrong.args[0]) for n in range(len(plans))} - settled
-                torn = torn or settled
-            if torn & settled:
-                raise InputError("an input changed while the job was reading it")
-            settled |= torn
-            for n in {n for n, _ in torn}:
-                splits = [split for split in planned.splits[n] if (n, split.source) in torn]
-                [reader] = self.scheduler.each([partial(plans[n].reader.settled, splits)])
-                plans[n] = plans[n]._replace(reader=reader)
-            if torn:
-                continue
-            if plans[0].order == "hadoop" and any(s.foreign for o in outputs for s in o.shapes):
-                plans = [plan._replace(order="input") for plan in plans]
-                if any("hadoop" in output.orders for output in outputs):
-                    continue
-            break
-        if len(plans) > 1:
-            _require_alike([shape for output in outputs for shape in output.shapes])
-        for source, plan, own, tally in zip(
-            planned.sources, plans, planned.splits, tallies, strict=True
-        ):
+    def _map(self, planned: Planned, plans: Sequence[Plan], sink: Sink | None) -> Mapped:
+        mapped = map_until_right(self.scheduler, planned, plans, sink)
+        for number, source in enumerate(planned.sources):
             if (path := source.bad_rows_path) is not None:
                 from fastmr.runtime.skipped import save_skipped
 
-                count = tally.counters["BAD_ROWS_SKIPPED"]
-                self._skipped.append(partial(save_skipped, path, plan.reader, own, count))
-        return Mapped(plans[0], outputs)
+                count = mapped.tally_of(number).counters["BAD_ROWS_SKIPPED"]
+                reader, splits = mapped.plans[number].reader, planned.splits[number]
+                self._skipped.append(partial(save_skipped, path, reader, splits, count))
+        return mapped
 
     def save_skipped(self) -> None:
         """Write the bad rows of the inputs that have been mapped, where that was asked for."""
@@ -380,21 +267,3 @@ def total_of(outputs: Sequence[MapOutput | ReduceOutput]) -> Tally:
     for output in outputs:
         total.absorb(output.tally)
     return total
-
-
-def _distinct(shapes: Sequence[Shape]) -> Iterator[Shape]:
-    return (shape for shape, _ in groupby(shapes))
-
-
-def _require_alike(shapes: Sequence[Shape]) -> None:
-    """The runs of several mappers can be merged only if they are laid out alike."""
-
-    def layout(shape: Shape) -> object:
-        keys = [(field.nullable, field.scale) for field in shape.key.fields]
-        return keys, [Kind.TEXT if kind == Kind.RAW else kind for kind in shape.value.kinds]
-
-    if any(layout(shape) != layout(shapes[0]) for shape in shapes):
-        raise JobError(
-            "the mappers of a job's inputs must give keys and values of the same types",
-            "declare the types in map_types",
-        )

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from fastmr import _core
 from fastmr._core import Column, Kind
 from fastmr.errors import FastMRError
-from fastmr.formats.source import Split, WrongGuess
+from fastmr.formats.source import Split
 from fastmr.plan.plan import Plan
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Records
@@ -26,7 +26,7 @@ def sample_keys(plan: Plan, splits: Sequence[Split]) -> Column:
         task = Task(plan.conf, 0, piece)
         batches = map_pieces(plan, task, [piece], confirm=False)
         # The job itself will meet any real fault, and report it from the right place.
-        with task.as_current(), suppress(FastMRError, WrongGuess), closing(batches):
+        with task.as_current(), suppress(FastMRError), closing(batches):
             for records in batches:
                 encoded = _group_names(records, Schema(records.shape, plan.ordering))
                 found.append(_every(step, encoded, skip))

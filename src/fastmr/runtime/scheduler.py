@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
+from fastmr._runs import return_freed_memory
 from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget, Share
 from fastmr.plan.plan import Plan
@@ -91,7 +92,7 @@ class Scheduler:
         bundles = _bundles(tasks, len(tasks) if runs_commands else _TASKS_PER_SLOT * slots)
         if len(tasks) > _MANY_TASKS and budget.size < len(tasks) * MB:
             allowance = 0  # Small run sets are far smaller in a file, and as quick to read there.
-        workspace = self._workspace("map", budget.size, allowance)
+        workspace = self._workspace("map", budget.size, allowance, budget)
         outputs = executor.submit(partial(phase.run, farm=farm), bundles, workspace)
         return [output for bundle in outputs for output in bundle]
 
@@ -120,7 +121,7 @@ class Scheduler:
         ranges = [range(reducers * i // count, reducers * (i + 1) // count) for i in range(count)]
         shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
         phase = ReducePhase(plan, maps, shuffled, share, sink.shared_by(busy))
-        workspace = self._workspace("reduce", records, allowance)
+        workspace = self._workspace("reduce", records, allowance, budget)
         if isinstance(executor, Processes):  # Each is sent only the blocks that it will read.
             own = partial(_reduce_own_range, phase._replace(maps=()))
             return executor.submit(own, [_OwnRange(wanted, maps) for wanted in ranges], workspace)
@@ -159,7 +160,9 @@ class Scheduler:
             return _Placement(Threads(1), share, budget.for_runs, self._pool.map)
         return _Placement(Processes(self._pool), share, 0)
 
-    def _workspace(self, phase: str, total: int, allowance: int) -> Workspace:
+    def _workspace(self, phase: str, total: int, allowance: int, budget: Budget) -> Workspace:
+        if budget.size > budget.for_runs:  # The phase before may have come near the limit.
+            return_freed_memory()
         self._progress.begin(phase, total)
         return Workspace(self._scratch, allowance, self._progress.advance, phase)
 

@@ -64,8 +64,13 @@ class Shuffle(ABC):
         return run
 
     def _early_merges(self, run: Run, fan_in: int) -> Sequence[Run]:
-        inner = run.merged
-        return [merged(inner[i : i + fan_in]) for i in range(0, len(inner), fan_in)]
+        """The parts of a run, of which as few as will do are to be merged first."""
+        parts, rest, excess = list[Run](), run.merged, run.open_files() - fan_in
+        while rest and excess > 0:
+            width = min(fan_in, excess + 1)
+            parts.append(merged(rest[:width]))
+            rest, excess = rest[width:], excess - max(parts[-1].open_files() - 1, 0)
+        return [*parts, *rest]
 
     def _written(self, run: Run, workspace: Workspace, share: Share) -> Run:
         if not run.merged:

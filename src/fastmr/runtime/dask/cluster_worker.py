@@ -17,7 +17,6 @@ from distributed import get_worker
 import fastmr
 from fastmr import storage
 from fastmr.errors import FastMRError, JobError, clipped
-from fastmr.formats.source import WrongGuess
 from fastmr.plan.machine import usable_memory
 from fastmr.runtime.dask.parcel import Parcel, packed, unpacked
 from fastmr.shuffle.workspace import Workspace
@@ -66,7 +65,7 @@ class Attempt:
             _running[workspace.cancelled] = phase.name
             try:
                 return self._output(workspace, scratch, worker.address), self._advanced
-            except (FastMRError, WrongGuess) as fault:
+            except FastMRError as fault:
                 return fault.with_traceback(None), 0
             except (Exception, SystemExit, Cancelled) as fault:
                 return _unforeseen(fault, worker.address), 0

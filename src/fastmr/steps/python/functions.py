@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 from fastmr._core import BadOutput, Collector, Column, Emitter, Fields, Kind, Values
 from fastmr.errors import FastMRError, JobError, clipped
-from fastmr.formats.source import Reader, Rows, Source, Want, WrongGuess
+from fastmr.formats.source import Reader, Rows, Source, Want
 from fastmr.records.schema import Groups, Schema, keys_as_text
 from fastmr.records.shape import Place, Records, Reduced, Shape, Side, side_of
 from fastmr.records.types import Declared
@@ -267,7 +267,7 @@ def blaming(role: str, locate: Callable[[], Place]) -> Iterator[None]:
     """Turn a fault in a user's step into a JobError that names the record, caused by that fault."""
     try:
         yield
-    except (FastMRError, WrongGuess):
+    except FastMRError:
         raise
     except BadOutput as error:
         where, line = locate()

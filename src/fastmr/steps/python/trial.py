@@ -14,7 +14,7 @@ from fastmr._core import Column, Kind
 from fastmr.compiler.effects import Effects
 from fastmr.conf import Conf
 from fastmr.errors import FastMRError
-from fastmr.formats.source import Reader, Rows, Split, Tally, WrongGuess
+from fastmr.formats.source import Reader, Rows, Split, Tally
 from fastmr.records.schema import Groups
 from fastmr.records.shape import Records
 from fastmr.steps.base import BoundMapper
@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 def _sample_of(reader: Reader, splits: Sequence[Split]) -> Sample | None:
     """The input's first rows. A fault in them is left for the job itself to report."""
     best, size = None, sum(split.length for split in splits)
-    with suppress(FastMRError, WrongGuess):
+    with suppress(FastMRError):
         for split in islice(splits, _PIECES):
             piece = reader.pieces(split)[0]
             with closing(reader.read(piece, Tally())) as blocks:  # type: ignore[type-var]
