@@ -39,7 +39,7 @@ _MODULES = {
     "steps.columns.dates": "Day Month",
     "steps.python.functions": "Mapper Reducer stateless",
     "steps.columns.mappers": "Columns Words",
-    "steps.metrics.basic": "Count Max Mean Metric Min Sum",
+    "steps.metrics.basic": "Count First Last Max Mean Metric Min Sum",
     "steps.metrics.numeric": "numeric",
     "steps.partition.partitioners": "ByFields ByRanges TotalOrder",
     "steps.metrics.statistics": "CountDistinct Largest Median Quantile Std",

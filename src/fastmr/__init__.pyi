@@ -43,6 +43,8 @@ from fastmr.steps.columns.mappers import Columns as Columns
 from fastmr.steps.columns.mappers import Words as Words
 from fastmr.steps.command.step import Command as Command
 from fastmr.steps.metrics.basic import Count as Count
+from fastmr.steps.metrics.basic import First as First
+from fastmr.steps.metrics.basic import Last as Last
 from fastmr.steps.metrics.basic import Max as Max
 from fastmr.steps.metrics.basic import Mean as Mean
 from fastmr.steps.metrics.basic import Metric as Metric

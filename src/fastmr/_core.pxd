@@ -87,8 +87,8 @@ cdef struct KeyField:
     uint8_t flip     # 0xFF if descending
     bint nullable
     bint marked      # starts with the byte that says whether it is missing
+    bint is_integer
     bint bare        # text with no escapes and no end
-    bint is_plain    # ascending text that is never missing
     int scale        # the fewest digits after the point that a decoded number has
 
 
@@ -103,6 +103,8 @@ cdef class KeyCodec:
     cdef bint _is_plain_text(self) noexcept nogil
     cdef int is_key_already(self, PyObject** columns) except -1 nogil
     cdef int encode_into(self, PyObject** sources, int64_t rows, Column keys) except -1 nogil
+    cdef int encode_rows(self, PyObject** sources, const uint32_t* rows, int64_t start,
+                         int64_t count, Column keys) except -1 nogil
     cdef int64_t skip(self, int64_t fields, const uint8_t* data, int64_t at,
                       int64_t end) noexcept nogil
 
@@ -145,3 +147,10 @@ cdef Column new_column(Kind kind, int64_t rows)
 cdef Column new_spans(Kind kind, Buffer data, int64_t rows)
 cdef bint rescale(Number* number, int tag) noexcept nogil
 cdef int compare_numbers(Number a, Number b) noexcept nogil
+cdef bint add_numbers(Number* total, Number value) noexcept nogil
+cdef double number_as_double(Column column, int64_t row) except? -1 nogil
+cdef Number box_number(const uint8_t* box) noexcept nogil
+cdef object number_to_object(Number number)
+cdef bint object_to_number(object value, Number* out) except -1
+cdef object add_exactly(object a, object b)
+cdef Column with_wide(Column column, dict wide)

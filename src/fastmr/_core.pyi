@@ -49,16 +49,6 @@ class Kind(IntEnum):
     NUMBER = 15
     INDEX = 16
 
-class Operation(IntEnum):
-    """How a fold combines values. Counts come out as INT64, and the others as NUMBER."""
-
-    COUNT_ROWS = 0
-    COUNT_VALUES = 1
-    ADD_COUNTS = 2
-    SUM = 3
-    MIN = 4
-    MAX = 5
-
 @final
 class Buffer:
     """Writable, uninitialised bytes with padding after them. `size` may be lowered."""
@@ -505,59 +495,8 @@ class KeyOrder:
     def partitions(self) -> list[tuple[int, int, int]]:
         """Each partition that has keys, with its start and stop in `firsts`."""
 
-def extreme_texts(text: Column, bounds: Column, least: bool) -> Column:
-    """The least or greatest value between each two bounds, by its bytes; missing if none."""
-
 def count_not_above(boundaries: Column, keys: Column, strictly_below: bool = False) -> Column:
     """For each key, how many of the sorted `boundaries` are less than or equal to it."""
-
-@final
-class FoldTable:
-    """A state for each key and each (operation, value column). One thread at a time."""
-
-    def __init__(self, operations: Sequence[tuple[Operation, int]]) -> None: ...
-    def __len__(self) -> int: ...
-    @property
-    def nbytes(self) -> int: ...
-    @property
-    def records(self) -> int: ...
-    def add(self, keys: Column, values: Iterable[Column]) -> None: ...
-    def finish(self) -> Column:
-        """Stop taking records, and return the keys."""
-    def take(self, rows: Column) -> Batch:
-        """These keys, each with one record: its states."""
-
-@final
-class SharedFold:
-    """`count` fold tables that any threads may add to at once. A key always goes to the same."""
-
-    def __init__(self, operations: Sequence[tuple[Operation, int]], count: int) -> None: ...
-    def __len__(self) -> int: ...
-    @property
-    def table_sizes(self) -> list[int]: ...
-    def add(self, keys: Column, values: Iterable[Column]) -> None: ...
-    def take(self, shard: int) -> FoldTable:
-        """Return one of the tables, and put an empty one in its place."""
-
-@final
-class Buckets:
-    """Records dealt by key. In one process, a key always goes to the same bucket."""
-
-    def __init__(self, count: int, block_size: int) -> None: ...
-    def add(self, keys: Column, values: Iterable[Column]) -> list[int] | None:
-        """Return the buckets that are full; or None, adding nothing, if the kinds have changed."""
-    def take(self, bucket: int) -> Buffer | None:
-        """Empty a bucket, and return its records packed, if it had any."""
-    @staticmethod
-    def unpack(packed: Buffer) -> list[Column]:
-        """The keys, and then the values."""
-
-def fold_groups(
-    batch: Batch,
-    operations: Sequence[tuple[Operation, int]],
-    earlier: Sequence[Column] | None = None,
-) -> list[Column]:
-    """Fold each key's values in order. The first key starts from the states in `earlier`."""
 
 @final
 class SpillCutter:

@@ -35,10 +35,6 @@ include "_kernels/sort/sort.pyx"
 include "_kernels/text/small_files.pyx"
 
 include "_kernels/hash/key_table.pyx"
-include "_kernels/hash/states.pyx"
-include "_kernels/hash/fold.pyx"
-include "_kernels/hash/buckets.pyx"
-include "_kernels/hash/shared_fold.pyx"
 
 include "_kernels/sort/spill_cuts.pyx"
 include "_kernels/sort/quicksort.pyx"

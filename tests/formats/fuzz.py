@@ -20,17 +20,8 @@ from unittest import mock
 
 import fastmr as mr
 from fastmr import _core, _key_fields, _tables
-from fastmr._core import (
-    Batch,
-    Buffer,
-    Column,
-    KeyCodec,
-    KeyOrder,
-    Kind,
-    Operation,
-    Scan,
-    SharedFold,
-)
+from fastmr._core import Batch, Buffer, Column, KeyCodec, KeyOrder, Kind, Scan
+from fastmr._fold import FoldTable, Operation
 from fastmr.formats import splits
 from fastmr.formats.text import blocks
 
@@ -155,11 +146,12 @@ def many_keys(rng):
     codec = KeyCodec([(Kind.RAW, False, False, 0), (Kind.NUMBER, rng.random() < 0.5, False, 0)])
     encoded = codec.encode([Column.of(Kind.RAW, keys), numbers])
     assert [column.to_list() for column in codec.decode(encoded)] == [keys, numbers.to_list()]
-    shared = SharedFold([(Operation.COUNT_ROWS, 0), (Operation.SUM, 0)], rng.randint(1, 9))
-    shared.add(rng.choice([encoded, Column.of(Kind.RAW, keys)]), [numbers])
-    tables = map(shared.take, range(len(shared)))
-    batches = [Batch.unpack(t.take(KeyOrder(t.finish()).rows).pack()) for t in tables]
-    assert sum(_core.total(batch.values[0]) for batch in batches) == len(keys)
+    operations = [(Operation.COUNT_ROWS, 0), (Operation.SUM, 0), (Operation.MAX, 1)]
+    table, again = FoldTable(operations), FoldTable(operations)
+    table.add(rng.choice([encoded, Column.of(Kind.RAW, keys)]), [numbers, cells])
+    again.add_slices(table.as_slices())
+    batch = Batch.unpack(again.take(KeyOrder(again.finish()).rows).pack())
+    assert _core.total(batch.values[0]) == len(keys)
 
 
 def whole_job(rng):

@@ -4,7 +4,6 @@ import pickle
 import random
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal, localcontext
 from functools import reduce
@@ -15,22 +14,13 @@ import reference
 from samples import awkward_keys, seeds
 
 from fastmr import _core
-from fastmr._core import (
-    Batch,
-    Column,
-    FoldTable,
-    KeyCodec,
-    KeyOrder,
-    Kind,
-    Operation,
-    SharedFold,
-    Spill,
-)
+from fastmr._core import Batch, Column, KeyCodec, KeyOrder, Kind, Spill
+from fastmr._fold import FoldTable, Operation
 
 VALUES = {
     Kind.RAW: [b"", b"\0", b"\0\0", b"\1", b"\2", b"a", b"a\0", b"ab", b"x" * 70 + b"\1", b"\xff"],
     Kind.TEXT: ["", "\0", "a", "a\1", "é"],
-    Kind.INT64: [-(2**63), -1, 0, 1, 255, 256, 2**63 - 1],
+    Kind.INT64: [-(2**63), -257, -256, -1, 0, 1, 255, 256, 2**56, 2**63 - 1],
     Kind.FLOAT64: [float("-inf"), -1.5, -5e-324, 0.0, 5e-324, 2.0, float("inf")],
     Kind.DATE: [date(1, 1, 1), date(1969, 12, 31), date(2024, 2, 29)],
     Kind.NUMBER: [-(10**34), -10, Decimal("-0.05"), 0, Decimal("1e-40"), Decimal("9.5"), 10],
@@ -120,27 +110,6 @@ def test_many_rows_of_few_keys_add_as_they_would_one_by_one(seed):
         groups[key].append(value)
     expected = [(k, len(v), reduce(add, v), len(v), max(v)) for k, v in sorted(groups.items())]
     assert list(zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)) == expected
-
-
-@seeds
-def test_threads_that_share_tables_hold_each_key_once(seed):
-    keys = awkward_keys(seed, 20_000)
-    shared = SharedFold([(Operation.COUNT_ROWS, 0), (Operation.SUM, 0)], seed % 7 + 1)
-    column, numbers = Column.of(Kind.RAW, keys), Column.counting(len(keys))
-
-    def add(start):
-        shared.add(column.slice(start, start + 500), [numbers.slice(start, start + 500)])
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(add, range(0, len(keys), 500)))
-    found = []
-    for table in map(shared.take, range(len(shared))):
-        batch = table.take(KeyOrder(table.finish()).rows)
-        found += zip(*(c.to_list() for c in (batch.keys, *batch.values)), strict=True)
-    groups = defaultdict(list)
-    for number, key in enumerate(keys):
-        groups[key].append(number)
-    assert sorted(found) == sorted((key, len(v), sum(v)) for key, v in groups.items())
 
 
 @seeds

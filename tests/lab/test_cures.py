@@ -153,9 +153,11 @@ def test_salting_refuses_sums_of_floats_but_not_their_extremes(tmp_path):
     ]
 
 
-def test_salting_refuses_the_extremes_of_text(orders):
-    with pytest.raises(mr.JobError, match="not numbers"):
-        mr.salted(mr.Job(mr.Columns("amount"), mr.Min("item"), num_reducers=2), ["1"]).run(orders)
+def test_salting_recombines_text_and_std_but_refuses_first(orders):
+    job = mr.Job(mr.Columns("amount"), [mr.Min("item"), mr.Std("amount")], num_reducers=2)
+    assert list(mr.salted(job, ["1"]).run(orders)) == list(job.run(orders))
+    with pytest.raises(mr.JobError, match="cannot combine"):
+        mr.salted(job.replace(reducer=mr.First("item")), ["1"]).run(orders)
 
 
 def test_a_salted_job_with_no_records_writes_empty_parts(tmp_path):

@@ -74,9 +74,10 @@ def test_a_small_machine_is_no_reason_to_refuse_when_no_limit_was_asked_for(tmp_
     assert len(mr.Job().run(tmp_path / "in.txt")) == 2
 
 
-def test_a_key_too_large_for_a_numeric_reducer_is_named_with_what_it_needs(orders):
-    with pytest.raises(mr.JobError, match=r"'chai': its values need \d+ MB at once"):
-        mr.aggregate(orders, by="item", metrics=mr.Median("amount"), memory="236MB")
+@pytest.mark.parametrize("plan", ["auto", "sort"])
+def test_a_key_too_large_for_a_median_is_named_with_what_it_needs(orders, plan):
+    with pytest.raises(mr.JobError, match=r"'chai': its values need \d+ MB or more at once"):
+        mr.aggregate(orders, by="item", metrics=mr.Median("amount"), memory="60MB", plan=plan)
 
 
 def test_too_many_reducers_are_refused_at_once():

@@ -141,8 +141,8 @@ def test_floats_add_in_value_order(tmp_path):
     assert rows_of(tmp_path, text, mr.Sum("n"), types={"n": float}) == f"a\t{0.3 + 0.2 + 0.1}\n"
 
 
-@pytest.mark.parametrize(("keys", "plan"), [(5, "fold"), (70_000, "sort")])
-def test_floats_in_input_order_add_alike_however_many_keys(tmp_path, small_pieces, keys, plan):
+@pytest.mark.parametrize("keys", [5, 70_000])
+def test_floats_in_input_order_add_alike_however_many_keys(tmp_path, small_pieces, keys):
     rng = random.Random(keys)
     rows = [(f"{i % keys:05}", rng.random()) for i in range(2 * keys + 3000)]
     (tmp_path / "in.csv").write_text("k,n\n" + "".join(f"{k},{n}\n" for k, n in rows))
@@ -151,7 +151,7 @@ def test_floats_in_input_order_add_alike_however_many_keys(tmp_path, small_piece
         sums[key] += number
     job = mr.Job(mr.Columns("k", "n"), mr.Sum(), value_order="input")
     result = job.run(mr.Csv(tmp_path / "in.csv", types={"n": float}), workers=3)
-    assert (list(result), result.plan) == (list(sums.items()), plan)
+    assert (list(result), result.plan) == (list(sums.items()), "fold")
 
 
 def test_missing_values_are_skipped_and_print_as_empty_fields(tmp_path):

@@ -56,7 +56,7 @@ def library_memory(stage: Stage, sources: Sequence[Source]) -> int:
         or any(is_url(path) or path.lower().endswith(".parquet") for path in paths)
     )
     reducer = stage.reducer
-    needs_numba = isinstance(reducer, MetricReducer) and reducer.needs_whole_groups(None)
+    needs_numba = isinstance(reducer, MetricReducer) and reducer.loads_numba
     return _ARROW * needs_arrow + _NUMBA * needs_numba
 
 

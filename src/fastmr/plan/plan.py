@@ -76,14 +76,16 @@ class Plan(NamedTuple):
         return "python" if "python" in runs else "command" if "command" in runs else "native"
 
     def as_fold_in_order(self) -> Plan | None:
-        """If all that stops a fold is a sum of floats in input order: one table can keep that."""
+        """Sums of floats, quantiles and distinct counts fold too, if one task reads everything."""
         reducer = self.reducer
         if (
-            self.order != "input"
+            self.order == "hadoop"
             or self.map_runs != "native"
+            or not self.mapper.stateless
             or self.partitioner.sees_order
             or not isinstance(reducer, MetricReducer)
-            or reducer.needs_whole_groups(self.mapper.shape)
+            or reducer.folded
+            or not reducer.can_fold_in_one_task(self.mapper.shape)
             or not _shuffles_plainly(self.combiner, self.partitioner, self.ordering)
         ):
             return None
@@ -132,7 +134,8 @@ def make_plans(stage: Stage, sources: Sequence[Source]) -> list[Plan]:
 
     order: ValueOrder = "free"
     if count and any(s.sees_order(shape) for s in (combiner, reducer) if s for shape in shapes):
-        order = stage.value_order if all(s.has_hadoop_order for s in sources) else "input"
+        is_hadoops = all(s.has_hadoop_order for s in sources) and not reducer.wants_input_order
+        order = stage.value_order if is_hadoops else "input"
     elif partitioner.sees_order:
         order = "input"
     folds = (

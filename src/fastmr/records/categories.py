@@ -45,7 +45,7 @@ def ranks_of(column: Column, field: Field) -> Column:
     plain = field._replace(arrow=without_views(field.arrow))
     values = to_arrow(column, plain)
     if values.null_count == len(values):
-        return from_arrow(values, Kind.INT64)
+        return Column.counting(len(values), 0, 0).with_validity(bytes(len(values)))
     return from_arrow(pc.index_in(values, pa.array(_agreed(field), values.type)), Kind.INT64)
 
 

@@ -60,10 +60,11 @@ class Schema:
         self.shape = shape
         self.ordering = ordering
         self.group_fields = ordering.group_fields or len(fields)
-        self.codec = KeyCodec(
+        self.key_fields = [
             (field.kind, i in reversed_fields, field.nullable, field.scale)
             for i, field in enumerate(fields)
-        )
+        ]
+        self.codec = KeyCodec(self.key_fields)
 
     @property
     def groups_whole_keys(self) -> bool:

@@ -57,7 +57,8 @@ class Mapping:
         plan = self._plan
         threads = min(self.threads, len(self._pieces))
         is_free = plan.order == "free" and not plan.follows_hadoop and plan.mapper.stateless
-        if threads > 1 and is_free:
+        takes_turns = plan.folds and isinstance(plan.mapper, NativeMapper)  # And so keeps order.
+        if threads > 1 and (is_free or takes_turns):
             return self._collect_apart([new_collector() for _ in range(threads)])
         collector = new_collector()
         if self._is_spread:

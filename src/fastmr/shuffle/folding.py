@@ -1,48 +1,39 @@
-"""The fold plan's map side: hash tables, and buckets for when the keys outgrow them.
+"""The fold's map side: a lane for each thread, hash partitions behind them, and a last sort.
 
-Each thread starts with a table of its own. If most keys keep being new, every thread would come to
-hold them all, so from then on the threads share tables, each for a range of hashes.
-
-A table that fills up with few repeats has saved little, and each later one would be sorted and
-merged for as little. The rest of the records are then dealt by hash into buckets, as they are. A
-key lies in one bucket only, so it is folded whole there, and is sorted and merged just once.
+Distinct values are counted by a fold of their own, whose keys are a value and the job's key. Each
+of its keys then adds one to the job's.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
 
-from fastmr import storage
-from fastmr._core import Batch, Column, FoldTable, Kind, Operation, SharedFold
+from fastmr._core import Batch, ByteCounter, Column, KeyCodec, Kind, Operator, chained, finish_all
+from fastmr._fold import FoldTable, Lane, NumberIdentities, Order
 from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan
-from fastmr.records.shape import Records, Shape
+from fastmr.records.schema import Schema
+from fastmr.records.shape import REAL_KINDS, Records, Shape
 from fastmr.shuffle.collectors import Collector, Encoded
-from fastmr.shuffle.overflow import Block, Overflow
-from fastmr.shuffle.run_set import Partitioned, joined
+from fastmr.shuffle.hash_partitions import HashPartitions, Setting
+from fastmr.shuffle.run_set import Partitioned
 from fastmr.shuffle.run_store import RunStore
+from fastmr.shuffle.sinks import NativeCollector
+from fastmr.shuffle.turns import Turns
 from fastmr.steps.metrics.bound import BoundMetrics
-from fastmr.steps.metrics.reducer import MetricReducer
+from fastmr.steps.metrics.reducer import MetricReducer, require_room_for_key
 from fastmr.steps.task import Task
-from fastmr.threads import ordered_map
 
-INPUT_PER_BUCKET = 16 << 20
-KEYS_BEFORE_SHARING = 1 << 16
-NEW_KEYS_TO_SHARE = 0.7  # Of a block. With fewer, hot keys would bounce between the cores.
-_TABLES_PER_THREAD = 4  # So that a thread seldom finds all that it needs busy.
-_KEYS_PER_RUN = 256  # A run costs as much as folding this many keys again.
-_FEW_KEYS = 1 << 14
-_MOST_BUCKETS = 128
-_MOST_RUNS = 1 << 14  # Each bucket or shared table makes one for each reducer.
-_BLOCK_BYTES = range(16 << 10, 120 << 10)
-_WORTHWHILE_REPEATS = 4  # Records for each key, at which a full table has paid its way.
-_KEYS_IN_ORDER = 1 << 16  # With more, one table is slower than sorting on every core.
+_PARTITIONS = range(64, 128)  # More would make the slices too short.
+_INPUT_PER_PARTITION = 4 << 20
+_SPREAD_LISTS = 2 << 20  # Bytes of input from which the quantiles of few keys are worth threads.
 
 
 class TooManyKeys(Exception):
-    """A fold that keeps input order has one table and cannot spill, so the job must sort."""
+    """No longer raised."""
 
 
 class Folding:
@@ -50,61 +41,179 @@ class Folding:
 
     def __init__(self, plan: Plan, task: Task, store: RunStore, share: Share, size: int) -> None:
         self._setting = plan, task, store, share
+        self._size = size
         self._lock = threading.Lock()
-        self._most_parts = min(_MOST_RUNS // plan.num_reducers, _MOST_BUCKETS)
-        self.threads = 0
-        self.shared: SharedFold | None = None
-        self.shared_limit = 0  # Each thread adds its share, once its own table is gone.
-        self.overflows: list[Overflow] = []
-        self.small_tables: list[FoldTable] = []
-        self.is_crowded = False
-        self.bucket_count = min(
-            size // INPUT_PER_BUCKET, share.table_size // (2 * _BLOCK_BYTES.start), self._most_parts
-        )
+        self._lanes = 0
+        self._turns: Turns | None = None
+        self._pairs: list[_Pairs] = []
+        self._partitions: HashPartitions | None = None
 
     def new_collector(self) -> FoldCollector:
-        self.threads += 1
+        self._lanes += 1
         return FoldCollector(*self._setting, self)
 
-    def start_sharing(self, operations: Sequence[tuple[Operation, int]]) -> None:
-        with self._lock:
-            if self.shared is None and 1 < self.threads <= self._most_parts // 2:
-                count = min(_TABLES_PER_THREAD * self.threads, self._most_parts)
-                self.shared = SharedFold(operations, count)
+    def _begin(self, schema: Schema, metrics: BoundMetrics) -> HashPartitions:
+        plan, task, store, share = self._setting
+        self._schema, self._metrics = schema, metrics
+        memory = share.table_size // (1 + len(metrics.distinct))
+        setting = Setting(
+            store.workspace, share.threads, memory, task.stop_if_cancelled, self._allow_large_key
+        )
+        by_size = min(max(self._size // _INPUT_PER_PARTITION, _PARTITIONS.start), _PARTITIONS.stop)
+        count = max(by_size, 2 * share.threads)
+        partitions = HashPartitions(metrics.operations, count, setting)
+        self._pairs = [
+            _Pairs(schema, metrics, state, pick, HashPartitions((), count, setting))
+            for state, pick in metrics.distinct
+        ]
+        if plan.order != "free" and self._lanes > 1:
+            self._turns = Turns(partitions)
+        return partitions
 
-    def give_to_shared(self, size: int) -> None:
+    def operators(self, schema: Schema, metrics: BoundMetrics) -> list[Operator]:
+        """One thread's, which take key columns and then value columns."""
         with self._lock:
-            self.shared_limit += size
+            partitions = self._partitions = self._partitions or self._begin(schema, metrics)
+        keys = list(enumerate(schema.shape.key.kinds))
+        operators: list[Operator] = []
+        inputs = [len(keys) + pick.column for pick in metrics.picks]
+        if metrics.converts_inputs:
+            operators.append(_Inputs(schema.shape, metrics))
+            inputs = list(range(len(keys), len(keys) + len(inputs)))
+        width = len(keys) + len(inputs if operators else schema.shape.value.fields)
+        is_free = self._setting[0].order == "free"
+        order = Order.FREE if is_free else Order.IN_TURN if self._turns else Order.ALONE
+        # A value that is only counted apart is not dealt with the others.
+        values = inputs[: metrics.folded_picks]
+        lanes = [(partitions.new_lane(schema.codec, keys, values, order), partitions)]
+        operators.append(lanes[0][0])
+        for pairs in self._pairs:
+            *before, lane = pairs.operators(inputs[pairs.pick], width)
+            operators += [*before, lane]
+            width += 2 * len(before)
+            assert isinstance(lane, Lane)
+            lanes.append((lane, pairs.partitions))
+        for lane, _ in lanes[:-1]:
+            lane.passes_on = True
+        if self._turns:
+            lanes[0][0].listener = self._turns
+        return [*operators, _End(lanes, self._turns)]
 
-    def note_full(self, table: FoldTable) -> None:
-        if self.bucket_count > 2 and table.records < _WORTHWHILE_REPEATS * len(table):
-            self.is_crowded = not storage.is_url(self._setting[2].workspace.folder)
+    def _allow_large_key(self, table: FoldTable) -> int:
+        if self._metrics.keeps_values:
+            keys = table.keys()
+            where = self._schema.keys_alone(keys).place(0).where
+            require_room_for_key(where, table.nbytes, self._setting[3].memory)
+        return table.nbytes + (1 << 20)
 
     def finish(self, collectors: Sequence[Collector], threads: int) -> list[Partitioned]:
-        """Sort the tables that are left, and fold each bucket from all the threads together."""
-        shared, overflows, runs = self.shared, self.overflows, list[Partitioned]()
-        if shared is None and not overflows and not self.small_tables:
+        """Sort the keys: all at once, or as many at a time as the memory allows."""
+        partitions, runs = self._partitions, list[Partitioned]()
+        if partitions is None:
             return runs
-        first = next(c for c in collectors if isinstance(c, FoldCollector) and c.shape)
+        first = next(c for c in collectors if isinstance(c, FoldCollector))
+        first.prepare_to_sort(self._schema, threads)
+        if self._turns:
+            self._turns.finish()
+        for pairs in self._pairs:
+            pairs.count_into(partitions)
+        spread = self._metrics.keeps_values and threads > 1 and self._size > _SPREAD_LISTS
+        limit, whole = threads * self._setting[3].table_size // 2, None
+        with closing(partitions.finish(self._settled, spread)) as tables:
+            for table in tables:
+                if whole is None:
+                    whole = table
+                else:
+                    whole.absorb(table)
+                if whole.nbytes > limit:
+                    runs.append(first.sort(whole))
+                    whole = None
+        return [*runs, first.sort(whole)] if whole else runs
 
-        def fold(bucket: int) -> Partitioned:
-            return first.fold(block for each in overflows for block in each.read(bucket))
-
-        if self.small_tables:
-            runs.append(first.sort(first.united(self.small_tables)))
-        if shared is not None:
-            tables = map(shared.take, range(len(shared)))
-            runs += ordered_map(first.sort, tables, threads, cancel=first.task.cancelled)
-        if overflows:
-            buckets = range(self.bucket_count)
-            runs += ordered_map(fold, buckets, threads, cancel=first.task.cancelled)
-        for overflow in overflows:
-            overflow.discard()
-        return runs
+    def _settled(self, table: FoldTable) -> FoldTable:
+        if not self._metrics.keeps_values:
+            return table
+        states = table.take()
+        settled = FoldTable(self._metrics.operations, len(table))
+        settled.add(states.keys, self._metrics.settled(states.values), merging=True)
+        return settled
 
 
-class FoldCollector(Collector):
-    """Only distinct keys are hashed for a partition, sorted and stored."""
+class _Pairs:
+    """The distinct pairs of a value and a key."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        metrics: BoundMetrics,
+        state: int,
+        pick: int,
+        partitions: HashPartitions,
+    ) -> None:
+        self.pick = pick
+        self.partitions = partitions
+        self._state = state
+        self._key_kinds = schema.shape.key.kinds
+        self._wide: dict[Any, int] = {}
+        kind = metrics.picks[pick].field.kind
+        self._is_number = kind in (Kind.NUMBER, *REAL_KINDS)
+        self._kinds = [Kind.INT64] * 2 if self._is_number else [kind]
+        # As RAW, text that starts with the byte 0xFF is not taken for missing.
+        fields = [(Kind.RAW if k == Kind.TEXT else k, False, True, 0) for k in self._kinds]
+        self._codec = KeyCodec([*fields, *schema.key_fields])
+
+    def operators(self, position: int, width: int) -> list[Operator]:
+        before = [NumberIdentities(position, self._wide)] if self._is_number else []
+        value = zip([width, width + 1] if before else [position], self._kinds, strict=True)
+        keys = [*value, *enumerate(self._key_kinds)]
+        return [*before, self.partitions.new_lane(self._codec, keys)]
+
+    def count_into(self, partitions: HashPartitions) -> None:
+        def counted(pairs: FoldTable) -> FoldTable:
+            counts = FoldTable(partitions.operations, 1)
+            counts.count_pairs(pairs, self._codec, len(self._kinds), self._state)
+            return counts
+
+        with closing(self.partitions.finish(counted)) as tables:
+            for counts in tables:
+                partitions.leave(counts)
+
+
+class _Inputs(Operator):
+    """For values that must be parsed, unboxed or ranked before they are folded."""
+
+    def __init__(self, shape: Shape, metrics: BoundMetrics) -> None:
+        self._shape = shape
+        self._metrics = metrics
+
+    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
+        count = len(self._shape.key.fields)
+        records = Records(self._shape, columns[:count], columns[count:], rows, locate)
+        inputs = self._metrics.inputs(records.values, records.place)
+        self.following.send([*records.keys, *inputs], rows, locate)
+
+
+class _End(Operator):
+    def __init__(self, lanes: list[tuple[Lane, HashPartitions]], turns: Turns | None) -> None:
+        self._lanes = lanes
+        self._turns = turns
+
+    def finish(self) -> None:
+        for lane, partitions in self._lanes:
+            if isinstance(lane.listener, Turns):
+                lane.listener.end_piece(lane)
+            else:
+                partitions.hand_in(lane)
+                partitions.leave(lane.table)
+        self._lanes = []
+
+    def abort(self) -> None:
+        if self._turns:
+            self._turns.fail()
+
+
+class FoldCollector(NativeCollector):
+    """Only distinct keys are hashed for a reducer, sorted and stored."""
 
     def __init__(
         self, plan: Plan, task: Task, store: RunStore, share: Share, common: Folding
@@ -112,83 +221,40 @@ class FoldCollector(Collector):
         super().__init__(plan, task, store, share)
         self._common = common
 
-    def encode(self, records: Records) -> Encoded:
-        keys = self._schema_of(records.shape).codec.encode(records.keys)
-        inputs = self._metrics(records.shape).inputs(records.values, records.place)
-        return Encoded(records, keys, inputs, records.hadoop_bytes())
-
-    def _metrics(self, shape: Shape) -> BoundMetrics:
+    def _operators(self, shape: Shape) -> list[Operator]:
         assert isinstance(self.plan.reducer, MetricReducer)
-        return self.plan.reducer.bound_to(shape)
+        return self._common.operators(self._schema_of(shape), self.plan.reducer.bound_to(shape))
+
+    def sink(self, shape: Shape) -> list[Operator]:
+        self._sunk = shape
+        self._counter = ByteCounter(len(shape.key.fields), shape.key.as_text, shape.value.as_text)
+        return [self._counter, *self._operators(shape)]
+
+    def drain(self, loop: Iterator[Any], threads: int) -> Partitioned:
+        for _ in loop:
+            pass
+        self.shape = self._sunk if self._counter.records else None
+        self.tally.counters["MAP_OUTPUT_RECORDS"] += self._counter.records
+        self.tally.counters["MAP_OUTPUT_BYTES"] += self._counter.hadoop_bytes
+        return []
+
+    def encode(self, records: Records) -> Encoded:
+        return Encoded(records, records.keys[0], records.values, records.hadoop_bytes())
 
     def collect(self, batches: Iterable[Encoded], threads: int) -> Partitioned:
-        common = self._common
-        blocks: Iterator[Block] = ([each.keys, *each.values] for each in self._counted(batches))
-        own = _until(blocks, lambda: common.shared is not None or common.is_crowded)
-        runs = [self.fold(own, may_leave=common.threads > 1)]
-        if common.shared is not None:
-            runs += self._fold_shared(common.shared, _until(blocks, lambda: common.is_crowded))
-        if common.is_crowded:
-            with ExitStack() as held:
-                runs.append(self.fold(self._undealt(blocks, held)))
-        return joined(runs)
-
-    def fold(self, blocks: Iterable[Block], may_leave: bool = False) -> Partitioned:
-        """With `may_leave`, a small last table is left to be joined with the other threads'."""
-        spills, table = [], None
-        for keys, *inputs in blocks:
+        first = None
+        for records, *_ in self._counted(batches):
             self.task.stop_if_cancelled()
-            if table is None:
-                operations = self._metrics(self._schema.shape).operations
-                table = FoldTable(operations)
-            known = len(table)
-            table.add(keys, inputs)
-            is_full = table.nbytes > self._share.table_size
-            if self.plan.order != "free" and (is_full or len(table) > _KEYS_IN_ORDER):
-                raise TooManyKeys
-            if known > KEYS_BEFORE_SHARING and len(table) - known > NEW_KEYS_TO_SHARE * len(keys):
-                self._common.start_sharing(operations)
-            if is_full:
-                self._common.note_full(table)
-                spills.append(self.sort(table))
-                table = None
-        few = min(_KEYS_PER_RUN * self.plan.num_reducers, _FEW_KEYS)
-        if table and may_leave and len(table) < few:
-            self._common.small_tables.append(table)
-        elif table:
-            spills.append(self.sort(table))
-        return joined(spills)
+            first = first or chained(self._operators(records.shape))
+            first.send([*records.keys, *records.values], records.size, records.locate)
+        if first:
+            finish_all(first)
+        return []
 
-    def united(self, tables: list[FoldTable]) -> FoldTable:
-        whole = FoldTable(self._metrics(self._schema.shape).merging_operations)
-        while tables:
-            table = tables.pop()
-            batch = table.take(Column.of(Kind.INDEX, range(len(table))))
-            whole.add(batch.keys, batch.values)
-        return whole
-
-    def _fold_shared(self, shared: SharedFold, blocks: Iterable[Block]) -> Iterator[Partitioned]:
-        self._common.give_to_shared(self._share.table_size)
-        for keys, *inputs in blocks:
-            shared.add(keys, inputs)
-            sizes = shared.table_sizes
-            if sum(sizes) > self._common.shared_limit or max(sizes) > self._share.table_size:
-                table = shared.take(sizes.index(max(sizes)))
-                self._common.note_full(table)
-                yield self.sort(table)
-                del table
-
-    def _undealt(self, blocks: Iterable[Block], held: ExitStack) -> Iterator[Block]:
-        count = self._common.bucket_count
-        size = min(self._share.table_size // (2 * count), _BLOCK_BYTES.stop)
-        overflow = Overflow(self._store.workspace, count, size, held)
-        self._common.overflows.append(overflow)
-        yield from (block for block in blocks if not overflow.deal(block))
-        overflow.finish()
+    def prepare_to_sort(self, schema: Schema, threads: int) -> None:
+        self._schema, self._threads = schema, threads
 
     def sort(self, table: FoldTable) -> Partitioned:
-        if not table:
-            return []
         size = table.nbytes
         order = self._key_order(table.finish())
 
@@ -196,8 +262,3 @@ class FoldCollector(Collector):
             return table.take(order.rows.slice(start, stop))
 
         return [self._run_set(order.partitions, take, size)]
-
-
-def _until(blocks: Iterator[Block], should_stop: Callable[[], bool]) -> Iterator[Block]:
-    while not should_stop() and (block := next(blocks, None)):
-        yield block

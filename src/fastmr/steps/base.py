@@ -92,6 +92,7 @@ class ReduceStep(ABC):
 
     runs: Runs = "native"
     stateless = True  # Whether ranges of a partition's keys may be reduced apart.
+    wants_input_order = False  # Even where Hadoop has an order of its own.
     needs: Sequence[Need] = ()
     # If it writes one row for each, in order, the input of many reducers is reduced in one call.
     row_for_each: RowForEach = None

@@ -1,26 +1,27 @@
 # Key fields to one byte string that memcmp orders, and back.
 #
-#     integers, doubles   8 bytes, big-endian, with the sign turned so that negatives come first
+#     integers            a byte for the sign and size, then as few bytes as it takes, big-endian
+#     doubles             8 bytes, big-endian, with the sign turned so that negatives come first
 #     numbers             2 bytes of exponent, and 8 for the first 18 digits and a bit that says if
 #                         8 more follow; inverted if negative. 1.5 and 1.50 are one key
 #     text                0 becomes 1 1, 1 becomes 1 2, and a 0 ends it; if it is the last field
 #                         and ascends, just its bytes, so a plain Text key is never copied
 #
-# A descending field has its bits inverted. A field that may be missing starts with a byte that
-# puts missing keys last; ascending UTF-8 needs none, since no valid text starts with 0xFF.
+# A descending field has its bits inverted. A field that is missing starts with 0xFF, and so comes
+# last. No integer starts so, nor does ascending UTF-8; other such fields start with a 0.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._kernels.bits cimport (
-    copy_bytes, equal_mask, load_word, low_bits, store_word, swap_bytes)
+    copy_bytes, equal_mask, leading_zeros, load_word, store_word, swap_bytes)
 from fastmr._kernels.number cimport (
     Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of)
 
 cdef enum:
     EXPONENT_BIAS = 512
     WORD_DIGITS = 18
-    MISSING_TEXT = 0xFF
+    MISSING = 0xFF
 
 cdef uint64_t SIGN_BIT = <uint64_t>1 << 63
 
@@ -38,9 +39,9 @@ cdef class KeyCodec:
                 raise TypeError(f"a key cannot hold {Kind(kind).name}")
             self.fields[i] = KeyField(
                 kind, 0xFF if descending else 0, nullable,
-                nullable and (kind != TEXT or descending),
-                kind < OBJECT and i == self.count - 1 and not descending,
-                kind < OBJECT and not descending and not nullable, scale)
+                nullable and (kind != TEXT or descending) and not INT32 <= kind < NOTHING,
+                INT32 <= kind < NOTHING,
+                kind < OBJECT and i == self.count - 1 and not descending, scale)
 
     def __reduce__(self):
         return KeyCodec, (self.description,)
@@ -75,22 +76,33 @@ cdef class KeyCodec:
 
     cdef int encode_into(self, PyObject** sources, int64_t rows, Column keys) except -1 nogil:
         """Fill `keys`, which is empty. `is_key_already` must have checked the sources."""
+        return self.encode_rows(sources, NULL, 0, rows, keys)
+
+    cdef int encode_rows(self, PyObject** sources, const uint32_t* rows, int64_t start,
+                         int64_t count, Column keys) except -1 nogil:
+        """The same for `count` rows from `start` on: the next, or those in `rows`, rising."""
         cdef const KeyField* fields = self.fields
-        cdef int64_t i, row, size = 0, count = self.count
-        for i in range(count):
-            size += 2 * (<Column>sources[i]).value_bytes(0, rows) + 4 * rows
-        keys.reserve(rows, size)
+        cdef int64_t i, at, row, size = 0, width = self.count
+        cdef int64_t reach = rows[count - 1] + 1 if rows and count else count
+        for i in range(width):
+            size += 2 * (<Column>sources[i]).value_bytes(start, reach) + 4 * count
+        keys.reserve(count, size)
         cdef uint8_t* out = keys.data
         cdef int64_t* ends = keys.ends
-        size = 0
-        for row in range(rows):
-            for i in range(count):
-                if fields[i].is_plain:
-                    size += _encode_text_at(<Column>sources[i], row, fields[i].bare, out + size)
-                else:
-                    size += _encode_field(fields + i, <Column>sources[i], row, out + size)
-            ends[row] = size
-        keys.length = rows
+        cdef const int64_t* integers
+        size, keys.length = 0, count
+        if width == 1 and fields.is_integer and not (rows or (<Column>sources[0]).valid):
+            integers = <const int64_t*>(<Column>sources[0]).data + start
+            row = <signed char>fields.flip
+            for at in range(count):
+                size += _encode_integer(integers[at] ^ row, out + size)
+                ends[at] = size
+            return 0
+        for at in range(count):
+            row = start + (rows[at] if rows else at)
+            for i in range(width):
+                size += _encode_field(fields + i, <Column>sources[i], row, out + size)
+            ends[at] = size
         return 0
 
     def decode(self, Column keys not None, fields=None):
@@ -132,25 +144,52 @@ cdef class KeyCodec:
         return at
 
 
+cdef inline int64_t _encode_integer(int64_t value, uint8_t* out) noexcept nogil:
+    """Inverting the value inverts all of these bytes."""
+    cdef int64_t sign = value >> 63, size = (71 - leading_zeros(value ^ sign | 1)) >> 3
+    out[0] = <uint8_t>((0x80 + size) ^ sign)
+    store_word(out + 1, swap_bytes(<uint64_t>value << (64 - 8 * size)))
+    return size + 1
+
+
+cdef inline int64_t _integer_size(uint8_t head) noexcept nogil:
+    return (head ^ (head >> 7) - 1) & 15
+
+
+cdef inline int64_t _decode_integer(const uint8_t* key) noexcept nogil:
+    cdef uint64_t sign = <uint64_t>(key[0] >> 7) - 1
+    return (swap_bytes(load_word(key + 1) ^ sign) >> (64 - 8 * _integer_size(key[0]))) ^ sign
+
+
 cdef inline int64_t _encode_field(const KeyField* field, Column column, int64_t row,
                                   uint8_t* out) noexcept nogil:
+    if column.valid == NULL or column.valid[row]:
+        if field.is_integer:
+            return _encode_integer((<int64_t*>column.data)[row] ^ <signed char>field.flip, out)
+        if field.kind < OBJECT and not (field.marked or field.flip):
+            return _encode_text_at(column, row, field.bare, out)
+    return _encode_rarer_field(field, column, row, out)
+
+
+cdef int64_t _encode_rarer_field(const KeyField* field, Column column, int64_t row,
+                                 uint8_t* out) noexcept nogil:
     cdef bint missing = field.nullable and column.is_missing(row)
     cdef uint8_t* start = out
     cdef int64_t i, size = 8
-    if field.marked:
-        out[0] = missing
+    if missing and field.kind != TEXT or field.marked:
+        out[0] = MISSING * missing
         if missing:
             return 1
         out += 1
     if field.kind < OBJECT:
         if missing:
-            out[0], out[1], size = MISSING_TEXT, 0, 1 + (not field.bare)
+            out[0], out[1], size = MISSING, 0, 1 + (not field.bare)
         else:
             size = _encode_text_at(column, row, field.bare, out)
     elif field.kind == NOTHING:
         size = 0
-    elif holds_integers(field.kind):
-        store_word(out, swap_bytes((<uint64_t*>column.data)[row] ^ SIGN_BIT))
+    elif field.is_integer:
+        size = _encode_integer((<int64_t*>column.data)[row], out)
     elif holds_doubles(field.kind):
         store_word(out, swap_bytes(ordered_bits((<double*>column.data)[row])))
     else:
@@ -162,11 +201,7 @@ cdef inline int64_t _encode_field(const KeyField* field, Column column, int64_t 
 
 
 cdef inline bint _may_need_escapes(const uint8_t* text, int64_t size) noexcept nogil:
-    cdef uint64_t ones = 0x0101010101010101ULL, first, second
-    if size > 16:
-        return size > 64 or equal_mask(text, 0, 1) & low_bits(size) != 0
-    first, second = load_word(text), load_word(text + 8)  # What follows it can only mislead.
-    return ((first - 2 * ones) & ~first | (second - 2 * ones) & ~second) & ones << 7 != 0
+    return size > 63 or equal_mask(text, 0, 1) & (<uint64_t>1 << size) - 1 != 0
 
 
 cdef inline int64_t _encode_text_at(Column column, int64_t row, bint bare,
@@ -237,6 +272,8 @@ cdef Number _decode_number(const uint8_t* key, uint8_t descending, int least_sca
 
 cdef inline int64_t _skip_field(const KeyField* field, const uint8_t* data, int64_t at,
                                 int64_t end) noexcept nogil:
+    if field.is_integer:
+        return at + 1 + (0 if data[at] == MISSING else _integer_size(data[at]))
     if field.marked:
         at += 1
         if data[at - 1]:
@@ -252,23 +289,23 @@ cdef const uint8_t* _decode_field(const KeyField* field, const uint8_t* at, cons
                                   Column column) except NULL nogil:
     cdef const uint8_t* following = at + _skip_field(field, at, 0, end - at)
     cdef uint64_t word
-    if field.nullable and following > at and (
-            at[0] != 0 if field.marked else at[0] ^ field.flip == MISSING_TEXT):
+    if field.nullable and following > at and at[0] == MISSING:
         column.push_missing()
         return following
     at += field.marked
-    if field.bare:
+    if field.is_integer:
+        column.push_integer(_decode_integer(at) ^ <signed char>field.flip)
+    elif field.bare:
         column.push_bytes(at, following - at)
     elif field.kind < OBJECT:
         _decode_text(at, following - 1, field.flip, column)
     elif field.kind == NUMBER:
         column.push_number(_decode_number(at, field.flip, field.scale))
+    elif field.kind == NOTHING:
+        column.push_integer(0)
     else:
         word = swap_bytes(load_word(at) ^ <uint64_t><signed char>field.flip)
-        if holds_doubles(field.kind):
-            column.push_double(double_from_bits(word ^ SIGN_BIT if word & SIGN_BIT else ~word))
-        else:
-            column.push_integer(0 if field.kind == NOTHING else <int64_t>(word ^ SIGN_BIT))
+        column.push_double(double_from_bits(word ^ SIGN_BIT if word & SIGN_BIT else ~word))
     return following
 
 

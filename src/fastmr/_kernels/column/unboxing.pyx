@@ -38,6 +38,16 @@ cdef inline Number box_number(const uint8_t* box) noexcept nogil:
     return box_decimal(box) if box[0] == BOX_DECIMAL else 0
 
 
+cdef double number_as_double(Column column, int64_t row) except? -1 nogil:
+    """For a column of numbers of any kind."""
+    cdef Number number = (box_number(column.data + column.starts[row]) if column.kind == OBJECT
+                          else number_at(column, row))
+    if number:
+        return number_to_double(number)
+    with gil:
+        return float(exact_context().create_decimal(object_at(column, row)))
+
+
 def unbox_numbers(Column objects not None):
     require_kind(objects, OBJECT, OBJECT)
     cdef Column numbers = new_column(NUMBER, objects.length)

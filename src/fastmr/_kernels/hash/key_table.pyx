@@ -8,7 +8,7 @@
 # two word compares. A longer one lies in the arena, and the row holds its place and size. Keys are
 # looked up a stride at a time, in stages, so that the cache misses of a stage overlap.
 cimport cython
-from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memset
 
 from fastmr._kernels.bits cimport copy_bytes, likely, load_word, low_bits, prefetch, unlikely
@@ -19,6 +19,7 @@ import os
 cdef enum:
     STRIDE = 128
     SHORT_KEY = 15
+    MIDDLING_KEY = 32  # Up to this size, a mix of short and long keys needs no branch.
     KEY_BYTES = 16
     FIRST_SLOT_BITS = 10
     MOST_FRONT_BITS = 14
@@ -31,13 +32,12 @@ cdef struct Front:
     uint64_t padding
 
 cdef uint64_t LONG_KEY = <uint64_t>0xFF << 56
-cdef uint64_t _key_masks[2 * (SHORT_KEY + 1)]
+cdef uint64_t _key_masks[4 * (MIDDLING_KEY + 1)]  # For each size, four words.
 # Unknown outside the process, so that no input can be made to collide.
 cdef uint64_t _seed = int.from_bytes(os.urandom(8), "little")
 
-for _size in range(SHORT_KEY + 1):
-    _key_masks[2 * _size] = low_bits(8 * _size)
-    _key_masks[2 * _size + 1] = low_bits(8 * max(_size - 8, 0))
+for _word in range(4 * (MIDDLING_KEY + 1)):
+    _key_masks[_word] = low_bits(8 * max(_word // 4 - 8 * (_word % 4), 0))
 
 
 cdef inline uint64_t _mix(uint64_t a, uint64_t b) noexcept nogil:
@@ -66,8 +66,8 @@ cdef inline uint32_t _likely_row(const uint64_t* four, uint64_t hashed) noexcept
 
 
 cdef inline (uint64_t, uint64_t) _short_words(const uint8_t* key, int64_t size) noexcept nogil:
-    return (load_word(key) & _key_masks[2 * size],
-            load_word(key + 8) & _key_masks[2 * size + 1] | <uint64_t>size << 56)
+    return (load_word(key) & _key_masks[4 * size],
+            load_word(key + 8) & _key_masks[4 * size + 1] | <uint64_t>size << 56)
 
 
 cdef inline uint64_t _hash_long(const uint8_t* key, int64_t size, uint64_t seed) noexcept nogil:
@@ -76,6 +76,27 @@ cdef inline uint64_t _hash_long(const uint8_t* key, int64_t size, uint64_t seed)
     for at in range(0, size - 16, 16):
         total = _mix(load_word(key + at) ^ seed, load_word(key + at + 8) ^ total ^ ~seed << 1)
     return _mix(load_word(key + size - 16) ^ seed, load_word(key + size - 8) ^ total ^ ~seed << 1)
+
+
+cdef inline uint64_t _hash_any(const uint8_t* key, int64_t size, uint64_t seed) noexcept nogil:
+    """For a short key, it is the hash of its two words."""
+    if size > MIDDLING_KEY:
+        return _hash_long(key, size, seed)
+    cdef const uint64_t* masks = _key_masks + 4 * size
+    cdef uint64_t rest = _mix(load_word(key + 16) & masks[2] ^ ~seed,
+                              load_word(key + 24) & masks[3] ^ 0x8EBC6AF09C88C6E3ULL)
+    return rest & -<uint64_t>(size > SHORT_KEY) ^ _hash_words(
+        load_word(key) & masks[0], load_word(key + 8) & masks[1] ^ <uint64_t>size << 56, seed)
+
+
+cdef inline bint _same_any(const uint8_t* a, const uint8_t* b, int64_t size) noexcept nogil:
+    if size > MIDDLING_KEY:
+        return _same_long(a, b, size)
+    cdef const uint64_t* masks = _key_masks + 4 * size
+    return ((load_word(a) ^ load_word(b)) & masks[0]
+            | (load_word(a + 8) ^ load_word(b + 8)) & masks[1]
+            | (load_word(a + 16) ^ load_word(b + 16)) & masks[2]
+            | (load_word(a + 24) ^ load_word(b + 24)) & masks[3]) == 0
 
 
 cdef inline bint _same_long(const uint8_t* a, const uint8_t* b, int64_t size) noexcept nogil:
@@ -94,16 +115,23 @@ cdef inline bint _same_long(const uint8_t* a, const uint8_t* b, int64_t size) no
 @cython.no_gc
 cdef class _KeyTable:
     cdef Buffer slots, rows, arena, front
-    cdef Buffer by_code  # the row for each code of the column in hand, or all ones if not seen yet
+    cdef Buffer by_code  # the row for each code of the columns in hand, or all ones if not seen yet
+    cdef uint64_t code_book
     cdef int slot_bits
     cdef int64_t count, row_size
 
-    def __cinit__(self, int64_t state_size):
-        self.rows, self.arena, self.by_code = Buffer(), Buffer(), Buffer()
+    def __cinit__(self, int64_t state_size, int64_t expected=0):
+        """A table that expects some number of keys has no front, which takes a while to pay."""
+        self.rows, self.arena, self.by_code, self.front = Buffer(), Buffer(), Buffer(), Buffer()
         self.row_size, self.slot_bits = KEY_BYTES + state_size, FIRST_SLOT_BITS
+        while 2 * (expected + STRIDE) > <int64_t>1 << self.slot_bits:
+            self.slot_bits += 1
         self.slots = Buffer(8 << self.slot_bits)
-        memset(self.slots.data, 0, self.slots.size)
-        self._clear_front()
+        with nogil:
+            self.rows.reserve((expected + STRIDE) * self.row_size)
+            memset(self.slots.data, 0, self.slots.size)
+        if expected == 0:
+            self._clear_front()
 
     cdef _clear_front(self):
         cdef int64_t places = 1 << min(self.slot_bits + 1, MOST_FRONT_BITS)
@@ -118,8 +146,11 @@ cdef class _KeyTable:
 
     cdef int begin(self, Column keys) except -1 nogil:
         """Call before looking up the keys of a new column."""
-        self.by_code.size = 0
-        if keys.codes is not None and keys.code_count <= keys.length:
+        if keys.code_count and keys.code_book and keys.code_book == self.code_book and (
+                4 * keys.code_count <= self.by_code.size):
+            return 0
+        self.by_code.size, self.code_book = 0, keys.code_book
+        if keys.code_count and (keys.code_book or keys.code_count <= keys.length):
             self.by_code.reserve(4 * keys.code_count)
             self.by_code.size = 4 * keys.code_count
             memset(self.by_code.data, 0xFF, self.by_code.size)
@@ -130,35 +161,54 @@ cdef class _KeyTable:
         cdef int count
         while start < stop:
             count = min(STRIDE, stop - start)
-            if not (self.by_code.size and self._find_by_code(keys, start, count, ids)):
-                self._find(keys, start, count, ids)
+            if self.by_code.size:
+                self._find_by_code(keys, start, count, ids)
+            else:
+                self._find(keys.data, keys.starts + start, keys.ends + start, count, ids)
             start, ids = start + count, ids + count
         return 0
 
-    cdef inline bint _find_by_code(self, Column keys, int64_t start, int count,
-                                   uint32_t* ids) noexcept nogil:
-        cdef const uint32_t* known = <const uint32_t*>self.by_code.data
+    cdef inline int _find_by_code(self, Column keys, int64_t start, int count,
+                                  uint32_t* ids) except -1 nogil:
+        cdef uint32_t* known = <uint32_t*>self.by_code.data
         cdef const uint32_t* codes = <const uint32_t*>keys.codes.data + start
-        cdef uint32_t unseen = 0
-        cdef int64_t i
+        cdef int64_t starts[STRIDE]
+        cdef int64_t ends[STRIDE]
+        cdef uint32_t rows[STRIDE]
+        cdef uint32_t found[STRIDE]
+        cdef uint32_t any_bits = 0
+        cdef int64_t i, unseen = 0
         for i in range(count):
             ids[i] = known[codes[i]]
+            any_bits |= ids[i]
+        if any_bits != UINT32_MAX:
+            return 0
         for i in range(count):
-            unseen |= ids[i] == UINT32_MAX
-        return not unseen
+            rows[unseen] = i
+            unseen += ids[i] == UINT32_MAX
+        for i in range(unseen):
+            starts[i], ends[i] = keys.starts[start + rows[i]], keys.ends[start + rows[i]]
+        self._find(keys.data, starts, ends, unseen, found)
+        for i in range(unseen):
+            ids[rows[i]] = known[codes[rows[i]]] = found[i]
+        return 0
 
-    cdef int _find(self, Column keys, int64_t start, int count, uint32_t* ids) except -1 nogil:
-        cdef const int64_t* starts = keys.starts + start
-        cdef const int64_t* ends = keys.ends + start
-        cdef int64_t i = 0
+    cdef int _find(self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int count,
+                   uint32_t* ids) except -1 nogil:
+        cdef int64_t i = 0, sizes = 0
         self._make_room(count)
-        if self.count <= CACHED_KEYS:
-            i = self._find_in_front(keys.data, starts, ends, 0, count, ids, 8)
-            i = self._find_in_front(keys.data, starts, ends, i, count, ids, SHORT_KEY)
-        if i < count:
-            self._hash_and_find(keys.data, starts + i, ends + i, count - i, ids + i)
-        for i in range(count if self.by_code.size else 0):
-            (<uint32_t*>self.by_code.data)[(<uint32_t*>keys.codes.data)[start + i]] = ids[i]
+        if self.count <= CACHED_KEYS and self.front.size:
+            i = self._find_in_front(data, starts, ends, 0, count, ids, 8)
+            i = self._find_in_front(data, starts, ends, i, count, ids, SHORT_KEY)
+        if i == count:
+            return 0
+        starts, ends, ids, count = starts + i, ends + i, ids + i, count - i
+        for i in range(count):
+            sizes |= ends[i] - starts[i]
+        if sizes <= SHORT_KEY:
+            self._hash_and_find(data, starts, ends, count, ids, False)
+        else:
+            self._hash_and_find(data, starts, ends, count, ids, True)
         return 0
 
     cdef inline int64_t _find_in_front(self, const uint8_t* data, const int64_t* starts,
@@ -175,7 +225,7 @@ cdef class _KeyTable:
             if unlikely(size > longest):
                 break
             if longest == 8:
-                low, high = load_word(data + starts[i]) & _key_masks[2 * size], size << 56
+                low, high = load_word(data + starts[i]) & _key_masks[4 * size], size << 56
             else:
                 low, high = _short_words(data + starts[i], size)
             entry = front + ((low + high) * multiplier >> shift)
@@ -192,52 +242,53 @@ cdef class _KeyTable:
             entry.low, entry.high, entry.row = low, high, row
         return row
 
-    cdef int _hash_and_find(self, const uint8_t* data, const int64_t* starts, const int64_t* ends,
-                            int count, uint32_t* ids) except -1 nogil:
+    cdef inline int _hash_and_find(
+            self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int64_t count,
+            uint32_t* ids, bint any_long) except -1 nogil:
         cdef uint64_t lows[STRIDE]
         cdef uint64_t highs[STRIDE]
         cdef uint32_t hashes[STRIDE]
-        cdef uint64_t low, high, mixed, seed = _seed, any_long = 0
-        cdef int64_t size, row_size = self.row_size
-        cdef uint32_t at
+        cdef uint64_t low, high, is_long, seed = _seed
+        cdef int64_t i, size, row_size = self.row_size
+        cdef const uint8_t* key
         cdef const uint64_t* row
-        cdef int i
+        cdef bint is_found
         cdef uint64_t* slots = <uint64_t*>self.slots.data
-        cdef uint8_t* rows = self.rows.data - row_size  # Slots count rows from 1.
+        cdef uint8_t* rows = self.rows.data
         cdef int bits = self.slot_bits
         cdef bint large = self.count > CACHED_KEYS
         for i in range(count):
-            size = ends[i] - starts[i]
-            if likely(size <= SHORT_KEY):
-                low, high = _short_words(data + starts[i], size)
-                mixed = _hash_words(low, high, seed)
+            key, size = data + starts[i], ends[i] - starts[i]
+            low, high = _short_words(key, min(size, SHORT_KEY) if any_long else size)
+            if any_long:
+                hashes[i] = _finish_hash(_hash_any(key, size, seed))
+                high ^= (high ^ (LONG_KEY | size)) & -<uint64_t>(size > SHORT_KEY)
             else:
-                low, high, any_long = 0, LONG_KEY | size, 1
-                mixed = _hash_long(data + starts[i], size, seed)
-            lows[i], highs[i], hashes[i] = low, high, _finish_hash(mixed)
-            if large:
-                prefetch(slots + _first_slot(hashes[i], bits))
-        if large:
-            for i in range(count):
-                ids[i] = _likely_row(slots + _first_slot(hashes[i], bits), hashes[i])
-                at = max(ids[i], 1)  # Asking for an unmapped page costs a page walk each time.
-                prefetch(rows + at * row_size)
-                prefetch(rows + at * row_size + row_size - 1)
-            for i in range(count if any_long else 0):
-                if ids[i] and highs[i] >= LONG_KEY:
-                    low = (<uint64_t*>(rows + ids[i] * row_size))[0]
-                    prefetch(self.arena.data + low)
-                    prefetch(self.arena.data + low + (highs[i] ^ LONG_KEY) - 1)
-        else:
-            for i in range(count):
-                ids[i] = _likely_row(slots + _first_slot(hashes[i], bits), hashes[i])
-        for i in range(count):  # ids hold a likely row; confirm it.
+                hashes[i] = _finish_hash(_hash_words(low, high, seed))
+            lows[i], highs[i] = low, high
+            prefetch(slots + _first_slot(hashes[i], bits))
+        for i in range(count):  # A likely row, or else the first, which will not match.
+            ids[i] = max(_likely_row(slots + _first_slot(hashes[i], bits), hashes[i]), 1) - 1
+            prefetch(rows + ids[i] * row_size)
+            prefetch(rows + ids[i] * row_size + row_size - 1)
+        for i in range(count if any_long and large else 0):
             row = <const uint64_t*>(rows + ids[i] * row_size)
-            if likely(ids[i] and row[1] == highs[i]) and (
-                    row[0] == lows[i] if likely(highs[i] < LONG_KEY) else
-                    _same_long(self.arena.data + row[0], data + starts[i], ends[i] - starts[i])):
-                ids[i] -= 1
-            else:
+            key = self.arena.data + (row[0] & -<uint64_t>(row[1] >= LONG_KEY))
+            prefetch(key)
+            prefetch(key + <uint8_t>(ends[i] - starts[i]))
+        if self.count == 0:
+            (<uint64_t*>rows)[0], (<uint64_t*>rows)[1] = 0, LONG_KEY  # Like no key.
+        for i in range(count):
+            row = <const uint64_t*>(rows + ids[i] * row_size)
+            is_found = row[1] == highs[i]
+            if not any_long:
+                is_found &= row[0] == lows[i]
+            elif likely(is_found):
+                is_long = -<uint64_t>(highs[i] >= LONG_KEY)
+                key = <const uint8_t*>(<uintptr_t>row & ~is_long
+                                       | <uintptr_t>self.arena.data + row[0] & is_long)
+                is_found = _same_any(key, data + starts[i], ends[i] - starts[i])
+            if unlikely(not is_found):
                 ids[i] = self._probe(hashes[i], lows[i], highs[i], data + starts[i])
         return 0
 
@@ -246,7 +297,7 @@ cdef class _KeyTable:
         cdef uint64_t* slots = <uint64_t*>self.slots.data
         cdef uint32_t at = _first_slot(hashed, self.slot_bits), last_slot = low_bits(self.slot_bits)
         cdef uint64_t* row
-        cdef int64_t i
+        cdef int64_t i, size
         while slots[at]:
             if slots[at] >> 32 == hashed:
                 row = self._row(<uint32_t>slots[at] - 1)
@@ -255,8 +306,11 @@ cdef class _KeyTable:
                     return <uint32_t>slots[at] - 1
             at = (at + 1) & last_slot
         if high >= LONG_KEY:
-            low = self.arena.size
-            put(self.arena, key, high ^ LONG_KEY)
+            low, size = self.arena.size, high ^ LONG_KEY
+            if unlikely(low + size > self.arena.capacity):
+                self.arena.reserve(low + size)
+            copy_bytes(self.arena.data + low, key, size)
+            self.arena.size += size
         row = self._row(self.count)
         row[0], row[1] = low, high
         for i in range(2, self.row_size // 8):
@@ -287,7 +341,8 @@ cdef class _KeyTable:
                     at = (at + 1) & last_slot
                 slots[at] |= old[i]
         self.slots, self.slot_bits = grown, bits
-        self._clear_front()
+        if self.front.size:
+            self._clear_front()
         return 0
 
     cdef int copy_keys(self, const uint32_t* ids, int64_t count, Column out) except -1 nogil:
@@ -305,17 +360,22 @@ cdef class _KeyTable:
                     prefetch(self.arena.data + row[0])
             row = self._row(ids[i] if ids else i)
             size = row[1] >> 56 if row[1] < LONG_KEY else row[1] ^ LONG_KEY
-            out.reserve(1, size)
+            if unlikely(out.starts[out.length] + size > out.bytes_held.capacity):
+                out.reserve(count - i, size)
             copy_bytes(out.data + out.starts[out.length],
                        <const uint8_t*>row if row[1] < LONG_KEY else self.arena.data + row[0], size)
             out.ends[out.length] = out.starts[out.length] + size
             out.length += 1
         return 0
 
+    cdef void close(self) noexcept:
+        """Nothing more can be looked up."""
+        self.slots = self.front = self.by_code = Buffer()
+
     cdef Column finish(self):
-        """Return all the keys. Nothing more can be looked up."""
-        cdef Column keys = new_column(RAW, self.count)
-        self.slots = self.front = Buffer()
+        """Close the table, and return all the keys."""
+        cdef Column keys = new_column(Kind.RAW, self.count)
+        self.close()
         with nogil:
             self.copy_keys(NULL, self.count, keys)
         return keys

@@ -1,46 +1,45 @@
-# Counts, sums and extremes, kept side by side in a row for each key.
+# A key's states, side by side in its row. A zeroed row is the state of no values.
 #
-# A zeroed row is the state of no values. What outgrows a cell moves to a dict of Python numbers,
-# so a sum never wraps and only the keys that need it pay.
+# States leave a table as columns, one for each, and those can be merged into another table. A sum
+# that outgrows its cell goes on in a Python number, so it never wraps and only its key pays.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from fastmr._kernels.bits cimport likely, unlikely
+from fastmr._core cimport (
+    Buffer, Column, Kind, add_exactly, add_numbers, new_column, number_to_object, object_at,
+    object_to_number, with_wide)
+from fastmr._kernels.bits cimport unlikely
 from fastmr._kernels.number cimport (
-    TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number, ordered_bits, tag_of,
-    unwrap_double, wrap_double)
+    TAG_EMPTY, Number, make_number, tag_of, unwrap_double, wrap_double)
 
 
 cpdef enum Operation:
+    # A count, in 8 bytes.
     COUNT_ROWS
     COUNT_VALUES
+    COUNT_DISTINCT
     ADD_COUNTS
+    # A Number.
     SUM
+    # A cell of picks.pyx.
     MIN
     MAX
-
-
-cdef enum:
-    # Many rows of few keys are added up apart first, each key's count and sum in one word.
-    TALLY_KEYS = 256
-    TALLY_ROWS = 2048
-    COUNT_BITS = 12
-    COUNT_MASK = (1 << COUNT_BITS) - 1
-    VALUE_BITS = 40
+    FIRST
+    LAST
+    SETTLED  # Worked out from other states, once all of a key's values are in.
+    RANKED  # Kept by the next operation, which is one of these two.
+    LEAST_RANK
+    GREATEST_RANK
+    MOMENTS
+    VALUES
 
 
 cdef struct State:
     Operation operation
     int64_t column
     int64_t offset
-
-
-cdef struct Rows:
-    uint8_t* first
-    int64_t size
-    int64_t count
+    Kind kind  # Of the column that it leaves as.
 
 
 @cython.final
@@ -48,302 +47,215 @@ cdef class _States:
     cdef Buffer held
     cdef State* states
     cdef int64_t count, size
-    cdef dict wide  # (state, row) -> int or Decimal
+    cdef _Store store
 
     def __cinit__(self, operations):
-        self.count, self.wide = len(operations), {}
+        self.count, self.store = len(operations), _Store()
         self.held = Buffer(sizeof(State) * self.count)
         self.states = <State*>self.held.data
         for i, (operation, column) in enumerate(operations):
-            self.states[i] = State(operation, column, self.size)
-            self.size += 8 if operation < SUM else 16
+            if (LEAST_RANK <= operation <= GREATEST_RANK) != (
+                    i > 0 and operations[i - 1][0] == RANKED):
+                raise ValueError("a rank must follow each RANKED state, and no other")
+            self.states[i] = State(operation, column, self.size, Kind.INT64 if operation < SUM
+                                   else Kind.BINARY if operation >= MOMENTS else Kind.NUMBER)
+            self.size += (8 if operation < SUM else sizeof(Moments) if operation == MOMENTS
+                          else sizeof(ListCell) if operation == VALUES else sizeof(Number))
 
-    cdef int check(self, tuple columns, int64_t rows) except -1:
+    cdef int check(self, tuple columns, int64_t rows, bint merging) except -1:
         cdef int64_t i
         cdef Column column
-        if columns and common_length(columns) != rows:
+        cdef Operation operation
+        if columns and one_length(columns) != rows:
             raise ValueError(f"expected {rows} values")
         for i in range(self.count):
-            if self.states[i].operation == COUNT_ROWS:
+            operation = self.states[i].operation
+            if not merging and operation in (COUNT_ROWS, COUNT_DISTINCT, SETTLED):
                 continue
-            column = columns[range(len(columns))[self.states[i].column]]
-            if self.states[i].operation == ADD_COUNTS:
-                require_kind(column, INT64, INT64)
-            elif self.states[i].operation >= SUM:
-                require_kind(column, OBJECT, NUMBER)
+            column = columns[range(len(columns))[i if merging else self.states[i].column]]
+            if operation == MOMENTS and merging:
+                require_moments(column)
+            elif not _takes(operation, column.kind, merging):
+                raise TypeError(f"{Operation(operation).name} cannot take {column!r}")
         return 0
 
-    cdef int update(self, Rows rows, const uint32_t* ids, PyObject** columns, int64_t start,
-                    int count) except -1 nogil:
+    cdef int update(self, Cells rows, PyObject** columns, bint merging) except -1 nogil:
+        """Fold in values or, when `merging`, states. Counts go last, to use any tallies."""
         cdef int64_t tallies[TALLY_KEYS]
-        cdef bint tallied = False, are_few = rows.count <= min(TALLY_KEYS, count // 8)
+        cdef bint tallied = False, are_few = rows.rows <= min(TALLY_KEYS, rows.count // 8)
         cdef int64_t i, row
         cdef int tag
-        cdef Rows cells = rows
+        cdef Cells cells = rows
         cdef PyObject* column
+        cdef PyObject* previous = NULL
+        cdef const uint8_t* valid
         for i in range(self.count):
-            if self.states[i].operation < SUM:
+            if self.states[i].operation < SUM or (
+                    self.states[i].operation == SETTLED and not merging):
                 continue
-            cells.first, column = rows.first + self.states[i].offset, columns[self.states[i].column]
+            cells.first = rows.first + self.states[i].offset
+            column = columns[i if merging else self.states[i].column]
             if are_few and self.states[i].operation == SUM and (<Column>column).valid == NULL:
-                tag = _tally(<Column>column, ids, start, count, tallies, cells)
+                tag = tally(cells, <Column>column, tallies)
                 tallied = are_few = tag != TAG_EMPTY
                 if tallied:
-                    self._add_tallies(i, cells, tallies, tag)
+                    self._add_tallies(rows.first, cells, tallies, tag)
                     continue
-            self._update(i, cells, ids, <Column>column, start, count)
+            self._update(self.states + i, rows.first, cells, <Column>column, previous, merging)
+            previous = column
         for i in range(self.count):
             if self.states[i].operation >= SUM:
                 continue
             cells.first = rows.first + self.states[i].offset
-            if self.states[i].operation != COUNT_ROWS:
-                column = columns[self.states[i].column]
-                if self.states[i].operation == ADD_COUNTS or (<Column>column).valid:
-                    self._update(i, cells, ids, <Column>column, start, count)
-                    continue
-            for row in range(rows.count if tallied else 0):
-                (<int64_t*>(cells.first + row * rows.size))[0] += tallies[row] & COUNT_MASK
-            for row in range(0 if tallied else count):
-                (<int64_t*>(cells.first + ids[row] * rows.size))[0] += 1
+            valid = NULL
+            if merging or self.states[i].operation == ADD_COUNTS:
+                column = columns[i if merging else self.states[i].column]
+                add_counts(cells, <const int64_t*>(<Column>column).data)
+                continue
+            if self.states[i].operation == COUNT_DISTINCT:
+                continue
+            if self.states[i].operation == COUNT_VALUES:
+                valid = (<Column>columns[self.states[i].column]).valid
+            if valid or not tallied:
+                count_rows(cells, valid)
+                continue
+            for row in range(rows.rows):
+                (<int64_t*>(cells.first + row * cells.step))[0] += tallies[row] & COUNT_MASK
         return 0
 
-    cdef int _add_tallies(self, int64_t state, Rows cells, const int64_t* tallies,
+    cdef int _update(self, State* state, const uint8_t* base, Cells cells, Column column,
+                     PyObject* previous, bint merging) except -1 nogil:
+        cdef Operation operation = state.operation
+        if operation == SUM:
+            return self._add(base, cells, column)
+        if operation == MOMENTS:
+            if merging:
+                merge_moments(cells, column)
+                return 0
+            return add_moments(cells, column)
+        if operation == VALUES:
+            return (merge_lists(self.store, cells, column) if merging
+                    else add_to_lists(self.store, cells, column))
+        if is_text(column.kind):
+            state.kind = column.kind
+        if operation == MIN:
+            return keep_extremes(self.store, base, cells, column, -1)
+        if operation == MAX:
+            return keep_extremes(self.store, base, cells, column, 1)
+        if FIRST <= operation <= SETTLED:
+            return keep_ends(self.store, base, cells, column, operation == LAST)
+        if operation == RANKED:
+            return 0
+        return keep_by_rank(self.store, base, cells, <Column>previous, column,
+                            -1 if operation == LEAST_RANK else 1)
+
+    cdef int _add_tallies(self, const uint8_t* base, Cells cells, const int64_t* tallies,
                           int tag) except -1 nogil:
         cdef int64_t row
-        cdef Number* cell
+        cdef uint8_t* cell
         cdef Number total
-        for row in range(cells.count):
-            cell = <Number*>(cells.first + row * cells.size)
+        for row in range(cells.rows):
+            cell = cells.first + row * cells.step
             total = make_number(tallies[row] >> COUNT_BITS, tag - 1)
-            if tallies[row] & COUNT_MASK and unlikely(not add_numbers(cell, total)):
+            if tallies[row] & COUNT_MASK and unlikely(not add_numbers(<Number*>cell, total)):
                 with gil:
-                    self._combine_slowly(state, row, cell, number_to_object(total))
+                    self._add_object(<Number*>cell, cell - base, number_to_object(total))
         return 0
 
-    cdef int _update(self, int64_t state, Rows cells, const uint32_t* ids, Column column,
-                     int64_t start, int count) except -1 nogil:
-        cdef Operation operation = self.states[state].operation
+    cdef int _add(self, const uint8_t* base, Cells cells, Column column) except -1 nogil:
+        cdef int64_t row, i = 0
         cdef Number* cell
         cdef Number value
-        cdef int i = 0
-        if operation < SUM:
-            for i in range(count):
-                (<int64_t*>(cells.first + ids[i] * cells.size))[0] += (
-                    (<int64_t*>column.data)[start + i] if operation == ADD_COUNTS
-                    else 1 - <int64_t>column.is_missing(start + i))
-            return 0
-        while i < count:
-            if operation == SUM and column.kind == NUMBER:
-                i = _add_alike(cells, ids, column, NUMBER, start, i, count)
-            elif operation == SUM and holds_integers(column.kind):
-                i = _add_alike(cells, ids, column, INT64, start, i, count)
-            elif operation == SUM and column.kind == FLOAT64:
-                i = _add_alike(cells, ids, column, FLOAT64, start, i, count)
-            elif operation != SUM and column.kind == NUMBER:
-                i = _compare_alike(cells, ids, column, NUMBER, operation, start, i, count)
-            elif operation != SUM and holds_integers(column.kind):
-                i = _compare_alike(cells, ids, column, INT64, operation, start, i, count)
-            elif operation != SUM and holds_doubles(column.kind):
-                i = _compare_alike(cells, ids, column, FLOAT64, operation, start, i, count)
-            if i < count and not column.is_missing(start + i):
-                cell = <Number*>(cells.first + ids[i] * cells.size)
-                value = (box_number(column.data + column.starts[start + i])
-                         if column.kind == OBJECT else number_at(column, start + i))
-                if unlikely(tag_of(value) == TAG_EMPTY or not _combine(operation, cell, value)):
-                    with gil:
-                        self._combine_slowly(state, ids[i], cell, object_at(column, start + i))
-                if column.kind == FLOAT32 and operation == SUM:
-                    cell[0] = wrap_double(<float>unwrap_double(cell[0]))
+        while (i := add_alike(cells, column, i)) < cells.count:
+            cell, row = <Number*>cell_of(&cells, i), cells.start + i
             i += 1
+            if lacks(column, row):
+                continue
+            value = number_in(column, row)
+            if unlikely(tag_of(value) == TAG_EMPTY or not add_numbers(cell, value)):
+                with gil:
+                    self._add_object(cell, <uint8_t*>cell - base, object_at(column, row))
+            if column.kind == Kind.FLOAT32:
+                cell[0] = wrap_double(<float>unwrap_double(cell[0]))
         return 0
 
-    cdef int _combine_slowly(self, int64_t state, uint32_t row, Number* cell,
-                             object value) except -1:
+    cdef int _add_object(self, Number* cell, int64_t place, object value) except -1:
         cdef Number number = 0
-        cdef Operation operation = self.states[state].operation
-        if not object_to_number(value, &number) or not _combine(operation, cell, number):
-            self.wide[state, row] = _combine_objects(operation, self.wide.get((state, row)), value)
+        if not object_to_number(value, &number) or not add_numbers(cell, number):
+            rest = self.store.objects.get(place)
+            self.store.keep_object(place, value if rest is None else add_exactly(rest, value))
+        return 0
+
+    cdef int adopt(self, _States other, int64_t offset) except -1:
+        """Take what belongs to the other's rows, which have been copied to `offset`."""
+        cdef int64_t i
+        self.store.arenas += other.store.arenas
+        self.store.arena_bytes += other.store.arena_bytes - other.store.room
+        for place, value in other.store.objects.items():
+            self.store.keep_object(place + offset, value)
+        for i in range(self.count):
+            self.states[i].kind = min(self.states[i].kind, other.states[i].kind)
         return 0
 
     cdef tuple new_columns(self, int64_t rows):
-        return tuple([filled_column(INT64 if self.states[i].operation < SUM else NUMBER, rows)
-                      for i in range(self.count)])
+        return tuple([new_column(self.states[i].kind, rows) for i in range(self.count)])
 
-    cdef int copy(self, Rows rows, const uint32_t* ids, int64_t start, int64_t stop,
-                  PyObject** columns) except -1 nogil:
-        """Fill these places in the columns, from the same rows if `ids` is NULL."""
-        cdef int64_t i, at
-        cdef const uint8_t* cell
-        cdef uint8_t* out
+    cdef int copy(self, Cells rows, PyObject** columns) except -1 nogil:
+        """Append the states of these rows to the columns."""
+        cdef int64_t i
+        cdef Cells cells = rows
         for i in range(self.count):
-            out = (<Column>columns[i]).data
-            for at in range(start, stop):
-                cell = rows.first + self.states[i].offset + (ids[at] if ids else at) * rows.size
-                if self.states[i].operation < SUM:
-                    (<int64_t*>out)[at] = (<int64_t*>cell)[0]
-                else:
-                    (<Number*>out)[at] = (<Number*>cell)[0]
-                    if unlikely(cell[0] == TAG_EMPTY):
-                        (<Column>columns[i]).mark_missing(at)
+            cells.first = rows.first + self.states[i].offset
+            _copy_cells(cells, self.states[i].operation, <Column>columns[i])
         return 0
 
-    cdef list widened(self, tuple narrow, const uint32_t* ids):
-        """The copied columns, with what had outgrown its cell."""
-        cdef list columns = list(narrow)
+    cdef list completed(self, tuple copied, const uint32_t* ids, int64_t step):
+        """The copied columns, with the Python objects that their cells could not hold."""
+        cdef list columns = list(copied)
+        cdef Column column
         cdef int64_t i, at
-        for i in range(self.count if self.wide else 0):
-            wide = {}
-            for at in range(len(narrow[i]) if self.states[i].operation >= SUM else 0):
-                if (rest := self.wide.get((i, ids[at] if ids else at))) is not None:
-                    wide[at] = _combine_objects(self.states[i].operation, narrow[i][at], rest)
+        for i in range(self.count if self.store.objects else 0):
+            column, wide = columns[i], {}
+            for at in range(column.length if column.kind == Kind.NUMBER else 0):
+                value = self.store.objects.get(
+                    self.states[i].offset + (ids[at] if ids else at) * step)
+                if self.states[i].operation == SUM and value is not None:
+                    wide[at] = value if lacks(column, at) else add_exactly(column[at], value)
+                elif tag_of((<Number*>column.data)[at]) == TAG_OBJECT:
+                    wide[at] = value
             if wide:
-                columns[i] = with_wide(narrow[i], wide)
+                columns[i] = with_wide(column, wide)
         return columns
 
 
-cdef int _tally(Column column, const uint32_t* ids, int64_t start, int64_t count, int64_t* tallies,
-                Rows cells) noexcept nogil:
-    """Return the values' tag, or TAG_EMPTY unless they are exact, small and of one scale."""
-    cdef const uint64_t* words = <const uint64_t*>(column.data + start * column.width)
-    cdef uint64_t* sums = <uint64_t*>tallies
-    cdef uint64_t half = <uint64_t>1 << VALUE_BITS - 1, spread = 0, unlike = 0, tag = TAG_INTEGER
-    cdef int64_t i
+cdef bint _takes(Operation operation, Kind kind, bint merging) noexcept:
+    if operation == ADD_COUNTS or (merging and operation < SUM):
+        return kind == Kind.INT64
+    if operation == SUM or operation >= MOMENTS:
+        return is_text(kind) if merging and operation != SUM else Kind.OBJECT <= kind < Kind.INDEX
+    return kind != Kind.INDEX
+
+
+cdef int _copy_cells(Cells cells, Operation operation, Column out) except -1 nogil:
+    cdef int64_t i, at = out.length
+    cdef const uint8_t* cell
+    cdef uint8_t* data = out.data
+    if operation == VALUES:
+        return copy_lists(cells, out)
+    if out.kind == Kind.INT64:
+        for i in range(cells.count):
+            (<int64_t*>data)[at + i] = (<int64_t*>cell_of(&cells, i))[0]
+        out.length += cells.count
+        return 0
     for i in range(cells.count):
-        if cells.first[i * cells.size] == TAG_DOUBLE:  # It is rounded after each value.
-            return TAG_EMPTY
-        sums[i] = 0
-    if holds_integers(column.kind):
-        for i in range(count):
-            spread |= words[i] + half
-            sums[ids[i]] += (words[i] << COUNT_BITS) + 1
-    elif column.kind == NUMBER and <uint8_t>words[0] != TAG_DOUBLE:
-        tag = <uint8_t>words[0]
-        for i in range(count):
-            spread |= words[2 * i] + (half << 8) - tag
-            unlike |= words[2 * i + 1] ^ <uint64_t>(<int64_t>words[2 * i] >> 63)
-            sums[ids[i]] += (words[2 * i] - tag << COUNT_BITS - 8) + 1
-        unlike, spread = unlike | <uint8_t>spread, spread >> 8
-    else:
-        return TAG_EMPTY
-    return TAG_EMPTY if unlike or spread >> VALUE_BITS else tag
-
-
-cdef inline int _add_alike(Rows cells, const uint32_t* ids, Column column, Kind kind,
-                           int64_t start, int i, int count) noexcept nogil:
-    """Add while each value has its sum's tag, and return the first row that does not."""
-    cdef const uint8_t* data = column.data + start * column.width
-    cdef const uint8_t* valid = column.valid + start if column.valid else NULL
-    cdef Number* cell
-    cdef Number value, total
-    while i < count:
-        cell = <Number*>(cells.first + ids[i] * cells.size)
-        if unlikely(valid != NULL) and not valid[i]:
-            pass
-        elif kind == FLOAT64:
-            if unlikely((<uint8_t*>cell)[0] != TAG_DOUBLE):
-                break
-            (<double*>cell)[1] += (<double*>data)[i]
+        cell = cell_of(&cells, i)
+        if operation == MOMENTS:
+            out.push_bytes(cell, sizeof(Moments))
+        elif unlikely(cell[0] == TAG_EMPTY):
+            out.push_missing()
+        elif out.kind == Kind.NUMBER:
+            (<Number*>data)[at + i] = (<Number*>cell)[0]
+            out.length += 1
         else:
-            value = (<Number*>data)[i] if kind == NUMBER else make_number((<int64_t*>data)[i], 0)
-            total = cell[0]
-            if unlikely(tag_of(total) != tag_of(value)):
-                if tag_of(total) != TAG_EMPTY or tag_of(value) == TAG_DOUBLE:
-                    break
-                total = tag_of(value)
-            if unlikely(tag_of(value) == TAG_DOUBLE
-                        or add_overflows(total, value - tag_of(value), &total)):
-                break
-            cell[0] = total
-        i += 1
-    return i
-
-
-cdef inline int _compare_alike(Rows cells, const uint32_t* ids, Column column, Kind kind,
-                               Operation operation, int64_t start, int i, int count) noexcept nogil:
-    """Pass over values that are no new extreme, and return the first row that may be one."""
-    cdef const uint8_t* data = column.data + start * column.width
-    cdef Number value, extreme
-    cdef uint64_t real, bound
-    cdef bint may_be
-    while i < count:
-        extreme = (<Number*>(cells.first + ids[i] * cells.size))[0]
-        if kind == FLOAT64:
-            real, bound = ordered_bits((<double*>data)[i]), ordered_bits(unwrap_double(extreme))
-            may_be = tag_of(extreme) != TAG_DOUBLE or (
-                real < bound if operation == MIN else real > bound)
-        else:
-            value = (<Number*>data)[i] if kind == NUMBER else make_number((<int64_t*>data)[i], 0)
-            may_be = tag_of(value) != tag_of(extreme) or tag_of(value) == TAG_DOUBLE or (
-                value < extreme if operation == MIN else value > extreme)
-        if unlikely(may_be) and not column.is_missing(start + i):
-            break
-        i += 1
-    return i
-
-
-cdef inline bint _combine(Operation operation, Number* cell, Number value) noexcept nogil:
-    cdef int order
-    if operation == SUM:
-        return add_numbers(cell, value)
-    if likely(tag_of(cell[0]) == tag_of(value) != TAG_DOUBLE):
-        if value < cell[0] if operation == MIN else value > cell[0]:
-            cell[0] = value
-        return True
-    order = 0 if tag_of(cell[0]) == TAG_EMPTY else compare_numbers(value, cell[0])
-    # Of 1.5 and 1.50 the longer wins, whichever came first.
-    if (order < 0) == (operation == MIN) if order else tag_of(value) > tag_of(cell[0]):
-        cell[0] = value
-    return True
-
-
-cdef object _combine_objects(Operation operation, object a, object b):
-    if a is None or b is None:
-        return b if a is None else a
-    if operation == SUM:
-        return add_exactly(a, b)
-    if a == b:
-        return max(a, b, key=_printed_length)
-    return min(a, b) if operation == MIN else max(a, b)
-
-
-def _printed_length(number):
-    return len(str(number))
-
-
-def fold_groups(Batch batch not None, operations, earlier=None):
-    cdef _States states = _States(operations)
-    cdef int64_t groups = batch.keys.length, group = 0, start = 0
-    cdef Buffer held = Buffer(groups * states.size)
-    cdef Rows rows = Rows(held.data, states.size, groups)
-    cdef const int64_t* bounds = <const int64_t*>batch.bounds.data
-    cdef PyObject** columns = tuple_items(batch.values)
-    cdef tuple folded = states.new_columns(groups)
-    cdef PyObject** targets = tuple_items(folded)
-    cdef uint32_t ids[TALLY_ROWS]
-    cdef int i, count
-    states.check(batch.values, batch.records)
-    memset(held.data, 0, held.size)
-    if earlier is not None and groups:
-        _restore(states, rows, earlier)
-    with nogil:
-        while start < batch.records:
-            count = min(TALLY_ROWS, batch.records - start)
-            for i in range(count):
-                group += start + i == bounds[group + 1]
-                ids[i] = group
-            states.update(rows, ids, columns, start, count)
-            start += count
-        states.copy(rows, NULL, 0, groups, targets)
-    return states.widened(folded, NULL)
-
-
-cdef int _restore(_States states, Rows rows, object earlier) except -1:
-    cdef int64_t i
-    cdef uint8_t* cell
-    for i in range(states.count):
-        cell, value = rows.first + states.states[i].offset, earlier[i][0]
-        if states.states[i].operation < SUM:
-            (<int64_t*>cell)[0] = value
-        elif value is not None:
-            states._combine_slowly(i, 0, <Number*>cell, value)
+            out.push_bytes((<TextCell*>cell).text, (<TextCell*>cell).size)
     return 0

@@ -303,28 +303,3 @@ def count_not_above(Column boundaries not None, Column keys not None, bint stric
                     high = middle
             (<uint32_t*>counts.data)[row] = low
     return counts
-
-
-def extreme_texts(Column text not None, Column bounds not None, bint least):
-    require_kind(text, TEXT, BINARY)
-    require_kind(bounds, INT64, INT64)
-    cdef const int64_t* edges = <const int64_t*>bounds.data
-    cdef Column extremes = new_column(text.kind, bounds.length)
-    cdef int64_t group, row, best
-    cdef int order
-    with nogil:
-        for group in range(bounds.length - 1):
-            best = -1
-            for row in range(max(edges[group], 0), min(edges[group + 1], text.length)):
-                if text.is_missing(row):
-                    continue
-                order = 0 if best < 0 else compare_bytes(
-                    text.data + text.starts[row], text.ends[row] - text.starts[row],
-                    text.data + text.starts[best], text.ends[best] - text.starts[best])
-                if best < 0 or (order < 0 if least else order > 0):
-                    best = row
-            if best < 0:
-                extremes.push_missing()
-            else:
-                extremes.extend(text, best, 1)
-    return extremes

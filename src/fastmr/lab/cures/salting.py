@@ -117,7 +117,7 @@ class SaltedJob(Job):
             return Partial(reducer, reducer), last
         if self._recombine is not None:
             raise JobError("recombine is for the partial results of a reducer of your own")
-        if isinstance(reducer, MetricReducer) and not reducer.needs_whole_groups(None):
+        if isinstance(reducer, MetricReducer) and reducer.merges_in_any_order:
             return States(reducer.metrics), reducer.for_fold_plan()
         if stage.combiner and not isinstance(reducer, IdentityReducer):
             return Partial(stage.combiner, reducer), reducer

@@ -13,7 +13,8 @@ from functools import partial
 from typing import NamedTuple
 
 from fastmr import _core, _loads
-from fastmr._core import Column, Kind, Operation, Window
+from fastmr._core import Column, Kind, Window
+from fastmr._fold import Operation, fold_groups
 from fastmr.errors import JobError
 from fastmr.formats.source import Reader, Rows, Source
 from fastmr.lab.profile.key_store import KeyStore, Numbers
@@ -98,7 +99,7 @@ def _weigh(
 ) -> tuple[Column, Numbers]:
     batch = window.gather()
     operations = [(Operation.ADD_COUNTS, 0), (Operation.SUM, 1)]
-    counts, *sums = _core.fold_groups(batch, operations[: len(batch.values)])
+    counts, *sums = fold_groups(batch, operations[: len(batch.values)])
     records = schema.keys_alone(batch.keys)
     if value_size is None:
         sizes = _core.cast(sums[0], Kind.INT64)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from fastmr import _core
 from fastmr._core import Column, Kind
 from fastmr.errors import JobError, clipped
-from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.ordering import order_of
 from fastmr.records.shape import REAL_KINDS, Field
 from fastmr.steps.metrics.basic import KeyGroups
@@ -27,7 +26,6 @@ _TIME_UNITS = {
     Kind.INSTANT_NS: "ns",
 }
 _SECONDS_BETWEEN_CHECKS = 0.05
-_DISTINCT_DOUBLES = 2.0**50  # Decimals of a smaller mantissa than this stay apart as doubles.
 
 _compiled: dict[Hashable, Any] = {}
 _compiling = threading.Lock()
@@ -83,35 +81,11 @@ def array_of(column: Column, dtype: Any, name: str) -> NDArray[Any]:
     return np.asarray(plain.values)
 
 
-def codes_of(column: Column) -> NDArray[np.int64]:
-    """Integers that compare as the values do. No value may be missing."""
-    if Kind.INT32 <= column.kind <= Kind.NOTHING:
-        return np.array(column.values)
-    if column.kind in (*REAL_KINDS, Kind.NUMBER):
-        doubles = array_of(column, np.float64, "") + 0.0  # Which makes one of 0.0 and -0.0.
-        scale = _core.largest_scale(column) if column.kind == Kind.NUMBER else DOUBLE_SCALE
-        if (
-            scale == DOUBLE_SCALE
-            or np.abs(doubles).max(initial=0) < _DISTINCT_DOUBLES / 10.0**scale
-        ):
-            doubles[np.isnan(doubles)] = np.nan
-            bits = doubles.view(np.int64)
-            codes: NDArray[np.int64] = bits ^ (bits >> 63 & np.iinfo(np.int64).max)
-            return codes
-    order = order_of([column], [False])
-    repeats = np.diff(order.firsts.values)
-    ranks = np.empty(len(column), np.int64)
-    ranks[np.asarray(order.rows.values)] = np.repeat(np.arange(len(repeats)), repeats)
-    return ranks
-
-
-def loop_arguments(
-    arrays: Sequence[Any], settings: tuple[Any, ...], bounds: Column, width: int
-) -> tuple[Any, ...]:
+def loop_arguments(arrays: Sequence[Any], bounds: Column, width: int) -> tuple[Any, ...]:
     """What `group_loops.compile_loop` makes a loop of."""
     keys = len(bounds) - 1
     out, valid = np.zeros((width, keys), np.int64), np.zeros((width, keys), np.uint8)
-    return tuple(arrays), settings, np.array(bounds.values), out, valid, np.zeros(1, np.int64), keys
+    return tuple(arrays), np.array(bounds.values), out, valid, np.zeros(1, np.int64), keys
 
 
 def run_loop(
@@ -132,15 +106,3 @@ def run_loop(
         Column.wrap(kind, cells, None if present.all() else present)
         for kind, cells, present in zip(kinds, out, valid, strict=True)
     ]
-
-
-def run_built_in(
-    name: str, arrays: Sequence[Any], settings: tuple[Any, ...], groups: KeyGroups, kind: Kind
-) -> Column:
-    """Run one of the functions in `group_loops`, whose code Numba keeps on disk."""
-    from fastmr.steps.metrics import group_loops
-
-    arguments = loop_arguments(arrays, settings, groups.bounds, 1)
-    function = getattr(group_loops, name)
-    loop = compiled_once(name, lambda: group_loops.compile_loop(function, arguments, name))
-    return run_loop(loop, arguments, groups, [kind], name)[0]

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 from fastmr import _core
-from fastmr._core import Column, Kind, Operation
+from fastmr._core import Column, Kind
+from fastmr._fold import Operation
 from fastmr.errors import JobError
 from fastmr.formats.source import ColumnRef, Use
 from fastmr.records.numbers import narrowed
@@ -17,17 +18,24 @@ from fastmr.steps.base import Need
 _UNTYPED = (*TEXT_KINDS, Kind.OBJECT)
 
 
+def require_column(column: ColumnRef | None) -> ColumnRef | None:
+    if not isinstance(column, (str, int, type(None))):
+        raise JobError(f"a metric's column is a name or a position, not {column!r:.60}")
+    return column
+
+
 class Metric(ABC):
     """A figure for each key. It skips missing values."""
 
     label: str
     use: Use = "number"
+    parses_text = True  # Whether it reads the text of lines, which has no type, as numbers.
+    wants_input_order = False  # Even where Hadoop has an order of its own.
+    loads_numba = False
     knows_its_fields = True  # Whether `fields` is more than a guess.
 
     def __init__(self, column: ColumnRef | None = None, *, name: str | None = None) -> None:
-        if not isinstance(column, (str, int, type(None))):
-            raise JobError(f"a metric's column is a name or a position, not {column!r:.60}")
-        self.column = column
+        self.column = require_column(column)
         self.name = name
 
     def __repr__(self) -> str:
@@ -44,10 +52,6 @@ class Metric(ABC):
     def sees_order(self, inputs: Sequence[Field]) -> bool:
         return False
 
-    def suited_to(self, inputs: Sequence[Field]) -> Metric:
-        """The metric that does this one's work on columns of these kinds."""
-        return self
-
     def require_numbers(self, field: Field) -> None:
         if field.kind not in (*NUMBER_KINDS, *_UNTYPED, Kind.BOOL):
             raise JobError(f"{self!r} needs numbers, but {field.name} is {field.kind.name}")
@@ -61,15 +65,25 @@ class Metric(ABC):
 
 
 class FoldMetric(Metric):
-    """One that keeps a few numbers for each key, whatever the number of values."""
+    """One that keeps a state for each key, into which values are folded one by one."""
 
-    operations: ClassVar[Sequence[Operation]]
+    operations: ClassVar[Sequence[Operation]] = ()
 
-    def operations_on(self, inputs: Sequence[Field]) -> Sequence[Operation]:
-        return self.operations
+    def states_for(self, inputs: Sequence[Field]) -> Sequence[tuple[Operation, int]]:
+        """Each state's operation, and which of the inputs it reads."""
+        return [(operation, 0) for operation in self.operations]
+
+    def needs_for(self, first: Field) -> Sequence[Need]:
+        """Its needs, once the first of them is known to be this field."""
+        return self.needs
+
+    def settle(self, values: Column) -> Column:
+        """Its SETTLED state, from its VALUES."""
+        raise NotImplementedError
 
     def finish(self, states: Sequence[Column], field: Field) -> Column:
-        return states[0] if field.kind == Kind.NUMBER else narrowed(states[0], field.kind)
+        is_narrowed = states[0].kind == Kind.NUMBER and Kind.OBJECT < field.kind < Kind.NUMBER
+        return narrowed(states[0], field.kind) if is_narrowed else states[0]
 
 
 class KeyGroups(NamedTuple):
@@ -101,8 +115,8 @@ class Count(FoldMetric):
     def needs(self) -> Sequence[Need]:
         return () if self.column is None else super().needs
 
-    def operations_on(self, inputs: Sequence[Field]) -> Sequence[Operation]:
-        return [Operation.COUNT_VALUES if inputs else Operation.COUNT_ROWS]
+    def states_for(self, inputs: Sequence[Field]) -> Sequence[tuple[Operation, int]]:
+        return [(Operation.COUNT_VALUES if inputs else Operation.COUNT_ROWS, 0)]
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         return [Field(self.name_for(inputs), Kind.INT64)]
@@ -139,36 +153,102 @@ class Mean(_Adding):
         return _core.divide(*states)
 
 
+def is_typed_text(field: Field) -> bool:
+    """Whether it is a table's text. The text of lines has no type, and may stand for numbers."""
+    return field.kind == Kind.BINARY or (
+        field.kind in TEXT_KINDS and (field.arrow is not None or field.blank_is_missing)
+    )
+
+
 class _Extreme(FoldMetric):
-    use = "ordered"
+    use: Use = "ordered"
+    rank: ClassVar[Operation]
 
-    def suited_to(self, inputs: Sequence[Field]) -> Metric:
-        """A table's text is compared as text. The text of lines has no type, and is parsed."""
-        field = inputs[0]
-        if field.categories is not None:
-            from fastmr.steps.metrics.categories import CategoryExtreme
+    def needs_for(self, first: Field) -> Sequence[Need]:
+        """Ordered categories are kept as they are, and compared by their ranks."""
+        return self.needs if first.categories is None else [Need(self.column, "cell"), *self.needs]
 
-            return CategoryExtreme(self)
-        if field.kind > Kind.BINARY or (field.arrow is None and not field.blank_is_missing):
-            return self
-        from fastmr.steps.metrics.statistics import TextExtreme
+    def states_for(self, inputs: Sequence[Field]) -> Sequence[tuple[Operation, int]]:
+        if len(inputs) > 1:
+            return [(Operation.RANKED, 0), (self.rank, 1)]
+        return super().states_for(inputs)
 
-        return TextExtreme(self)
+    def name_for(self, inputs: Sequence[Field]) -> str:
+        return super().name_for(inputs[:1])
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
-        kind = Kind.NUMBER if inputs[0].kind in _UNTYPED else inputs[0].kind
-        return [inputs[0]._replace(name=self.name_for(inputs), kind=kind, nullable=True)]
+        field = inputs[0]
+        kind = Kind.NUMBER if field.kind in _UNTYPED and not is_typed_text(field) else field.kind
+        return [field._replace(name=self.name_for(inputs), kind=kind, nullable=True)]
 
 
 class Min(_Extreme):
-    """The smallest value."""
+    """The smallest number, the earliest date, or the first text in the order of its bytes."""
 
     label = "min"
     operations = (Operation.MIN,)
+    rank = Operation.LEAST_RANK
 
 
 class Max(_Extreme):
-    """The largest value. NaN is larger than any other float."""
+    """The largest number, the latest date, or the last text. NaN is larger than any other float."""
 
     label = "max"
     operations = (Operation.MAX,)
+    rank = Operation.GREATEST_RANK
+
+
+class _End(_Extreme):
+    use = "natural"
+    parses_text = False
+    wants_input_order = True
+
+    def __init__(
+        self,
+        column: ColumnRef | None = None,
+        by: ColumnRef | None = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(column, name=name)
+        self.by = require_column(by)
+
+    def __repr__(self) -> str:
+        if self.by is None:
+            return super().__repr__()
+        return f"{type(self).__name__}({self.column!r}, by={self.by!r})"
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return [*super().needs, *([] if self.by is None else [Need(self.by, "ordered")])]
+
+    def needs_for(self, first: Field) -> Sequence[Need]:
+        return self.needs
+
+    def sees_order(self, inputs: Sequence[Field]) -> bool:
+        return True
+
+    def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
+        return [inputs[0]._replace(name=self.name_for(inputs), nullable=True)]
+
+
+class First(_End):
+    """The value in a key's first row or, with `by`, in its row where that column is least.
+
+    Rows in which either column is missing are passed over. A tie goes to the earlier row.
+    """
+
+    label = "first"
+    operations = (Operation.FIRST,)
+    rank = Operation.LEAST_RANK
+
+
+class Last(_End):
+    """The value in a key's last row or, with `by`, in its row where that column is greatest.
+
+    Rows in which either column is missing are passed over. A tie goes to the later row.
+    """
+
+    label = "last"
+    operations = (Operation.LAST,)
+    rank = Operation.GREATEST_RANK

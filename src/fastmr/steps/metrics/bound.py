@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from fastmr import _core
-from fastmr._core import Batch, Column, Kind, Operation
+from fastmr._core import Batch, Column, Kind
+from fastmr._fold import Operation
 from fastmr.errors import JobError, clipped
 from fastmr.records.numbers import as_numbers
 from fastmr.records.shape import Field, Place, Records, Shape, Side
 from fastmr.steps.base import Need
-from fastmr.steps.metrics.basic import FoldMetric, GroupMetric, KeyGroups, Metric
+from fastmr.steps.metrics.basic import FoldMetric, GroupMetric, KeyGroups, Metric, is_typed_text
 
 T = TypeVar("T")
+
+# What is done to a column before a metric reads it.
+Conversion: TypeAlias = Literal["numbers", "numbers if all are", "objects", "ranks"] | None
 
 
 class Pick(NamedTuple):
@@ -21,7 +25,7 @@ class Pick(NamedTuple):
 
     column: int
     item: int | None  # Of a tuple that a Python step yielded.
-    numeric: bool
+    conversion: Conversion
     field: Field
 
 
@@ -31,21 +35,23 @@ class BoundMetrics:
     def __init__(self, metrics: Sequence[Metric], shape: Shape, group_fields: int) -> None:
         self.picks: list[Pick] = []
         self.operations = [(Operation.COUNT_ROWS, 0)]  # Always there, for the counters.
-        self._reads: list[tuple[Metric, list[int], list[Field], list[int]]] = []
-        for given in metrics:
-            picks = [pick_for(need, given, shape.value) for need in given.needs]
-            metric = given.suited_to([pick.field for pick in picks])
-            if metric is not given:
-                picks = [pick_for(need, metric, shape.value) for need in metric.needs]
-            reads = [_index_in(self.picks, pick) for pick in picks]
-            inputs = [pick.field for pick in picks]
-            operations = metric.operations_on(inputs) if isinstance(metric, FoldMetric) else ()
-            states = [
-                _index_in(self.operations, (op, reads[0] if reads else 0)) for op in operations
-            ]
-            self._reads.append((metric, reads, inputs, states))
-        folding = [isinstance(metric, FoldMetric) for metric, *_ in self._reads]
-        self.folds, self.has_folds = all(folding), any(folding)
+        picked = [_picks_for(metric, shape.value) for metric in metrics]
+        # What is only counted apart comes last, since the fold's own table does not read it.
+        for is_apart in (False, True):
+            self.folded_picks = len(self.picks)
+            for metric, picks in zip(metrics, picked, strict=True):
+                for pick in picks if isinstance(metric, GroupMetric) == is_apart else ():
+                    _index_in(self.picks, pick)
+        self._reads = [self._reading(*each) for each in zip(metrics, picked, strict=True)]
+        self.distinct = self._states_of(Operation.COUNT_DISTINCT)  # Each is a state and a pick.
+        self.keeps_values = bool(self._states_of(Operation.VALUES))
+        self.converts_inputs = any(pick.conversion for pick in self.picks)
+        folding = [isinstance(metric, FoldMetric) for metric in metrics]
+        self.has_folds = any(folding)
+        self.folds_in_one_task = all(folding) and not any(
+            self.picks[pick].field.kind == Kind.OBJECT for _, pick in self.distinct
+        )
+        self.folds = all(folding) and not self.distinct and not self.keeps_values
         self.sees_order = any(metric.sees_order(inputs) for metric, _, inputs, _ in self._reads)
         self._fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
         key = shape.key
@@ -54,17 +60,39 @@ class BoundMetrics:
         value = Side(tuple(field for fields in self._fields for field in fields))
         self.shape = Shape(key, value, shape.quoted)
 
-    @property
-    def merging_operations(self) -> list[tuple[Operation, int]]:
-        """Those that fold states, rather than values."""
-        return [
-            (Operation.ADD_COUNTS if operation < Operation.SUM else operation, i)
-            for i, (operation, _) in enumerate(self.operations)
-        ]
+    def _reading(
+        self, metric: Metric, picks: Sequence[Pick]
+    ) -> tuple[Metric, list[int], list[Field], list[int]]:
+        """The metric, with the positions of its picks, their fields, and its states' positions."""
+        reads, inputs = list(map(self.picks.index, picks)), [pick.field for pick in picks]
+        states: list[int] = []
+        is_ranked = False
+        for operation, read in metric.states_for(inputs) if isinstance(metric, FoldMetric) else ():
+            state = (operation, reads[read] if reads else 0)
+            is_ranked |= operation == Operation.RANKED
+            if is_ranked or operation == Operation.SETTLED or state not in self.operations:
+                states.append(len(self.operations))
+                self.operations.append(state)
+            else:
+                states.append(self.operations.index(state))
+        return metric, reads, inputs, states
+
+    def _states_of(self, wanted: Operation) -> list[tuple[int, int]]:
+        return [(i, pick) for i, (each, pick) in enumerate(self.operations) if each == wanted]
+
+    def settled(self, states: Sequence[Column]) -> Sequence[Column]:
+        """Given all of each key's values, work out what needs them, and drop them."""
+        settled = list(states)
+        for metric, _, _, own in self._reads:
+            if isinstance(metric, FoldMetric) and self.operations[own[-1]][0] == Operation.VALUES:
+                settled[own[0]] = metric.settle(states[own[-1]])
+                no_sizes = Column.counting(len(states[0]) + 1, 0, 0).values
+                settled[own[-1]] = Column.from_offsets(Kind.BINARY, b"", no_sizes)
+        return settled
 
     def inputs(self, values: Sequence[Column], locate: Callable[[int], Place]) -> list[Column]:
         columns = []
-        for position, item, numeric, field in self.picks:
+        for position, item, conversion, field in self.picks:
             column = values[position]
             if item is not None:
                 items, row = _core.tuple_item(column, item)
@@ -72,11 +100,7 @@ class BoundMetrics:
                     where = locate(row).where
                     raise JobError(f"{where}: the value {column[row]!r:.60} has no item {item}")
                 column = items
-            if numeric:
-                column = as_numbers(column, f"the {field.name}", locate)
-            elif column.kind == Kind.OBJECT:
-                column = column.with_validity(bytes(v is not None for v in column.to_list()))
-            columns.append(column)
+            columns.append(_converted(column, conversion, field, locate))
         return columns
 
     def records(
@@ -87,17 +111,17 @@ class BoundMetrics:
         scales: Sequence[int] = (),
         stop_if_cancelled: Callable[[], None] = lambda: None,
     ) -> Records:
-        """Finish the metrics. Those that need whole groups read them from `batch`."""
+        """Finish the metrics. Those that can read whole groups do so, if there is a `batch`."""
         outputs: list[tuple[Field, Column]] = []
         for (metric, reads, inputs, own), fields in zip(self._reads, self._fields, strict=True):
-            if isinstance(metric, FoldMetric):
-                outputs.append((fields[0], metric.finish([states[i] for i in own], fields[0])))
-            elif isinstance(metric, GroupMetric) and batch is not None:
+            if isinstance(metric, GroupMetric) and batch is not None:
                 columns, own_scales = [batch.values[i] for i in reads], [scales[i] for i in reads]
                 place = Records(self.shape, keys, (), 0).place
                 outputs += metric.compute(
                     KeyGroups(batch.bounds, columns, inputs, own_scales, place, stop_if_cancelled)
                 )
+            elif isinstance(metric, FoldMetric):
+                outputs.append((fields[0], metric.finish([states[i] for i in own], fields[0])))
         shape = self.shape
         if not self.folds:
             shape = shape._replace(value=Side(tuple(field for field, _ in outputs)))
@@ -110,14 +134,56 @@ def _index_in(items: list[T], item: T) -> int:
     return items.index(item)
 
 
+def _converted(
+    column: Column, conversion: Conversion, field: Field, locate: Callable[[int], Place]
+) -> Column:
+    if conversion == "numbers":
+        return as_numbers(column, f"the {field.name}", locate)
+    if conversion == "ranks":
+        from fastmr.records.categories import ranks_of
+
+        return ranks_of(column, field)
+    if conversion is None or column.kind != Kind.OBJECT:
+        return column
+    if conversion == "numbers if all are" and (numbers := _core.unbox_numbers(column)[0]):
+        return numbers
+    values = column.to_list()
+    if conversion == "numbers if all are":
+        for row, value in enumerate(values):
+            if type(value).__name__ == "Decimal" and not value.is_finite():
+                raise JobError(f"{locate(row).where}: the {field.name} is not a number: {value!r}")
+    return column.with_validity(bytes(value is not None for value in values))
+
+
+def _conversion_for(need: Need, metric: Metric, field: Field) -> Conversion:
+    if need.use == "ordered" and field.categories is not None:
+        return "ranks"
+    if need.use in ("number", "real"):
+        return "numbers" if field.kind <= Kind.OBJECT else None
+    if field.kind == Kind.OBJECT:
+        return "numbers if all are" if need.use == "ordered" else "objects"
+    is_untyped = field.kind < Kind.OBJECT and not is_typed_text(field)
+    return "numbers" if need.use == "ordered" and metric.parses_text and is_untyped else None
+
+
+def _picks_for(metric: Metric, side: Side) -> list[Pick]:
+    needs = metric.needs
+    if needs and isinstance(metric, FoldMetric):
+        needs = metric.needs_for(pick_for(needs[0], metric, side).field)
+    return [pick_for(need, metric, side) for need in needs]
+
+
 def pick_for(need: Need, metric: Metric, side: Side) -> Pick:
     column, fields = need.column, side.fields
-    numeric = need.use in ("number", "real", "ordered")
     names = [field.name for field in fields]
-    if side.aliases and column in side.aliases:
-        position = side.aliases[column]
+    aliases: Mapping[Any, int] = side.aliases or {}
+    if (column, need.use) in aliases:
+        position = aliases[column, need.use]
+    elif column in aliases:
+        position = aliases[column]
     elif isinstance(column, int) and side.kinds == (Kind.OBJECT,) and not side.as_tuple:
-        return Pick(0, column, numeric, Field(f"{names[0]}_{column}", Kind.OBJECT))
+        item = Field(f"{names[0]}_{column}", Kind.OBJECT)
+        return Pick(0, column, _conversion_for(need, metric, item), item)
     elif isinstance(column, int) and 0 <= column < len(fields):
         position = column
     elif isinstance(column, str) and column in names:
@@ -130,4 +196,4 @@ def pick_for(need: Need, metric: Metric, side: Side) -> Pick:
             f"{metric!r} does not name one of the mapper's value columns, which are: {listed}",
             f'give it a name or a position, as in {metric.called()}("amount")',
         )
-    return Pick(position, None, numeric, fields[position])
+    return Pick(position, None, _conversion_for(need, metric, fields[position]), fields[position])

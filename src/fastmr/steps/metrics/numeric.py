@@ -25,6 +25,8 @@ class Numeric(GroupMetric, Generic[P, R]):
     """What `numeric` makes of a function. Calling it runs the function as plain Python."""
 
     knows_its_fields = False
+    loads_numba = True
+    parses_text = False
 
     def __init__(self, function: Callable[P, R], compile: bool = True) -> None:
         function = getattr(function, "py_func", function)  # From under numba.njit.
@@ -81,7 +83,7 @@ class Numeric(GroupMetric, Generic[P, R]):
 
     @property
     def needs(self) -> Sequence[Need]:
-        ordering = [Need(column, "natural") for column, _ in self._order]
+        ordering = [Need(column, "ordered") for column, _ in self._order]
         return [*(Need(column, "number") for column in self._columns), *ordering]
 
     def sees_order(self, inputs: Sequence[Field]) -> bool:
@@ -113,7 +115,7 @@ class Numeric(GroupMetric, Generic[P, R]):
             arrays.array_of(column, arrays.dtype_of(field, scale), field.name)
             for column, field, scale in zip(columns, groups.inputs, groups.scales, strict=False)
         ]
-        if self.compile:
+        if self.compile and user_loops.can_compile():
             outputs, items = user_loops.run_compiled(self.function, given, groups)
         else:
             width = len(self._names) or 1

@@ -6,8 +6,9 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from fastmr import _core
+from fastmr import _core, _fold
 from fastmr._core import Batch, Column, Kind
+from fastmr._fold import Operation
 from fastmr.errors import JobError
 from fastmr.records.numbers import narrowed
 from fastmr.records.schema import Schema
@@ -15,7 +16,7 @@ from fastmr.records.shape import NUMBER_KINDS, Field, Place, Records, Reduced, S
 from fastmr.records.types import Declared
 from fastmr.sizes import size_text
 from fastmr.steps.base import ReduceStep, Shuffled, Stretch
-from fastmr.steps.metrics.basic import FoldMetric, Max, Metric, Min, Sum
+from fastmr.steps.metrics.basic import FoldMetric, GroupMetric, Max, Metric, Min, Sum
 from fastmr.steps.metrics.bound import BoundMetrics, pick_for
 from fastmr.steps.task import Task
 
@@ -28,6 +29,8 @@ class MetricReducer(ReduceStep):
     def __init__(self, metrics: Sequence[Metric], declared: Declared) -> None:
         self.metrics = metrics
         self.needs = [need for metric in metrics for need in metric.needs]
+        self.wants_input_order = any(metric.wants_input_order for metric in metrics)
+        self.loads_numba = any(metric.loads_numba for metric in metrics)
         self.folded = False  # Whether its input is the fold plan's states instead of values.
         self._declared = declared
         self._last_bound: tuple[tuple[Shape, int], BoundMetrics] | None = None
@@ -52,10 +55,24 @@ class MetricReducer(ReduceStep):
     def needs_whole_groups(self, shape: Shape | None) -> bool:
         if shape is not None:
             return not self.bound_to(shape).folds
-        return not all(isinstance(metric, FoldMetric) for metric in self.metrics)
+        return any(
+            not isinstance(metric, FoldMetric)
+            or isinstance(metric, GroupMetric)
+            or Operation.VALUES in metric.operations
+            for metric in self.metrics
+        )
+
+    @property
+    def merges_in_any_order(self) -> bool:
+        """Whether the states of parts of a key's values give its result, floats aside."""
+        return not self.needs_whole_groups(None) and not self.wants_input_order
 
     def can_fold(self, shape: Shape | None) -> bool:
         return not self.sees_order(shape) and not self.needs_whole_groups(shape)
+
+    def can_fold_in_one_task(self, shape: Shape | None) -> bool:
+        """Whether it folds if one task reads all the input, and keeps its order."""
+        return shape is not None and self.bound_to(shape).folds_in_one_task
 
     def check_as_combiner(self) -> None:
         for metric in self.metrics:
@@ -109,7 +126,7 @@ class MetricReducer(ReduceStep):
         for stretch in stretches:
             if not stretch.continues:
                 yield partial(self._finish, bound, shuffled, task, stretch.gather)
-            elif bound.folds:
+            elif bound.folds or self.folded:
                 yield from self._fold_long_group(bound, shuffled.schema, stretch, stretches)
             else:
                 batches = _rest_of_group(stretch, stretches, shuffled)
@@ -131,18 +148,18 @@ class MetricReducer(ReduceStep):
     def _fold(
         self, bound: BoundMetrics, batch: Batch, earlier: Sequence[Column] | None = None
     ) -> Sequence[Column]:
-        if not self.folded:
-            return _core.fold_groups(batch, bound.operations, earlier)
-        if len(batch) == batch.records and earlier is None:
+        if self.folded and len(batch) == batch.records and earlier is None:
             return batch.values
-        return _core.fold_groups(batch, bound.merging_operations, earlier)
+        states = _fold.fold_groups(batch, bound.operations, earlier, merging=self.folded)
+        return states if self.folded else bound.settled(states)
 
     def _finish(
         self, bound: BoundMetrics, shuffled: Shuffled, task: Task, gather: Callable[[], Batch]
     ) -> Records:
         keys, batch = self._grouped(bound, shuffled.schema, gather())
         states = self._fold(bound, batch) if bound.has_folds else ()
-        return bound.records(keys, states, batch, shuffled.scales, task.stop_if_cancelled)
+        groups = None if self.folded else batch
+        return bound.records(keys, states, groups, shuffled.scales, task.stop_if_cancelled)
 
     def _fold_long_group(
         self, bound: BoundMetrics, schema: Schema, stretch: Stretch, stretches: Iterator[Stretch]
@@ -174,11 +191,15 @@ def _rest_of_group(
             while stretch.continues:
                 stretch = next(stretches)
                 size += stretch.gather().nbytes
-            needed = size * _WHOLE_GROUP_COPIES
-            raise JobError(
-                f"{where}: its values need {size_text(needed)} at once, and the memory limit "
-                f"leaves each worker {size_text(shuffled.memory)}",
-                "raise --memory (memory=), lower --workers, or use a Python reducer, which reads "
-                "them one by one",
-            )
+            require_room_for_key(where, size, shuffled.memory)
     return batches
+
+
+def require_room_for_key(where: str, size: int, memory: int) -> None:
+    if size * _WHOLE_GROUP_COPIES > memory:
+        raise JobError(
+            f"{where}: its values need {size_text(size * _WHOLE_GROUP_COPIES)} or more at once, "
+            f"and the memory limit leaves each worker {size_text(memory)}",
+            "raise --memory (memory=), lower --workers, or use a Python reducer, which reads "
+            "them one by one",
+        )

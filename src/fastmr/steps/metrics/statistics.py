@@ -1,47 +1,38 @@
-"""Built-in metrics that need all of a key's values. NumPy and Numba load only when one runs."""
+"""Built-in metrics of how a key's values are spread."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastmr import _core
+from fastmr import _fold, _groups
 from fastmr._core import Column, Kind
+from fastmr._fold import Operation
 from fastmr.errors import JobError
 from fastmr.formats.source import ColumnRef
-from fastmr.records.shape import TEXT_KINDS, Field
-from fastmr.steps.metrics.basic import GroupMetric, KeyGroups, Metric
+from fastmr.records.shape import REAL_KINDS, TEXT_KINDS, Field
+from fastmr.steps.metrics.basic import FoldMetric, GroupMetric, KeyGroups, Metric
 
 MOST_LARGEST = 100
 
-_QUANTILE_DIGITS = 9  # So that a rank times the numerator fits 64 bits.
+_QUANTILE_DIGITS = 9
 
 
-class _OfDoubles(GroupMetric):
+class _OfDoubles(FoldMetric):
     use = "real"
-    function: str
-    settings: tuple[int, ...]
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         self.require_numbers(inputs[0])
         return [Field(self.name_for(inputs), Kind.FLOAT64, True)]
 
-    def compute(self, groups: KeyGroups) -> Sequence[tuple[Field, Column]]:
-        from fastmr.steps.metrics import arrays
-
-        groups = arrays.complete_rows(groups)
-        doubles = arrays.array_of(groups.columns[0], "float64", groups.inputs[0].name)
-        column = arrays.run_built_in(self.function, [doubles], self.settings, groups, Kind.FLOAT64)
-        return [(self.fields(groups.inputs)[0], column)]
-
 
 class Std(_OfDoubles):
     """The sample standard deviation, which is missing for a key with one value."""
 
-    label = function = "std"
-    settings = ()
+    label = "std"
+    operations = (Operation.MOMENTS, Operation.COUNT_VALUES)
 
-    def sees_order(self, inputs: Sequence[Field]) -> bool:
-        return True
+    def finish(self, states: Sequence[Column], field: Field) -> Column:
+        return _fold.deviations(*states)
 
 
 class Quantile(_OfDoubles):
@@ -50,7 +41,7 @@ class Quantile(_OfDoubles):
     `Quantile("amount", 0.95)` is named `p95_amount`.
     """
 
-    function = "quantile"
+    operations = (Operation.SETTLED, Operation.VALUES)
 
     def __init__(
         self, column: ColumnRef | None = None, q: float | None = None, *, name: str | None = None
@@ -65,11 +56,14 @@ class Quantile(_OfDoubles):
         numerator, denominator = round(q * 10**_QUANTILE_DIGITS), 10**_QUANTILE_DIGITS
         while denominator > 1 and numerator % 10 == 0:
             numerator, denominator = numerator // 10, denominator // 10
-        self.settings = numerator, denominator
+        self._share = numerator, denominator
         self.label = f"p{100 * numerator / denominator:.9g}"
 
     def __repr__(self) -> str:
         return f"Quantile({'' if self.column is None else f'{self.column!r}, '}q={self.q})"
+
+    def settle(self, values: Column) -> Column:
+        return _groups.quantiles(values, *self._share)
 
 
 class Median(Quantile):
@@ -82,25 +76,22 @@ class Median(Quantile):
         self.label = "median"
 
 
-class CountDistinct(GroupMetric):
+class CountDistinct(FoldMetric, GroupMetric):
     """The exact number of different values, of any type."""
 
     label = "distinct"
-    use = "cell"
+    use = "natural"
+    operations = (Operation.COUNT_DISTINCT,)
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         return [Field(self.name_for(inputs), Kind.INT64)]
 
     def compute(self, groups: KeyGroups) -> Sequence[tuple[Field, Column]]:
-        from fastmr.steps.metrics import arrays
-
-        groups = arrays.complete_rows(groups)
-        column = groups.columns[0]
+        [column] = groups.columns
         if column.kind == Kind.OBJECT:  # Which need have no order.
-            column = self._numbered(column.to_list())
-        codes = arrays.codes_of(column)
-        counts = arrays.run_built_in("count_distinct", [codes], (), groups, Kind.INT64)
-        return [(self.fields(groups.inputs)[0], counts.with_validity(None))]
+            column = self._numbered(column.to_list()).with_validity(column.validity)
+        counts = _groups.count_distinct(_codes_of(column), groups.bounds)
+        return [(self.fields(groups.inputs)[0], counts)]
 
     def _numbered(self, values: Sequence[object]) -> Column:
         seen: dict[object, int] = {}
@@ -140,40 +131,19 @@ class Largest(GroupMetric):
         return [field._replace(name=name) for name in names]
 
     def compute(self, groups: KeyGroups) -> Sequence[tuple[Field, Column]]:
-        import numpy as np
-
-        from fastmr.steps.metrics import arrays
-
-        anything = groups.columns[0]
-        groups = arrays.complete_rows(groups)
-        column = groups.columns[0]
-        codes, rows = arrays.codes_of(column), np.arange(len(column))
-        counts = arrays.run_built_in("largest", [codes, rows], (self.n,), groups, Kind.INT64)
-        found = np.asarray(counts.values)
-        if not len(column):
-            column, rows = anything, np.zeros(1, np.int64)
-        starts = np.asarray(groups.bounds.values)[:-1]
-        return [
-            (
-                field,
-                arrays.take(column, rows.take(starts + i, mode="clip")).with_validity(found > i),
-            )
-            for i, field in enumerate(self.fields(groups.inputs))
-        ]
+        [column] = groups.columns
+        largest = _groups.largest(column, _codes_of(column), groups.bounds, self.n)
+        return list(zip(self.fields(groups.inputs), largest, strict=True))
 
 
-class TextExtreme(GroupMetric):
-    """Min or Max of text, by its bytes."""
+def _codes_of(column: Column) -> Column:
+    """Integers that compare as the values do, and are missing where they are."""
+    if Kind.INT32 <= column.kind <= Kind.NOTHING:
+        return column.viewed_as(Kind.INT64)
+    codes = _groups.number_codes(column) if column.kind in (*REAL_KINDS, Kind.NUMBER) else None
+    if codes is None:
+        from fastmr.records.ordering import order_of
 
-    use = "cell"
-
-    def __init__(self, of: Metric) -> None:
-        super().__init__(of.column, name=of.name)
-        self.label = of.label
-
-    def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
-        return [inputs[0]._replace(name=self.name_for(inputs), nullable=True)]
-
-    def compute(self, groups: KeyGroups) -> Sequence[tuple[Field, Column]]:
-        extremes = _core.extreme_texts(groups.columns[0], groups.bounds, self.label == "min")
-        return [(self.fields(groups.inputs)[0], extremes)]
+        order = order_of([column], [False])
+        codes = _groups.ranks(order.rows, order.firsts)
+    return codes.with_validity(column.validity)

@@ -28,13 +28,20 @@ class _Compiled(NamedTuple):
     items: Sequence[str]  # The fields of a named tuple.
 
 
+def can_compile() -> bool:
+    """False under NUMBA_DISABLE_JIT=1, with which people debug their functions as plain Python."""
+    import numba
+
+    return not numba.config.DISABLE_JIT
+
+
 def run_compiled(
     function: Any, arrays: Sequence[Any], groups: KeyGroups
 ) -> tuple[list[Column], Sequence[str]]:
     """A column for each number that the function returns, and their names if it gives any."""
     key = (function.__code__, *_frozen_by_numba(function), *(array.dtype for array in arrays))
     loop, kinds, items = compiled_once(key, lambda: _compile(function, arrays))
-    arguments = loop_arguments(arrays, (), groups.bounds, len(kinds))
+    arguments = loop_arguments(arrays, groups.bounds, len(kinds))
     return run_loop(loop, arguments, groups, kinds, f"function {function.__name__}"), items
 
 
@@ -93,7 +100,7 @@ def _compile(function: Any, arrays: Sequence[Any]) -> _Compiled:
             )
         is_whole = Kind.INT64 if isinstance(number, types.Integer) else Kind.BOOL
         kinds.append(Kind.FLOAT64 if isinstance(number, types.Float) else is_whole)
-    samples = loop_arguments(arrays, (), Column.counting(3), len(kinds))
+    samples = loop_arguments(arrays, Column.counting(3), len(kinds))
     loop = group_loops.compile_loop(dispatcher, samples)
     return _Compiled(loop, kinds, getattr(returned, "fields", ()))
 

@@ -1,0 +1,215 @@
+# One thread's way into a fold.
+#
+# Rows are folded into a table of the lane's own, which stays small enough for the cache. When it
+# is full, its states are dealt into parcels, and it starts again. If it met few repeats, it is left
+# aside for a while, and the rows are dealt as they are.
+#
+# Where the order of values matters, the table is never taken up again. If several lanes share such
+# a fold, each only numbers its keys and holds the rows, until its turn comes to fold them.
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
+
+from fastmr._core cimport (
+    Buffer, Chunk, Column, KeyCodec, Kind, Operator, new_column, require_width)
+
+cdef enum:
+    TRIAL_KEYS = 1 << 15  # From this many on, a table must show that its keys repeat.
+    WORTHWHILE_REPEATS = 3  # Rows for each key, at which a full table has paid its way.
+    FIRST_PAUSE = 1 << 21  # Rows.
+
+
+cpdef enum Order:
+    FREE
+    ALONE
+    IN_TURN
+
+
+@cython.final
+cdef class Lane(Operator):
+    cdef readonly FoldTable table
+    cdef _Numbering numbering
+    cdef _Dealer dealer
+    cdef object operations
+    cdef public object listener
+    cdef public bint passes_on
+    cdef Buffer positions, picked
+    cdef int64_t key_count, value_count, width, limit
+    cdef Order order
+    cdef int64_t rows_folded, pause, rows_to_deal
+    # IN_TURN: the rows in hand, and the shared table's row for each of this one's.
+    cdef list held
+    cdef Column held_ids
+    cdef Buffer shared_rows
+    cdef int64_t held_bytes
+
+    def __init__(self, operations, KeyCodec codec not None, keys, values, Order order,
+                 int64_t limit, dealing):
+        self.operations, self.order, self.limit = operations, order, limit
+        self.table = FoldTable(() if order == IN_TURN else operations)
+        self.numbering = _Numbering(codec, [kind for _, kind in keys])
+        self.dealer, self.pause = _Dealer(*dealing), FIRST_PAUSE
+        self.key_count, self.value_count = len(keys), len(values)
+        self.positions = Buffer(8 * (self.key_count + self.value_count))
+        self.picked = Buffer(self.positions.size + 8)
+        for i, position in enumerate([*[position for position, _ in keys], *values]):
+            (<int64_t*>self.positions.data)[i] = position
+            self.width = max(self.width, position + 1)
+        self.held, self.held_ids, self.shared_rows = [], new_column(Kind.INDEX, 0), Buffer()
+
+    cdef int begin_piece(self, int64_t position) except -1 nogil:
+        if self.order == IN_TURN:
+            with gil:
+                self.listener.begin_piece(self, position)
+        return Operator.begin_piece(self, position)
+
+    cdef int push(self, const Chunk* chunk) except -1 nogil:
+        cdef PyObject** keys = <PyObject**>self.picked.data
+        cdef int64_t i, count, start = 0
+        require_width(chunk, self.width)
+        for i in range(self.key_count + self.value_count):
+            keys[i] = chunk.columns[(<int64_t*>self.positions.data)[i]]
+        self.numbering.is_plain = self.numbering.codec.is_key_already(keys)
+        if self.rows_to_deal <= 0:
+            self.numbering.begin(self.table.table, keys)
+        while start < chunk.rows:
+            count = min(PARCEL_ROWS, chunk.rows - start)
+            if self.rows_to_deal > 0:
+                self._deal(keys, start, count)
+                if self.rows_to_deal <= 0:
+                    self.numbering.begin(self.table.table, keys)
+            else:
+                self._fold(keys, start, count)
+            start += count
+            if self.dealer.parcels.nbytes + self.held_bytes >= self.dealer.page_size:
+                with gil:
+                    self.listener.hand_in(self)
+        return self.following.push(chunk) if self.passes_on else 0
+
+    cdef int _deal(self, PyObject** keys, int64_t start, int64_t count) except -1 nogil:
+        cdef PyObject** values = keys + self.key_count
+        self.rows_to_deal -= count
+        if self.numbering.is_plain:
+            return self.dealer.deal(<Column>keys[0], start, values, self.value_count, start, count,
+                                    False)
+        self.numbering.encode(keys, NULL, start, count)
+        return self.dealer.deal(self.numbering.encoded, 0, values, self.value_count, start, count,
+                                False)
+
+    cdef int _fold(self, PyObject** keys, int64_t first, int64_t rows) except -1 nogil:
+        cdef uint32_t ids[STRIP]
+        cdef int64_t count, start = first, known = self.table.table.count
+        if self.order == IN_TURN:
+            if not self._hold(keys + self.key_count, first, rows):
+                return self._deal(keys, first, rows)
+            self.held_ids.reserve(rows, 0)
+        while start < first + rows:
+            count = min(STRIP if self.numbering.has_codes else self.table.strip(),
+                        first + rows - start)
+            if self.order == IN_TURN:
+                self.numbering.number(self.table.table, keys, start, count,
+                                      <uint32_t*>self.held_ids.data + self.held_ids.length)
+                self.held_ids.length += count
+            else:
+                self.numbering.number(self.table.table, keys, start, count, ids)
+                self.table.states.update(self.table.rows(ids, start, count), keys + self.key_count,
+                                         False)
+            start += count
+        self.rows_folded += rows
+        # With this share of new keys, there are several times as many as the table has seen.
+        if self.table.size() > self.limit or (
+                known >= TRIAL_KEYS and 4 * (self.table.table.count - known) > 3 * rows >= STRIP):
+            with gil:
+                self._start_again()
+            self.numbering.begin(self.table.table, keys)
+        return 0
+
+    cdef bint _hold(self, PyObject** values, int64_t start, int64_t count) except -1 nogil:
+        """Return False if the lane has turned to dealing."""
+        cdef int64_t i
+        for i in range(self.value_count):
+            if i >= list_size(<PyObject*>self.held) or (
+                    (<Column>items_of(self.held)[i]).kind != (<Column>values[i]).kind):
+                with gil:
+                    if self.held_ids.length:
+                        self.listener.hand_in(self)
+                    self.held[i:i + 1] = [new_column((<Column>values[i]).kind, 0)]
+        if self.rows_to_deal > 0:
+            return False
+        self.held_bytes += 4 * count
+        for i in range(self.value_count):
+            (<Column>items_of(self.held)[i]).extend(<Column>values[i], start, count)
+            self.held_bytes += (<Column>values[i]).value_bytes(start, count)
+        return True
+
+    cdef int _start_again(self) except -1:
+        cdef bint has_paid = self.rows_folded >= WORTHWHILE_REPEATS * self.table.table.count
+        self.start_dealing()
+        if self.order == FREE:
+            self.rows_to_deal = 0 if has_paid else self.pause
+            self.pause = FIRST_PAUSE if has_paid else 4 * self.pause
+        return 0
+
+    @property
+    def is_dealing(self):
+        return self.rows_to_deal > 0
+
+    def start_dealing(self):
+        if self.order == IN_TURN and self.held_ids.length:
+            self.dealer.deal_all(self.table.take(self.held_ids).keys, self.held, False)
+            self._drop_held()
+        elif self.order != IN_TURN:
+            self.deal_table(self.table)
+        if self.table.table.count:
+            self.table = FoldTable(() if self.order == IN_TURN else self.operations)
+        self.rows_folded, self.rows_to_deal, self.numbering.is_stale = 0, INT64_MAX, True
+
+    def deal_table(self, FoldTable table not None):
+        batch = table.take()
+        self.dealer.deal_all(batch.keys, batch.values, True)
+
+    def deal_slices(self, Slices slices not None):
+        while True:
+            with nogil:
+                if not slices.unpack_some(PARCEL_ROWS):
+                    break
+            keys, *values = slices.unpacked[slices.holds_states]
+            self.dealer.deal_all(keys, values, slices.holds_states)
+            if self.dealer.parcels.nbytes >= self.dealer.page_size:
+                self.listener.hand_in(self)
+
+    def take_parcels(self):
+        return self.dealer.take() if self.dealer.parcels.nbytes else None
+
+    def fold_held(self, FoldTable shared not None):
+        cdef int64_t i, start = 0, known = self.shared_rows.size // 4
+        cdef int64_t count = self.table.table.count
+        cdef PyObject** columns = items_of(self.held)
+        cdef const uint32_t* held_ids = <const uint32_t*>self.held_ids.data
+        cdef uint32_t ids[STRIP]
+        cdef uint32_t* rows
+        if not self.held_ids.length:
+            return
+        shared.require_open()
+        with nogil:
+            self.shared_rows.reserve(4 * count)
+            self.shared_rows.size, rows = 4 * count, <uint32_t*>self.shared_rows.data
+            for i in range(known, count):
+                rows[i] = i
+            self.numbering.encoded.clear()
+            self.table.table.copy_keys(rows + known, count - known, self.numbering.encoded)
+            shared.table.look_up(self.numbering.encoded, 0, count - known, rows + known)
+            while start < self.held_ids.length:
+                count = min(STRIP, self.held_ids.length - start)
+                for i in range(count):
+                    ids[i] = rows[held_ids[start + i]]
+                shared.states.update(shared.rows(ids, start, count), columns, False)
+                start += count
+        self._drop_held()
+
+    cdef void _drop_held(self) noexcept:
+        cdef Column column
+        self.held_ids.clear()
+        self.held_bytes = 0
+        for column in self.held:
+            column.clear()

@@ -1,0 +1,256 @@
+"""Where the lanes of a fold put what their own tables have no room for.
+
+Lanes hand in parcels, which have a slice for each hash partition. When enough are waiting, a round
+begins: the threads that come by take one partition each, and fold its slices into its table, which
+is small enough to stay in their cache meanwhile. No key is in two partitions, so no table is ever
+locked or merged, and each key's values are folded in the order in which they were handed in.
+
+Once the tables outgrow the memory, they and all later rounds go to a file instead. At the end each
+partition is read back and folded alone. One that is still too large is partitioned again.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from array import array
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+from fastmr import storage
+from fastmr._core import Buffer, KeyCodec, Kind
+from fastmr._fold import FoldTable, Lane, Operation, Order, Parcels, Slices
+from fastmr.shuffle.blocks import read_exactly
+from fastmr.shuffle.workspace import Workspace
+from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
+from fastmr.threads import ordered_map
+
+Operations: TypeAlias = Sequence[tuple[Operation, int]]
+
+OWN_TABLE_BYTES = 12 << 20
+SMALLEST_ROUND = 48 << 20
+_PAGE_BYTES = (6 << 20) - 64  # Large enough for huge pages.
+_KEYS_TO_MERGE = 1 << 16  # One thread merges so many sooner than all could partition them.
+_PARTITIONS_AGAIN = 16
+_ENCODED = KeyCodec([(Kind.RAW, False, False, 0)])
+
+
+class Setting(NamedTuple):
+    workspace: Workspace
+    threads: int
+    memory: int  # For each thread.
+    stop_if_cancelled: Callable[[], None]
+    # Given a table of one key that has outgrown that memory: a higher limit, or an error.
+    allow_large_key: Callable[[FoldTable], int]
+
+
+class HashPartitions:
+    def __init__(self, operations: Operations, count: int, setting: Setting, level: int = 0):
+        self.operations = operations
+        self.own_table_bytes = min(OWN_TABLE_BYTES, setting.memory // 4)
+        self.is_used = False
+        self._count = count
+        self._setting = setting
+        self._level = level
+        self._memory = setting.threads * setting.memory
+        self._changed = threading.Condition()
+        self._waiting: list[Parcels] = []
+        self._waiting_bytes = 0
+        self._round: Sequence[Parcels] = ()
+        self._unclaimed: list[int] = []
+        self._unfinished = 0
+        self._round_bytes = min(SMALLEST_ROUND, self._memory // 4)
+        self._spare_pages: list[Buffer] = []
+        self._tables: dict[int, FoldTable] = {}
+        self._expected_keys = 1
+        self._left: list[FoldTable] = []
+        self._file: _SliceFile | None = None
+
+    def new_lane(
+        self,
+        codec: KeyCodec = _ENCODED,
+        keys: Sequence[tuple[int, Kind]] = ((0, Kind.RAW),),
+        values: Sequence[int] = (),
+        order: Order = Order.FREE,
+    ) -> Lane:
+        memory = self._setting.memory
+        dealing = self._count, self._level, min(_PAGE_BYTES, memory // 8), self._spare_pages
+        lane = Lane(self.operations, codec, keys, values, order, self.own_table_bytes, dealing)
+        lane.listener = self
+        return lane
+
+    def hand_in(self, lane: Lane) -> None:
+        self.take_parcels(lane)
+        self.work()
+
+    def take_parcels(self, lane: Lane) -> None:
+        if parcels := lane.take_parcels():
+            with self._changed:
+                self.is_used = True
+                self._waiting.append(parcels)
+                self._waiting_bytes += parcels.nbytes
+
+    def take_states(self, table: FoldTable) -> None:
+        lane = self.new_lane()
+        lane.deal_table(table)
+        self.take_parcels(lane)
+
+    def leave(self, table: FoldTable) -> None:
+        """Take a lane's last table. If there is little else, it is never partitioned."""
+        if self.is_used and table:
+            self.take_states(table)
+            self.work()
+        elif table:
+            self._left.append(table)
+
+    def work(self) -> None:
+        """Help with the round, if there is one or it is time for one."""
+        while (partition := self._claim()) is not None:
+            try:
+                self._setting.stop_if_cancelled()
+                self._fold_or_store(partition, Slices.of(self._round, partition))
+            finally:
+                with self._changed:
+                    self._unfinished -= 1
+                    if not self._unfinished:
+                        self._end_round()
+
+    def _claim(self) -> int | None:
+        with self._changed:
+            while not self._unclaimed and self._waiting_bytes >= self._round_bytes:
+                if self._unfinished:
+                    self._changed.wait()
+                else:
+                    self._round, self._waiting, self._waiting_bytes = self._waiting, [], 0
+                    self._unclaimed, self._unfinished = list(range(self._count)), self._count
+            return self._unclaimed.pop() if self._unclaimed else None
+
+    def _end_round(self) -> None:
+        self._round = ()
+        self._changed.notify_all()
+        # A round brings every table into the cache, so it is kept in proportion to them.
+        size = sum(table.nbytes for table in self._tables.values())
+        self._round_bytes = min(max(SMALLEST_ROUND, size), self._memory // 4)
+
+    def _fold_or_store(self, partition: int, slices: Slices) -> None:
+        table = self._tables.pop(partition, None)
+        if self._file is None and slices:
+            table = table or FoldTable(self.operations, self._expected_keys)
+            others = sum(each.nbytes for each in list(self._tables.values()))
+            table.add_slices(slices, min(self._memory // 2 - others, self._setting.memory))
+            self._expected_keys = max(len(table), 1)
+        if table is not None and self._file is None and not slices:
+            self._tables[partition] = table
+            return
+        if table:
+            self._store(partition, table.as_slices())
+        if slices:
+            self._store(partition, slices)
+
+    def _store(self, partition: int, slices: Slices) -> None:
+        with self._changed:
+            if self._file is None:
+                self._file = _SliceFile(self._setting.workspace, self._count)
+        self._file.write(partition, slices)
+
+    def finish(
+        self, function: Callable[[FoldTable], FoldTable], spread: bool = False
+    ) -> Generator[FoldTable, None, None]:
+        """What `function` makes of tables that hold each key once between them.
+
+        Call it when all lanes have ended. With `spread`, even few keys are shared among threads.
+        """
+        left, self._left = sorted(self._left, key=len), []
+        threads = self._setting.threads
+        if not (self.is_used or spread) and sum(map(len, left[:-1])) <= _KEYS_TO_MERGE:
+            for table in left[:-1]:
+                states = table.take()
+                left[-1].add(states.keys, states.values, merging=True)
+            yield from map(function, left[-1:])
+            return
+        list(ordered_map(self.take_states, left, min(threads, len(left))))
+        del left
+        self._spare_pages.clear()
+        if self._file:
+            self._file.end_writing()
+
+        def finished(partition: int) -> list[FoldTable] | Iterator[FoldTable]:
+            whole = self._finished(partition)
+            if isinstance(whole, HashPartitions):
+                return whole.finish(function)
+            return [function(whole)] if whole else []
+
+        try:
+            with closing(ordered_map(finished, range(self._count), threads)) as each:
+                for tables in each:
+                    yield from tables
+        finally:
+            self.discard()
+
+    def _finished(self, partition: int) -> FoldTable | HashPartitions:
+        limit = self._setting.memory // 2
+        table = self._tables.pop(partition, None) or FoldTable(self.operations, self._expected_keys)
+        stored = self._file.read(partition) if self._file else ()
+        rest = chain(stored, [Slices.of(self._waiting, partition)])
+        for slices in rest:
+            self._setting.stop_if_cancelled()
+            table.add_slices(slices, limit)
+            while slices and len(table) == 1:
+                table.add_slices(slices, self._setting.allow_large_key(table))
+            if slices:
+                return self._partitioned_again(table, chain([slices], rest))
+        self._expected_keys = max(len(table) * 17 // 16, 1)
+        return table
+
+    def _partitioned_again(self, table: FoldTable, rest: Iterator[Slices]) -> HashPartitions:
+        setting = self._setting._replace(threads=1)
+        smaller = HashPartitions(self.operations, _PARTITIONS_AGAIN, setting, self._level + 1)
+        smaller._file = _SliceFile(setting.workspace, _PARTITIONS_AGAIN)
+        lane = smaller.new_lane()
+        lane.deal_table(table)
+        for slices in rest:
+            lane.deal_slices(slices)
+        smaller._round_bytes = 1  # All go to the file, since it may wait a while to be read.
+        smaller.hand_in(lane)
+        smaller._spare_pages.clear()
+        return smaller
+
+    def discard(self) -> None:
+        self._waiting, self._tables, self._left = [], {}, []
+        self._spare_pages.clear()
+        if self._file:
+            self._file.discard()
+            self._file = None
+
+
+class _SliceFile:
+    """Each partition's slices, in the order in which they were written."""
+
+    def __init__(self, workspace: Workspace, count: int) -> None:
+        self._path = workspace.new_path("partitions")
+        self._held = ExitStack()
+        self._writer: PartWriter | UrlWriter = part_writer(self._path, sync=False)
+        self._held.push(self._writer.__exit__)
+        self._writing = threading.Lock()
+        self._extents = [array("q") for _ in range(count)]  # Offset, size, offset, size, ...
+
+    def write(self, partition: int, slices: Slices) -> None:
+        packed = slices.pack()
+        with self._writing:
+            self._extents[partition].extend((self._writer.size, self._writer.write(packed)))
+
+    def end_writing(self) -> None:
+        self._held.close()
+
+    def read(self, partition: int) -> Iterator[Slices]:
+        extents = self._extents[partition]
+        with storage.open_ranges(self._path) as file:
+            for offset, size in zip(extents[::2], extents[1::2], strict=True):
+                yield Slices.unpack(read_exactly(file, self._path, offset, size))
+
+    def discard(self) -> None:
+        self.end_writing()
+        if not storage.is_url(self._path):
+            os.unlink(self._path)
