@@ -48,7 +48,7 @@ build/simd/%: tests/simd/check_masks.cpp src/fastmr/_kernels/simd.h src/fastmr/_
 sanitize: $(VENV)/.built $(VENV)/.has-test
 	FASTMR_SANITIZE=1 $(PIP) --no-deps --upgrade --target build/sanitized .
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/sanitized \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/sanitized:tests \
 		$(BIN)/python tests/formats/fuzz.py $(ARGS)
 
 bench-heavy: SELECT = --heavy

@@ -44,9 +44,11 @@ def files_in(output):
 
 
 def same_bytes(ours, theirs):
-    if len(ours) != 1 or len(theirs) != 1:
-        return False
-    with open(ours[0], "rb") as one, open(theirs[0], "rb") as other:
+    return len(ours) == len(theirs) and all(map(same_file, ours, theirs))
+
+
+def same_file(ours, theirs):
+    with open(ours, "rb") as one, open(theirs, "rb") as other:
         while (chunk := one.read(CHUNK)) == other.read(CHUNK):
             if not chunk:
                 return True

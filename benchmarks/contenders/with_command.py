@@ -4,9 +4,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.jobs import FOLDER, streaming_flags
+from benchmarks.jobs import FOLDER, GREP_PATTERN, streaming_flags
 
 PROGRAM = str(Path(sys.executable).with_name("fastmr"))
+EXAMPLES = FOLDER.parents[1] / "examples"
 METRICS = {
     "count": ["--count"],
     "p95": ["--quantile", "amount:0.95"],
@@ -69,6 +70,22 @@ def sweep(source, output):
 
 def streaming(source, output):
     return fastmr("streaming", *streaming_flags(source, output))
+
+
+def example(name, source, output, *words, **flags):
+    return fastmr("run", str(EXAMPLES / f"{name}.py"), source, *words, output=output, **flags)
+
+
+def tera_sort(source, output):
+    return example("hadoop/tera_sort", source, output, reducers=4)
+
+
+def grep(source, output):
+    return example("hadoop/grep", source, output, f"-Dmapreduce.mapper.regex={GREP_PATTERN}")
+
+
+def tf_idf(source, output, **flags):
+    return example("tf_idf", source, output, "-Ddocuments=2300000", **flags)
 
 
 def script(name, source, output, **flags):

@@ -63,6 +63,11 @@ def sort(source, output, numeric=False, ranges=1):
     return job.run(mr.KeyValueLines(source)).to_arrow()
 
 
+def count_keys(source, output):
+    given = (mr.SequenceFiles if source.endswith(".seq") else mr.KeyValueLines)(source)
+    return mr.Job(None, mr.Count()).run(given).to_arrow()
+
+
 def script(name, source, output):
     return import_module(f"benchmarks.jobs.{name}").job.run(source).to_arrow()
 

@@ -4,6 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
+GREP_PATTERN = "qu[a-z]+"
 FOLDER = Path(__file__).parent
 STREAMING_MAPPER = shlex.join([sys.executable, str(FOLDER / "streaming_mapper.py")])
 STREAMING_REDUCER = shlex.join([sys.executable, str(FOLDER / "streaming_reducer.py")])

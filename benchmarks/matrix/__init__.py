@@ -10,6 +10,7 @@ NAMES = [
     "yardstick",
     "sales",
     "scripts",
+    "pipelines",
     "tables",
     "scaling",
     "lab",

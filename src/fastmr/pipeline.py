@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from fastmr.errors import JobError
@@ -46,7 +47,7 @@ class Pipeline(Runnable):
 
     def last_stage(self, input: Any) -> Stage:
         for number, job in enumerate(self.jobs, 1):
-            step = Step(number, len(self.jobs))
+            step = Step(number, len(self.jobs)) if len(self.jobs) > 1 else None
             input = job.finished(job.stage(input)._replace(step=step))
         stage: Stage = input
         return stage
@@ -60,3 +61,13 @@ class Pipeline(Runnable):
             yield job, input
             input = run_as_step(job.last_stage(input), RunOptions(**run_options))
         yield self.jobs[-1], input
+
+    def step_with_input(self, step: int | None, input: Any, **run_options: Any) -> tuple[Job, Any]:
+        """One of `with_inputs`, by its number from 1, which a single job does not need."""
+        count = len(self.jobs)
+        if step not in range(1, count + 1) and (step is not None or count > 1):
+            raise JobError(
+                f"the pipeline has {count} step{'s' * (count != 1)}, so one must be chosen",
+                f"pass --step (step=) with a number from 1 to {count}",
+            )
+        return next(islice(self.with_inputs(input, **run_options), (step or 1) - 1, None))

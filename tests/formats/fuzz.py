@@ -18,6 +18,8 @@ from decimal import Decimal
 from pathlib import Path
 from unittest import mock
 
+import fuzz_binary
+
 import fastmr as mr
 from fastmr import _core, _key_fields, _tables
 from fastmr._core import Batch, Buffer, Column, KeyCodec, KeyOrder, Kind, Scan
@@ -183,6 +185,7 @@ def whole_job(rng):
 
 
 TARGETS = [scan_anything, scan_as_python_does, lines_and_words] * 10
+TARGETS += [fuzz_binary.sequence_files] * 3 + [fuzz_binary.framed_text]
 TARGETS += [numbers, moments, many_keys, whole_job]
 
 

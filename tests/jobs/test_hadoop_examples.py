@@ -83,3 +83,34 @@ def test_terasort():
     example("teragen", "150001", "rows")
     example("terasort", "-Dmapreduce.job.reduces=7", "rows", "theirs")
     assert_port_agrees("tera_sort", "rows", "-r", "7")
+
+
+def test_grep():
+    write_text()
+    example("grep", "-Dmapreduce.job.reduces=1", "in", "theirs", "[abc]+é")
+    assert_port_agrees("grep", "in", "-D", "mapreduce.mapper.regex=[abc]+é")
+
+
+def test_grep_with_several_splits_between_its_jobs():
+    rng = random.Random(6)
+    Path("in/a").write_text("\n".join(f"w{rng.randrange(30_000)}" for _ in range(90_000)))
+    settings = [
+        "-Dmapreduce.job.reduces=1",
+        "-Dmapreduce.input.fileinputformat.split.maxsize=150000",
+    ]
+    example("grep", *settings, "in", "theirs", r"w\d+")
+    assert_port_agrees("grep", "in", settings[1], "-D", r"mapreduce.mapper.regex=w\d+")
+
+
+@pytest.mark.parametrize("operation", ["inner", "outer"])
+def test_join(operation):
+    rng = random.Random(7)
+    for name in ("left", "right"):
+        keys = sorted(f"k{rng.randrange(90):02}" for _ in range(150))
+        Path(name).write_text("".join(f"{key}\t{name}{n}\n" for n, key in enumerate(keys)))
+    library = "org.apache.hadoop.mapreduce.lib"
+    formats = ["-inFormat", f"{library}.input.KeyValueTextInputFormat"]
+    formats += ["-outFormat", f"{library}.output.TextOutputFormat"]
+    types = ["-outKey", "org.apache.hadoop.io.Text", "-joinOp", operation]
+    example("join", "-r", "2", *formats, *types, "left", "right", "theirs")
+    assert_port_agrees("join", "left=left", "right=right", "-r", "2", f"-Djoin.op={operation}")

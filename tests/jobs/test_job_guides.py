@@ -6,7 +6,9 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["jobs.md", "porting.md", "formats.md", "../README.md"])
+@pytest.mark.parametrize(
+    "page", ["jobs.md", "porting.md", "formats.md", "pipelines.md", "../README.md"]
+)
 def test_the_examples_in_a_guide_print_what_it_shows(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     text = (ROOT / "docs" / page).read_text().replace("```", "\n")

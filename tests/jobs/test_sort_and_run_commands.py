@@ -136,9 +136,11 @@ EXAMPLES = {
     "int_sort": [([49, 41, 61, 49], "560161641\trow1"), ([49, 50, 51, 50], "12\trow0")],
     "item_revenue": [([0, 4, 2], "chai\t50170\t752550")],
     "join": [([3, 2], "c2\tPhysics lab\tdosa")],
+    "page_rank": [([6], "0.15\tblog")],
     "sample_orders": [([6], "chai\t[104221, 150350, 113456]")],
     "secondary_sort": [([1, 3], "otters\t118\t118:game5,96:game1,72:game6\t72")],
     "student_max": [([1, 2, 2], "Male\t90")],
+    "tf_idf": [([75], "an\tIdli\t0.127983")],
     "word_count": [([51], "rice\t3")],
 }
 

@@ -12,7 +12,9 @@ from fastmr.cli.options import add_properties, add_run_flags, configured, run_op
 from fastmr.cli.streaming_flags import parse as parse
 from fastmr.cli.streaming_flags import streaming_job
 from fastmr.errors import JobError
+from fastmr.job import Job
 from fastmr.lab.check import TRIALS, check
+from fastmr.pipeline import Pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not (args.is_streaming or args.inputs):
         raise JobError("a job and an input are both needed", "as in: fastmr check job.py in.txt")
-    job, given = streaming_job(args) if args.is_streaming else load_job(args.job, args)
-    report = check(
-        configured(job, args), given, skip=args.skip, digits=args.digits, **run_options(args)
-    )
+    job: Job | Pipeline
+    if args.is_streaming:
+        job, given = streaming_job(args)
+        job = configured(job, args)
+    else:
+        job, given = load_job(args.job, args)
+    report = check(job, given, skip=args.skip, digits=args.digits, **run_options(args))
     if not (args.quiet and report):
         print(report)
     return 0 if report else 1

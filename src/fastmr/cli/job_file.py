@@ -5,17 +5,19 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastmr.cli.options import configured
 from fastmr.conf import Conf
 from fastmr.errors import JobError, printable
-from fastmr.job import Job
+from fastmr.job import DefaultCount, Job
+from fastmr.pipeline import Pipeline
 from fastmr.records.shape import Place
 from fastmr.steps.python.functions import blaming
 
 
-def load_job(path: str, args: argparse.Namespace) -> tuple[Job, Any]:
+def load_job(path: str, args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
     """The file's job, with the command's properties applied, and its input."""
     name = printable(path)
     try:
@@ -34,15 +36,45 @@ def load_job(path: str, args: argparse.Namespace) -> tuple[Job, Any]:
             job = defined.get("job")
             if callable(job):
                 job = job(_properties(args))
-            given = defined.get("input_format", list)(args.inputs)
+            if isinstance(job, (list, tuple)):
+                job = Pipeline(*job)
+            first = job.jobs[0] if isinstance(job, Pipeline) else job
+            given = _given(first, defined.get("input_format", list), args.inputs)
         finally:
             del sys.modules[module.__name__]
-    if not isinstance(job, Job):
+    if not isinstance(job, (Job, Pipeline)):
         raise JobError(
             f"{name}: does not define a job",
-            "add `job = fastmr.Job(mapper, reducer)`, or `def job(conf):` that returns one",
+            "add `job = fastmr.Job(mapper, reducer)`, or a list of jobs, or `def job(conf):` that "
+            "returns either",
         )
-    return configured(job, args), given
+    if isinstance(job, Job):
+        return configured(job, args), given
+    return Pipeline(*(_configured_step(each, args) for each in job.jobs)), given
+
+
+def _given(job: object, input_format: Any, words: Sequence[str]) -> Any:
+    """With a mapper for each named input, the words are NAME=PATH, and formats may go by name."""
+    if not (isinstance(job, Job) and isinstance(job.mapper, Mapping)):
+        return input_format(words)
+    paths: dict[str, list[str]] = {}
+    for word in words:
+        name, _, path = word.partition("=")
+        paths.setdefault(name, []).append(path)
+    formats = (
+        input_format if isinstance(input_format, Mapping) else dict.fromkeys(paths, input_format)
+    )
+    return {name: formats.get(name, list)(own) for name, own in paths.items()}
+
+
+def _configured_step(job: Job, args: argparse.Namespace) -> Job:
+    """As in Hadoop, a count of reducers that a job states itself is not overridden."""
+    changed = configured(job, args)
+    return (
+        changed
+        if isinstance(job.num_reducers, DefaultCount)
+        else changed.replace(num_reducers=job.num_reducers)
+    )
 
 
 def _properties(args: argparse.Namespace) -> Conf:

@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from fastmr.cli.csv_options import add_csv_flags, table_input
-from fastmr.cli.options import add_properties, add_run_flags, configured
+from fastmr.cli.options import add_properties, add_run_flags, configured, run_options
 from fastmr.cli.streaming_flags import streaming_job
 from fastmr.errors import JobError
 from fastmr.job import Job
+from fastmr.pipeline import Pipeline
 from fastmr.steps.columns.mappers import Columns, Words
 from fastmr.steps.metrics.basic import Count, Sum
 
@@ -34,6 +35,7 @@ def add_lab_flags(parser: argparse.ArgumentParser, counts: str) -> None:
     add("--words", action="store_true", help="the keys are words, as in `fastmr wordcount`")
     add("--job", metavar="JOB.py", help="a file that defines `job`, as for `fastmr run`")
     add = group.add_argument
+    add("--step", type=int, metavar="N", help="with --job: which job of a pipeline, from 1")
     add("--count", action="store_true", help="with --by: count the rows (the default)")
     add("--sum", action="append", default=[], metavar="COLUMN", help="with --by: also add this up")
     add = parser.add_argument
@@ -47,6 +49,16 @@ def add_lab_flags(parser: argparse.ArgumentParser, counts: str) -> None:
 
 
 def chosen_job(args: argparse.Namespace) -> tuple[Job, Any]:
+    pipeline, given = chosen_pipeline(args)
+    return pipeline.step_with_input(args.step, given, **run_options(args))
+
+
+def chosen_pipeline(args: argparse.Namespace) -> tuple[Pipeline, Any]:
+    job, given = _named_job(args)
+    return Pipeline(job), given
+
+
+def _named_job(args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
     if not args.is_streaming and not (args.inputs and (args.by or args.words or args.job)):
         raise JobError(
             "an input and a job are both needed", "as in: orders.csv --by item, or --job JOB.py"

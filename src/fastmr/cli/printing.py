@@ -8,21 +8,28 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fastmr.cli.options import prepared_job, run_options
-from fastmr.errors import clipped, printable
+from fastmr.cli.options import chosen_cure, prepared_job, run_options
+from fastmr.errors import JobError, clipped, printable
 from fastmr.formats.passed_over import is_passed_over
-from fastmr.job import Job
+from fastmr.job import Job, Runnable
 from fastmr.result import Result
 from fastmr.runtime.reports import StageReport
 from fastmr.storage import name_of
 
 
-def run_and_print(job: Job, given: Any, args: argparse.Namespace) -> int:
+def run_and_print(job: Runnable, given: Any, args: argparse.Namespace) -> int:
     started = time.perf_counter()
     output = args.output
     if output is None:
         output = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
-    result = prepared_job(job, given, args).run(given, output, **run_options(args))
+    if isinstance(job, Job):
+        job = prepared_job(job, given, args)
+    elif chosen_cure(args):
+        raise JobError(
+            "a cure for skew is for one job, and this is a pipeline",
+            "give that job mr.Balanced as its partitioner, or wrap it in mr.salted",
+        )
+    result = job.run(given, output, **run_options(args))
     print_summary(result, args, time.perf_counter() - started)
     return 0
 

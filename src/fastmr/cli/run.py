@@ -1,7 +1,8 @@
 """Run the job that a Python file defines.
 
-The file defines `job`: a Job, or a function from the properties to one. It may also define
-`input_format`, which is called with the input paths: fastmr.KeyValueLines, for one.
+The file defines `job`: a Job, a list of jobs to run one after another, or a function from the
+properties to either. It may also define `input_format`, which is called with the input paths:
+fastmr.KeyValueLines, for one. If the job has a mapper for each named input, write NAME=PATH.
 """
 
 from __future__ import annotations

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from typing import Any
 
-from fastmr.cli.lab_options import add_lab_flags, chosen_job, show
+from fastmr.cli.lab_options import add_lab_flags, chosen_pipeline, show
 from fastmr.cli.options import add_cure_flags, chosen_cure, run_options
 from fastmr.cli.streaming_flags import parse as parse
 from fastmr.errors import clipped
+from fastmr.job import Job
 from fastmr.lab.figures import checked_counts, counted, parse_counts
 from fastmr.lab.profile.partitioning import partition_of
 from fastmr.lab.profile.profile import Profile, profile
@@ -25,7 +27,20 @@ def run(args: argparse.Namespace) -> int:
     counts = checked_counts(parse_counts(args.reducers or "1-64"))
     if args.locate and not (args.inputs or args.job or args.is_streaming):
         return _locate(args, counts, None)
-    found = profile(*chosen_job(args), after_combiner=args.after_combiner, **run_options(args))
+    pipeline, given = chosen_pipeline(args)
+    if args.step is not None or args.json or args.html or len(pipeline.jobs) == 1:
+        return _study(
+            *pipeline.step_with_input(args.step, given, **run_options(args)), args, counts
+        )
+    for number, (job, read) in enumerate(pipeline.with_inputs(given, **run_options(args)), 1):
+        gap = "\n" * (number > 1)
+        print(f"{gap}Step {number} of {len(pipeline.jobs)}", flush=True)
+        _study(job, read, args, counts)
+    return 0
+
+
+def _study(job: Job, given: Any, args: argparse.Namespace, counts: list[int]) -> int:
+    found = profile(job, given, after_combiner=args.after_combiner, **run_options(args))
     if cure := chosen_cure(args):
         from fastmr.lab.cures.salting import cured
 

@@ -11,7 +11,7 @@ from fastmr.errors import InputError
 from fastmr.formats.parquet.input import Parquet
 from fastmr.formats.source import Input, Source
 from fastmr.formats.splits import files_of
-from fastmr.storage.files import ScratchSpace, open_stream
+from fastmr.storage.files import InputFile, ScratchSpace, open_stream
 
 
 def load(folder: str | os.PathLike[str]) -> Input:
@@ -33,7 +33,7 @@ class Saved(Input):
             with open_stream(file) as stream:
                 stream.readinto(start)
         if start == b"PAR1":
-            return Parquet(self.paths).over(files)
+            return _parquet_pairs(files)
         if files and not start.startswith(b"SEQ"):
             raise InputError(
                 f"{storage.name_of(self.paths[0])}: holds text, which has no types to load",
@@ -42,3 +42,14 @@ class Saved(Input):
         from fastmr.formats.sequence.input import SequenceSource
 
         return SequenceSource(files, conf)
+
+
+def _parquet_pairs(files: Sequence[InputFile]) -> Source:
+    import pyarrow.parquet as pq
+
+    from fastmr.formats.parquet.sides import with_sides
+    from fastmr.storage.remote import open_file
+
+    table = Parquet([file.path for file in files]).over(files)
+    with open_file(files[0].path) as first:
+        return with_sides(table, pq.read_schema(first).metadata, files[0].name)

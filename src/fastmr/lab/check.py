@@ -5,20 +5,20 @@ from __future__ import annotations
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import GeneratorType
 from typing import Any, Literal, NamedTuple
 
 from fastmr.conf import FRAMEWORK, Conf
 from fastmr.errors import InputError, JobError, clipped
-from fastmr.formats.resolve import open_input
 from fastmr.job import Job
 from fastmr.lab.cures.salting import SaltedJob
 from fastmr.lab.figures import counted
 from fastmr.lab.reordering import Reordered
+from fastmr.pipeline import Pipeline
+from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.steps.partition.partitioners import TotalOrder
-from fastmr.storage.scratch import Scratch
 
 TRIALS = {
     "repeat": "a step reads the clock, random numbers, or the order of a set",
@@ -43,13 +43,15 @@ class Finding(NamedTuple):
     before: tuple[str, ...] = ()  # The first rows that the change took away.
     after: tuple[str, ...] = ()  # The first rows that it brought, or the lines of its error.
     rows: int = 0  # How many differ.
+    step: int | None = None  # The job of a pipeline that was changed, from 1.
 
     @property
     def changes_answer(self) -> bool:
         return self.verdict in ("differs", "fails")
 
     def __str__(self) -> str:
-        lines = [f"{self.trial:<9} {self.verdict:<10} {self.detail}"]
+        step = f"step {self.step}  " if self.step else ""
+        lines = [f"{step}{self.trial:<9} {self.verdict:<10} {self.detail}"]
         if self.verdict == "differs":
             lines[0] += f" ({counted(self.rows, 'row')})"
         marks = ("-", self.before), ("+" if self.verdict == "differs" else " ", self.after)
@@ -67,7 +69,7 @@ class CheckReport(NamedTuple):
     @property
     def changed_by(self) -> list[str]:
         """The trials that changed the answer, or made the job fail."""
-        return [finding.trial for finding in self.findings if finding.changes_answer]
+        return list(dict.fromkeys(f.trial for f in self.findings if f.changes_answer))
 
     def __bool__(self) -> bool:
         return not self.changed_by
@@ -82,12 +84,18 @@ class CheckReport(NamedTuple):
 
 
 def check(
-    job: Job, input: Any, *, skip: Iterable[str] = (), digits: int | None = None, **run_options: Any
+    job: Job | Pipeline,
+    input: Any,
+    *,
+    skip: Iterable[str] = (),
+    digits: int | None = None,
+    **run_options: Any,
 ) -> CheckReport:
     """Run `job` several ways that should give the same rows, whatever their order and part.
 
     `skip` names trials to leave out. With `digits`, numbers that have a fraction are compared to
-    that many significant digits, which forgives the rounding in a sum of floats.
+    that many significant digits, which forgives the rounding in a sum of floats. In a pipeline,
+    each job is changed in turn, and the last one's rows are compared.
 
     >>> def first(key, values):
     ...     yield key, next(values)
@@ -100,15 +108,18 @@ def check(
     if digits is not None and digits < 1:
         raise JobError(f"digits must be at least 1, not {digits}")
     given = list(input) if isinstance(input, (GeneratorType, zip, map, enumerate)) else input
-    trials = _Trials(job, given, digits, run_options)
-    findings: list[Finding] = []
-    for name in TRIALS:
-        if name in skipped:
-            findings.append(Finding(name, "not tried", "skipped"))
-        elif findings and findings[0].changes_answer:
-            findings.append(Finding(name, "not tried", "the job does not agree with itself"))
-        else:
-            findings.append(trials.finding(name))
+    pipeline, findings = Pipeline(job), list[Finding]()
+    for number, (own, read) in enumerate(pipeline.with_inputs(given, **run_options), 1):
+        trials = _Trials(own, pipeline.jobs[number:], read, digits, run_options)
+        step = number if len(pipeline.jobs) > 1 else None
+        for name in TRIALS:
+            if name in skipped:
+                finding = Finding(name, "not tried", "skipped")
+            elif findings and findings[0].changes_answer:
+                finding = Finding(name, "not tried", "the job does not agree with itself")
+            else:
+                finding = trials.finding(name)
+            findings.append(finding._replace(step=step))
     return CheckReport(findings)
 
 
@@ -125,12 +136,18 @@ class _Trials:
     changed in a steady job: one that has its values in input order, and no combiner.
     """
 
-    def __init__(self, job: Job, given: Any, digits: int | None, options: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        later: Sequence[Job],
+        given: Any,
+        digits: int | None,
+        options: dict[str, Any],
+    ) -> None:
         self._given = given
         self._digits = digits
         self._options = options
-        plain = job.conf.updated({"mapreduce.output.fileoutputformat.compress": False})
-        self._job = job.replace(output_format="text", conf=plain)
+        self._job, *self._later = map(_printing_text, (job, *later))
         self._records_read: int | None = None
         self._kept = {self._job: self._run(self._job)}  # If this fails, there is nothing to check.
 
@@ -162,7 +179,7 @@ class _Trials:
         steady = self._steady
         as_hadoop = steady.replace(value_order="hadoop")
         return [_Change("values in Hadoop's order, not the input's", steady, as_hadoop)] + [
-            _Change(f"values {how}", steady, steady.replace(mapper=Reordered(steady.mapper, how)))
+            _Change(f"values {how}", steady, _reordered(steady, how))
             for how in ("reversed", "shuffled")
         ]
 
@@ -232,14 +249,16 @@ class _Trials:
         return (f"{count:,} splits, not {len(sizes):,}", conf) if count > len(sizes) else None
 
     def _split_sizes(self, job: Job) -> list[int]:
-        stage = job.stage()
-        with Scratch(self._options.get("temp_dir")) as scratch:
-            source = open_input(self._given, stage.inputs[0].mapper.tabular, stage.conf, scratch)
-            return [split.length for split in source.splits()]
+        with Runner(RunOptions(temp_dir=self._options.get("temp_dir"))) as runner:
+            sources = (
+                each.source for each in runner.open(job.stage(self._given).chain()[0]).inputs
+            )
+            return [split.length for source in sources for split in source.splits()]
 
     def _run(self, job: Job) -> Counter[bytes]:
         output = io.BytesIO()
-        read = job.run(self._given, output, **self._options).counters["MAP_INPUT_RECORDS"]
+        result = Pipeline(job, *self._later).run(self._given, output, **self._options)
+        read = result.steps[0].counters["MAP_INPUT_RECORDS"]
         if self._records_read not in (None, read):
             raise InputError(
                 f"the input gave {self._records_read:,} records, and then {read:,}",
@@ -250,6 +269,18 @@ class _Trials:
         if self._digits:
             text = _FRACTION.sub(lambda found: f"{float(found[0]):.{self._digits}g}".encode(), text)
         return Counter(text.split(b"\n")[:-1])
+
+
+def _printing_text(job: Job) -> Job:
+    plain = job.conf.updated({"mapreduce.output.fileoutputformat.compress": False})
+    return job.replace(output_format="text", conf=plain)
+
+
+def _reordered(job: Job, how: str) -> Job:
+    if isinstance(job.mapper, Mapping):  # The inputs change places too.
+        named = reversed(list(job.mapper.items()))
+        return job.replace(mapper={name: Reordered(mapper, how) for name, mapper in named})
+    return job.replace(mapper=Reordered(job.mapper, how))
 
 
 def _uncombined(job: Job) -> Job:

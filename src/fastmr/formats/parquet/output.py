@@ -17,9 +17,11 @@ import pyarrow.parquet as pq
 
 from fastmr import storage
 from fastmr.formats.output import Each, Part
+from fastmr.formats.parquet.sides import metadata_for
 from fastmr.records.arrow import without_views
 from fastmr.records.arrow_tables import common_schema, conformed, table_of
-from fastmr.records.shape import Records, Shape, no_records
+from fastmr.records.columns import named_columns
+from fastmr.records.shape import Records, Shape, Side, no_records
 from fastmr.storage import attempt_path, remote
 from fastmr.storage.writer import part_writer
 
@@ -35,17 +37,25 @@ class ParquetFormat:
         table = table.cast(pa.schema(f.with_type(without_views(f.type)) for f in table.schema))
         with pa.ipc.new_stream(stream, table.schema) as writer:
             writer.write_table(table)
-        return stream.getvalue()
+        shape = records.shape
+        keys = records._replace(shape=shape._replace(value=Side(())), values=())
+        return stream.getvalue(), shape, set(named_columns(keys))
 
     def write(
         self, chunks: Iterator[Any], write: Callable[[Any], object], shape: Shape | None
-    ) -> None:
-        written = sum(1 for _ in map(write, chunks))
-        if shape is not None and not written:
-            write(self.encode(no_records(shape)))
+    ) -> tuple[Shape | None, set[str]]:
+        key_columns = set[str]()
+        first = next(chunks, None) or (shape and self.encode(no_records(shape)))
+        for stream, own, names in chain([first], chunks) if first else ():
+            write(stream)
+            shape, key_columns = own, key_columns | names
+        return shape, key_columns
 
     def finish(self, parts: Sequence[Part], each: Each) -> Sequence[Part]:
         [schema] = each([partial(_schema_of, parts)])
+        if shapes := [part.note[0] for part in parts if part.note[0]]:
+            key_columns = {name for part in parts for name in part.note[1]}
+            schema = schema.with_metadata(metadata_for(shapes[0], key_columns, schema.names))
         return each([partial(_as_parquet, schema, part) for part in parts])
 
 

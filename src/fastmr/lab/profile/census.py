@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from fastmr.records.schema import Ordering, Schema
 from fastmr.records.shape import Field, Records, Shape, Side
 from fastmr.records.types import Declared
 from fastmr.runtime.reports import TaskReport
-from fastmr.runtime.runner import Runner, RunOptions, sample_of, total_of
+from fastmr.runtime.runner import Planned, Runner, RunOptions, sample_of, total_of
 from fastmr.shuffle.runs import windows
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.metrics.basic import Count, Sum
@@ -54,15 +54,12 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
     """With `group_fields`, those fields are the key. `probe` also tries the job's partitioner."""
     with Runner(options._replace(plan="auto")) as runner:
         own = runner.plan(stage._replace(shuffle="auto"))  # Its reducer decides what is mapped.
-        [plan], [source] = own.plans, own.sources
         sample = sample_of(own) if stage.partitioner.needs_sample else None
-        shape = plan.mapper.shape
+        shape = own.plans[0].mapper.shape if len(own.plans) == 1 else None
         value_size = _fixed_size(shape.value) if shape and not group_fields else None
-        weigher = _Weigher(
-            plan.mapper, value_size, group_fields, stage.partitioner if probe else None
-        )
+        tried = stage.partitioner if probe else None
         counting = Stage(
-            (StageInput(source, Prepared(stage.inputs[0].mapper, plan.reader, weigher)),),
+            prepared_inputs(own, lambda mapper: _Weigher(mapper, value_size, group_fields, tried)),
             _Totals([Sum() if value_size is None else Count()], Declared()),
             conf=stage.conf,
             shuffle="fold",
@@ -82,8 +79,9 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
     counters = dict(total_of(mapped.outputs).counters)
     probed = [counters.pop(f"{_PROBE}{part}", 0) for part in range(PROBE_COUNT)]
     # What came through a pipe was kept in a file that has gone by now.
-    is_gone = any(os.path.isabs(path) and not os.path.exists(path) for path in source.paths)
-    can_reread = not is_gone and not hasattr(stage.inputs[0].source, "__next__")
+    paths = (path for source in own.sources for path in source.paths)
+    is_gone = any(os.path.isabs(path) and not os.path.exists(path) for path in paths)
+    can_reread = not is_gone and not any(hasattr(each.source, "__next__") for each in stage.inputs)
     tasks = [output.report for output in mapped.outputs]
     return Census(keys, schema, tasks, counters, threads, can_reread, sample, probed)
 
@@ -118,9 +116,18 @@ class _Totals(MetricReducer):
         return False  # Sizes are whole numbers, even where the shape cannot say so beforehand.
 
 
-class Prepared(MapStep):
-    """A mapper as another stage bound it, so that it emits what it would for that stage."""
+def prepared_inputs(
+    planned: Planned, wrap: Callable[[BoundMapper], BoundMapper] = lambda mapper: mapper
+) -> tuple[StageInput, ...]:
+    """A stage's mappers as it bound them, so that in another they emit what they would for it."""
+    each = zip(planned.stage.inputs, planned.sources, planned.plans, strict=True)
+    return tuple(
+        StageInput(source, _Prepared(given.mapper, plan.reader, wrap(plan.mapper)))
+        for given, source, plan in each
+    )
 
+
+class _Prepared(MapStep):
     def __init__(self, step: MapStep, reader: Reader, mapper: BoundMapper) -> None:
         self.needs_arrow = step.needs_arrow
         self._bound = reader, mapper

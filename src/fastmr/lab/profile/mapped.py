@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from fastmr.errors import JobError
-from fastmr.lab.profile.census import Prepared
+from fastmr.lab.profile.census import prepared_inputs
 from fastmr.lab.profile.loads import Loads, new_cells
-from fastmr.plan.stage import Stage, StageInput
+from fastmr.plan.stage import Stage
 from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.shuffle.runs import windows
 from fastmr.steps.partition.partitioners import ByHash
@@ -17,9 +17,7 @@ def mapped_loads(stage: Stage, options: RunOptions, combined: bool) -> Loads:
     with Runner(options) as runner:
         planned = runner.plan(stage._replace(shuffle="sort"))
         if stage.combiner and not combined:  # The combiner has a say in what the mapper emits.
-            [plan], [source] = planned.plans, planned.sources
-            mapper = Prepared(stage.inputs[0].mapper, plan.reader, plan.mapper)
-            inputs = (StageInput(source, mapper),)
+            inputs = prepared_inputs(planned)
             planned = runner.plan(planned.stage._replace(inputs=inputs, combiner=None))
         try:
             mapped = runner.map(planned)

@@ -19,6 +19,7 @@ from fastmr.lab.profile.loads import Loads, new_cells, shared_moduli, wrapped
 from fastmr.lab.profile.mapped import mapped_loads
 from fastmr.lab.profile.sweep import Sweep
 from fastmr.lab.report import terminal
+from fastmr.pipeline import Pipeline
 from fastmr.records.schema import Ordering, Schema, keys_as_text
 from fastmr.records.shape import Field, Records
 from fastmr.runtime.runner import RunOptions
@@ -48,16 +49,25 @@ class Key(NamedTuple):
         return f'"{clipped(self.text)}"'
 
 
-def profile(job: Job, input: Any, *, after_combiner: bool = False, **run_options: Any) -> Profile:
+def profile(
+    job: Job | Pipeline,
+    input: Any,
+    *,
+    step: int | None = None,
+    after_combiner: bool = False,
+    **run_options: Any,
+) -> Profile:
     """Run the job's mapper once, and learn each key's records and bytes.
 
     Loads are those before any combiner unless `after_combiner`. `run_options` are `Job.run`'s.
+    For a pipeline, `step` says which job to study, from 1. The jobs before it are run first.
 
     >>> from fastmr import Columns, Count
     >>> found = profile(Job(Columns("item"), Count()), "data/canteen_orders.csv")
     >>> found.loads(3).records, found.floor, found.advise().reducers
     ([0, 200125, 99875], 50170, 10)
     """
+    job, input = Pipeline(job).step_with_input(step, input, **run_options)
     options = RunOptions(**run_options)
     stage = job.replace(num_reducers=job.num_reducers or 1).stage(input)
     probes = partitioning.seems_to_read_only_keys(stage.partitioner)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import chain
 from typing import Any
 
@@ -21,7 +21,8 @@ _UNCHANGING = {str, bytes, int, float, bool, type(None)}
 
 
 class Sealed:
-    def __init__(self, steps: object, are_stateless: bool) -> None:
+    def __init__(self, steps: Mapping[str, object], are_stateless: bool) -> None:
+        self.names = list(steps)
         stream = io.BytesIO()
         pickler = _Pickler(stream, are_stateless)
         with sending_to("its tasks"):
