@@ -19,6 +19,7 @@ from fastmr.runtime.sinks import Sink
 from fastmr.shuffle.run_set import Partitioned, RunSet, joined
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Shuffled
+from fastmr.storage import is_url
 from fastmr.storage.scratch import Scratch
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ _LARGEST_REMOTE_TASK = 1024 * MB  # Where fastmr may choose: it is what a lost w
 _LEAST_READ = 32 << 10  # What a reduce task should get from each run set, on average.
 _CHEAP_READS = 4096  # This many take no time, however little they give.
 _MANY_TASKS = 500
+# Tasks and run sets this small are mostly Python, so threads would only queue for the GIL.
+_BRIEF_BYTES, _BRIEF_RECORDS = 64 << 10, 2000
 _MANY_PARTS = 1024
 
 
@@ -80,6 +83,8 @@ class Scheduler:
             slots = budget.map_workers(is_python)
             count = 1 if plans[0].order == "free" or plans[0].folds else slots
         tasks = _map_tasks(plans, splits, count)
+        if not self._cluster and _are_brief(tasks, plans):
+            slots = 1
         farms = len(tasks) < 2 * slots and all(
             plan.mapper.runs == "python" and plan.mapper.stateless for plan in plans
         )
@@ -111,6 +116,8 @@ class Scheduler:
             slots, busy = self._cluster.slots, reducers
         else:
             slots = budget.reduce_workers(records, runs == "python")
+            if runs == "native" and _MANY_TASKS < len(run_sets) > records // _BRIEF_RECORDS:
+                slots = 1
             busy = _busy_partitions(run_sets, reducers)
         farms = plan.reducer.stateless and busy < slots
         executor, share, allowance, farm = self._place(
@@ -190,6 +197,14 @@ def _task_splits(plan: Plan, splits: Sequence[Split], count: int) -> Sequence[Se
         units = [piece for split in units for piece in plan.reader.pieces(split)]
     count = min(count, len(units))
     return [units[len(units) * i // count : len(units) * (i + 1) // count] for i in range(count)]
+
+
+def _are_brief(tasks: Sequence[MapTask], plans: Sequence[Plan]) -> bool:
+    if len(tasks) <= _MANY_TASKS or any(plan.map_runs != "native" for plan in plans):
+        return False
+    file = tasks[0].splits[0].file
+    is_plain = file is not None and not file.codec and not is_url(file.path)
+    return is_plain and sum(task.size for task in tasks) < len(tasks) * _BRIEF_BYTES
 
 
 def _bundles(tasks: Sequence[MapTask], count: int) -> list[list[MapTask]]:

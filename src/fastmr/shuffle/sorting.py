@@ -19,7 +19,7 @@ from fastmr.shuffle.run_set import Partitioned, joined
 from fastmr.shuffle.run_store import RunStore, hadoop_size
 from fastmr.shuffle.runs import Run, merged, windows
 from fastmr.shuffle.sinks import NativeCollector
-from fastmr.steps.base import IdentityReducer
+from fastmr.steps.base import Gathered, IdentityReducer
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.native import records_of
 from fastmr.steps.task import Task
@@ -27,6 +27,7 @@ from fastmr.threads import ordered_map
 
 # Records in which to find repeats. A job that groups expects them, maybe after a round of all keys.
 _SORT_TRIAL, _GROUP_TRIAL = 1 << 10, 1 << 17
+_SMALL_SPILL = 2 << 20
 _SPAN = 16  # Where a value lies in the spill, if a run in memory leaves it there.
 
 
@@ -194,6 +195,7 @@ class SortCollector(NativeCollector):
         else:
             key_order = self._key_order(keys)
         ranges = spill.sort(keys, key_order, not shuffle.is_stable, self._threads)
+        key_ranges = key_order.partitions if plan.combiner else ()
         del key_order
         in_memory = store.may_keep(size + _SPAN * len(spill), len(ranges))
         runs: Partitioned
@@ -201,6 +203,13 @@ class SortCollector(NativeCollector):
             take = partial(spill.take, kept=in_memory)
             sized_as = shuffle.sized_as(schema)
             runs = [store.cut(ranges, take, size, in_memory, self._threads, sized_as)]
+        elif (
+            plan.combiner.row_for_each == "group"
+            and size < _SMALL_SPILL
+            and not plan.ordering.comparator
+        ):
+            whole = spill.take(0, len(spill))
+            runs = self._combine_together(whole, key_ranges, schema, shuffle, in_memory)
         else:
             step = max(1, store.block_size * len(spill) // size)
 
@@ -212,6 +221,28 @@ class SortCollector(NativeCollector):
             runs = self._combine(each, schema, shuffle, in_memory)
         store.recycle(spill)
         return runs
+
+    def _combine_together(
+        self,
+        batch: Batch,
+        key_ranges: Sequence[tuple[int, int, int]],
+        schema: Schema,
+        shuffle: Sort,
+        in_memory: bool,
+    ) -> Partitioned:
+        """A combiner that gives one record for each key takes all the partitions in one call."""
+        assert self.plan.combiner is not None
+        [output] = self.plan.combiner.combine(
+            iter([Gathered(batch)]), schema.ungrouped(), self.task
+        )
+        records = made(output).detached()
+        combined = Batch(batch.keys, Column.counting(len(batch) + 1), records.values)
+        self.tally.count("COMBINE_INPUT_RECORDS", batch.records)
+        self.tally.count("COMBINE_OUTPUT_RECORDS", combined.records)
+        sized_as = shuffle.sized_as(self._schema_after_combiner(records, schema))
+        return [
+            self._store.cut(key_ranges, combined.slice, combined.nbytes, in_memory, 1, sized_as)
+        ]
 
     def _combine(
         self, runs: Iterable[tuple[int, Run]], schema: Schema, shuffle: Sort, in_memory: bool
@@ -225,24 +256,21 @@ class SortCollector(NativeCollector):
                 for output in combiner.combine(windows(run, shuffle.is_stable), schema, self.task):
                     self.task.stop_if_cancelled()
                     if (records := made(output)).size:
-                        own, batch = self._combined(records, schema)
-                        yield (
-                            partition,
-                            batch,
-                            hadoop_size(own, batch) if shuffle.sized_as(own) else 0,
-                        )
+                        own = self._schema_after_combiner(records, schema)
+                        keys, values = own.encode(records)
+                        bounds = Column.counting(records.size + 1)
+                        batch = Batch(keys.packed(), bounds, values).coalesced()
+                        size = hadoop_size(own, batch) if shuffle.sized_as(own) else 0
+                        yield partition, batch, size
 
         combined = self._store.collect(batches(), in_memory)
         self.tally.count("COMBINE_OUTPUT_RECORDS", combined.records)
         return [combined]
 
-    def _combined(self, records: Records, schema: Schema) -> tuple[Schema, Batch]:
+    def _schema_after_combiner(self, records: Records, schema: Schema) -> Schema:
         if self._combined_shape is None or records.shape.foreign:
             self._combined_shape = records.shape._replace(quoted=schema.shape.quoted)
-        if records.shape != schema.shape:
-            schema = Schema(records.shape, schema.ordering)
-        keys, values = schema.encode(records)
-        return schema, Batch(keys.packed(), Column.counting(records.size + 1), values).coalesced()
+        return schema if records.shape == schema.shape else Schema(records.shape, schema.ordering)
 
 
 class _InPython(Operator):
