@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from fastmr import _core
 from fastmr.conf import Conf
@@ -14,6 +14,7 @@ from fastmr.storage import attempt_path
 from fastmr.storage.compression import codec_of, compress, output_codec_class
 from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
+from fastmr.tuples import NamedTuple
 
 FormatName: TypeAlias = Literal["text", "parquet", "sequence", "raw"]
 # Makes some calls where the job's tasks run, and gives their results in order.

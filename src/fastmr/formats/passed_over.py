@@ -7,7 +7,9 @@ reason, with a colon and a subject after it if it is about one column or file.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from fastmr.tuples import NamedTuple
 
 Reason: TypeAlias = Literal[
     "BAD_ROWS_SKIPPED",

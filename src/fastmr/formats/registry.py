@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.output import Format
+from fastmr.tuples import NamedTuple
 
 
 class Registered(NamedTuple):

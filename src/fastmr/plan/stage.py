@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
 from fastmr.records.schema import Ordering
 from fastmr.records.types import Declared
 from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
+from fastmr.tuples import NamedTuple
 
 PlanName: TypeAlias = Literal["auto", "fold", "sort"]
 

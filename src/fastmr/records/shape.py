@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from fastmr import _core
 from fastmr._core import Column, Fields, Kind
 from fastmr.errors import JobError
+from fastmr.tuples import NamedTuple
 
 TEXT_KINDS = (Kind.TEXT, Kind.RAW)
 REAL_KINDS = (Kind.FLOAT32, Kind.FLOAT64)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from fastmr._core import Kind
 from fastmr.errors import JobError
 from fastmr.records.shape import Side, side_of
+from fastmr.tuples import NamedTuple
 
 
 class Writable(NamedTuple):

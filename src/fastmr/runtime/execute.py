@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 from fastmr.errors import OutputError
 from fastmr.formats.output import Destination, Each, Format, Part
@@ -21,6 +21,7 @@ from fastmr.runtime.reports import StageReport
 from fastmr.runtime.runner import Runner, RunOptions, StageOutput
 from fastmr.storage import copy_file, is_within, join, writing
 from fastmr.storage.inputs import Inputs
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.storage.commit import Committer

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
 
 from fastmr._core import Batch
 from fastmr.formats.output import Part, part_name
@@ -24,6 +23,7 @@ from fastmr.shuffle.runs import windows
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
+from fastmr.tuples import NamedTuple
 
 _FEW_RECORDS = 50_000  # Done sooner than threads could start.
 

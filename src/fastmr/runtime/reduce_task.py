@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
 from fastmr._core import Batch
 from fastmr.formats.output import Part, part_name
@@ -30,6 +29,7 @@ from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Gathered, IdentityReducer, Shuffled, Stretch
 from fastmr.steps.task import Task
+from fastmr.tuples import NamedTuple
 
 
 class ReduceOutput(NamedTuple):

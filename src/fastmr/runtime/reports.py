@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+
+from fastmr.tuples import NamedTuple
 
 MAP_COUNTERS = ("MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS")
 ALL_COUNTERS = (

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from fastmr import storage
 from fastmr._core import Batch, Buffer, Column, Kind
 from fastmr.errors import OutputError
+from fastmr.tuples import NamedTuple
 
 _COMPRESSED = b"LZ4block"  # No packed batch starts so. Its size follows, in 8 bytes.
 _HEAD = len(_COMPRESSED) + 8

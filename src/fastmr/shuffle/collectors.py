@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from fastmr._core import Batch, Column, KeyOrder
 from fastmr.formats.source import Tally
@@ -15,6 +14,7 @@ from fastmr.records.shape import Records, Shape, require_one_key_type
 from fastmr.shuffle.run_set import Partitioned, RunSet
 from fastmr.shuffle.run_store import RunStore
 from fastmr.steps.task import Task
+from fastmr.tuples import NamedTuple
 
 
 class Encoded(NamedTuple):

@@ -6,11 +6,11 @@ Hadoop's heap breaks a tie by all the keys before it, so this is only for other 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from fastmr import _core
 from fastmr._core import Batch, Column, KeyOrder, Kind, Merge
 from fastmr.shuffle.runs import Run
+from fastmr.tuples import NamedTuple
 
 _RANGE_BYTES = 1 << 20
 _RANGE_BYTES_PER_RUN = 256 << 10  # Setting up a merge holds the GIL for each of its runs.

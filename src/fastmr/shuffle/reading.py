@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from fastmr import _runs, storage
 from fastmr._core import Batch
@@ -15,6 +15,7 @@ from fastmr.shuffle.run_set import Partitioned, RunSet, integers, joined
 from fastmr.shuffle.runs import Run, merged, windows
 from fastmr.shuffle.workspace import Workspace
 from fastmr.threads import ordered_map
+from fastmr.tuples import NamedTuple
 
 T = TypeVar("T")
 R = TypeVar("R")

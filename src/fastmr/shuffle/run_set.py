@@ -14,12 +14,13 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from fastmr._core import Batch
 from fastmr._runs import RunPile
 from fastmr.shuffle.blocks import Extent, unpacked
 from fastmr.shuffle.runs import Run
+from fastmr.tuples import NamedTuple
 
 _Kept: TypeAlias = Sequence[Batch] | Mapping[int, Batch]  # Blocks in memory, by their numbers.
 

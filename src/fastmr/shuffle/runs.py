@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr._core import Batch, Merge
 from fastmr.records.schema import Schema
+from fastmr.tuples import NamedTuple
 
 WINDOW_BYTES = 480 << 10
 

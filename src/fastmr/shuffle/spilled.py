@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr import storage
 from fastmr._core import Buffer
@@ -14,6 +14,7 @@ from fastmr.records.shape import Records, Shape
 from fastmr.shuffle.blocks import Extent, Packer, as_block, read_exactly, unpacked
 from fastmr.storage.scratch import Scratch, local_only
 from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
+from fastmr.tuples import NamedTuple
 
 
 class SpilledRecords(NamedTuple):

@@ -11,9 +11,10 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Protocol, Self
 
 from fastmr.errors import InputError, OutputError, printable
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.storage.remote import Upload

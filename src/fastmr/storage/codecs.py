@@ -5,7 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from fastmr.tuples import NamedTuple
 
 PIECE_BYTES = 1 << 17
 

@@ -6,13 +6,14 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from fastmr import storage
 from fastmr.errors import InputError, printable
 from fastmr.storage import Entry, name_of, patterns, streams
 from fastmr.storage.codecs import CODECS
 from fastmr.storage.inputs import STAGING_PREFIX, Inputs, is_hidden
+from fastmr.tuples import NamedTuple
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from fastmr import storage
+from fastmr.tuples import NamedTuple
 
 STAGING_PREFIX = "_temporary-"  # Of the subfolder in which a job works on an output at a URL.
 

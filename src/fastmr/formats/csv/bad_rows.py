@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from heapq import merge
 from typing import NamedTuple, TypeAlias
 
 from fastmr._core import Scan
@@ -39,6 +38,8 @@ def set_aside(
     tally: Tally | None,
 ) -> None:
     """Count a block's bad rows in `tally` or, if there is none, raise for the first."""
+    from heapq import merge
+
     scan, locate = block.scan, file.locator(block)
     for row, bad in sorted(cells.items())[: None if tally else 1]:
         if isinstance(bad, BadCell):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from fastmr._core import Column, Kind, NumberFormat
 from fastmr.errors import InputError, clipped
@@ -20,6 +20,7 @@ from fastmr.formats.plain import as_wanted
 from fastmr.formats.source import Use, Want
 from fastmr.records.numbers import expected_number
 from fastmr.records.shape import NUMBER_KINDS, Field, Place
+from fastmr.tuples import NamedTuple
 
 SKIP_HINT = 'or pass --skip-bad-rows (on_bad_rows="skip") to leave out such rows whole'
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import io
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from fastmr.errors import InputError
 from fastmr.formats.csv.header import Row, agreement, find_header, holds_names
@@ -13,6 +12,7 @@ from fastmr.formats.csv.layout import Layout
 from fastmr.formats.csv.options import DELIMITERS, CsvOptions
 from fastmr.formats.signatures import require_csv
 from fastmr.storage.files import InputFile, open_stream
+from fastmr.tuples import NamedTuple
 
 MAX_COLUMNS = 100_000
 

@@ -5,7 +5,7 @@ It comes from the cells and the user's options, and never from what the job does
 
 import re
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from fastmr import _core
 from fastmr._core import Column, Kind, NumberFormat
@@ -20,6 +20,7 @@ from fastmr.formats.csv.number_style import (
 )
 from fastmr.formats.csv.options import CsvOptions
 from fastmr.records.shape import NUMBER_KINDS
+from fastmr.tuples import NamedTuple
 
 ISO = "ISO 8601"
 MOMENT_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)

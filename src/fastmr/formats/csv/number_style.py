@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import lru_cache
-from typing import NamedTuple
 
 from fastmr import _core
 from fastmr._core import Column, Kind, NumberFormat
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.options import CsvOptions
+from fastmr.tuples import NamedTuple
 
 SPACES = " \u00a0\u202f"  # Spreadsheets group digits with no-break spaces.
 

@@ -1,9 +1,9 @@
 """What the user says about a CSV."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from fastmr.errors import InputError, clipped
+from fastmr.tuples import NamedTuple
 
 DELIMITERS = ",;\t|"
 USUAL_MISSING = ("NA", "N/A", "#N/A", "NULL", "NaN", "None", "\\N")

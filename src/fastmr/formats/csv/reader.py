@@ -7,7 +7,6 @@ disagree, the job runs again with starts that were found by reading from the top
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 from functools import partial
 
@@ -63,6 +62,8 @@ class CsvReader(TextReader):
                     raise WrongGuess(piece.source)
 
     def settled(self, splits: Sequence[Split]) -> Reader:
+        import copy
+
         reader = copy.copy(self)
         reader.known_starts = dict(self.known_starts)
         reached: dict[int, int] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import NamedTuple, Self
+from typing import Self
 
 from fastmr import storage
 from fastmr._core import Blocks, Buffer, Scan
@@ -14,6 +14,7 @@ from fastmr.sizes import size_text
 from fastmr.storage.files import InputFile, open_stream
 from fastmr.storage.streams import Stream, shrank
 from fastmr.threads import read_ahead
+from fastmr.tuples import NamedTuple
 
 BLOCK_BYTES = (512 << 10) - 1024  # With its padding and index, just under a size that is pooled.
 CACHED_BLOCK_BYTES = (64 << 10) - 1024  # Of blocks that Python does not see.
