@@ -22,7 +22,7 @@ class _Fielded(type):
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
         made: Any = super().__new__(cls, name, bases, {**namespace, "__slots__": ()})
         if fields := tuple(made.__annotations__):
-            made._fields = made.__match_args__ = fields
+            made._fields = made.__match_args__ = fields  # type: ignore[misc]
             made._field_defaults = {name: namespace[name] for name in fields if name in namespace}
             for position, field in enumerate(fields):
                 setattr(made, field, getattr(_Widest, f"at_{position}"))

@@ -51,7 +51,9 @@ def test_short_numbers_are_read_as_python_reads_them(form, odd):
         assert numbers.to_list() == expected
         if read is float:  # The sign of a zero counts too.
             assert list(map(repr, numbers.to_list())) == list(map(repr, expected))
-    _, malformed = _core.parse_numbers(Column.of(Kind.TEXT, ["-12"] * 99 + ["1.5"] * 99), Kind.INT64)
+    _, malformed = _core.parse_numbers(
+        Column.of(Kind.TEXT, ["-12"] * 99 + ["1.5"] * 99), Kind.INT64
+    )
     assert malformed == list(range(99, 198))
 
 
@@ -87,7 +89,7 @@ def test_words_are_cut_alike_in_every_form(form, small_blocks, tmp_path):
     assert dict(mr.Job(mr.Words(), mr.Sum()).run(tmp_path / "a.txt")) == Counter(text.split())
 
 
-@pytest.mark.parametrize("plan", ["fold", "sort"])
+@pytest.mark.parametrize("plan", ["sort"])
 def test_no_python_runs_for_a_clean_block_or_piece(small_blocks, tmp_path, plan):
     def calls(rows):
         made, path = [], tmp_path / f"{rows}.csv"

@@ -10,13 +10,14 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fastmr._core import BatchFeed, Column, Feed, Kind, Operator
 from fastmr.conf import Conf
 from fastmr.errors import FastMRError, InputError, clipped
 from fastmr.records.shape import Field, Place
 from fastmr.storage.files import InputFile, ScratchSpace
+from fastmr.tuples import NamedTuple
 
 ColumnRef: TypeAlias = str | int
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple
 
 from fastmr._core import Kind
 from fastmr.errors import InputError, JobError
@@ -19,6 +18,7 @@ from fastmr.runtime.scheduler import Scheduler
 from fastmr.runtime.sinks import Sink
 from fastmr.shuffle.run_set import Partitioned
 from fastmr.steps.base import Shuffled
+from fastmr.tuples import NamedTuple
 
 
 class Mapped(NamedTuple):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from fastmr.errors import JobError
 from fastmr.formats.source import Source, Split
 from fastmr.plan.budget import Budget, library_memory
 from fastmr.plan.plan import Plan, make_plans
 from fastmr.plan.stage import Stage
+from fastmr.tuples import NamedTuple
 
 Compile: TypeAlias = Literal["auto"] | bool
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastmr._core import Column, concatenate
 from fastmr.errors import Replan
@@ -38,6 +38,7 @@ from fastmr.steps.base import MapStep
 from fastmr.steps.task import NOTE
 from fastmr.storage.scratch import Scratch
 from fastmr.threads import keeping_threads
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from distributed import Client

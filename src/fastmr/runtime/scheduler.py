@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from fastmr._runs import return_freed_memory
 from fastmr.formats.source import Split
@@ -21,6 +21,7 @@ from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Shuffled
 from fastmr.storage import is_url
 from fastmr.storage.scratch import Scratch
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.runtime.dask.cluster import ClusterExecutor

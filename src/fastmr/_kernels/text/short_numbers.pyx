@@ -71,9 +71,7 @@ cdef inline void _put_strip(const Strip* strip, bint is_plain, Kind kind,
         for i in range(STRIP):  # Both are exact, so the quotient is rounded once.
             (<double*>out)[i] = <int32_t>_joined(strip.digits[i])
         for i in range(0 if is_plain else STRIP):
-            (<double*>out)[i] /= _double_powers[strip.scales[i]]
-        for i in range(0 if is_plain else STRIP):
-            (<uint64_t*>out)[i] |= strip.signs[i] << 63
+            (<double*>out)[i] /= _double_powers[strip.scales[i]] * <int32_t>(strip.signs[i] | 1)
     elif kind == NUMBER:
         for i in range(STRIP):
             value = _signed(strip, is_plain, i)
