@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastmr import storage
+from fastmr.conf import Conf
 from fastmr.formats.output import Each, Part
 from fastmr.formats.parquet.sides import metadata_for
 from fastmr.records.arrow import without_views
@@ -31,6 +32,9 @@ _ROW_GROUP_BYTES = 32 << 20
 
 class ParquetFormat:
     suffix = ".parquet"
+
+    def __init__(self, conf: Conf) -> None:
+        """No property changes how Parquet is written."""
 
     def encode(self, records: Records) -> Any:
         table, stream = table_of(records), pa.BufferOutputStream()
