@@ -89,7 +89,7 @@ def test_words_are_cut_alike_in_every_form(form, small_blocks, tmp_path):
     assert dict(mr.Job(mr.Words(), mr.Sum()).run(tmp_path / "a.txt")) == Counter(text.split())
 
 
-@pytest.mark.parametrize("plan", ["sort"])
+@pytest.mark.parametrize("plan", ["fold", "sort"])
 def test_no_python_runs_for_a_clean_block_or_piece(small_blocks, tmp_path, plan):
     def calls(rows):
         made, path = [], tmp_path / f"{rows}.csv"

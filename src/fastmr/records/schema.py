@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from fastmr import _core
 from fastmr._core import Batch, Column, KeyCodec, Kind
 from fastmr.errors import JobError
 from fastmr.records.shape import TEXT_KINDS, Records, Shape
+from fastmr.tuples import NamedTuple
 
 
 class Comparator(Protocol):

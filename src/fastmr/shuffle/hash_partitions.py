@@ -17,7 +17,7 @@ from array import array
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from fastmr import storage
 from fastmr._core import Buffer, KeyCodec, Kind
@@ -26,6 +26,7 @@ from fastmr.shuffle.blocks import read_exactly
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
+from fastmr.tuples import NamedTuple
 
 Operations: TypeAlias = Sequence[tuple[Operation, int]]
 

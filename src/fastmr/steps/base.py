@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from fastmr._core import Batch
 from fastmr.conf import Conf
@@ -14,6 +14,7 @@ from fastmr.records.schema import Comparator, Schema
 from fastmr.records.shape import Records, Reduced, Shape
 from fastmr.records.types import Declared
 from fastmr.steps.task import Task
+from fastmr.tuples import NamedTuple
 
 # Native steps share threads. Python steps need processes; commands bring their own.
 Runs: TypeAlias = Literal["native", "python", "command"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from fastmr import _core
 from fastmr._core import Column, Kind
@@ -14,6 +14,7 @@ from fastmr.formats.source import ColumnRef, Use
 from fastmr.records.numbers import narrowed
 from fastmr.records.shape import NUMBER_KINDS, REAL_KINDS, TEXT_KINDS, Field, Place
 from fastmr.steps.base import Need
+from fastmr.tuples import NamedTuple
 
 _UNTYPED = (*TEXT_KINDS, Kind.OBJECT)
 

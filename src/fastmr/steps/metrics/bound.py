@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from fastmr import _core
 from fastmr._core import Batch, Column, Kind
@@ -13,6 +13,7 @@ from fastmr.records.numbers import as_numbers
 from fastmr.records.shape import Field, Place, Records, Shape, Side
 from fastmr.steps.base import Need
 from fastmr.steps.metrics.basic import FoldMetric, GroupMetric, KeyGroups, Metric, is_typed_text
+from fastmr.tuples import NamedTuple
 
 T = TypeVar("T")
 
