@@ -15,7 +15,8 @@ from fastmr.compiler.library.tables import cells_of, find, key_at, value_at
 from fastmr.compiler.table import function, method
 from fastmr.compiler.types import Container, Tuple, Type, Value
 
-KEYS, VALUES, ITEMS = type({}.keys()), type({}.values()), type({}.items())
+_ANY: dict[object, object] = {}
+KEYS, VALUES, ITEMS = type(_ANY.keys()), type(_ANY.values()), type(_ANY.items())
 
 
 def new_dict(b: Builder, python: type = dict) -> Value:

@@ -216,7 +216,11 @@ def _pairwise(b: Builder, iterable: Value, /) -> Value:
 
 @function(itertools.chain, split=False)
 def _chain(b: Builder, /, *iterables: Value) -> Value:
-    return Value(Looped(b, lambda body: [ops.each(b, each, body) for each in iterables]))
+    def write(body: Body) -> None:
+        for each in iterables:
+            ops.each(b, each, body)
+
+    return Value(Looped(b, write))
 
 
 def _flattened(b: Builder, iterables: Value, /) -> Value:

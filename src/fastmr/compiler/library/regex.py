@@ -184,7 +184,7 @@ def _register_function(name: str, most_positional: int) -> None:
     def call(b: Builder, pattern: Value, /, *arguments: Value, **named: Value) -> Any:
         flags = named.pop("flags", None)
         if len(arguments) == 2 and most_positional == 1 and flags is None:
-            arguments, flags = arguments[:1], arguments[1]
+            arguments, flags = arguments[:1], arguments[-1]
         if len(arguments) > most_positional or "pos" in named:
             return NotImplemented
         return ops.call_method(b, _compile(b, pattern, flags), name, *arguments, **named)

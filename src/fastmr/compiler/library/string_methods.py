@@ -93,7 +93,7 @@ def _around(b: Builder, string: Value, separator: Value, at: Reg, otherwise: Reg
     b.bail_if(size_of(separator).eq(0))
     start = b.select(at < 0, otherwise, at)
     end = b.select(at < 0, start, at + size_of(separator))
-    cuts = [(0, start), (start, end), (end, size_of(string))]
+    cuts = [(b.reg(0), start), (start, end), (end, size_of(string))]
     return Value.tuple_of(part_of(b, string, *cut) for cut in cuts)
 
 

@@ -1,0 +1,69 @@
+"""Runs a job's source in the interpreter and compiled, and tells what each run gave."""
+
+import linecache
+import os
+import types
+from itertools import count
+from typing import NamedTuple
+from unittest import mock
+
+import fastmr as mr
+from fastmr.steps.python.compiled.life import Life
+
+IMPORTS = """\
+import csv, functools, heapq, io, itertools, json, math, operator, re, string
+from collections import Counter, defaultdict
+import fastmr as mr
+from fastmr import java
+"""
+_numbers = count()
+
+
+class Comparison(NamedTuple):
+    interpreted: object
+    compiled: object
+    native_records: int
+    other_records: int
+    obstacles: set
+
+
+def outcome(source, input, compile_):
+    """Each run has a module of its own, since steps may change their globals."""
+    name, text = f"<job {next(_numbers)}>", IMPORTS + source
+    linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
+    module = types.ModuleType("generated")
+    try:
+        exec(compile(text, name, "exec"), vars(module))
+        result = module.job.run(input, workers=1, compile=compile_)
+        return [repr(pair) for pair in result], dict(result.counters)
+    except mr.JobError as error:
+        return [str(error).replace(name, "<job>")], {}
+    finally:
+        del linecache.cache[name]
+
+
+def both_ways(source, input):
+    lives, close = [], Life.close
+
+    def noting(life):
+        lives.append((life.compiled, life.interpreted, life.verdict().obstacles))
+        close(life)
+
+    interpreted = outcome(source, input, False)
+    with (
+        mock.patch.object(Life, "close", noting),
+        mock.patch.dict(os.environ, FASTMR_COMPILE_EAGERLY="1"),
+    ):
+        compiled = outcome(source, input, "auto")
+    native, others, obstacles = zip(*lives, strict=True) if lives else ((), (), ())
+    reasons = {each.reason for listed in obstacles for each in listed}
+    return Comparison(interpreted, compiled, sum(native), sum(others), reasons)
+
+
+def first_difference(comparison):
+    """None if there is none."""
+    (pairs, counters), (other_pairs, other_counters) = comparison[:2]
+    for expected, found in zip([*pairs, None], [*other_pairs, None], strict=False):
+        if expected != found:
+            return f"CPython gives {expected!s:.600}\nand native code {found!s:.600}"
+    return None if counters == other_counters else f"{counters}\n{other_counters}"

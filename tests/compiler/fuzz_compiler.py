@@ -1,0 +1,67 @@
+"""Runs random programs compiled and interpreted, and reports those on which the two differ.
+
+    python tests/compiler/fuzz_compiler.py [--first SEED] [--programs N] [--seconds N]
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+import odd_values
+from both_ways import both_ways, first_difference
+from language import HELPERS
+from random_programs import Writer
+
+LINES = 80
+
+
+def try_programs(seeds, folder, seconds=float("inf")):
+    """A tally of what ran, and a report for each program on which the two ways differ."""
+    tally, faults, deadline = Counter(), [], time.monotonic() + seconds
+    for seed in seeds:
+        if time.monotonic() > deadline:
+            break
+        rng, path = random.Random(seed), Path(folder, "input.txt")
+        source = Writer(rng).job()
+        path.write_bytes(b"\n".join(odd_values.line(rng) for _ in range(LINES)))
+        tally["programs"] += 1
+        try:
+            comparison = both_ways(source, path)
+            difference = first_difference(comparison)
+            tally["mostly native"] += comparison.native_records > comparison.other_records
+            tally["native records"] += comparison.native_records
+            tally["other records"] += comparison.other_records
+            tally["ending in an error"] += not comparison.interpreted[1]
+        except Exception:
+            difference = traceback.format_exc(-4)
+        if difference:
+            faults.append(f"seed {seed}:\n{source.removeprefix(HELPERS)}\n{difference}\n")
+    return tally, faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=1000, help="the first program's seed")
+    parser.add_argument("--programs", type=int, default=2000)
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after so long")
+    given = parser.parse_args()
+    total, failed, deadline = Counter(), 0, time.monotonic() + given.seconds
+    end = given.first + given.programs
+    with tempfile.TemporaryDirectory() as folder:
+        for start in range(given.first, end, 50):
+            seeds = range(start, min(start + 50, end))
+            tally, faults = try_programs(seeds, folder, deadline - time.monotonic())
+            if not tally:
+                break
+            total, failed = total + tally, failed + len(faults)
+            print(*faults, f"{dict(total)}, {failed} differ", sep="\n", flush=True)
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

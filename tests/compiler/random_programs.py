@@ -1,0 +1,163 @@
+"""Seeded random jobs in the language that compiles."""
+
+import re
+from textwrap import indent
+
+from language import CONTAINERS, ERRORS, EXPRESSIONS, HELPERS, STATEMENTS, VARIABLES
+
+EMPTY = {
+    "words": "[]",
+    "numbers": "[5]",
+    "table": "{}",
+    "seen": "set()",
+    "counts": "Counter()",
+    "groups": "defaultdict(list)",
+}
+# What a mapper may yield as values, and how a reducer then names one.
+VALUES = {"$i": "i", "$k": "i", "$f": "x", "$s": "s", "($i, $s)": "i, s", "($k, $f)": "j, y"}
+VALUES |= {"$n": "x", "$w": "words", "($k, $i)": "i, j"}
+# Without these, a loop could make values that grow without bound.
+CLIPPED = {"s": "$s[:50]", "i": "$i % 10**12", "f": "$f", "w": "$w[:9]", "l": "$l[:9]"}
+LOOPS = [
+    "for t in $w[:6]:", "for j in range($k):", "for j, t in enumerate($s[:5]):", "for y in $r:",
+    "for t, j in list($d.items())[:5]:", "for j in $l[:5]:", "for t in sorted($e)[:4]:",
+]  # fmt: skip
+# Reducers that the engine may fold, or nearly.
+TOTALS = [
+    "yield key, sum(values)",
+    "yield key, max(values)",
+    "yield key, min(v * 2 for v in values)",
+    "yield key, sum(1 for v in values if v > 2)",
+    "total = 0\nfor v in values:\n    total += v\nyield key, total",
+    "total = 0\nfor v in values:\n    total = total * 3 % 1001 + v\nyield key, total",
+    "values = list(values)\nyield key, sum(values) // len(values)",
+    "yield key, next(values)",
+    "low = n = 0\nfor v in values:\n    n += 1\n    if v < low:\n        low = v\nyield key, low + n",
+]
+
+
+def filled(rng, template, depth):
+    """The template with an expression, nested at most so deeply, in each of its gaps."""
+
+    def expression(match):
+        kind = match[1]
+        if depth <= 0 or kind == "k" or rng.random() < 0.4:
+            return rng.choice(VARIABLES[kind])
+        choices = [each for each in EXPRESSIONS[kind] if ":=" not in each]
+        return filled(rng, rng.choice(choices), depth - 1)
+
+    return re.sub(r"\$([a-z])", expression, template)
+
+
+def block(header, body):
+    return f"{header}\n{indent(body, '    ')}"
+
+
+def with_containers(body, kept=()):
+    """Make the containers that the code names, other than those `kept` elsewhere."""
+    used = [name for name in CONTAINERS if name not in kept and re.search(rf"\b{name}\b", body)]
+    return "\n".join([*(f"{name} = {CONTAINERS[name]}" for name in used), body])
+
+
+class Writer:
+    def __init__(self, rng):
+        self.rng = rng
+
+    def fill(self, template):
+        return filled(self.rng, template, self.rng.choice([0, 1, 1, 2]))
+
+    def statements(self, count, depth, output, in_loop=False):
+        return "\n".join(self.statement(depth, output, in_loop) for _ in range(count))
+
+    def statement(self, depth, output, in_loop):
+        rng = self.rng
+
+        def inner(in_loop=in_loop):
+            return self.statements(rng.randint(1, 2), depth - 1, output, in_loop)
+
+        match rng.randrange(11 if depth else 7):
+            case 0 | 1:
+                kind = rng.choice(list(CLIPPED))
+                name = VARIABLES[kind][0 if kind in "wl" else rng.randrange(2)]
+                return self.fill(f"{name} = {CLIPPED[kind]}")
+            case 2 | 3:
+                template = rng.choice(STATEMENTS)
+                return filled(rng, template, 0) if in_loop else self.fill(template)
+            case 4:
+                return self.fill(output)
+            case 5:
+                return self.fill("mr.current_task().increment('seen', 'things', $k)")
+            case 6:
+                leave = rng.choice(["break", "continue"] if in_loop else ["return", "raise KeyError"])
+                return block(self.fill("if $b and i % 3 == 0:"), leave)
+            case 7:
+                return block(self.fill("if $b:"), inner()) + "\n" + block("else:", inner())
+            case 8:
+                return block(self.fill(rng.choice(LOOPS)), inner(True))
+            case 9:
+                turns = f"turns{depth}"
+                loop = block(self.fill(f"while {turns} < 3 and $b:"), f"{turns} += 1\n{inner(True)}")
+                return f"{turns} = 0\n{loop}"
+        handler = block(f"except {rng.choice(ERRORS)}:", inner())
+        return block("try:", inner()) + "\n" + handler
+
+    def guarded(self, body):
+        """Most jobs should get past their first error."""
+        if self.rng.random() < 0.05:
+            return body
+        count = "mr.current_task().increment('errors', '{}')"
+        errors = [self.rng.choice(ERRORS), "Exception"]
+        handlers = [block(f"except {error}:", count.format(error)) for error in errors]
+        return "\n".join([block("try:", body), *handlers])
+
+    def step(self, base, header, start, body):
+        """A function, or a class that keeps some containers and a number between its calls."""
+        rng = self.rng
+        name, method = base.lower(), 'map' if base == 'Mapper' else 'reduce'
+        if rng.random() < 0.6:
+            return block(f"def {name}({header}):", f"{start}\n{self.guarded(with_containers(body))}")
+        kept = [each for each in CONTAINERS if re.search(rf"\b{each}\b", body)][:3]
+        setup = [f"self.{each} = {EMPTY[each]}" for each in kept] + ["self.total = 0"]
+        setup += ["self.last = None"]
+        taken = [f"{each} = self.{each}" for each in kept]
+        taken += [f"if len({each}) > 20:\n    {each}.clear()" for each in kept]
+        taken += [filled(rng, "self.total += $k if self.last != s else 0.5", 0), "self.last = s"]
+        state = ", ".join(f"self.{each}" for each in [*kept, "total", "last"])
+        body = self.guarded("\n".join([*taken, with_containers(body, kept)]))
+        methods = [
+            block("def setup(self):", "\n".join(setup)),
+            block(f"def {method}(self, {header}):", f"{start}\n{body}"),
+            block("def cleanup(self):", f"mr.current_task().increment('state', ascii([{state}]))"),
+        ]
+        return block(f"class {name}(mr.{base}):", "\n".join(methods))
+
+    def mapper(self, value):
+        start = "s, t, i, j, x, y, doc = line.split('\\x01')\n"
+        start += "i, j, x, y = int(i), int(j), float(x), float(y)"
+        output = f"yield {self.rng.choice(['$s[:1]', '$s[:3]', '$s'])}, {value}"
+        body = self.statements(self.rng.randint(1, 3), 2, output) + "\n" + self.fill(output)
+        return self.step("Mapper", "offset, line", start, body)
+
+    def reducer(self, value):
+        rng = self.rng
+        if value in ("$i", "$k", "$f", "$n") and rng.random() < 0.4:
+            return block("def reducer(key, values):", rng.choice(TOTALS))
+        start = "s, t, i, j, x, y, doc = key, 'a b', 1, len(key), 0.5, 2.0, '{\"a\": \"b\"}'"
+        output = rng.choice(["yield key, $a", "yield $s, $n", "yield key, str($a)"])
+        turn = self.statements(rng.randint(1, 2), 1, output, in_loop=True)
+        loop = block(f"for {VALUES[value]} in values:", turn)
+        return self.step("Reducer", "key, values", start, loop + "\n" + self.fill(output))
+
+    def job(self):
+        rng = self.rng
+        value = rng.choice(list(VALUES))
+        parts, arguments = [HELPERS, self.mapper(value)], ["mapper"]
+        if rng.random() < 0.5:
+            parts.append(self.reducer(value))
+            arguments += ["reducer", f"num_reducers={rng.choice([1, 1, 3])}"]
+            if value in ("$i", "$k", "$f", "$n") and rng.random() < 0.4:
+                parts.append(block("def combiner(key, values):", rng.choice(TOTALS)))
+                arguments.append("combiner=combiner")
+        else:
+            arguments.append("num_reducers=0")
+        return "\n".join([*parts, f"job = mr.Job({', '.join(arguments)})\n"])
