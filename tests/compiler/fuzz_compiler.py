@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 import odd_values
-from both_ways import both_ways, first_difference
+from comparing import both_ways, first_difference
 from language import HELPERS
 from random_programs import Writer
 

@@ -4,7 +4,7 @@ import random
 
 import odd_values
 import pytest
-from both_ways import both_ways, first_difference
+from comparing import both_ways, first_difference
 from language import CONTAINERS, ERRORS, EXPRESSIONS, HELPERS, STATEMENTS
 from random_programs import block, filled, with_containers
 
