@@ -92,6 +92,10 @@ def script(name, source, output, **flags):
     return fastmr("run", str(FOLDER / f"{name}.py"), source, output=output, **flags)
 
 
+def everyday(source, output, job, **flags):
+    return script(f"everyday/{job}", source, output, **flags)
+
+
 combined_words = partial(script, "combined_words")
 derived_columns = partial(script, "derived_columns")
 item_revenue = partial(script, "item_revenue")

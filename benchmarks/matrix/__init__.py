@@ -10,6 +10,7 @@ NAMES = [
     "yardstick",
     "sales",
     "scripts",
+    "everyday",
     "pipelines",
     "tables",
     "scaling",

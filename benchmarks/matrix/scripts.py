@@ -2,9 +2,12 @@
 
 from benchmarks import inputs
 from benchmarks.model import (
+    DEBIAN_LOOP,
     HADOOP,
+    INTERPRETED,
     LOOP,
     PIPELINE,
+    PYPY,
     PYSPARK,
     heavy,
     over,
@@ -20,6 +23,8 @@ ROWS = [
         over(8, HADOOP), rounds=2),
     row("python.3m", "Python mapper and reducer", inputs.ORDERS_3M, "item_revenue",
         over(1.3, LOOP), rounds=2),
+    heavy("python.orders", "Python mapper and reducer", inputs.ORDERS, "item_revenue",
+          over(15, DEBIAN_LOOP), over(4, PYPY), over(None, INTERPRETED)),
     heavy("python.cluster-tools", "Python mapper and reducer", inputs.ORDERS, "item_revenue",
           over(2.8, HADOOP), over(3.8, PYSPARK)),
     row("streaming.canteen", "streaming scripts", inputs.CANTEEN, "streaming", over(5, HADOOP),

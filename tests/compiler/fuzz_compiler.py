@@ -1,6 +1,6 @@
 """Runs random programs compiled and interpreted, and reports those on which the two differ.
 
-    python tests/compiler/fuzz_compiler.py [--first SEED] [--programs N] [--seconds N]
+python tests/compiler/fuzz_compiler.py [--first SEED] [--programs N] [--seconds N]
 """
 
 import argparse

@@ -116,7 +116,7 @@ EXPRESSIONS = {
         "[z * q for z, q in enumerate($l, $k)]", "list($d.values())", "heapq.nlargest(3, $l)",
         "[ord(c) for c in $s]", "list({ord(c) * 37 - 2000 for c in $s})", "sum([$l, $l], [])",
         "[q for _, q in sorted($d.items(), key=operator.itemgetter(1, 0))]",
-        "[z for z, _ in {(ord(c), c) for c in $s}]", "list({8, 16, 1, $k})",
+        "[z for z, _ in {(ord(c), c) for c in $s}]", "list({8, 16, 1, $i})",
     ],
     "r": ["[$f, $f, $f]", "[z / 7 for z in $l]", "sorted($r)", "[$f * z for z in range(5)]"],
     "d": [

@@ -4,7 +4,21 @@ import json
 import math
 import struct
 
-WORDS = ["tea", "Chai", "DOSA", "a", "b", "ab", "aab", "it's", "x1", "_", "don't stop", "a,b", "1,2"]
+WORDS = [
+    "tea",
+    "Chai",
+    "DOSA",
+    "a",
+    "b",
+    "ab",
+    "aab",
+    "it's",
+    "x1",
+    "_",
+    "don't stop",
+    "a,b",
+    "1,2",
+]
 MARKS = [*" \t,,;:-+._'\"\\/|%{}[]()", "  ", ", ", "\r", "\x0b", "\x1c", "\x1f", "\x00", "\x7f"]
 WIDE = [
     *"éÉñÿµªǅ中😀٣²½Ⅳ।\x85\xa0\u2003\u2028\u3000\u200b\u212a\u017f\u0131\U0001d7d8",
@@ -65,7 +79,9 @@ def document(rng):
         return [text(rng), integer(rng), real(rng), rng.random() < 0.5, None][kind]
 
     def table(depth):
-        keys = rng.sample([*"abcdefghijk", "é", "a\n"], rng.choice([0, 2, 3, 12 if depth < 1 else 1]))
+        keys = rng.sample(
+            [*"abcdefghijk", "é", "a\n"], rng.choice([0, 2, 3, 12 if depth < 1 else 1])
+        )
         return {key: value(depth) for key in keys}
 
     usual = {"a": text(rng), "n": rng.randint(-5, 99), "l": [text(rng), text(rng)], "o": table(2)}

@@ -88,7 +88,9 @@ class Writer:
             case 5:
                 return self.fill("mr.current_task().increment('seen', 'things', $k)")
             case 6:
-                leave = rng.choice(["break", "continue"] if in_loop else ["return", "raise KeyError"])
+                leave = rng.choice(
+                    ["break", "continue"] if in_loop else ["return", "raise KeyError"]
+                )
                 return block(self.fill("if $b and i % 3 == 0:"), leave)
             case 7:
                 return block(self.fill("if $b:"), inner()) + "\n" + block("else:", inner())
@@ -96,7 +98,9 @@ class Writer:
                 return block(self.fill(rng.choice(LOOPS)), inner(True))
             case 9:
                 turns = f"turns{depth}"
-                loop = block(self.fill(f"while {turns} < 3 and $b:"), f"{turns} += 1\n{inner(True)}")
+                loop = block(
+                    self.fill(f"while {turns} < 3 and $b:"), f"{turns} += 1\n{inner(True)}"
+                )
                 return f"{turns} = 0\n{loop}"
         handler = block(f"except {rng.choice(ERRORS)}:", inner())
         return block("try:", inner()) + "\n" + handler
@@ -113,9 +117,11 @@ class Writer:
     def step(self, base, header, start, body):
         """A function, or a class that keeps some containers and a number between its calls."""
         rng = self.rng
-        name, method = base.lower(), 'map' if base == 'Mapper' else 'reduce'
+        name, method = base.lower(), "map" if base == "Mapper" else "reduce"
         if rng.random() < 0.6:
-            return block(f"def {name}({header}):", f"{start}\n{self.guarded(with_containers(body))}")
+            return block(
+                f"def {name}({header}):", f"{start}\n{self.guarded(with_containers(body))}"
+            )
         kept = [each for each in CONTAINERS if re.search(rf"\b{each}\b", body)][:3]
         setup = [f"self.{each} = {EMPTY[each]}" for each in kept] + ["self.total = 0"]
         setup += ["self.last = None"]

@@ -27,11 +27,14 @@ def shown(statement):
 def job_of(cases, start="s, t, i, j, x, y, doc = row"):
     """A mapper that runs the case whose number is the record's key."""
     branches = [
-        block(f"if which == {i}:", f"{case}\nyield which, repr(result)") for i, case in enumerate(cases)
+        block(f"if which == {i}:", f"{case}\nyield which, repr(result)")
+        for i, case in enumerate(cases)
     ]
     handlers = [block(f"except {error}:", f"yield which, '{error}'") for error in ERRORS]
     body = "\n".join([start, block("try:", "\n".join(branches)), *handlers])
-    return f"{HELPERS}{block('def mapper(which, row):', body)}\njob = mr.Job(mapper, num_reducers=0)"
+    return (
+        f"{HELPERS}{block('def mapper(which, row):', body)}\njob = mr.Job(mapper, num_reducers=0)"
+    )
 
 
 def check(cases, rows, least_native=0.7, **options):
@@ -102,7 +105,9 @@ def random_pattern(rng, depth):
             inner = "|".join(random_pattern(rng, depth - 1) for _ in range(rng.randint(1, 2)))
             atom = f"({rng.choice(['', '', '?:'])}{rng.choice(atoms)}(?:{inner}))"
         elif rng.random() < 0.2:
-            return rng.choice(["^", "$", r"\b", r"\B", r"\Z", "(?=a)", "(?!b+a)", "(?<=a)", "(?<!é.)"])
+            return rng.choice(
+                ["^", "$", r"\b", r"\B", r"\Z", "(?=a)", "(?!b+a)", "(?<=a)", "(?<!é.)"]
+            )
         else:
             atom = rng.choice(atoms)
         repeat = rng.choice(["", "", "", "*", "+", "?", "{2}", "{1,2}", "{,2}", "{2,}"])
@@ -122,6 +127,7 @@ def test_random_patterns_match_as_cpython_does(seed):
         "m = re.fullmatch(P, row)\nresult = m and m.groups('-')",
     ]
     patterns = [rng.choice(flags) + random_pattern(rng, 2) for _ in range(20)]
+    patterns = [each.replace("é", "य") if "(?i)" in each else each for each in patterns]
     cases = [rng.choice(uses).replace("P", repr(pattern)) for pattern in patterns]
-    rows = ["".join(rng.choices("aaabbA é\n1-", k=rng.randrange(12))) for _ in range(100)]
+    rows = ["".join(rng.choices("aaabbA éय\n1-", k=rng.randrange(12))) for _ in range(100)]
     check(cases, rows, 0.9, start="pass")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fastmr._compiled import OUTPUT
 from fastmr._core import Box, Kind
+from fastmr.compiler import library
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.inputs import word
@@ -43,7 +44,8 @@ class SideType(NamedTuple):
         """What a `Collector` would most likely infer from the first value of this type."""
 
         def likeliest(given: Type) -> Type:
-            return min(given.members, key=lambda m: (m is NONE, m is not STR), default=given)
+            members = [STR if member is library.JSON else member for member in given.members]
+            return min(members, key=lambda m: (m is NONE, m is not STR), default=given)
 
         whole = likeliest(type)
         fields = list(map(likeliest, whole.inner)) if isinstance(whole, Tuple) else [whole]
@@ -164,7 +166,7 @@ class Outputs:
 
     def _each(self, whole: Value, body: Callable[[Value], object]) -> None:
         if not isinstance(whole.type, Tuple):
-            ops.each(self._b, whole, body)
+            ops.each(self._b, whole, lambda item: body(library.unless_nested(self._b, item)))
             return
         for item in whole.items:
             body(item)

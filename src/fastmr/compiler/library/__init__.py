@@ -16,12 +16,14 @@ from fastmr.compiler.library import (  # noqa: F401
 )
 from fastmr.compiler.library.dicts import new_dict
 from fastmr.compiler.library.iterators import iterator_of_any
+from fastmr.compiler.library.json_values import JSON, unless_nested
 from fastmr.compiler.library.lists import new_list, unpack
 from fastmr.compiler.library.objects import type_of
 from fastmr.compiler.library.sets import forget_order, new_set
 from fastmr.compiler.library.strings import joined
 
 __all__ = [
+    "JSON",
     "forget_order",
     "iterator_of_any",
     "joined",
@@ -30,6 +32,7 @@ __all__ = [
     "new_list",
     "new_set",
     "type_of",
+    "unless_nested",
     "unpack",
 ]
 

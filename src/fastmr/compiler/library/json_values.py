@@ -83,6 +83,13 @@ def _recast(b: Builder, word: Reg, type: str) -> Reg:
     return b.op(type, f"bitcast {word} to {type}") if is_float else word.to(type)
 
 
+def unless_nested(b: Builder, item: Value) -> Value:
+    """An item of a list, for code that is written out for each level: it bails on deeper JSON."""
+    if JSON not in item.type.members:
+        return item
+    return b.split(item, lambda plain: b.bail() if isinstance(plain.type, Container) else plain)
+
+
 def can_be_json(type: Type) -> bool:
     def fits(member: Type) -> bool:
         if not isinstance(member, Container) or member.python not in _CONTAINER_TAGS:
