@@ -87,7 +87,8 @@ EXPRESSIONS = {
         *(f"bool(re.fullmatch({pattern!r}, $s))" for pattern in PATTERNS[:6]),
     ],
     "o": [
-        "($s if $b else None)", "NAMES.get($k)", "(m[1] if (m := re.search('(a)|b', $s)) else None)",
+        "($s if $b else None)", "NAMES.get($k)",
+        "(m[1] if (m := re.search('(a)|b', $s)) else None)",
     ],
     "w": [
         "$s.split()", "$s.split(',')", "$s.split(' ', $k)", "$s.split(None, $k)", "$s.split('é')",

@@ -32,7 +32,7 @@ TOTALS = [
     "total = 0\nfor v in values:\n    total = total * 3 % 1001 + v\nyield key, total",
     "values = list(values)\nyield key, sum(values) // len(values)",
     "yield key, next(values)",
-    "low = n = 0\nfor v in values:\n    n += 1\n    if v < low:\n        low = v\nyield key, low + n",
+    "m = n = 0\nfor v in values:\n    n += 1\n    if v < m:\n        m = v\nyield key, m + n",
 ]
 
 

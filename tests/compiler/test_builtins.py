@@ -93,7 +93,7 @@ def test_long_lists_sort_and_large_sets_iterate_as_cpython_does():
         "result = sorted(ord(c) - 99 for c in row), sorted(-ord(c) / 3 + 40 for c in row)",
         "result = list(set(row.split())), list({ord(c) * i for i, c in enumerate(row)})",
         "result = Counter(row.split()).most_common()",
-        "result = ''\nfor c in row:\n    old = result\n    result += c\n    old += '!'\nresult += old",
+        "s = ''\nfor c in row:\n    old = s\n    s += c\n    old += '!'\nresult = s, old",
     ]
     check(cases, rows, 0.8, start="pass")
 
