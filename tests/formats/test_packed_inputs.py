@@ -121,8 +121,9 @@ def test_hidden_data_is_named_in_the_summary(name, capsys):
     for file in ("jan.csv", "_feb.csv", "_SUCCESS", ".jan.csv.crc", ".DS_Store", "._jan.csv"):
         Path("d", file).write_bytes(ROWS)
     assert [each.subject for each in mr.aggregate(name, by="k").passed_over] == ["d/_feb.csv"]
-    assert main(["wordcount", name, "-q"]) == 0
-    assert capsys.readouterr().err.startswith("d/_feb.csv passed over")
+    for command in (["wordcount"], ["skew", "--by", "k"]):
+        assert main([*command, name, "-q"]) == 0
+        assert capsys.readouterr().err.startswith("d/_feb.csv passed over")
 
 
 NOT_CSV = {
@@ -138,3 +139,8 @@ def test_a_file_that_is_no_csv_is_called_what_it_is(name):
     Path(name).write_bytes(data)
     with pytest.raises(mr.InputError, match=f"{name}: is {what}"):
         mr.aggregate(mr.Csv(name), by="k")
+
+
+def test_the_lab_can_read_a_zip_twice():
+    Path("f.zip").write_bytes(zipped({"f.csv": ROWS}))
+    assert main(["aggregate", "f.zip", "--by", "k", "-r", "2", "--balanced", "-o", "out"]) == 0

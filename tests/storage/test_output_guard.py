@@ -149,6 +149,9 @@ def test_parquet_parts_do_not_go_inside_their_own_input():
 
 def test_a_result_is_not_saved_over_its_own_input():
     result = mr.aggregate("ex", by="k")
+    sweep = mr.profile(mr.Job(mr.Columns("k"), mr.Count()), "ex").sweep()
     os.chdir("ex")
     with pytest.raises(mr.OutputError, match="also an input"):
         result.to_csv("jan.csv")
+    with pytest.raises(mr.OutputError, match="also an input"):
+        sweep.to_html("jan.csv")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from fastmr.cli.csv_options import add_csv_flags, table_input
 from fastmr.cli.options import add_properties, add_run_flags, configured, run_options
 from fastmr.cli.streaming_flags import streaming_job
-from fastmr.errors import JobError
+from fastmr.errors import JobError, printable
 from fastmr.job import Job
 from fastmr.pipeline import Pipeline
 from fastmr.steps.columns.mappers import Columns, Words
@@ -104,5 +104,5 @@ def show(findings: Sweep | Timings, args: argparse.Namespace) -> None:
         print(json.dumps(findings.to_dict()))
     else:
         sys.stdout.buffer.write(f"{findings}\n".encode())
-    if skipped := findings.profile.counters.get("BAD_ROWS_SKIPPED"):
-        print(f"{skipped:,} bad row{'s' * (skipped != 1)} skipped", file=sys.stderr)
+    for each in findings.profile.passed_over:
+        print(printable(str(each)), file=sys.stderr)

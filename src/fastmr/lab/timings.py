@@ -225,7 +225,7 @@ class Timings:
         from fastmr.lab.report import page
 
         sweep = self.profile.sweep([timing.reducers for timing in self], slots=self.slots)
-        return page.save(page.bench_page(self, sweep), path)
+        return page.save(page.bench_page(self, sweep), path, self.profile.inputs)
 
     def _repr_html_(self) -> str:
         from fastmr.lab.report import page

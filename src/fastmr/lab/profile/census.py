@@ -5,7 +5,6 @@ It is a fold: the job's own mapper runs, and its values are replaced by their si
 
 from __future__ import annotations
 
-import os
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +30,7 @@ from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.balanced import Dealt
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
 from fastmr.steps.task import Task
+from fastmr.storage.inputs import Inputs
 from fastmr.threads import ordered_map
 
 PROBE_COUNT = 7
@@ -48,6 +48,7 @@ class Census(NamedTuple):
     can_reread: bool
     sample: Column | None  # For a partitioner that needs one.
     probed: list[int]  # With a `probe`: the records that it sent to each of PROBE_COUNT parts.
+    inputs: Inputs
 
 
 def take_census(stage: Stage, options: RunOptions, group_fields: int | None, probe: bool) -> Census:
@@ -78,12 +79,11 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
                 keys.add(*block)
     counters = dict(total_of(mapped.outputs).counters)
     probed = [counters.pop(f"{_PROBE}{part}", 0) for part in range(PROBE_COUNT)]
-    # What came through a pipe was kept in a file that has gone by now.
-    paths = (path for source in own.sources for path in source.paths)
-    is_gone = any(os.path.isabs(path) and not os.path.exists(path) for path in paths)
-    can_reread = not is_gone and not any(hasattr(each.source, "__next__") for each in stage.inputs)
+    inputs = runner.scratch.inputs
+    has_iterator = any(hasattr(each.source, "__next__") for each in stage.inputs)
+    can_reread = not (inputs.has_pipe or has_iterator)
     tasks = [output.report for output in mapped.outputs]
-    return Census(keys, schema, tasks, counters, threads, can_reread, sample, probed)
+    return Census(keys, schema, tasks, counters, threads, can_reread, sample, probed, inputs)
 
 
 def hashing_of(stage: Stage) -> ByHash:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fastmr import _core, _loads
 from fastmr._core import Column, Kind
 from fastmr.errors import InputError, JobError, clipped
+from fastmr.formats.passed_over import passed_over
 from fastmr.job import MAX_REDUCERS, Job
 from fastmr.lab.cures import rules
 from fastmr.lab.figures import checked_counts
@@ -85,6 +86,9 @@ class Profile:
         self.tasks = census.tasks
         """A report on each map task of the pass."""
         self.counters = census.counters
+        self.inputs = census.inputs
+        self.passed_over = passed_over(census.counters, census.inputs.hidden)
+        """Whatever in the input was left out, or read as missing, and how much of it."""
         self._input, self._options, self._census = input, options, census
         self._stage = job.stage()
         self._combines = after_combiner and job.combiner is not None

@@ -84,7 +84,7 @@ class Sweep:
         """A page that needs no other file and no network. It is also written to `path`."""
         from fastmr.lab.report import page
 
-        return page.save(page.sweep_page(self), path)
+        return page.save(page.sweep_page(self), path, self.profile.inputs)
 
     def _repr_html_(self) -> str:
         from fastmr.lab.report import page

@@ -13,6 +13,8 @@ from fastmr.lab.figures import counted, share, times
 from fastmr.lab.profile.loads import Loads
 from fastmr.lab.report import plots
 from fastmr.sizes import size_text
+from fastmr.storage.guard import check_output
+from fastmr.storage.inputs import Inputs
 from fastmr.storage.whole_file import whole_file
 
 if TYPE_CHECKING:
@@ -62,8 +64,9 @@ def bench_page(timings: Timings, sweep: Sweep) -> str:
     )
 
 
-def save(page: str, path: str | os.PathLike[str] | None) -> str:
+def save(page: str, path: str | os.PathLike[str] | None, inputs: Inputs) -> str:
     if path is not None:
+        check_output(os.fspath(path), inputs, overwrite=True)
         with whole_file(path) as file:
             file.write(page.encode())
     return page
