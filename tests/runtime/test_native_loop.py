@@ -100,11 +100,11 @@ def test_no_python_runs_for_a_clean_block_or_piece(small_blocks, tmp_path, plan)
             monthly_sums().run(path, workers=1, plan=plan)
         finally:
             sys.setprofile(None)
-        return sum("fastmr/formats/splits" not in code.co_filename for code in made)
+        names = (code.co_name for code in made)
+        return Counter(name for name in names if name in ("feed", "bounds", "rows_of", "receive"))
 
-    calls(20_000)  # Which imports what it needs.
-    more_pieces = 50
-    assert calls(80_000) - calls(20_000) < 8 * more_pieces  # Only cutting the file costs more.
+    # The file is opened once. Python sees where it starts, and its last block.
+    assert calls(80_000) == calls(5_000) == {"feed": 2, "bounds": 1, "rows_of": 1}
 
 
 class Recorder(Operator):
