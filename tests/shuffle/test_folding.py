@@ -215,3 +215,19 @@ assert len(list(mr.aggregate({str(tmp_path / "in.csv")!r}, by="k", metrics=metri
 assert not {{"numpy", "numba", "pyarrow"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+def test_first_and_last_from_the_command_line(tmp_path, capfd):
+    rows = "k,amount,day\na,5,2024-03-02\na,7,2024-03-01\na,,2024-03-09\na,9,2024-03-02\nb,1,\n"
+    (tmp_path / "in.csv").write_text(rows)
+    flags = ["--first", "amount", "--last", "day", "--first", "amount:day", "--last", "amount:day"]
+    command = [sys.executable, "-m", "fastmr", "aggregate", tmp_path / "in.csv", "--by", "k"]
+    subprocess.run([*command, *flags], check=True, timeout=60)
+    assert capfd.readouterr().out == "a\t5\t2024-03-02\t7\t9\nb\t1\t\t\t\n"
+
+
+def test_a_numeric_reducer_runs_as_plain_python_when_numba_is_switched_off(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    ends = mr.numeric(lambda values: (values.min(), values.max()) if len(values) > 1 else None)
+    result = mr.aggregate({"k": ["a", "b", "b"], "x": [1, 2, 3]}, by="k", metrics=ends.of("x"))
+    assert list(result) == [("a", (None, None)), ("b", (2, 3))]

@@ -58,6 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--quantile", type=_with("Quantile", float), metavar="COLUMN:Q", help="as in amount:0.95"
     )
     metric("--largest", type=_with("Largest", int), metavar="COLUMN:N", help="a column for each")
+    for name, which in (("First", "least"), ("Last", "greatest")):
+        summary = f"the value in the {name.lower()} row, or in the row where BY is {which}"
+        metric(f"--{name.lower()}", type=partial(_end, name), metavar="COLUMN[:BY]", help=summary)
 
     add = parser.add_argument_group("rows").add_argument
     add(
@@ -134,6 +137,11 @@ def _check_csv(args: argparse.Namespace) -> None:
 def _metric(name: str, *arguments: object) -> Metric:
     metric: Metric = getattr(fastmr, name)(*arguments)  # Which imports only those in use.
     return metric
+
+
+def _end(name: str, text: str) -> Callable[[], Metric]:
+    column, by = text.rsplit(":", 1) if ":" in text else (text, "")
+    return partial(_metric, name, column, by or None)
 
 
 def _with(name: str, setting: Callable[[str], object]) -> Callable[[str], Callable[[], Metric]]:

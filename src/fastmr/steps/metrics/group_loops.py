@@ -49,7 +49,8 @@ def _cut(typing: Any, columns: Any, start: Any, stop: Any) -> Any:
         slices = []
         for kind, array in zip(columns, cgutils.unpack_tuple(builder, given[0]), strict=True):
             whole = context.make_array(kind)(context, builder, array)
-            part = context.make_array(kind)(context, builder)
+            place = cgutils.alloca_once(builder, context.get_value_type(kind))
+            part = context.make_array(kind)(context, builder, ref=place)
             context.populate_array(
                 part,
                 data=builder.gep(whole.data, [given[1]]),
@@ -58,7 +59,7 @@ def _cut(typing: Any, columns: Any, start: Any, stop: Any) -> Any:
                 itemsize=whole.itemsize,
                 meminfo=None,
             )
-            slices.append(part._getvalue())
+            slices.append(builder.load(place))
         return context.make_tuple(builder, columns, slices)
 
     return columns(columns, types.int64, types.int64), build

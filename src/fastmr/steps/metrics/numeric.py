@@ -118,8 +118,8 @@ class Numeric(GroupMetric, Generic[P, R]):
         if self.compile and user_loops.can_compile():
             outputs, items = user_loops.run_compiled(self.function, given, groups)
         else:
-            width = len(self._names) or 1
-            outputs, items = user_loops.run_plain(self.function, given, groups, width), ()
+            width = len(self._names) or (None if self.compile else 1)
+            outputs, items = user_loops.run_plain(self.function, given, groups, width)
         fields = self._named(groups.inputs, [column.kind for column in outputs], items)
         return list(zip(fields, outputs, strict=True))
 

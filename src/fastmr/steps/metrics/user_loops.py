@@ -86,10 +86,11 @@ def _compile(function: Any, arrays: Sequence[Any]) -> _Compiled:
 
     dispatcher = numba.njit(nogil=True, boundscheck=True, error_model="numpy")(function)
     try:
-        returned = dispatcher.get_call_template(tuple(map(numba.typeof, arrays)), {})[0].cases[0]
+        dispatcher.compile(tuple(map(numba.typeof, arrays)))
     except Exception as error:  # Not all that Numba raises is a NumbaError.
         raise _cannot_compile(function, arrays, error) from None
-    returned = getattr(returned.return_type, "type", returned.return_type)
+    returned = dispatcher.nopython_signatures[0].return_type
+    returned = getattr(returned, "type", returned)
     kinds = []
     for number in group_loops.numbers_in(returned) or [returned]:
         if not isinstance(number, (types.Integer, types.Float, types.Boolean)):
@@ -127,30 +128,37 @@ def _cannot_compile(function: Any, arrays: Sequence[Any], error: Exception) -> J
     )
 
 
-def run_plain(function: Any, arrays: Sequence[Any], groups: KeyGroups, width: int) -> list[Column]:
-    """Call the function for each key. Each number that it returns keeps its own type."""
+def run_plain(
+    function: Any, arrays: Sequence[Any], groups: KeyGroups, width: int | None
+) -> tuple[list[Column], Sequence[str]]:
+    """Call the function for each key. Each number that it returns keeps its own type.
+
+    With no `width`, its first result says how many numbers it returns.
+    """
     rows: list[Sequence[Any]] = []
+    items: Sequence[str] = ()
     with blaming(f"function {function.__name__}", lambda: groups.place(len(rows))):
         for start, stop in pairwise(groups.bounds.to_list()):
             groups.stop_if_cancelled()
             returned = function(*(array[start:stop] for array in arrays)) if start < stop else None
             row = (
-                returned
-                if isinstance(returned, tuple)
-                else [returned] * (width if returned is None else 1)
+                returned if isinstance(returned, tuple) else [] if returned is None else [returned]
             )
-            if len(row) != width or not all(map(_is_number, row)):
+            if row and width is None:
+                width, items = len(row), getattr(row, "_fields", ())
+            if (returned is not None and len(row) != width) or not all(map(_is_number, row)):
                 raise JobError(
                     f"{groups.place(len(rows)).where}: the function returned {returned!r:.60}",
                     "return a number, or a tuple with a name for each item: .of(..., name=[...])",
                 )
             rows.append(row)
+    rows = [row or [None] * (width or 1) for row in rows]
     return [
         Column.of(Kind.NUMBER, (0 if v is None else v + 0 for v in cells)).with_validity(
             bytes(value is not None for value in cells)
         )
         for cells in zip(*rows, strict=True)
-    ]
+    ], items
 
 
 def _is_number(value: object) -> bool:
