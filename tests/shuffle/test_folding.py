@@ -124,7 +124,7 @@ def test_the_bytes_are_those_of_a_sort_when_partitions_are_partitioned_again(mon
 
     monkeypatch.setattr(hash_partitions.HashPartitions, "__init__", noting)
     monkeypatch.setattr(budget, "_LARGEST_TABLE", 300_000)
-    assert printed(workers=2) == expected
+    assert printed(plan="fold", workers=2) == expected
     assert max(levels) > 0
 
 

@@ -75,7 +75,7 @@ class Plan(NamedTuple):
         runs = {step.runs for step in steps if step is not None}
         return "python" if "python" in runs else "command" if "command" in runs else "native"
 
-    def as_fold_in_order(self) -> Plan | None:
+    def as_fold_in_one_task(self) -> Plan | None:
         """Sums of floats, quantiles and distinct counts fold too, if one task reads everything."""
         reducer = self.reducer
         if (
@@ -144,12 +144,6 @@ def make_plans(stage: Stage, sources: Sequence[Source]) -> list[Plan]:
         and all(map(reducer.can_fold, shapes))
         and _shuffles_plainly(combiner, partitioner, ordering)
     )
-    if stage.shuffle == "fold" and not folds:
-        raise JobError(
-            "this job cannot run as a fold",
-            "a fold needs Count, Sum, Min, Max or Mean, no sum of floats, no combiner or "
-            'group_fields, and a built-in partitioner of keys; use plan="auto"',
-        )
     if folds and isinstance(reducer, MetricReducer):
         reducer = reducer.for_fold_plan()
     plan = Plan(

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastmr._core import Column, concatenate
-from fastmr.errors import Replan
+from fastmr.errors import JobError, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
 from fastmr.formats.source import NamedFile, Source, Tally
@@ -27,7 +27,6 @@ from fastmr.runtime.reduce_task import ReduceOutput
 from fastmr.runtime.reports import StageReport, stage_counters
 from fastmr.runtime.scheduler import Scheduler
 from fastmr.runtime.sinks import Sink
-from fastmr.shuffle.folding import TooManyKeys
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.shuffle.reading import PartitionReader
 from fastmr.shuffle.run_set import joined
@@ -195,18 +194,20 @@ class Runner:
             return self._map_or_fold(planned.cautious(), sink)
 
     def _map_or_fold(self, planned: Planned, sink: Sink | None) -> Mapped:
-        """With few enough keys, a sum of floats in input order is folded; that is tried first."""
         plans = planned.plans
         if plans[0].partitioner.needs_sample:
             sampled = self._last if planned.stage.sequel and self._last else planned
             fitted = plans[0].partitioner.fitted(sample_of(sampled), plans[0].num_reducers)
             plans = [plan._replace(partitioner=fitted) for plan in plans]
-        is_free_to_choose = planned.stage.shuffle == "auto" and not self.cluster and len(plans) == 1
-        if is_free_to_choose and (folding := plans[0].as_fold_in_order()):
-            try:
-                return self._map(planned, [folding], sink)
-            except TooManyKeys:
-                pass
+        may_be_one_task = planned.stage.shuffle != "sort" and not self.cluster and len(plans) == 1
+        if may_be_one_task and (folding := plans[0].as_fold_in_one_task()):
+            plans = [folding]
+        if planned.stage.shuffle == "fold" and not plans[0].folds:
+            raise JobError(
+                "this job cannot run as a fold",
+                "a fold needs built-in metrics that do not depend on Hadoop's order of values, no "
+                'combiner or group_fields, and a built-in partitioner of keys; use plan="auto"',
+            )
         return self._map(planned, plans, sink)
 
     def _map(self, planned: Planned, plans: Sequence[Plan], sink: Sink | None) -> Mapped:

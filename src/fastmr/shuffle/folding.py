@@ -32,10 +32,6 @@ _INPUT_PER_PARTITION = 4 << 20
 _SPREAD_LISTS = 2 << 20  # Bytes of input from which the quantiles of few keys are worth threads.
 
 
-class TooManyKeys(Exception):
-    """No longer raised."""
-
-
 class Folding:
     """What the threads of one map task have in common."""
 
