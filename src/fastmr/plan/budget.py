@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fastmr.errors import JobError
+from fastmr.formats.registry import FORMATS, format_of
 from fastmr.formats.source import Source, Split
 from fastmr.plan.machine import usable_cores, usable_memory
 from fastmr.plan.plan import Plan
@@ -20,10 +21,12 @@ _DEFAULT_SHARE = 0.6
 _INTERPRETER = 48 * MB  # Python, fastmr and its pool of blocks, in each process.
 _ARROW = 128 * MB  # pyarrow and NumPy, once loaded, with Arrow's own pool.
 _NUMBA = 176 * MB  # With LLVM at work.
+_UPLOAD = 80 * MB  # What pyarrow may hold of a file that is on its way to a URL.
 _REDUCER_NOTE = 500  # What is remembered of each reducer: its report and its part.
 _PACKING = 8  # How many times larger a compressed file may well turn out.
 _STREAMING = 8 * MB  # The blocks that one thread has in hand while it reads, merges or writes.
 _SORT_BUFFER_COST = 2  # Of sorting one, for each of its bytes, when records are tiny.
+_OPEN_RUN_COST = 6  # In blocks: the one being read and the one before it, packed and unpacked.
 _LARGEST_TABLE = 512 * MB  # Larger ones gain little, and take too long to answer Ctrl-C.
 _SMALL_INPUT = 6 * MB  # Done sooner than more workers could start.
 _SMALL_SHUFFLE = 400_000  # Records.
@@ -44,16 +47,19 @@ class Share(NamedTuple):
     @property
     def fan_in(self) -> int:
         """How many runs on disk a merge may have open."""
-        return max(2, self.threads * self.memory // (4 * self.block_size))
+        return max(2, self.threads * self.memory // (_OPEN_RUN_COST * self.block_size))
 
 
-def library_memory(stage: Stage, sources: Sequence[Source]) -> int:
+def library_memory(stage: Stage, sources: Sequence[Source], writes_afar: bool = False) -> int:
     """What the large libraries that a job loads will take in each of its processes."""
     paths = [path for source in sources for path in source.paths]
+    written = FORMATS.get(stage.output_format)
     needs_arrow = (
-        any(each.mapper.needs_arrow for each in stage.inputs)
-        or stage.output_format != "text"
-        or any(is_url(path) or path.lower().endswith(".parquet") for path in paths)
+        writes_afar
+        or any(each.mapper.needs_arrow for each in stage.inputs)
+        or (written is not None and written.loads_arrow)
+        or format_of(paths).loads_arrow
+        or any(map(is_url, paths))
     )
     reducer = stage.reducer
     needs_numba = isinstance(reducer, MetricReducer) and reducer.loads_numba
@@ -75,8 +81,12 @@ class Budget:
         memory: int | str | None,
         libraries: int = 0,
         held: int = 0,
+        writes_afar: bool = False,
     ) -> None:
-        """`held` is the bytes that earlier stages have left in memory."""
+        """`held` is the bytes that earlier stages have left in memory.
+
+        A stage that `writes_afar` has its output, or its temporary files, at a URL.
+        """
         if workers is not None and (not isinstance(workers, int) or workers < 1):
             raise JobError(f"workers must be a whole number above 0, not {workers!r:.40}")
         self.limit = memory_limit(memory)
@@ -88,10 +98,11 @@ class Budget:
         self._plan, self._splits = plan, splits
         self.size = size = sum(split.length for split in splits)
         packed = sum(split.length for split in splits if split.file and split.file.codec)
-        maps = len(splits) if plan.follows_hadoop or plan.map_runs != "native" else 0
-        self._runs = 8 + maps + (size + _PACKING * packed) // (32 * MB)  # Of one reducer, or so.
+        self._maps = len(splits) if plan.follows_hadoop or plan.map_runs != "native" else 0
+        self._unpacked = size + _PACKING * packed
         self._sort_cost = _SORT_BUFFER_COST * plan.sort_buffer.size if plan.follows_hadoop else 0
-        needed = _INTERPRETER + libraries + _STREAMING + self._sort_cost
+        self._upload = _UPLOAD * writes_afar
+        needed = _INTERPRETER + libraries + _STREAMING + self._sort_cost + self._upload
         if memory is None:  # Only a limit that was asked for is a reason to refuse.
             self.limit = max(self.limit, needed)
         if self.limit < needed:
@@ -102,7 +113,7 @@ class Budget:
                 + (", or lower mapreduce.task.io.sort.mb" if self._sort_cost else ""),
             )
         notes = min(_REDUCER_NOTE * plan.num_reducers, (self.limit - needed) // 2)
-        spare = self.limit - needed - notes
+        self.spare = spare = self.limit - needed - notes
         kept = spare // 2 if spare > 2048 * MB else spare // 16  # The rest go to disk.
         self.for_runs = max(kept - held, 0)
         self.for_output = max(kept // 2, spare // 8)  # Of records that are stored, not printed.
@@ -125,10 +136,13 @@ class Budget:
 
     def share(self, workers: int, tasks: int, in_processes: bool) -> Share:
         at_once = max(1, min(workers, tasks))
-        memory = self._working // workers - (self._worker_cost(in_processes) if workers > 1 else 0)
+        memory = self._working // workers - (
+            self._worker_cost(in_processes) if workers > 1 else self._upload
+        )
         memory = max(memory, _STREAMING)
-        block_size = min(max(memory // (8 * self._runs), 4 << 10), 480 << 10)
+        runs = 8 + self._maps + self._unpacked // min(32 * MB, memory // 6)  # Of a reducer, or so.
+        block_size = min(max(memory // (8 * runs), 4 << 10), 480 << 10)
         return Share(workers // at_once, memory, block_size)
 
     def _worker_cost(self, in_processes: bool) -> int:
-        return self._process if in_processes or self._keeps_processes else 0
+        return self._upload + (self._process if in_processes or self._keeps_processes else 0)
