@@ -21,8 +21,9 @@ from fastmr.plan.stage import Stage, StageInput
 from fastmr.records.schema import Ordering, Schema
 from fastmr.records.shape import Field, Records, Shape, Side
 from fastmr.records.types import Declared
+from fastmr.runtime.planner import Planned
 from fastmr.runtime.reports import TaskReport
-from fastmr.runtime.runner import Planned, Runner, RunOptions, sample_of, total_of
+from fastmr.runtime.runner import Runner, RunOptions, sample_of, total_of
 from fastmr.shuffle.runs import windows
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.metrics.basic import Count, Sum
