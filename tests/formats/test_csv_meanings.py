@@ -102,6 +102,9 @@ def short(value):
         ('#,"open\nk,v\n#,"open\na,1\n', "--by k --comment '#'", "a 1"),
         ("# a,b\nk,v\na,1\n", SUM, "a 1"),
         ('k,v\na,"$1,200"\na,$300\n', SUM, "a 1500"),
+        ("k,v\na,007\na,7\n", "--by k --count-distinct v", "a 2"),
+        ("k,v\na,007\na,7\n", "--by k --count-distinct v --sum v", "a 2 14"),
+        ("k,v\na,1.5\na,1.50\na,NA\n", "--by k --count-distinct v", "a 1"),
         (PIVOT, f"{SUM} --skip-bad-rows", "E 1; W 2"),
         (INVOICE + "C3,,3\n", SUM, "3; a 3"),
         (INVOICE + "3,Total,4\n", SUM, "Total 4; a 3"),
@@ -234,6 +237,15 @@ def test_types_are_names_or_pythons_own():
     for types in ({"d": "date", "v": "decimal"}, {"d": date, "v": Decimal}):
         given = mr.Csv(files, types=types, date_format="%d/%m/%Y")
         assert list(mr.aggregate(given, by=["d", "v"])) == [((date(2024, 1, 31), 1), 1)]
+
+
+def test_a_numeric_function_gets_its_rows_in_the_order_of_their_dates():
+    metric = mr.numeric(compile=False)(lambda values: values[-1]).of("v", order_by="d")
+    files = written("k,d,v\na,1/5/2025,2\na,9/30/2024,1\n")
+    with pytest.raises(mr.InputError, match="--date-format"):
+        mr.aggregate(files, by="k", metrics=metric)
+    given = mr.Csv(files, date_format="%m/%d/%Y")
+    assert list(mr.aggregate(given, by="k", metrics=metric)) == [("a", 2)]
 
 
 def test_values_that_are_only_copied_stay_as_written():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from fastmr._core import Scan
 from fastmr.errors import InputError
@@ -13,6 +13,7 @@ from fastmr.formats.csv.layout import BAD_QUOTE, COMMENT, Layout
 from fastmr.formats.csv.odd_rows import BadCells
 from fastmr.formats.source import Skipped, Tally
 from fastmr.formats.text.blocks import Block, TextFile
+from fastmr.tuples import NamedTuple
 
 _NO_QUOTES_HINT = "pass --quote '' (quote=None) if quotes are ordinary characters"
 _QUOTE_HINT = f'close the quote, and write a quote inside it as ""; or {_NO_QUOTES_HINT}'

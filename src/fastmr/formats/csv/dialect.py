@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fastmr.errors import InputError
-from fastmr.formats.csv.header import Row, agreement, find_header, holds_names
+from fastmr.formats.csv.header import Names, Row, agreement, find_header, holds_names
 from fastmr.formats.csv.layout import Layout
 from fastmr.formats.csv.options import DELIMITERS, CsvOptions
 from fastmr.formats.signatures import require_csv
@@ -38,7 +38,7 @@ class _Table(NamedTuple):
 
 
 def read_layout(
-    file: InputFile, options: CsvOptions, wanted: Sequence[str | int] = ()
+    file: InputFile, options: CsvOptions, wanted: Iterable[str | int] = ()
 ) -> Layout | None:
     """Settle a file's layout, or return None if it has no records.
 
@@ -233,7 +233,7 @@ def _layout(table: _Table, text: str, start: int, options: CsvOptions, file: str
     return Layout(
         delimiter=ord(table.delimiter),
         quote=_byte(options.quote_mark),
-        names=tuple(names),
+        names=Names(names),
         width=width,
         above_data=above_data.encode("utf-8", "surrogateescape"),
         head=b"",

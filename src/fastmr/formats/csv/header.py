@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from fastmr.formats.csv.number_style import looks_numeric
+from fastmr.tuples import NamedTuple
 
 MAX_TITLE_ROWS = 30
 
@@ -18,16 +19,31 @@ class Row(NamedTuple):
     after_gap: bool  # Whether an empty row comes just before it.
 
 
-def positions_named(names: Sequence[str], name: str) -> list[int]:
-    """The columns called `name`: exactly or, failing that, but for case, spaces and underscores.
+class Names(tuple[str, ...]):
+    """A header's names, indexed so that looking up each of very many stays quick."""
 
-    >>> positions_named(["Order ID", "item"], "order_id")
-    [0]
-    """
-    if name in names:
-        return [i for i, other in enumerate(names) if other == name]
-    folded = _fold(name)
-    return [i for i, other in enumerate(names) if _fold(other) == folded]
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        return _positions(self)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        return _positions(map(_fold, self))
+
+    def positions(self, name: str) -> list[int]:
+        """The columns called `name`: exactly or, failing that, but for case, spaces and `_`.
+
+        >>> Names(["Order ID", "item"]).positions("order_id")
+        [0]
+        """
+        return self._exact.get(name) or self._folded.get(_fold(name), [])
+
+
+def _positions(names: Iterable[str]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        found.setdefault(name, []).append(position)
+    return found
 
 
 def _fold(name: str) -> str:
@@ -39,7 +55,7 @@ def _fold(name: str) -> str:
 
 
 def holds_names(row: Row, names: Sequence[str]) -> bool:
-    return all(positions_named(row.cells, name) for name in names)
+    return all(map(Names(row.cells).positions, names))
 
 
 def find_header(rows: Sequence[Row], names: Sequence[str]) -> int:

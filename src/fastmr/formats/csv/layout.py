@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from fastmr._core import Buffer, Column, Kind, RowWatch, Scan
 from fastmr.errors import InputError, clipped
-from fastmr.formats.csv.header import positions_named
+from fastmr.formats.csv.header import Names
 from fastmr.formats.csv.number_style import looks_numeric
 from fastmr.formats.text.blocks import ANYWHERE
+from fastmr.tuples import NamedTuple
 
 BAD_QUOTE, COMMENT = -1, -2  # What a scan gives as the field count of such rows.
 TOTAL_LABELS = ("total", "totals", "subtotal", "subtotals", "sub-total", "grand total", "sum")
@@ -23,7 +23,7 @@ class Layout(NamedTuple):
 
     delimiter: int
     quote: int  # -1 for none, as are `escape` and `comment`.
-    names: tuple[str, ...]  # With no header, "0", "1" and so on.
+    names: Names  # With no header, "0", "1" and so on.
     width: int  # The fields of each data row: `names`, and any after a trailing separator.
     above_data: bytes  # In the decompressed, transcoded bytes, as are all offsets.
     head: bytes  # The first data rows. The last may be cut short.
@@ -76,13 +76,13 @@ class Layout(NamedTuple):
 
     def has(self, column: str | int) -> bool:
         if isinstance(column, str):
-            return bool(positions_named(self.names, column))
+            return bool(self.names.positions(column))
         return 0 <= column < len(self.names)
 
     def position(self, column: str | int, advice: str = "") -> int:
         """Where a column is, counted from 0. If it is not there, `advice` ends the hint."""
         if isinstance(column, str):
-            found = positions_named(self.names, column)
+            found = self.names.positions(column)
             label = f'named "{clipped(column)}"'
         else:
             found = [column] if self.has(column) else []
@@ -98,7 +98,7 @@ class Layout(NamedTuple):
             )
             raise InputError(f"{self.file}: more than one column is {label}", hint)
         parts = [part.strip() for part in column.split(",")] if isinstance(column, str) else []
-        if len(parts) > 1 and all(positions_named(self.names, part) for part in parts):
+        if len(parts) > 1 and all(map(self.names.positions, parts)):
             hint += "; name one at a time: repeat the flag (--by a --by b), or in Python use a list"
         elif len(self.names) == 1 or "" in self.names or any(map(looks_numeric, self.names)):
             hint += "; if those are not its names, pass --delimiter, --skip-rows or --no-header"

@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from functools import lru_cache
+from typing import TypeAlias
 
 from fastmr import _core
 from fastmr._core import Buffer, Column, Kind, Scan
@@ -17,6 +18,7 @@ from fastmr.formats.csv.layout import TOTAL_LABELS, Layout
 from fastmr.formats.csv.number_style import evidence_of, looks_numeric, number_format
 from fastmr.formats.csv.options import CsvOptions
 from fastmr.formats.text.blocks import ANYWHERE, Block, TextFile
+from fastmr.tuples import NamedTuple
 
 _FOOTER = (
     r"(?i)page \d|\(?\d[\d,.]* (rows?|records?)\b|(sources?|notes?) ?:|©|copyright\b|end of \w"
@@ -185,6 +187,7 @@ def _as_footer(
     return _FOOTER_ROW if not rest and re.match(_FOOTER, first) else None
 
 
+@lru_cache(maxsize=8)
 def _holds_figures(layout: Layout, position: int) -> bool:
     """Whether the column's first value is a number or a date."""
     cells = layout.sample().column(position)

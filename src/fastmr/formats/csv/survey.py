@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from fastmr._core import Column, Kind
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.dialect import HEAD_BYTES, read_head, read_layout
-from fastmr.formats.csv.header import positions_named
+from fastmr.formats.csv.header import Names
 from fastmr.formats.csv.layout import Layout, Sample
 from fastmr.formats.csv.meaning import NINES, Meaning, settle
 from fastmr.formats.csv.number_style import NumberStyle, evidence_of, number_format
@@ -18,6 +17,7 @@ from fastmr.formats.source import ColumnRef
 from fastmr.formats.text.blocks import ANYWHERE, TextFile
 from fastmr.storage import is_url
 from fastmr.storage.files import InputFile
+from fastmr.tuples import NamedTuple
 
 LONGEST_ROW = 32 << 20
 MISSING_COLUMN_HINT = (
@@ -123,19 +123,19 @@ class Survey:
         self._files = files
         self.options = options
         self.types = types
-        self._surveys: dict[tuple[int, tuple[ColumnRef, ...]], FileSurvey | None] = {}
+        self._surveys: dict[tuple[int, frozenset[ColumnRef]], FileSurvey | None] = {}
         self._marks: Marks | None = None
         self._names: list[str] | None = None
         self.in_some_files: set[str] = set()  # Those of `names` that a file lacks.
 
-    def _each(self, wanted: Sequence[ColumnRef]) -> Iterator[FileSurvey]:
+    def _each(self, wanted: Collection[ColumnRef]) -> Iterator[FileSurvey]:
         """The files that have a header or a row. The `wanted` names help to find the header."""
         for number in range(len(self._files)):
             if survey := self._survey(number, wanted):
                 yield survey
 
-    def _survey(self, number: int, wanted: Sequence[ColumnRef]) -> FileSurvey | None:
-        key, file = (number, tuple(wanted)), self._files[number]
+    def _survey(self, number: int, wanted: Collection[ColumnRef]) -> FileSurvey | None:
+        key, file = (number, frozenset(wanted)), self._files[number]
         if key in self._surveys:
             return self._surveys[key]
         layout = read_layout(file, self.options, wanted)
@@ -144,7 +144,7 @@ class Survey:
             self._surveys[key] = survey
         return survey
 
-    def first_layout(self, wanted: Sequence[ColumnRef]) -> Layout | None:
+    def first_layout(self, wanted: Collection[ColumnRef]) -> Layout | None:
         """That of the first file with rows or, failing that, with a header."""
         first = None
         for survey in self._each(wanted):
@@ -159,8 +159,9 @@ class Survey:
             first = self.first_layout(list(self.types))
             names = list(first.names) if first else []
             for layout in self._unlike(first) if first else ():
-                for name in layout.names:
-                    alike = [names[i] for i in positions_named(names, name)]
+                known = Names(names)
+                for name in dict.fromkeys(layout.names):
+                    alike = [known[i] for i in known.positions(name)]
                     if name not in alike and all(other in layout.names for other in alike):
                         names.append(name)
                         self.in_some_files.add(name)
@@ -184,7 +185,7 @@ class Survey:
         threads = 16 if files and is_url(files[0].path) else 1
         return filter(None, ordered_map(layout_of, files, threads))
 
-    def marks(self, wanted: Sequence[ColumnRef]) -> Marks:
+    def marks(self, wanted: Collection[ColumnRef]) -> Marks:
         """Files that hold only the likes of 1.234 follow these."""
         if self._marks is None:
             count, shown = len(self._files), dict[int, set[str]]()
@@ -204,7 +205,9 @@ class Survey:
     def _head(self, number: int) -> bytes:
         return read_head(self._files[number], self.options.encoding, HEAD_BYTES[0])[0]
 
-    def meaning(self, column: ColumnRef, wanted: Sequence[ColumnRef], as_written: bool) -> Meaning:
+    def meaning(
+        self, column: ColumnRef, wanted: Collection[ColumnRef], as_written: bool
+    ) -> Meaning:
         found, marks = None, self.marks(wanted)
         reach = _KEY_BYTES if as_written else ANYWHERE
         for number, survey in enumerate(self._each(wanted)):
@@ -224,7 +227,7 @@ class Survey:
         name, missing = layout.names[position], self.options.na
         return Meaning(name, layout.file, "empty", NumberStyle(), missing, typed.get(position))
 
-    def require(self, column: ColumnRef, wanted: Sequence[ColumnRef], in_all: bool) -> None:
+    def require(self, column: ColumnRef, wanted: Collection[ColumnRef], in_all: bool) -> None:
         """Refuse a column that the first file lacks or, unless `in_all`, that every file lacks."""
         first = self.first_layout(wanted)
         if first and (in_all or not any(s.layout.has(column) for s in self._each(wanted))):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 from fastmr import _core
 from fastmr._core import Column, Kind, Scan
@@ -32,6 +31,7 @@ from fastmr.formats.source import Rows, Tally, Want
 from fastmr.formats.text.blocks import ANYWHERE, Block, TextFile
 from fastmr.records.shape import NUMBER_KINDS, Field, Place
 from fastmr.storage.files import InputFile
+from fastmr.tuples import NamedTuple
 
 _SELDOM_QUOTED = b"\t|"
 
@@ -44,11 +44,12 @@ class Selection:
         self.skips_bad_rows = skips_bad_rows
         self._wants = wants
         named = [w.column for w in wants if w.column is not None and not w.optional]
-        self._named = [*named, *survey.types]
+        self._named = frozenset([*named, *survey.types])
         first = survey.first_layout(self._named)
-        for column in self._named:
-            in_all = column in named and not self.options.allow_missing_columns
-            survey.require(column, self._named, in_all)
+        for column in named:
+            survey.require(column, self._named, in_all=not self.options.allow_missing_columns)
+        for column in survey.types:
+            survey.require(column, self._named, in_all=False)
         self._marks = survey.marks(self._named)
         self.fields = tuple(self._field(want, survey, first) for want in wants)
         self._first = first and first._replace(head=first.head[:64])  # It goes with each task.
