@@ -17,12 +17,12 @@ from fastmr.formats.text.lines import Lines as Lines
 from fastmr.formats.text.nlines import NLines as NLines
 from fastmr.job import Job as Job
 from fastmr.job import aggregate as aggregate
+from fastmr.lab.advice.rules import Advice as Advice
+from fastmr.lab.advice.rules import advise as advise
 from fastmr.lab.bench import bench as bench
 from fastmr.lab.check import check as check
-from fastmr.lab.cures.rules import Advice as Advice
-from fastmr.lab.cures.rules import advise as advise
 from fastmr.lab.cures.salting import salted as salted
-from fastmr.lab.profile.loads import Loads as Loads
+from fastmr.lab.loads import Loads as Loads
 from fastmr.lab.profile.partitioning import partition_of as partition_of
 from fastmr.lab.profile.profile import Profile as Profile
 from fastmr.lab.profile.profile import profile as profile

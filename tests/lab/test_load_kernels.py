@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fastmr import _loads
-from fastmr.lab.profile.loads import new_cells, shared_moduli, wrapped
+from fastmr.lab.loads import new_cells, shared_moduli, wrapped
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 sizes = st.integers(0, 2**40)

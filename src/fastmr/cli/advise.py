@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from fastmr.lab.cures.rules import advise
+from fastmr.lab.advice.rules import advise
 from fastmr.lab.figures import parse_loads
 
 

@@ -14,7 +14,7 @@ from fastmr.errors import JobError, printable
 from fastmr.job import DefaultCount, Job
 from fastmr.pipeline import Pipeline
 from fastmr.records.shape import Place
-from fastmr.steps.python.functions import blaming
+from fastmr.steps.blame import blaming
 
 
 def load_job(path: str, args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:

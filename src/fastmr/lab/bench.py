@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.job import Job
-from fastmr.lab.cures.rules import Cure, require_positive
+from fastmr.lab.advice.rules import Cure, require_positive
 from fastmr.lab.cures.salting import cured
 from fastmr.lab.profile.profile import profile
 from fastmr.lab.timings import Run, Timing, Timings

@@ -1,1 +1,1 @@
-"""Advice on reducer counts, and cures for skew."""
+"""Cures for skew."""

@@ -10,10 +10,10 @@ from typing import Any
 from fastmr import _core, _loads
 from fastmr.errors import JobError
 from fastmr.job import AnyReducer, Job
+from fastmr.lab.advice.rules import Cure
 from fastmr.lab.cures.partials import Partial, States
-from fastmr.lab.cures.rules import Cure
+from fastmr.lab.loads import Loads, new_cells
 from fastmr.lab.profile.census import hashing_of
-from fastmr.lab.profile.loads import Loads, new_cells
 from fastmr.lab.profile.profile import MAX_WEIGHTS, Profile
 from fastmr.plan.stage import Sequel, Stage
 from fastmr.records.types import declare

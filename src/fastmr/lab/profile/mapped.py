@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from fastmr.errors import JobError
+from fastmr.lab.loads import Loads, new_cells
 from fastmr.lab.profile.census import prepared_inputs
-from fastmr.lab.profile.loads import Loads, new_cells
 from fastmr.plan.stage import Stage
 from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.shuffle.runs import windows

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from fastmr.lab.cures.advice import advise_on, counts_to_consider
-from fastmr.lab.cures.rules import Advice
-from fastmr.lab.profile.loads import Loads
+from fastmr.lab.advice.counts import advise_on, counts_to_consider
+from fastmr.lab.advice.rules import Advice
+from fastmr.lab.loads import Loads
 from fastmr.lab.report import terminal
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fastmr.errors import clipped
 from fastmr.lab.figures import counted, seconds_text, times
-from fastmr.lab.profile.loads import Loads
+from fastmr.lab.loads import Loads
 from fastmr.lab.report.charts import FULL, Axis, Chart, short
 from fastmr.lab.report.timeline import Span, as_measured, schedule
 from fastmr.runtime.reports import TaskReport

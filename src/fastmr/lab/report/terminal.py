@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from fastmr.errors import clipped
 from fastmr.lab.figures import counted, share, times
-from fastmr.lab.profile.loads import Loads
+from fastmr.lab.loads import Loads
 from fastmr.sizes import size_text
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from fastmr._core import Column, Kind
 from fastmr.errors import JobError, clipped
 from fastmr.records.ordering import order_of
 from fastmr.records.shape import REAL_KINDS, Field
+from fastmr.steps.blame import blaming
 from fastmr.steps.metrics.basic import KeyGroups
-from fastmr.steps.python.functions import blaming
 
 _TIME_UNITS = {
     Kind.DATE: "D",

@@ -14,9 +14,9 @@ import numpy as np
 
 from fastmr._core import Column, Kind
 from fastmr.errors import JobError, clipped, printable
+from fastmr.steps.blame import blaming
 from fastmr.steps.metrics.arrays import compiled_once, loop_arguments, run_loop
 from fastmr.steps.metrics.basic import KeyGroups
-from fastmr.steps.python.functions import blaming
 
 _CONSTANTS = (int, float, complex, str, bytes, type(None), np.generic)
 _PLAIN_HINT = "or mark it @fastmr.numeric(compile=False) to run it as plain Python, more slowly"

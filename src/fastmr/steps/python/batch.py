@@ -13,8 +13,8 @@ from fastmr.formats.plain import as_wanted, wanted_field
 from fastmr.formats.source import ColumnRef, Reader, Rows, Source, Tally, Want
 from fastmr.records.shape import Field, Place, Records, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
+from fastmr.steps.blame import blaming
 from fastmr.steps.columns.mappers import as_key, require_key_kinds, with_kinds
-from fastmr.steps.python.functions import blaming
 from fastmr.steps.python.row_by_row import require_row_by_row
 from fastmr.steps.task import Task
 

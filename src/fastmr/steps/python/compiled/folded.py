@@ -11,13 +11,13 @@ from fastmr._core import Fields
 from fastmr.records.shape import Records, Reduced, Shape, joined_records, made
 from fastmr.records.types import Declared
 from fastmr.steps.base import Shuffled, Stretch
+from fastmr.steps.blame import blaming
 from fastmr.steps.metrics.basic import Count, Max, Min, Sum
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.python.compiled.folding import Cut, cut
 from fastmr.steps.python.compiled.life import Life
 from fastmr.steps.python.compiled.protocols import Call
 from fastmr.steps.python.compiled.steps import CompiledReducer
-from fastmr.steps.python.functions import blaming
 from fastmr.steps.task import Task
 
 _METRICS: dict[str, Any] = {"count": Count, "sum": Sum, "min": Min, "max": Max}

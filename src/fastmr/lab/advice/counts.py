@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from fastmr.lab.cures import rules
-from fastmr.lab.cures.rules import EVEN, Advice, Cause, Cure
+from fastmr.lab.advice import rules
+from fastmr.lab.advice.rules import EVEN, Advice, Cause, Cure
 from fastmr.lab.figures import counted, share, times
-from fastmr.lab.profile.loads import Loads
+from fastmr.lab.loads import Loads
 
 if TYPE_CHECKING:
     from fastmr.lab.profile.profile import Profile
