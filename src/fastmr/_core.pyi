@@ -400,9 +400,8 @@ class TextFeed(Feed):
     @property
     def rows_read(self) -> int:
         """In clean blocks."""
-    @property
-    def seams(self) -> list[tuple[int, int]]:
-        """Each edge of its pieces, and where it took the first record after that to begin."""
+    def seams(self, source: int) -> list[tuple[int, int, int]]:
+        """For each edge of its pieces: `source`, the edge, and where the next record began."""
 
 @final
 class LineCutter(Operator):

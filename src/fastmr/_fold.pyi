@@ -88,6 +88,7 @@ class Lane(Operator):
     """One thread's way into a fold. `_kernels/hash/lane.pyx` says what it does."""
 
     listener: _Listener  # With IN_TURN, also told `begin_piece(lane, position)`.
+    highest_limit: int  # Up to which a table that meets many repeats may outgrow `limit`.
     passes_on: bool  # Whether another lane follows it.
     def __init__(
         self,

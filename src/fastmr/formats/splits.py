@@ -60,12 +60,17 @@ def _split_size(total: int, conf: Conf) -> int:
     return max(conf.integer(_PROPERTY + "split.minsize", 1), min(largest, block_size))
 
 
+def count_pieces(split: Split) -> int:
+    return max(1, round(split.length / PIECE_BYTES))
+
+
 def cut_into_pieces(split: Split) -> list[Split]:
-    count = max(1, round(split.length / PIECE_BYTES))
+    count = count_pieces(split)
     if count == 1:
         return [split]
     edges = [split.start + split.length * i // count for i in range(count + 1)]
-    return [split._replace(start=a, length=b - a) for a, b in pairwise(edges)]
+    rest = split[3:]
+    return [Split(split.source, a, b - a, *rest) for a, b in pairwise(edges)]
 
 
 def spread_samples(splits: Sequence[Split], size: int = _SAMPLE_BYTES) -> list[Split]:

@@ -32,6 +32,7 @@ Operations: TypeAlias = Sequence[tuple[Operation, int]]
 
 OWN_TABLE_BYTES = 12 << 20
 SMALLEST_ROUND = 48 << 20
+_GROWN_TABLE_FACTOR = 8
 _PAGE_BYTES = (6 << 20) - 64  # Large enough for huge pages.
 _KEYS_TO_MERGE = 1 << 16  # One thread merges so many sooner than all could partition them.
 _PARTITIONS_AGAIN = 16
@@ -65,6 +66,7 @@ class HashPartitions:
         self._round_bytes = min(SMALLEST_ROUND, self._memory // 4)
         self._spare_pages: list[Buffer] = []
         self._tables: dict[int, FoldTable] = {}
+        self._sizes = [0] * count  # Of those tables.
         self._expected_keys = 1
         self._left: list[FoldTable] = []
         self._file: _SliceFile | None = None
@@ -80,6 +82,7 @@ class HashPartitions:
         dealing = self._count, self._level, min(_PAGE_BYTES, memory // 8), self._spare_pages
         lane = Lane(self.operations, codec, keys, values, order, self.own_table_bytes, dealing)
         lane.listener = self
+        lane.highest_limit = min(_GROWN_TABLE_FACTOR * self.own_table_bytes, memory // 4)
         return lane
 
     def hand_in(self, lane: Lane) -> None:
@@ -132,18 +135,17 @@ class HashPartitions:
         self._round = ()
         self._changed.notify_all()
         # A round brings every table into the cache, so it is kept in proportion to them.
-        size = sum(table.nbytes for table in self._tables.values())
-        self._round_bytes = min(max(SMALLEST_ROUND, size), self._memory // 4)
+        self._round_bytes = min(max(SMALLEST_ROUND, sum(self._sizes)), self._memory // 4)
 
     def _fold_or_store(self, partition: int, slices: Slices) -> None:
-        table = self._tables.pop(partition, None)
+        table, self._sizes[partition] = self._tables.pop(partition, None), 0
         if self._file is None and slices:
             table = table or FoldTable(self.operations, self._expected_keys)
-            others = sum(each.nbytes for each in list(self._tables.values()))
+            others = sum(self._sizes)
             table.add_slices(slices, min(self._memory // 2 - others, self._setting.memory))
             self._expected_keys = max(len(table), 1)
         if table is not None and self._file is None and not slices:
-            self._tables[partition] = table
+            self._tables[partition], self._sizes[partition] = table, table.nbytes
             return
         if table:
             self._store(partition, table.as_slices())

@@ -133,11 +133,18 @@ cdef class Buffer:
     def __init__(self, int64_t size=0):
         if size < 0:
             raise ValueError(f"size must not be negative, got {size}")
-        self.reserve(size)
+        if size < HUGE_PAGE:
+            self.reserve(size)
+        else:
+            with nogil:  # Mapping and unmapping wait for other threads' page faults.
+                self.reserve(size)
         self.size = size
 
     def __dealloc__(self):
-        if self.data:
+        if self.allocated >= HUGE_PAGE:
+            with nogil:
+                _release(self.data, self.allocated)
+        elif self.data:
             _release(self.data, self.allocated)
 
     def __len__(self):

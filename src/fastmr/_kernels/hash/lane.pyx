@@ -2,7 +2,8 @@
 #
 # Rows are folded into a table of the lane's own, which stays small enough for the cache. When it
 # is full, its states are dealt into parcels, and it starts again. If it met few repeats, it is left
-# aside for a while, and the rows are dealt as they are.
+# aside for a while, and the rows are dealt as they are. A table that meets many repeats may grow
+# further: its common keys stay in the cache anyway.
 #
 # Where the order of values matters, the table is never taken up again. If several lanes share such
 # a fold, each only numbers its keys and holds the rows, until its turn comes to fold them.
@@ -33,6 +34,7 @@ cdef class Lane(Operator):
     cdef object operations
     cdef public object listener
     cdef public bint passes_on
+    cdef public int64_t highest_limit
     cdef Buffer positions, picked
     cdef int64_t key_count, value_count, width, limit
     cdef Order order
@@ -116,6 +118,8 @@ cdef class Lane(Operator):
                                          False)
             start += count
         self.rows_folded += rows
+        if self.table.size() > self.limit and self.order == FREE and self._has_paid():
+            self.limit = min(2 * self.limit, max(self.limit, self.highest_limit))
         # With this share of new keys, there are several times as many as the table has seen.
         if self.table.size() > self.limit or (
                 known >= TRIAL_KEYS and 4 * (self.table.table.count - known) > 3 * rows >= STRIP):
@@ -142,8 +146,11 @@ cdef class Lane(Operator):
             self.held_bytes += (<Column>values[i]).value_bytes(start, count)
         return True
 
+    cdef inline bint _has_paid(self) noexcept nogil:
+        return self.rows_folded >= WORTHWHILE_REPEATS * self.table.table.count
+
     cdef int _start_again(self) except -1:
-        cdef bint has_paid = self.rows_folded >= WORTHWHILE_REPEATS * self.table.table.count
+        cdef bint has_paid = self._has_paid()
         self.start_dealing()
         if self.order == FREE:
             self.rows_to_deal = 0 if has_paid else self.pause

@@ -298,16 +298,15 @@ cdef class Slices:
     def of(parcels, int64_t partition):
         cdef Slices slices = Slices()
         cdef Parcels some
-        cdef const uint8_t* parcel
-        cdef int64_t i
+        cdef int64_t i, count = len(parcels)
         slices.owner = tuple(parcels)
+        cdef PyObject** each = items_of(slices.owner)
         for some in slices.owner:
-            if not 0 <= partition < some.partitions:
+            if some is None or not 0 <= partition < some.partitions:
                 raise IndexError(partition)
-            for i in range(some.starts.size // <int64_t>sizeof(parcel)):
-                parcel = (<uint8_t**>some.starts.data)[i]
-                slices._add(Span(parcel + load_word(parcel + 8 * partition),
-                                 parcel + load_word(parcel + 8 * partition + 8)))
+        with nogil:  # Each parcel is a cache miss.
+            for i in range(count):
+                slices._add_from(<Parcels>each[i], partition)
         return slices
 
     @staticmethod
@@ -317,7 +316,16 @@ cdef class Slices:
         slices._add(Span(packed.data, packed.data + packed.size))
         return slices
 
-    cdef int _add(self, Span span) except -1:
+    cdef int _add_from(self, Parcels some, int64_t partition) except -1 nogil:
+        cdef const uint8_t* parcel
+        cdef int64_t i
+        for i in range(some.starts.size // <int64_t>sizeof(parcel)):
+            parcel = (<uint8_t**>some.starts.data)[i]
+            self._add(Span(parcel + load_word(parcel + 8 * partition),
+                           parcel + load_word(parcel + 8 * partition + 8)))
+        return 0
+
+    cdef int _add(self, Span span) except -1 nogil:
         self.nbytes += span.end - span.start
         return _append(self.spans, &span, sizeof(Span)) if span.end > span.start else 0
 

@@ -80,10 +80,10 @@ cdef class TextFeed(Feed):
         self.plain_from, self.data_end, self.guess_bytes = plain_from, data_end, guess_bytes
         self.doubts_quotes, self.seams_seen = doubts_quotes, new_column(INT64, 0)
 
-    @property
-    def seams(self):
-        numbers = self.seams_seen.to_list()
-        return list(zip(numbers[0::2], numbers[1::2], strict=True))
+    def seams(self, source):
+        cdef const int64_t* seen = <const int64_t*>self.seams_seen.data
+        cdef int64_t i
+        return [(source, seen[i], seen[i + 1]) for i in range(0, self.seams_seen.length, 2)]
 
     cdef int begin(self, int64_t start, int64_t length) except -1 nogil:
         cdef int64_t first = -1, last_start = start + length

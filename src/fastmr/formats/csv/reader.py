@@ -7,6 +7,7 @@ disagree, the job runs again with starts that were found by reading from the top
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from functools import partial
 
@@ -21,6 +22,8 @@ from fastmr.formats.text.feed import FileFeed
 from fastmr.formats.text.reader import TextReader
 
 _GUESS_BYTES = 16 << 10
+# Threads that begin a file together wait for the first to settle its layout.
+_SETTLING = [threading.Lock() for _ in range(64)]
 
 
 class CsvReader(TextReader):
@@ -79,12 +82,12 @@ class CsvReader(TextReader):
 
     def _table(self, piece: Split) -> FileTable | None:
         assert piece.file is not None
-        if piece.source in self._tables:
-            return self._tables[piece.source]
-        table = self._selection.table_of(piece.file)
-        if piece.length < piece.file.size:
-            self._tables[piece.source] = table
-        return table
+        if piece.length >= piece.file.size:
+            return self._selection.table_of(piece.file)
+        with _SETTLING[piece.source % len(_SETTLING)]:
+            if piece.source not in self._tables:
+                self._tables[piece.source] = self._selection.table_of(piece.file)
+        return self._tables[piece.source]
 
     def _layout(self, piece: Split) -> Layout | None:
         table = self._table(piece)
@@ -143,7 +146,7 @@ class _RowFeed(FileFeed):
 
     def close(self) -> None:
         if self._reader.can_cut(self.piece):
-            self.tally.seams.update((self.piece.source, *seam) for seam in self.seams)
+            self.tally.seams.update(self.seams(self.piece.source))
         read = zip(self._table.cells, self._fields, strict=False)
         # A column's cells count once, however many steps read it.
         words = {cell.counter: field.missing_words for cell, field in read if field.missing_words}

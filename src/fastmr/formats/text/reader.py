@@ -10,7 +10,7 @@ from functools import partial
 from fastmr._core import BatchFeed, Feed, Loop, Pieces
 from fastmr.formats.loop import NativeReader, Outlet
 from fastmr.formats.source import Rows, Split, Tally
-from fastmr.formats.splits import cut_into_pieces, spread_samples
+from fastmr.formats.splits import count_pieces, cut_into_pieces, spread_samples
 from fastmr.formats.text.blocks import ANYWHERE, TextFile
 
 
@@ -66,7 +66,7 @@ class TextReader(NativeReader):
         """Return None, and count nothing, if the files must be read apart."""
 
     def is_small(self, piece: Split) -> bool:
-        return self.can_cut(piece) and len(cut_into_pieces(piece)) <= 2
+        return self.can_cut(piece) and count_pieces(piece) <= 2
 
     def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
         return spread_samples(splits) if all(map(self.can_cut, splits)) else splits
