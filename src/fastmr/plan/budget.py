@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from fastmr.errors import JobError
 from fastmr.formats.registry import FORMATS, format_of
@@ -14,6 +13,7 @@ from fastmr.plan.stage import Stage
 from fastmr.sizes import parse_size, size_text
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.storage import is_url
+from fastmr.tuples import NamedTuple
 
 MB = 1 << 20
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
@@ -13,6 +13,7 @@ from fastmr.records.schema import Ordering
 from fastmr.steps.base import BoundMapper, Demand, IdentityReducer, ReduceStep, Runs
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
+from fastmr.tuples import NamedTuple
 
 # The order of a key's values. It is free when no step can tell one from another.
 ValueOrder: TypeAlias = Literal["free", "input", "hadoop"]
