@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
@@ -25,6 +25,7 @@ from fastmr.steps.metrics.basic import Count, Metric
 from fastmr.steps.partition.partitioners import Partitioner
 
 if TYPE_CHECKING:
+    from fastmr.runtime.explain import Explanation
     from fastmr.steps.order_by import OrderBy
     from fastmr.steps.python.functions import Mapper, Reducer
 
@@ -64,6 +65,19 @@ class Runnable(ABC):
         """
         options = RunOptions(workers, memory, temp_dir, overwrite, progress, plan, cluster, compile)
         return Result(execute(self.last_stage(input), output, options))
+
+    def explain(self, input: Any) -> Explanation:
+        """Say which Python steps compile, which lines keep others from it, and what to do.
+
+        The steps are run on a sample of the input. In a pipeline, all but the last job run in full.
+        """
+        from fastmr.runtime.explain import Explanation
+
+        return Explanation(job.stage(given) for job, given in self.with_inputs(input))
+
+    @abstractmethod
+    def with_inputs(self, input: Any, **run_options: Any) -> Iterator[tuple[Job, Any]]:
+        """Each job and what it reads."""
 
     @abstractmethod
     def last_stage(self, input: Any) -> Stage:
@@ -132,6 +146,9 @@ class Job(Runnable):
 
     def last_stage(self, input: Any) -> Stage:
         return self.finished(self.stage(input))
+
+    def with_inputs(self, input: Any, **run_options: Any) -> Iterator[tuple[Job, Any]]:
+        yield self, input
 
     def finished(self, stage: Stage) -> Stage:
         """Add any stages that come after the job's own reducers."""

@@ -23,6 +23,7 @@ COMMANDS = {
     "wordcount": "count words, as Hadoop's example does",
     "sort": "sort key<TAB>value lines by key",
     "run": "run the job that a Python file defines",
+    "explain": "say which of a job's Python steps compile, and why not",
     "streaming": "run a Hadoop Streaming job, with Hadoop's own flags",
     "check": "find out whether a job's answer depends on order or splits",
     "skew": "show each reducer's load, for any reducer counts",

@@ -50,10 +50,10 @@ def _find(code: CodeType, file: str, text: str) -> Definition | None:
         try:
             tree = _parsed(text)
             # A notebook compiles each statement by itself, which can give other code than a file.
-            around = [s for s in tree.body if _first_line(s) <= code.co_firstlineno][-1:]
+            alone = [s for s in tree.body if _first_line(s) <= code.co_firstlineno][-1:]
             is_same = any(
                 code in _codes_in(compile(ast.Module(body, []), file, "exec", flags, True))
-                for body in (around, tree.body)
+                for body in (alone, tree.body)
             )
         except (SyntaxError, ValueError):
             return None
@@ -69,7 +69,8 @@ def _find(code: CodeType, file: str, text: str) -> Definition | None:
         == (code.co_name, code.co_firstlineno)
     ]
     if len(found) > 1:  # Lambdas on one line. The innermost around the code is the last.
-        found = [n for n in found if isinstance(n, ast.Lambda) and _spans(n.body, code)][-1:]
+        around = (n for n in found[::-1] if isinstance(n, ast.Lambda) and _spans(n.body, code))
+        return next(around, None)
     return found[0] if found else None
 
 

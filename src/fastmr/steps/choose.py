@@ -23,6 +23,7 @@ def mapper(given: Any) -> MapStep:
     from fastmr.steps.python.functions import Mapper, PythonMapper
 
     _require_callable(given, Mapper, "mapper", "Columns, Words, a function or a Mapper")
+    _check(given, "mapper")
     return PythonMapper(given)
 
 
@@ -36,6 +37,7 @@ def reducer(given: Any, declared: Declared, role: str = "reducer") -> ReduceStep
     from fastmr.steps.python.functions import PythonReducer, Reducer
 
     _require_callable(given, Reducer, role, "metrics, a function or a Reducer")
+    _check(given, role)
     return PythonReducer(given, declared)
 
 
@@ -78,6 +80,13 @@ def comparator(conf: Conf) -> Comparator | None:
     from fastmr.steps.partition.text_keys import comparator_for
 
     return comparator_for(conf)
+
+
+def _check(step: Any, role: str) -> None:
+    if role != "mapper" or getattr(step, "__fastmr_stateless__", False):
+        from fastmr.steps.python.mistakes import check_step
+
+        check_step(step, role)
 
 
 def _require_callable(given: Any, base: type, role: str, expected: str) -> None:

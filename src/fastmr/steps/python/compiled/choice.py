@@ -7,7 +7,6 @@ from contextlib import closing
 from typing import Any
 
 from fastmr._core import Kind
-from fastmr.compiler.builder import Line, Obstacle
 from fastmr.compiler.outputs import SideType
 from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
 from fastmr.steps.base import BoundMapper, ReduceStep
@@ -23,7 +22,7 @@ from fastmr.steps.python.compiled.steps import (
     TypedMapper,
     reducer_call,
 )  # fmt: skip
-from fastmr.steps.python.compiled.verdicts import Verdict
+from fastmr.steps.python.compiled.verdicts import Verdict, obstacle_of
 from fastmr.steps.python.functions import (
     BoundPythonMapper,
     PythonPartitioner,
@@ -118,10 +117,7 @@ class Chooser:
             return plain
         programs, verdict = self._programs(), Verdict.of("partitioner", plain.function)
         if doubts := programs.doubts(plain.function):
-            file, line, what = doubts[0]
-            return self._refuse(
-                plain, verdict._replace(obstacles=(Obstacle(Line(file, line), f"it {what}"),))
-            )
+            return self._refuse(plain, verdict._replace(obstacles=(obstacle_of(doubts[0]),)))
         compiled = CompiledPartitioner(plain, programs, given is not None)
         with trial.new_task().as_current():
             if given is None or compiled.natively(given, count):

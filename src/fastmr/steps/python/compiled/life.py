@@ -20,7 +20,7 @@ from fastmr.steps.task import Task
 # Costs are counted in records that CPython could have run instead.
 _BAIL_COST = 4
 _BYTES_PACKED_FOR_A_RECORD = 128
-_FIRST_CREDIT = 2000
+_FIRST_CREDIT = 4096
 _SHORTEST_REST, _LONGEST_REST = 256, 1 << 17
 _LEAST_GARBAGE = 8 << 20
 _GARBAGE_FOR_EACH_BYTE = 12

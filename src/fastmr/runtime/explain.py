@@ -1,0 +1,69 @@
+"""Saying how a job would run, by trying its Python steps on a sample of its input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from fastmr.errors import printable
+from fastmr.plan.plan import make_plans
+from fastmr.plan.stage import Stage
+from fastmr.runtime import compiling
+from fastmr.runtime.runner import Runner, RunOptions
+from fastmr.shuffle.forms import shuffle_of
+from fastmr.steps.python.compiled import rehearsal
+from fastmr.steps.python.compiled.verdicts import Verdict
+
+_SHUFFLES = {
+    "none": "There are no reducers, so the map's output is written as it comes.",
+    "fold": "Each key's values are folded as they are mapped, and only the keys are sorted.",
+    "free": "The map's output is sorted. No step can see the order of a key's values.",
+    "input": "The map's output is sorted, and each key's values keep the input's order.",
+    "hadoop": "The map's output is sorted, and each key's values come in Hadoop's order.",
+}
+
+
+class Explanation:
+    """Printing it gives a report. `jobs` has the same facts, for each job of a pipeline."""
+
+    def __init__(self, stages: Iterable[Stage]) -> None:
+        self._studied = list(map(_study, stages))
+        self.jobs: list[dict[str, Any]] = [
+            {"steps": [v.as_json() for v in verdicts], "shuffle": shuffle, "interprets": reason}
+            for verdicts, shuffle, reason in self._studied
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, self._lines()))
+
+    def _lines(self) -> Iterator[str]:
+        for number, (verdicts, shuffle, reason) in enumerate(self._studied, 1):
+            if len(self._studied) > 1:
+                yield from [*([""] * (number > 1)), f"Job {number}"]
+            for verdict in verdicts:
+                yield from verdict.lines()
+            if not verdicts:
+                yield "The job has no Python steps, so there is nothing to compile."
+            yield _SHUFFLES[shuffle]
+            if reason:
+                yield f"This run would compile nothing, because {reason}."
+
+
+def _study(stage: Stage) -> tuple[Sequence[Verdict], str, str | None]:
+    with Runner(RunOptions(compile=False)) as runner:
+        planned = runner.plan(stage)
+        plans, budget = planned.plans, planned.budget
+        verdicts: list[Verdict] = []
+        reason = None
+        if any("python" in (plan.map_runs, plan.reducer.runs) for plan in plans):
+            trials = compiling.trials_of(plans, planned.splits)
+            reason = compiling.reason_to_interpret(trials, budget, False)
+            chosen = compiling.compiled(planned.stage, plans[0], trials, budget, False, True, True)
+            copies, plans = (
+                [plan.for_task() for plan in plans],
+                make_plans(chosen.stage, planned.sources),
+            )
+            verdicts = rehearsal.verdicts(copies, plans, trials, budget.limit // 4)
+    plan = plans[0]
+    shuffle = "fold" if shuffle_of(plan).name == "fold" else plan.order
+    return verdicts, shuffle if plan.num_reducers else "none", reason

@@ -1,0 +1,193 @@
+"""What the planner proves of Python steps changes the plan, and nothing else."""
+
+import logging
+import random
+import re
+from collections import defaultdict
+
+import pytest
+from whole_jobs import agree, written
+
+import fastmr as mr
+from fastmr.compiler.effects import Effects
+
+
+@pytest.fixture(scope="module")
+def orders(tmp_path_factory):
+    choose = random.Random(2)
+    lines = [f"item{choose.randrange(9)},{choose.randrange(-50, 99)}" for _ in range(2000)]
+    return written(tmp_path_factory.mktemp("orders"), lines)
+
+
+def amounts(_, line):
+    item, amount = line.split(",")
+    yield item, int(amount)
+
+
+def counted_amounts(_, line):
+    item, amount = line.split(",")
+    yield item, (1, int(amount))
+
+
+def add(key, values):
+    """Also a combiner."""
+    yield key, sum(values)
+
+
+def listed(key, values):
+    values = list(values)
+    if len(values) > 220:
+        yield key, (sum(values) / len(values), max(values) - min(v for v in values))
+
+
+def looped(key, values):
+    count, total = 0, 5
+    low, high = None, float("-inf")
+    for value in values:
+        count += 2
+        total = total + value
+        high = max(high, value)
+        if low is None or value < low:
+            low = value
+    mr.current_task().increment("orders", "twice", count)
+    yield key, f"{total} {low} {high}"
+
+
+def mean(key, values):
+    count = total = 0
+    for n, amount in values:
+        count += n
+        total += amount
+    yield key, total / count
+
+
+def fails(key, values):
+    yield key, 1 / (len(list(values)) * (key != "item4"))
+
+
+@pytest.mark.parametrize("reducer", [add, listed, looped, mean, lambda k, v: [(k, min(v))]])
+def test_a_reducer_that_only_takes_totals_folds(orders, reducer):
+    job = mr.Job(counted_amounts if reducer is mean else amounts, reducer, num_reducers=2)
+    assert agree(job, orders).plan == "fold"
+
+
+def test_a_folded_reducer_fails_as_it_would_have(orders):
+    assert "item4" in agree(mr.Job(amounts, fails), orders).outcome[0]
+
+
+def from_a_float(key, values):
+    total = 1e16
+    for value in values:
+        total += value
+    yield key, total
+
+
+def running(key, values):
+    total = peak = 0
+    for value in values:
+        total += value
+        peak = max(peak, total)
+    yield key, peak
+
+
+def last(key, values):
+    total = 0
+    for value in values:
+        total += value
+    yield key, (total, value)
+
+
+def once_in_a_loop(key, values):
+    for _ in range(2):
+        yield key, sum(values)
+
+
+def first_and_total(key, values):
+    values = list(values)
+    yield key, (values[0], sum(values))
+
+
+@pytest.mark.parametrize("reducer", [from_a_float, running, last, once_in_a_loop, first_and_total])
+def test_a_reducer_that_can_see_order_does_not_fold(orders, reducer):
+    assert agree(mr.Job(amounts, reducer), orders).plan == "sort"
+
+
+def test_a_combiner_keeps_hadoops_counters(orders):
+    job = mr.Job(amounts, listed, combiner=add, num_reducers=2)
+    assert job.explain(orders).jobs[0]["shuffle"] == "free"
+    agree(job.replace(reducer=add), orders)
+
+
+@pytest.mark.parametrize("odd", ["2.5", "9" * 30, "True", "[1]"])
+def test_a_late_value_of_another_type_makes_the_job_start_again(tmp_path, odd):
+    def mapper(_, line):
+        import json
+
+        yield "key", int(line) if len(line) < 3 else json.loads(line.encode().lower())
+
+    def reducer(key, values):
+        yield key, str(list(values)[-3:])
+
+    path = written(tmp_path, ["1"] * 1500 + [odd, "2"])
+    agree(mr.Job(mapper, reducer, value_order="input"), path, None)
+
+
+def test_a_partitioner_and_its_mistakes(orders):
+    job = mr.Job(amounts, num_reducers=3, partitioner=lambda key, value, n: value % n)
+    agree(job, orders)
+    wrong = job.replace(partitioner=lambda key, value, n: min(value, 2) if value < -49 else 0)
+    assert "Illegal partition" in agree(wrong, orders).outcome[0]
+
+
+TABLE, GROUPS, SEEN, WORD = {"a": 1}, {"a": [1]}, defaultdict(int), re.compile(r"\w+")
+CALLS = 0
+
+
+def reads(_, line):
+    found = []
+    for word in WORD.findall(line):
+        found.append(TABLE.get(word))
+    if not found:
+        logging.warning("empty")
+    yield line, found
+
+
+def assigns(_, line):
+    global CALLS
+    CALLS += 1
+
+
+def through_a_name(_, line):
+    members = GROUPS["a"]
+    members += [line]
+
+
+def through_a_helper(_, line, keep=lambda items, item: items.append(item)):
+    keep(GROUPS["a"], line)
+
+
+def in_a_default(_, line, seen=[]):  # noqa: B006
+    seen.append(line)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        assigns,
+        through_a_name,
+        through_a_helper,
+        in_a_default,
+        lambda _, line: [(line, SEEN[line])],
+        lambda _, line: [(line, TABLE.pop(line))],
+        lambda _, line: [(line, random.random())],
+        lambda _, line: print(line),
+        lambda _, line: [(mr.current_task().input_path, line)],
+        lambda _, line: mr.current_task().write("side", line, 1),
+    ],
+)
+def test_what_may_keep_state_is_not_taken_for_pure(step):
+    assert Effects(step).doubts
+
+
+def test_reading_tables_and_logging_are_pure():
+    assert not Effects(reads).doubts
