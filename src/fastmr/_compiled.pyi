@@ -39,7 +39,8 @@ class Machine:
         """Give the addresses of a heap, of what the code only reads, and of what it changes."""
     def read(self, columns: Sequence[Column]) -> bool:
         """Return False if they are not of the kinds that the code was compiled for."""
-    def group(self, groups: Column, bounds: Column, continues: bool) -> None: ...
+    def group(self, groups: Column, bounds: Column, continues: int) -> None:
+        """`continues` is 1 for a part of a long group, and 2 if its text must be copied."""
     def write_to(self, columns: Sequence[Column], count: int) -> None: ...
     def run(self, row: int, stop: int) -> bool:
         """Return whether a record bailed. It also stops early once there are enough pairs."""

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import random
 from collections import namedtuple
 from types import SimpleNamespace
 
@@ -18,7 +19,8 @@ WORDS = ["", "a", "tea,15", "चाय,20", "x,y,z", "7"]
 
 
 def pairs_of(*pools):
-    return list(itertools.product([each for pool in pools for each in pool], repeat=2))
+    pairs = list(itertools.product([each for pool in pools for each in pool], repeat=2))
+    return random.Random(1).sample(pairs, len(pairs))
 
 
 def test_arithmetic_and_comparison_of_every_mix_of_numbers():
@@ -74,7 +76,7 @@ def test_a_variable_changes_its_type_from_branch_to_branch_and_turn_to_turn():
         for i in range(number):
             total += 0.5 if i == 2 else 1
             last = (i, label) if i % 2 else i
-            label = label and i > 3 or "small"
+            label = (label and i > 3) or "small"
         yield total, (last, label, last is None, isinstance(last, tuple), type(total) is int)
 
     mapped(mapper, range(8))
@@ -106,7 +108,8 @@ class Rejected(ValueError):
 def checked(text, limit=3, *, strict=True):
     if strict and len(text) > limit:
         raise Rejected(f"too long: {text}")
-    assert text, "empty"
+    if not text:
+        raise RuntimeError
     return int(text)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from fastmr.compiler.ir import Block, Code, Dead, Operand, Reg
 from fastmr.compiler.types import (
@@ -24,7 +24,6 @@ from fastmr.compiler.types import (
     Constant,
     Container,
     Facts,
-    Static,
     Tuple,
     Type,
     Union,
@@ -32,6 +31,9 @@ from fastmr.compiler.types import (
     Value,
     join,
 )  # fmt: skip
+
+if TYPE_CHECKING:
+    from fastmr.compiler.tidying import Tidying
 
 T = TypeVar("T")
 # A scope and a name. While a scope exists, so does its variable with the name "".
@@ -103,7 +105,7 @@ class Builder(Code):
         self.line: Line | None = None
         self.calling: tuple[object, ...] = ()  # The functions that are being written out.
         self.obstacles: list[Obstacle] = []
-        self.mutations = 0
+        self.tidying: tuple[Tidying, ...] = ()  # Of the long loops around the code.
         self.none = Value(NONE)
         self.bail_block = self.new_block()
         self._sites = Counter[Hashable]()
@@ -158,7 +160,7 @@ class Builder(Code):
         if isinstance(value.type, Union):
             tag, given = value.parts[0], value.type.divide(value.parts)
         else:
-            given = [_UNBOUND if isinstance(value.type, Static) else value]
+            given = [value if value.type.can_be_member else _UNBOUND]
             tag = self.reg(given[0].type.tag)
         by_kind, parts = {each.type.kind: each for each in given}, [tag]
         for member in wider.inner:
@@ -216,7 +218,9 @@ class Builder(Code):
     def mutates(self, container: Value) -> None:
         assert isinstance(container.type, Container)
         container.type.cells[0].mark_mutated()
-        self.mutations += 1
+        for turn in self.tidying:
+            if not any(container is each for each in turn.fresh):
+                turn.keep()
 
     # Leaving the usual way
 
@@ -263,6 +267,7 @@ class Builder(Code):
     def way(self) -> Iterator[None]:
         """Code that may turn out never to finish. If so, `block` is None afterwards."""
         before = self.position, self.handlers, self.calling, self.line, self.depth
+        tidying = self.tidying
         try:
             yield
         except Unsupported as problem:
@@ -274,6 +279,7 @@ class Builder(Code):
             assert self.block is None
         finally:
             self.position, self.handlers, self.calling, self.line, self.depth = before
+            self.tidying = tidying
 
     # Branches and loops
 

@@ -134,6 +134,8 @@ class _Generator(ops.Iterator):
             )
             if closing and reader[1]:  # Such a handler would run if the reader left early.
                 raise Unsupported("a bare `except` around a helper's yield has no native form")
+            for turn in b.tidying if reader[1] else ():  # The reader may hold on to the item.
+                turn.keep()
             b.handlers, b.calling, b.line = reader
             body(item)
             b.handlers, b.calling, b.line = own
@@ -267,7 +269,7 @@ class Frame(Statements):
         return Value(_Generator(b, write))
 
     def _collect(self, node: Any, new: Callable[[Builder], Value], add: str, *parts: Any) -> Value:
-        (items, frame), made = self._begin(node), new(self.b)
+        (items, frame), made = self._begin(node), self.fresh(new)
         frame.nest(
             node.generators,
             items,

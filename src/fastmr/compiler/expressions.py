@@ -170,6 +170,12 @@ class Expressions:
 
     # Displays
 
+    def fresh(self, new: Callable[[Builder], Value]) -> Value:
+        made = new(self.b)
+        for turn in self.b.tidying:
+            turn.fresh.append(made)
+        return made
+
     def _items(self, nodes: Sequence[ast.expr]) -> list[Value]:
         items: list[Value] = []
         for node in nodes:
@@ -188,7 +194,7 @@ class Expressions:
         return Value.tuple_of(self._items(node.elts))
 
     def _list_(self, node: ast.List) -> Value:
-        b, made = self.b, library.new_list(self.b)
+        b, made = self.b, self.fresh(library.new_list)
         for item in node.elts:
             if isinstance(item, ast.Starred):
                 ops.call_method(b, made, "extend", self.value(item.value))
@@ -197,7 +203,7 @@ class Expressions:
         return made
 
     def _set_(self, node: ast.Set) -> Value:
-        items, made = self._items(node.elts), library.new_set(self.b)
+        items, made = self._items(node.elts), self.fresh(library.new_set)
         for item in items:
             ops.call_method(self.b, made, "add", item)
         if len(items) > 2 and all(item.known for item in items):
@@ -210,7 +216,7 @@ class Expressions:
         pairs = [
             (self.value(k), self.value(v)) for k, v in zip(node.keys, node.values, strict=True)
         ]
-        made = library.new_dict(self.b)
+        made = self.fresh(library.new_dict)
         for key, value in pairs:
             ops.call_method(self.b, made, "__setitem__", key, value)
         return made

@@ -80,7 +80,7 @@ def types_of(columns: Iterable[Column], start: int = 0) -> tuple[ColumnType, ...
         if column.kind in _PLAIN_KINDS:
             missing = [] if column.validity is None else [NoneType]
             return frozenset([_PLAIN_KINDS[column.kind], *missing])
-        rows = range(start, min(start + _SKETCHED_ROWS, len(column)))
+        rows = range(start, len(column), (len(column) - start) // _SKETCHED_ROWS | 1)
         return sketch_of(column[row] for row in rows)
 
     return tuple(ColumnType(column.kind, sketch(column)) for column in columns)
@@ -127,9 +127,16 @@ class Inputs:
             for j, slot in enumerate(slots.values()):
                 slot.write(table.read("ptr", 8 * (len(INPUT) * i + j)))
 
-    def side(self, columns: range, row: Reg, as_tuple: bool = False) -> Value:
+    def side(
+        self, columns: range, row: Reg, as_tuple: bool = False, copies: Reg | None = None
+    ) -> Value:
         """A key or a value, as `Fields` gives it to Python."""
-        values = [self.read(column, row) for column in columns]
+        always = self.copies
+        self.copies = always if copies is None else always | copies
+        try:
+            values = [self.read(column, row) for column in columns]
+        finally:
+            self.copies = always
         if as_tuple or len(values) > 1:
             return Value.tuple_of(values)
         return values[0] if values else self._b.none

@@ -9,7 +9,18 @@ from typing import Any
 from fastmr.compiler import table
 from fastmr.compiler.builder import Builder, Label
 from fastmr.compiler.ir import Reg
-from fastmr.compiler.types import BOOL, FLOAT, INT, NONE, STR, Static, Tuple, Unsupported, Value
+from fastmr.compiler.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Static,
+    Tuple,
+    Union,
+    Unsupported,
+    Value,
+)
 
 _REFLECTED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _PLAIN = (NoneType, bool, int, float, str, tuple, list, set, frozenset, dict)
@@ -18,6 +29,8 @@ _VARARGS, _VARKEYWORDS = 4, 8  # Flags of a code object.
 
 class Iterator(Static):
     """An iterator, which exists only as the code that reads it. Its state lives in slots."""
+
+    is_long = False  # Whether it may have more items than fit in memory, and holds on to none.
 
     def __repr__(self) -> str:
         return "iterator"
@@ -53,6 +66,8 @@ class BoundMethod(Callee):
 def call(b: Builder, callee: Value, /, *arguments: Value, **named: Value) -> Value:
     if isinstance(callee.type, Callee):
         return callee.type.call(b, arguments, named)
+    if isinstance(callee.type, Union):
+        return b.split(callee, lambda plain: call(b, plain, *arguments, **named))
     if not callee.known:
         raise Unsupported(f"calling a {callee.type} has no native form")
     target = callee.constant

@@ -64,16 +64,19 @@ class Outside:
         self.guards: dict[Place, object] = {}
         self.held: dict[Hashable, Held] = b.remembered("held", dict)
         self.b, self._varying, self._wrap_function = b, varying, wrap_function
+        self._opened: list[Held] = []
         self._objects: dict[int, Value] = {}
 
     def open(self, load: Callable[[Held], Value]) -> None:
         """Begin a record: make each held place a variable."""
         self.b.variables[_SCOPE, ""] = self.b.none
-        for held in self.held.values():
+        self._opened = list(self.held.values())
+        for held in self._opened:
             self.b.variables[self._key(held)] = load(held)
 
     def current(self, held: Held) -> Value:
-        return self.b.variables[self._key(held)]
+        # Loops remember that it was unbound in the walk that first met it.
+        return self.b.without(self.b.variables[self._key(held)], UNKNOWN)
 
     def _key(self, held: Held) -> tuple[str, str]:
         return _SCOPE, str(id(held))
@@ -115,12 +118,11 @@ class Outside:
         return self.held[identity]
 
     def _read_held(self, held: Held) -> Value:
-        value = self.b.variables.get(self._key(held))
-        if value is None or UNKNOWN in value.type.members:
+        if held not in self._opened:
             # It was first met in this walk. Go on with a stand-in, to learn all that can be learnt.
             self.b.facts.changed = True
             return self.b.load(held.cell.type, self.b.heap)
-        return value
+        return self.current(held)
 
     def _wrap(self, place: Place, content: Any) -> Value:
         b, kind = self.b, type(content)

@@ -14,7 +14,7 @@ _READ_ALL = frozenset(
 _PASS_ON = frozenset({"map", "filter", "enumerate", "iter"})
 
 
-class _Found(Exception):  # noqa: N818
+class _Found(Exception):
     pass
 
 

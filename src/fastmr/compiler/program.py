@@ -14,13 +14,14 @@ from fastmr.compiler.ir import Reg
 from fastmr.compiler.outputs import Outputs
 from fastmr.compiler.outside import Held, Outside
 from fastmr.compiler.places import Place, fingerprint
+from fastmr.compiler.tidying import HeapMark
 from fastmr.compiler.types import Facts, NotCompilable, Value, changes_in_place
 
 if TYPE_CHECKING:
     from fastmr.compiler.machine import MachineCode
 
 _MOST_WALKS = 40
-_TOP, _END, _EPOCH, _UNDO_SIZE = 0, 8, 16, 24  # The heap's first words.
+_EPOCH, _UNDO_SIZE = 16, 24  # Words of the heap.
 
 
 class Group:
@@ -83,11 +84,10 @@ class Walk:
 
     def loop(self, write: Callable[[Reg], None]) -> None:
         b, count = self.b, self.outputs.count
-        row, committed, mark = b.slot(), b.slot(), b.slot(2)
+        row, committed, mark = b.slot(), b.slot(), HeapMark(b)
         row.write(word(b, "row").read())
         stop = word(b, "stop").read()
         counted = 2 * len(self.counters)
-        self._mark_heap(mark)
         with b.way(), b.loop(polls=False) as loop:
             committed.write(count.read())
             b.jump_if((row.read() >= stop) | (count.read() >= word(b, "enough").read()), loop.exit)
@@ -103,7 +103,7 @@ class Walk:
         b.block = b.bail_block
         if self.state.members:
             b.call("heap_undo", b.heap)
-        self._rewind_heap(mark)
+        mark.free_since()
         self._leave(row, committed, 1)
 
     def _load(self, held: Held) -> Value:
@@ -112,7 +112,7 @@ class Walk:
         )
         return self.b.load(held.cell.type, word(self.b, name).read("ptr") + group.offsets[held])
 
-    def _commit(self, mark: Reg, counted: int) -> None:
+    def _commit(self, mark: HeapMark, counted: int) -> None:
         b = self.b
         for held, offset in self.state.offsets.items():
             if held.is_assigned:
@@ -124,17 +124,9 @@ class Walk:
         if self.keeps_heap:
             b.heap.write(0, _UNDO_SIZE)
             b.heap.write(b.heap.read("i64", _EPOCH) + 1, _EPOCH)
-            self._mark_heap(mark)
+            mark.move()
         else:
-            self._rewind_heap(mark)
-
-    def _mark_heap(self, mark: Reg) -> None:
-        for offset in _TOP, _END:
-            mark.write(self.b.heap.read("ptr", offset), offset)
-
-    def _rewind_heap(self, mark: Reg) -> None:
-        for offset in _TOP, _END:
-            self.b.heap.write(mark.read("ptr", offset), offset)
+            mark.free_since()
 
     def _leave(self, row: Reg, count: Reg, status: int) -> None:
         word(self.b, "row").write(row.read())

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from fastmr.compiler.builder import Builder, Key
+from fastmr.compiler.operations import Iterator
 from fastmr.compiler.outside import Outside
 from fastmr.compiler.places import Place
-from fastmr.compiler.types import NONE, UNKNOWN, Union, Unsupported, Value
+from fastmr.compiler.tidying import learn_is_read
+from fastmr.compiler.types import NONE, UNKNOWN, Tuple, Union, Unsupported, Value
 
 
 class Scope:
@@ -27,8 +29,8 @@ class Scope:
     ) -> None:
         self.b, self.outside, self.function = b, outside, function
         self._parent, self._local, self._declared_global = parent, local, declared_global
-        self._name = b.site("scope")
-        b.variables[self._name, ""] = b.none
+        self.name = b.site("scope")
+        b.variables[self.name, ""] = b.none
 
     def inner(self, local: Collection[str], declared_global: Collection[str] = ()) -> Scope:
         return Scope(self.b, self.outside, self.function, self, local, declared_global)
@@ -39,7 +41,7 @@ class Scope:
 
     def _find(self, name: str) -> Key | Place:
         if name in self._local:
-            return self._name, name
+            return self.name, name
         refuse_mangled(name)
         if name not in self._declared_global:
             if self._parent:
@@ -54,6 +56,8 @@ class Scope:
         if isinstance(found, Place):
             return self.outside.read(found)
         value = b.variables.get(found)
+        if value is None or UNKNOWN in value.type.members:
+            learn_is_read(b, found)
         if value is None:
             b.bail()
         assert value is not None
@@ -61,6 +65,9 @@ class Scope:
             raise Unsupported(f"{name} may be unbound, or is a {UNKNOWN}")
         if isinstance(value.type, Union) and UNKNOWN in value.type.inner:
             b.bail_if(value.parts[0].eq(UNKNOWN.tag))
+        if not value.type.is_storable and not getattr(value.type, "is_long", False):
+            for turn in b.tidying if isinstance(value.type, (Iterator, Tuple)) else ():
+                turn.keep()  # An iterator may hold on to what it allocates.
         return b.without(value, UNKNOWN)
 
     def write(self, name: str, value: Value) -> None:

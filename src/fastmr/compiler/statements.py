@@ -15,6 +15,7 @@ from fastmr.compiler.expressions import OPERATORS, Expressions
 from fastmr.compiler.places import Made, Place
 from fastmr.compiler.scopes import Scope
 from fastmr.compiler.source import own_nodes
+from fastmr.compiler.tidying import Tidying
 from fastmr.compiler.types import UNKNOWN, Static, Tuple, Unsupported, Value
 
 _LEAVING = (ast.Return, ast.Break, ast.Continue, ast.Yield, ast.YieldFrom)
@@ -91,12 +92,21 @@ class Statements(Expressions):
     # Loops
 
     def _for_(self, node: ast.For) -> None:
+        b, items = self.b, ops.iterator(self.b, self.value(node.iter))
+        tidying = Tidying(b) if items.is_long else None
+
         def turn(item: Value, body: Callable[[], None]) -> None:
+            outer = b.tidying
+            if tidying:
+                b.tidying = (*outer, tidying)
+                tidying.begin()
             self.assign(node.target, item)
             body()
+            if tidying:
+                tidying.end(self.scope.name)
+                b.tidying = outer
 
-        iterable = self.value(node.iter)
-        self._loop(node, lambda body: ops.each(self.b, iterable, lambda item: turn(item, body)))
+        self._loop(node, lambda body: items.each(b, lambda item: turn(item, body)))
 
     def _while_(self, node: ast.While) -> None:
         def repeat(body: Callable[[], None]) -> None:

@@ -40,6 +40,7 @@ class NotCompilable(Exception):
 class Type:
     python: type = object  # The class whose methods it has.
     parts: tuple[str, ...] = ()
+    can_be_member = True  # Of a union.
 
     def __repr__(self) -> str:
         return self.python.__name__
@@ -90,6 +91,8 @@ class Scalar(Type):
 class Static(Type):
     """Something that exists only while compiling, such as a function or an iterator."""
 
+    can_be_member = False  # It may use registers that only its own branch has.
+
     @property
     def is_storable(self) -> bool:
         return False
@@ -98,8 +101,14 @@ class Static(Type):
 class Constant(Static):
     """A Python object that native code never holds: a module, a builtin, a pattern."""
 
+    can_be_member = True
+
     def __init__(self, content: object) -> None:
         self.content, self.python = content, type(content)
+
+    @property
+    def kind(self) -> Hashable:
+        return id(self.content)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and other.content is self.content
@@ -292,7 +301,7 @@ def join(first: Type, second: Type) -> Type:
         return second
     by_kind: dict[Hashable, Type] = {}
     for each in (*first.members, *second.members):
-        member = UNKNOWN if isinstance(each, Static) else each
+        member = each if each.can_be_member else UNKNOWN
         earlier = by_kind.pop(member.kind, None)
         member = member if earlier is None else earlier.merged(member)
         by_kind[member.kind] = member

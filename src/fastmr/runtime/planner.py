@@ -50,10 +50,6 @@ class Planner(NamedTuple):
         is_eager = choice is True or bool(os.environ.get("FASTMR_COMPILE_EAGERLY"))
         if budget.size < _SMALLEST_COMPILED and not is_eager:
             return planned
-        from importlib.util import find_spec
-
-        if find_spec("fastmr.compiler.library") is None:
-            return planned
         from fastmr.runtime import compiling
 
         trials = compiling.trials_of(plans, planned.splits)

@@ -51,7 +51,7 @@ cdef struct Context:
     int64_t is_foreign
     int64_t* groups              # for a reducer: where each group starts among the keys,
     int64_t* bounds              # and where each key starts among the values
-    int64_t continues            # whether the group goes on in another batch
+    int64_t continues            # 1 if the group goes on, and 2 if this batch will not last
     PyObject* machine
 
 ctypedef int64_t (*Entry)(Context* context, void* heap) noexcept nogil
@@ -111,7 +111,7 @@ cdef class Machine:
                 (<Column>columns[i]).valid)
         return True
 
-    def group(self, Column groups not None, Column bounds not None, bint continues):
+    def group(self, Column groups not None, Column bounds not None, int64_t continues):
         self.grouping = groups, bounds
         self.context.groups, self.context.bounds = <int64_t*>groups.data, <int64_t*>bounds.data
         self.context.continues = continues

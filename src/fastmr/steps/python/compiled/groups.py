@@ -43,7 +43,7 @@ def _whole_groups(life: Life, call: Call, batch: Groups, interpret: Interpret) -
         0,
         len(starts) - 1,
         lambda first, stop: interpret([_slice(batch, starts[first], starts[stop])]),
-        lambda machine: machine.group(starts, batch.bounds, False),
+        lambda machine: machine.group(starts, batch.bounds, 0),
         lambda group: batch.bounds[starts[group]],
     )
 
@@ -66,7 +66,9 @@ def _long_group(
         def turn_to(machine: Machine, piece: Groups | None) -> int:
             if piece is None:
                 return 0
-            machine.group(Column.of(Kind.INT64, [0, len(piece.names)]), piece.bounds, True)
+            machine.group(
+                Column.of(Kind.INT64, [0, len(piece.names)]), piece.bounds, 1 + read.has_spilled
+            )
             return 1 if machine.read([*piece.keys, *piece.values]) else -1
 
         def take() -> Groups | None:
@@ -140,6 +142,10 @@ class _Spool(Generic[T]):
         self._held: list[T] = []
         self._file: IO[bytes] | None = None
         self._stored = 0
+
+    @property
+    def has_spilled(self) -> bool:
+        return self._room < 0
 
     def add(self, item: T, size: int) -> None:
         self._room -= size

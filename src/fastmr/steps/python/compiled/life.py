@@ -22,6 +22,7 @@ _BAIL_COST = 4
 _BYTES_PACKED_FOR_A_RECORD = 128
 _FIRST_CREDIT = 4096
 _SHORTEST_REST, _LONGEST_REST = 256, 1 << 17
+_BAILS_BETWEEN_LOOKS = 1024  # At whether new types of value are the cause.
 _LEAST_GARBAGE = 8 << 20
 _GARBAGE_FOR_EACH_BYTE = 12
 
@@ -42,6 +43,7 @@ class Life:
         self._frozen: Packed | None = None
         self._state: Packed | None = None  # If there is one, it is newer than Python's own.
         self._is_current = False  # Whether CPython cannot have changed what the code relies on.
+        self._bails = 0
         self._problem: Obstacle | None = None
         self._credit, self._rest, self._next_rest = _FIRST_CREDIT, 0, _SHORTEST_REST
 
@@ -157,10 +159,11 @@ class Life:
             packed += frozen.size
         cost = _BAIL_COST + packed // _BYTES_PACKED_FOR_A_RECORD
         self._credit = min(self._credit, _FIRST_CREDIT + 8 * cost) - cost
-        if self._credit >= 0:
-            return
-        self._start_resting(cost)
-        self.widen(columns, row)
+        self._bails += 1
+        if self._credit < 0:
+            self._start_resting(cost)
+        if self._rest or not self._bails % _BAILS_BETWEEN_LOOKS:
+            self.widen(columns, row)
 
     def widen(self, columns: Sequence[Column], row: int) -> None:
         """Compile again if the values from `row` on are of types that the code does not expect."""

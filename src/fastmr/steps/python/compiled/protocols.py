@@ -124,12 +124,14 @@ class StepProgram(Program):
 class _Values(ops.Iterator):
     """A group's values. Those of a long group come in several batches."""
 
+    is_long = True
+
     def __init__(self, walk: Walk, group: Reg, call: Call) -> None:
         b, self.python = walk.b, _Values
         self._inputs, self._call = walk.inputs, call
         self._entry, self._at, self._stop = b.slot(), b.slot(), b.slot()
-        self._continues = word(b, "continues").read("i1")
-        self._inputs.copies |= self._continues
+        self._continues = word(b, "continues").read().ne(0)
+        self._is_passing = b.slot()  # Whether the batch will be dropped before the group ends.
         self._turn_to(b, group)
 
     def __repr__(self) -> str:
@@ -138,6 +140,7 @@ class _Values(ops.Iterator):
     def _turn_to(self, b: Builder, group: Reg) -> None:
         groups, bounds = (word(b, name).read("ptr") for name in ("groups", "bounds"))
         first, last = (groups.read("i64", 8 * group + offset) for offset in (0, 8))
+        self._is_passing.write(word(b, "continues").read() > 1)
         self._entry.write(first)
         self._at.write(bounds.read("i64", 8 * first))
         self._stop.write(bounds.read("i64", 8 * last))
@@ -150,7 +153,10 @@ class _Values(ops.Iterator):
             self._turn_to(b, b.reg(0))
         at, call = self._at.read(), self._call
         self._at.write(at + 1)
-        return self._inputs.side(range(call.key_count, len(call.kinds)), at, call.as_tuples[1])
+        return self._side(range(call.key_count, len(call.kinds)), at, call.as_tuples[1])
+
+    def _side(self, columns: range, row: Reg, as_tuple: bool) -> Value:
+        return self._inputs.side(columns, row, as_tuple, self._is_passing.read("i1"))
 
     def key(self, b: Builder, has_moved: bool = False) -> Value:
         if has_moved:
@@ -160,7 +166,7 @@ class _Values(ops.Iterator):
                 b.jump_if(end >= self._at.read(), loop.exit)
                 self._entry.write(following)
         columns = range(self._call.key_count)
-        return self._inputs.side(columns, self._entry.read(), self._call.as_tuples[0])
+        return self._side(columns, self._entry.read(), self._call.as_tuples[0])
 
 
 @attribute(_Values, "key")

@@ -16,7 +16,10 @@ from fastmr.steps.python.compiled.programs import Programs
 from fastmr.steps.python.compiled.steps import CompiledMapper, CompiledPartitioner, reducer_call
 from fastmr.steps.python.compiled.verdicts import Verdict, obstacle_of
 from fastmr.steps.python.functions import (
-    BoundPythonMapper, PythonPartitioner, PythonReducer, StepRun,
+    BoundPythonMapper,
+    PythonPartitioner,
+    PythonReducer,
+    StepRun,
 )  # fmt: skip
 from fastmr.steps.python.trial import Trial, grouped
 from fastmr.steps.task import Task

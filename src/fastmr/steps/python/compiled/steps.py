@@ -97,16 +97,31 @@ class TypedMapper(CompiledMapper, NativeMapper):
     def operators(self, task: Task) -> list[Operator]:
         plain, shape = self.plain.new_run(task), self.shape
         typed = self.new_run(task)
-        plain.emitter.keys.assume(shape.key.kinds, shape.key.as_tuple)
         function = bare_function(self.plain.step, "map")
         fast, slow = (Life(self.programs, function, typed, task) for _ in range(2))
 
         def interpret(rows: Rows, start: int, stop: int) -> Iterator[Records]:
             if typed.emitter.count:
                 yield typed.take()
-            with task.as_current():
-                made = list(self.plain.interpret(function, plain, rows, start, stop))
-            yield from map(self._as_typed, [*made, plain.take()])
+            batches, keys = (
+                self.plain.interpret(function, plain, rows, start, stop),
+                plain.emitter.keys,
+            )
+            while True:
+                try:
+                    with task.as_current():
+                        made = next(batches, None)
+                finally:  # Even an error could be another one, had the keys come in their order.
+                    if keys.kinds and (keys.kinds, keys.as_tuple) != (
+                        shape.key.kinds,
+                        shape.key.as_tuple,
+                    ):
+                        raise Replan
+                if made is None:
+                    break
+                yield self._as_typed(made)
+            if plain.emitter.count:
+                yield self._as_typed(plain.take())
 
         def slowly(columns: list[Column], size: int, locate: Any, row: int) -> Iterator[Any]:
             rows = Rows(columns, size, locate)

@@ -12,7 +12,6 @@ from fastmr.compiler.effects import Finding
 from fastmr.errors import JobError
 from fastmr.steps.task import NOTE
 
-
 # How to rewrite what is most often in the way, by a word of the reason.
 _HINTS = {
     "datetime": "slice the text of the date instead: ISO dates sort and group as text",
