@@ -3,6 +3,8 @@ from typing import Any, final
 
 from fastmr._core import Column, Kind, Operator
 
+__pyx_capi__: dict[str, object]  # The helpers that compiled code calls.
+
 # The words of the structs that compiled code reads and writes, in order.
 CONTEXT: tuple[str, ...]
 INPUT: tuple[str, ...]

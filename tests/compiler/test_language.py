@@ -15,6 +15,7 @@ import fastmr as mr
 INTEGERS = [0, 1, -1, 2, -2, 7, -7, 10, 63, 2**31, -(2**31), 2**52 + 1]
 REALS = [0.0, -0.0, 0.1, -2.5, 3.0, 1e16, -1e308, 5e-324, math.inf, -math.inf, math.nan]
 HUGE = [2**63 - 1, -(2**63), 2**53 + 1, 2**64, -1, 3, 64]
+BOUNDS_PAIR = (1, 4)
 WORDS = ["", "a", "tea,15", "चाय,20", "x,y,z", "7"]
 
 
@@ -155,7 +156,10 @@ def test_unpacking():
             item, amount = (part.upper() for part in text.split(","))
         except ValueError:
             item = amount = None
-        yield (a, b, c)[::-1] + (item,), (amount, *(1, 2), (a, b)[b % 2], (a, b) < ("tea", 2))
+        yield (
+            (a, b, c)[::-1] + BOUNDS_PAIR,
+            (item, amount, *(1, 2), (a, b)[b % 2], (a, b) < ("tea", 2)),
+        )
 
     mapped(mapper, WORDS)
 

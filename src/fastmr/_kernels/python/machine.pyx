@@ -19,7 +19,7 @@ cdef const uint32_t* UNKNOWN_ORIGINS = <const uint32_t*>-1
 cdef enum:
     ENOUGH_PAIRS = 1 << 14   # The code pauses after the record that brings this many.
     ENOUGH_BYTES = 1 << 19
-    MOST_BYTES = 4 << 20  # A record that yields more is left to CPython, unless they can be flushed.
+    MOST_BYTES = 4 << 20  # A record that yields more bails, unless its pairs can be flushed.
 
 CONTEXT = ("row", "stop", "count", "enough", "room", "inputs", "outputs", "frozen", "state",
            "counters", "is_foreign", "groups", "bounds", "continues")

@@ -77,7 +77,8 @@ class Verdict(NamedTuple):
         return self._asdict() | {"obstacles": obstacles, "remarks": list(self.remarks)}
 
     def lines(self) -> Iterator[str]:
-        yield f"The {self.role} `{self.name}` {'compiles' if self.is_compiled else 'is interpreted'}."
+        fate = "compiles" if self.is_compiled else "is interpreted"
+        yield f"The {self.role} `{self.name}` {fate}."
         if self.sampled and (self.is_compiled or self.fell_back < self.sampled):
             unit = "keys" if self.role in ("reducer", "combiner") else "records"
             yield (
