@@ -10,7 +10,6 @@ import fastmr as mr
 from fastmr import java
 
 
-@mr.stateless  # It remembers nothing between lines, so one file may keep every core busy.
 def mapper(offset, line):
     fields = java.split(java.decode(line), ",")
     if len(fields) == 3 and fields[0] != "order_id":

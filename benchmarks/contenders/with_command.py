@@ -98,6 +98,7 @@ def everyday(source, output, job, **flags):
 
 combined_words = partial(script, "combined_words")
 derived_columns = partial(script, "derived_columns")
+float_revenue = partial(script, "float_revenue")
 item_revenue = partial(script, "item_revenue")
 projection = partial(script, "projection")
 running_peak = partial(script, "running_peak")

@@ -10,8 +10,8 @@ def finish(rows, output):
         return file.writelines("\t".join(map(str, row)) + "\n" for row in rows)
 
 
-def item_revenue(source, output):
-    totals = defaultdict(lambda: [0, 0])
+def item_revenue(source, output, nothing=0):
+    totals = defaultdict(lambda: [0, nothing])
     with open(source) as lines:
         next(lines)
         for line in lines:
@@ -20,6 +20,10 @@ def item_revenue(source, output):
             total[0] += 1
             total[1] += int(amount)
     return finish(((item, *totals[item]) for item in sorted(totals)), output)
+
+
+def float_revenue(source, output):
+    return item_revenue(source, output, 0.0)
 
 
 def combined_words(source, output):

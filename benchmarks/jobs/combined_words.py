@@ -1,13 +1,11 @@
 import fastmr as mr
 
 
-@mr.stateless
 def mapper(offset, line):
     for word in line.split():
         yield word, 1
 
 
-@mr.stateless
 def add(word, counts):
     yield word, sum(counts)
 

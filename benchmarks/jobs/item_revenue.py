@@ -1,14 +1,12 @@
 import fastmr as mr
 
 
-@mr.stateless
 def mapper(offset, line):
     order_id, item, amount = line.split(",")
     if order_id != "order_id":
         yield item, int(amount)
 
 
-@mr.stateless
 def reducer(item, amounts):
     count = total = 0
     for amount in amounts:

@@ -3,7 +3,6 @@
 import fastmr as mr
 
 
-@mr.stateless
 def mapper(offset, line):
     order_id, item, amount, _, _, time = line.split(",")
     if order_id != "order_id":
@@ -11,7 +10,6 @@ def mapper(offset, line):
         yield (item, time, amount), amount
 
 
-@mr.stateless
 def reducer(key, amounts):
     peaks = highest = 0
     for amount in amounts:

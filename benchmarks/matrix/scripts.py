@@ -2,10 +2,10 @@
 
 from benchmarks import inputs
 from benchmarks.model import (
+    COMMAND,
     DEBIAN_LOOP,
     HADOOP,
     INTERPRETED,
-    LOOP,
     PIPELINE,
     PYPY,
     PYSPARK,
@@ -15,18 +15,21 @@ from benchmarks.model import (
 )
 
 TITLE = "Python and streaming jobs, as whole processes"
+BUILT_IN = COMMAND.but("fastmr, built-in steps", work="group")
 
 
 # fmt: off
 ROWS = [
     row("python.canteen", "Python mapper and reducer", inputs.CANTEEN, "item_revenue",
-        over(8, HADOOP), rounds=2),
+        over(8, HADOOP), over(2, INTERPRETED), rounds=2),
     row("python.3m", "Python mapper and reducer", inputs.ORDERS_3M, "item_revenue",
-        over(1.3, LOOP), rounds=2),
+        over(4, DEBIAN_LOOP), rounds=2),
     heavy("python.orders", "Python mapper and reducer", inputs.ORDERS, "item_revenue",
-          over(15, DEBIAN_LOOP), over(4, PYPY), over(None, INTERPRETED)),
+          over(15, DEBIAN_LOOP), over(4, PYPY), over(0.7, BUILT_IN), over(None, INTERPRETED)),
+    heavy("python.in-order", "a Python reducer that sees the order of values", inputs.ORDERS,
+          "float_revenue", over(7, DEBIAN_LOOP)),
     heavy("python.cluster-tools", "Python mapper and reducer", inputs.ORDERS, "item_revenue",
-          over(2.8, HADOOP), over(3.8, PYSPARK)),
+          over(30, HADOOP), over(3.8, PYSPARK)),
     row("streaming.canteen", "streaming scripts", inputs.CANTEEN, "streaming", over(5, HADOOP),
         rounds=2),
     row("streaming.3m", "streaming scripts", inputs.ORDERS_3M, "streaming",

@@ -73,10 +73,10 @@ def test_there_is_no_current_task_outside_a_step():
 
 def test_values_are_read_once_and_unread_ones_are_skipped():
     def reducer(key, values):
-        yield key, next(values) if key == "a" else (list(values), list(values))
+        yield key, next(values) if key == "a" else (list(values), next(values, None))
 
     result = mr.Job(None, reducer).run([("a", 1), ("b", 2), ("a", 3), ("b", 4)])
-    assert list(result) == [("a", 1), ("b", ([2, 4], []))]
+    assert list(result) == [("a", 1), ("b", ([2, 4], None))]
     assert result.counters["REDUCE_INPUT_RECORDS"] == 4
 
 
@@ -176,14 +176,14 @@ def test_tasks_run_in_other_processes_when_there_are_workers(write):
 
 def test_only_a_stateless_mapper_has_its_split_cut_up_and_the_bytes_stay(write):
     def new_mapper():
-        calls = []
+        class Firsts(mr.Mapper):
+            def setup(self):
+                mr.current_task().increment("mapper", "copies")
 
-        def mapper(offset, line):
-            if not calls:
-                calls.append(mr.current_task().increment("mapper", "copies"))
-            yield line[:1], offset
+            def map(self, offset, line):
+                yield line[:1], offset
 
-        return mapper
+        return Firsts
 
     path = write(b"".join(b"%-4000d\n" % n for n in range(3000)))
     whole = mr.Job(new_mapper(), listed).run(path, workers=2)

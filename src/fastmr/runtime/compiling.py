@@ -43,7 +43,7 @@ def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool)
     monitoring = getattr(sys, "monitoring", None)
     if sys.gettrace() or (monitoring and (monitoring.get_tool(0) or monitoring.get_tool(1))):
         return "a debugger or a coverage tool is watching"
-    if 8 * budget.for_output < LLVM_MEMORY + _LEAST_HEAP:
+    if budget.spare < LLVM_MEMORY + _LEAST_HEAP:
         return "the memory limit leaves no room for the compiler"
     cost = WARM_SECONDS if "llvmlite.binding" in sys.modules else COLD_SECONDS
     if not is_eager and sum(trial.seconds() for trial in trials) < cost:
@@ -72,7 +72,7 @@ def compiled(
     """If it `bets`, a mapper may raise Replan."""
     from fastmr.steps.python.compiled.choice import Chooser
 
-    heap = max((8 * budget.for_output - LLVM_MEMORY) // (4 * budget.workers), _LEAST_HEAP)
+    heap = max((budget.spare - LLVM_MEMORY) // (4 * budget.workers), _LEAST_HEAP)
     chooser, count = Chooser(insists, is_eager, heap), stage.num_reducers
     # Only Python steps cannot tell a plain column from boxed values, and only if all are alike.
     readers = [step for step in (plan.combiner, plan.reducer) if step is not None]
