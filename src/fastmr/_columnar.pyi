@@ -49,6 +49,12 @@ class ArrayCursor(Cursor):
         """A copy of all the values that are left."""
 
 @final
+class Dictionary:
+    """The cursors of one column chunk can share this, and then only the first reads the page."""
+
+    def __init__(self, kind: Kind) -> None: ...
+
+@final
 class PageCursor(Cursor):
     def __init__(
         self,
@@ -60,6 +66,7 @@ class PageCursor(Cursor):
         kind: Kind,
         storage: _Storage,
         is_optional: bool,
+        dictionary: Dictionary,
     ) -> None:
         """Read the column chunk with this start and size, leaving out its first `skip` rows.
 
@@ -89,3 +96,6 @@ def read_footer(footer: Buffer) -> tuple[bytes, list[tuple[int, bytes]]]:
     A chunk is five int64: its start, its size, its size unpacked, its codec and a bit for each
     encoding that it uses. Raises ValueError if the footer is damaged.
     """
+
+def use_form(form: int) -> int:
+    """As `_core.use_form`, for this extension."""

@@ -5,12 +5,14 @@ import random
 from decimal import Decimal
 
 import duckdb
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
+from fastmr import _columnar
 from fastmr.formats.arrow import blocks, tables
 from fastmr.formats.parquet import reader
 
@@ -87,6 +89,17 @@ def test_parquet_pages_hold_what_pyarrow_wrote(tmp_path, missing, options):
     pq.write_table(TABLES[missing], path, data_page_size=200, write_batch_size=170, **options)
     assert_same_rows(path, TABLES[missing])
     assert_same_rows(path, TABLES[missing].select(native))
+
+
+def test_codes_of_every_width_are_unpacked_alike_by_every_instruction_set(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_PIECE_ROWS", 20_011)
+    numbers = np.random.default_rng(5).permutation(70_000)
+    table = pa.table({f"c{bits}": numbers % 2**bits for bits in range(1, 18)})
+    pq.write_table(table, tmp_path / "t.parquet")
+    job = mr.Job(mr.Columns(key="c1", value=table.schema.names[1:]), num_reducers=0)
+    for form in range(3):  # The widest comes last, and stays.
+        _columnar.use_form(form)
+        assert job.run(tmp_path / "t.parquet").to_arrow().equals(table)
 
 
 def test_required_columns_have_no_levels(tmp_path):

@@ -95,6 +95,8 @@ class Schema:
             names = self.codec.prefixes(batch.keys, self.group_fields)
             return Groups(names, self.codec.decode(batch.keys), batch.bounds, batch.values)
         *values, keys = batch.values
+        if len(batch) == batch.records:
+            return Groups(batch.keys, self.codec.decode(keys), batch.bounds, values)
         names = batch.keys.take(batch.key_of_each_record())
         return Groups(names, self.codec.decode(keys), Column.counting(batch.records + 1), values)
 

@@ -222,8 +222,9 @@ cdef inline int64_t _encode_text_at(Column column, int64_t row, bint bare,
 
 
 cdef inline int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
-    cdef Number magnitude = -mantissa_of(number) if number < 0 else mantissa_of(number)
-    cdef uint64_t first, rest = 0, flip = -<uint64_t>(number < 0)
+    cdef Number sign = number >> 127  # Signs are often mixed, so this does not branch on it.
+    cdef Number magnitude = (mantissa_of(number) ^ sign) - sign
+    cdef uint64_t first, rest = 0, flip = <uint64_t>sign
     cdef int count = count_digits(magnitude)
     cdef int head = 0x8000 + (EXPONENT_BIAS + count - (tag_of(number) - 1) if magnitude else 0)
     if count <= WORD_DIGITS:

@@ -10,6 +10,7 @@ from libcpp.vector cimport vector
 
 from fastmr._core cimport Buffer, Column, Kind, new_column
 from fastmr._kernels.bits cimport load_word, store_word, unlikely
+from fastmr._kernels.forms cimport in_best_form
 
 cdef enum:
     PADDING = 64
@@ -30,9 +31,25 @@ cdef struct ArrowArrayStream:  # only its start
 cdef packed struct View:  # Up to INLINE_VIEW bytes lie in the view itself, after the size.
     uint32_t size, prefix, buffer, offset
 
-cdef struct Extent:
-    uintptr_t start
+cdef struct Extent:  # of a buffer of text
+    uintptr_t start  # counted from the views
     int64_t size
+
+
+cdef int64_t _place_views(int form, const View* views, int64_t rows, uint32_t buffer, Extent extent,
+                          int64_t* starts, int64_t* ends) noexcept nogil:
+    """Return all the bits of the sizes, and the sign if some text is not well inside `buffer`."""
+    cdef const uint8_t* words = <const uint8_t*>views
+    cdef uint64_t start, size, place, is_long, sizes = 0, outside = 0
+    cdef uint64_t room = extent.size - PADDING, wanted = buffer
+    cdef int64_t i
+    for i in range(rows):
+        size, place = load_word(words + 16 * i) & 0xFFFFFFFFULL, load_word(words + 16 * i + 8)
+        is_long = -((INLINE_VIEW - size) >> 63)
+        start = (extent.start + (place >> 32)) & is_long | (16 * i + 4) & ~is_long
+        starts[i], ends[i], sizes = start, start + size, sizes | size
+        outside |= (room - (place >> 32) - size | -(place & 0xFFFFFFFFULL ^ wanted)) & is_long
+    return sizes | outside & 1ULL << 63
 
 
 @cython.final
@@ -105,42 +122,47 @@ cdef class _ArrayReader:
 
     cdef int _read_views(self, const ArrowArray* array, const View* views, int64_t first,
                          int64_t rows, Column column, const uint8_t* valid) except -1 nogil:
-        cdef int64_t i, start, size, sizes = 0, count = array.n_buffers - 3
-        cdef const Extent* extent
-        cdef uint64_t is_long
+        cdef int64_t i, count = array.n_buffers - 3
         if (array.length - first - rows) * <int64_t>sizeof(View) < PADDING:
             self.views.reserve(rows * sizeof(View))
             views = <const View*>memcpy(self.views.data, views, rows * sizeof(View))
         cdef uintptr_t base = <uintptr_t>views
-        self.extents.assign(count + 1, Extent(base, -1))  # The last is for faulty buffer numbers.
+        self.extents.assign(count + 1, Extent(0, -1))  # The last is for faulty buffer numbers.
         for i in range(count):
-            self.extents[i] = Extent(<uintptr_t>array.buffers[2 + i],
+            self.extents[i] = Extent(<uintptr_t>array.buffers[2 + i] - base,
                                      load_word(array.buffers[2 + count] + 8 * i))
         self.at_an_end.clear()
         _point_at(column, <const uint8_t*>views, rows)
-        cdef int64_t* starts = column.starts
-        cdef int64_t* ends = column.ends
+        # Most often all the long text of a chunk is in one buffer, and far from its end.
+        cdef uint32_t likely_buffer = 0
+        for i in range(min(rows, 64) if count > 1 else 0):
+            if views[i].size > INLINE_VIEW:
+                likely_buffer = min(views[i].buffer, count)
+        cdef int64_t sizes = in_best_form(_place_views, views, rows, likely_buffer,
+                                          self.extents[likely_buffer], column.starts, column.ends)
+        column.longest = <uint32_t>sizes
+        if sizes < 0:
+            self._place_anywhere(views, rows, column.starts, column.ends)
+        for i in range(rows if valid else 0):
+            if not valid[i]:
+                column.starts[i] = column.ends[i] = 0
+        return self._copy_ends(views, column, valid)
+
+    cdef int _place_anywhere(self, const View* views, int64_t rows, int64_t* starts,
+                             int64_t* ends) except -1 nogil:
         cdef const Extent* extents = self.extents.data()
+        cdef const Extent* extent
+        cdef uint64_t is_long, count = self.extents.size() - 1
+        cdef int64_t i, start, size
         for i in range(rows):
-            sizes |= views[i].size
-            starts[i] = 16 * i + 4
-            ends[i] = 16 * i + 4 + views[i].size
-        for i in range(rows if sizes > INLINE_VIEW and count else 0):
             size = views[i].size  # Long and short text is often mixed, so this has no branch.
             is_long = -<uint64_t>(size > INLINE_VIEW)
-            extent = extents + min(views[i].buffer & is_long, <uint64_t>count)
-            start = (extent.start - base + views[i].offset) & is_long | (16 * i + 4) & ~is_long
+            extent = extents + min(views[i].buffer & is_long, count)
+            start = (extent.start + views[i].offset) & is_long | (16 * i + 4) & ~is_long
             starts[i], ends[i] = start, start + size
             if unlikely(<int64_t>((extent.size - PADDING - views[i].offset - size) & is_long) < 0):
                 self.at_an_end.push_back(i)
-        for i in range(rows if sizes > INLINE_VIEW and not count else 0):
-            if unlikely(views[i].size > INLINE_VIEW):
-                self.at_an_end.push_back(i)
-        for i in range(rows if valid else 0):
-            if not valid[i]:
-                starts[i] = ends[i] = 0
-        column.longest = sizes
-        return self._copy_ends(views, column, valid)
+        return 0
 
     cdef int _copy_ends(self, const View* views, Column column,
                         const uint8_t* valid) except -1 nogil:
@@ -170,16 +192,16 @@ cdef class ArrayCursor(Cursor):
     cdef ArrowArray array  # in hand, unless its `release` is NULL
     cdef int64_t at
     cdef _ArrayReader values, indices
-    cdef _Dictionary dictionary  # None if the arrays have none
+    cdef Dictionary dictionary  # None if the arrays have none
     cdef Column wide_codes
     cdef uintptr_t dictionary_place[5]
 
     def __init__(self, sources, str subject not None, Kind kind, tuple storage, tuple codes=None):
-        self.sources, self.subject, self.column = iter(sources), subject, _reused(kind)
+        self.sources, self.subject, self.column = iter(sources), subject, _coded(kind)
         self.values = _ArrayReader(_storage_for(kind, storage))
         if codes is not None:
             self.indices = _ArrayReader(_storage_for(Kind.INT64, codes))
-            self.dictionary, self.wide_codes = _Dictionary(self.column), _reused(Kind.INT64)
+            self.dictionary, self.wide_codes = Dictionary(kind), _reused(Kind.INT64)
 
     def __dealloc__(self):
         if self.array.release:
@@ -227,9 +249,9 @@ cdef class ArrayCursor(Cursor):
     cdef int _take_coded(self, int64_t rows) except -1 nogil:
         self._read_dictionary(self.array.dictionary)
         self.indices.read(&self.array, self.at, rows, self.wide_codes, True)
-        self.dictionary.codes.refill(rows)
+        self.column.codes.refill(rows)
         cdef const uint64_t* wide = <const uint64_t*>self.wide_codes.data
-        cdef uint32_t* codes = <uint32_t*>self.dictionary.codes.data
+        cdef uint32_t* codes = <uint32_t*>self.column.codes.data
         cdef uint8_t* valid = self.wide_codes.valid
         cdef const uint8_t* valid_entries = self.dictionary.entries.valid
         cdef uint64_t outside = 0, missing = self.dictionary.entries.length

@@ -4,7 +4,12 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._core cimport Buffer, Column, Kind
 from fastmr._kernels.bits cimport load_word, low_bits, unlikely
+from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport Number
+
+cdef extern from "unpack.h" namespace "fastmr" nogil:
+    int64_t unpack_eights(int form, const uint8_t* packed, int64_t bit, int bits, int64_t count,
+                          uint32_t* out)
 
 cdef enum:
     SKIP_ROWS = 8192
@@ -32,11 +37,12 @@ cdef bint _next_run(Runs* runs) noexcept nogil:
     return runs.left > 0 and not runs.source.is_spent
 
 
-cdef inline void _unpack(const uint8_t* packed, int64_t bit, int bits, int64_t count,
+cdef inline void _unpack(int form, const uint8_t* packed, int64_t bit, int bits, int64_t count,
                          uint32_t* out) noexcept nogil:
     cdef uint64_t word, mask = low_bits(bits)
-    cdef int64_t i = 0
+    cdef int64_t i = unpack_eights(form, packed, bit, bits, count, out)
     cdef int j
+    bit += i * bits
     while bits <= 14 and i + 4 <= count:  # Four fit in a word, wherever in a byte they start.
         word = load_word(packed + (bit >> 3)) >> (bit & 7)
         for j in range(4):
@@ -48,7 +54,7 @@ cdef inline void _unpack(const uint8_t* packed, int64_t bit, int bits, int64_t c
         i, bit = i + 1, bit + bits
 
 
-cdef bint _read_runs(Runs* runs, int64_t count, uint32_t* out) noexcept nogil:
+cdef int64_t _read_runs(int form, Runs* runs, int64_t count, uint32_t* out) noexcept nogil:
     cdef int64_t i, step
     cdef uint32_t repeated
     while count:
@@ -56,7 +62,7 @@ cdef bint _read_runs(Runs* runs, int64_t count, uint32_t* out) noexcept nogil:
             return False
         step, repeated = min(count, runs.left), runs.repeated
         if runs.packed:
-            _unpack(runs.packed, runs.bit, runs.bits, step, out)
+            _unpack(form, runs.packed, runs.bit, runs.bits, step, out)
             runs.bit += step * runs.bits
         else:
             for i in range(step):
@@ -64,6 +70,15 @@ cdef bint _read_runs(Runs* runs, int64_t count, uint32_t* out) noexcept nogil:
         runs.left -= step
         out, count = out + step, count - step
     return True
+
+
+cdef int64_t _are_below(int form, const uint32_t* codes, int64_t count,
+                        uint32_t limit) noexcept nogil:
+    cdef uint32_t outside = 0
+    cdef int64_t i
+    for i in range(count):  # Unlike a comparison, this suits any vector unit.
+        outside |= (limit - 1 - codes[i]) | codes[i]
+    return not outside >> 31
 
 
 cdef void _open_gaps(Cell* cells, int64_t present, const uint8_t* valid, int64_t rows,
@@ -84,22 +99,24 @@ cdef class PageCursor(_PageReader):
     cdef bint is_optional
     cdef int64_t to_skip
     cdef Page dictionary_page  # It is read only once a page needs it. Its start is 0 until found.
-    cdef _Dictionary dictionary
-    cdef Buffer page, dictionary_bytes, levels_read, valid
+    cdef Dictionary dictionary
+    cdef bint has_dictionary
+    cdef Buffer page, levels_read, valid
     cdef int64_t left          # rows in the page
     cdef Runs levels, codes
     cdef Bytes values
     cdef bint is_coded
 
     def __init__(self, file, tuple extent, int64_t skip, unpack, str subject not None, Kind kind,
-                 tuple storage, bint is_optional):
+                 tuple storage, bint is_optional, Dictionary dictionary not None):
         self.descriptor, self.read_into, self.file_size, self.read_ahead = file
         self.next_page, self.chunk_end = extent[0], min(sum(extent), self.file_size)
         self.unpack, self.subject, self.to_skip = unpack, subject, skip
         self.storage, self.is_optional = _storage_for(kind, storage), is_optional
-        self.column = _reused(kind)
-        self.dictionary = _Dictionary(self.column)
-        self.window, self.page, self.dictionary_bytes = Buffer(), Buffer(), Buffer()
+        if dictionary.entries.kind != kind:
+            raise ValueError("expected a dictionary of the column's kind")
+        self.column, self.dictionary = _coded(kind), dictionary
+        self.window, self.page = Buffer(), Buffer()
         self.levels_read, self.valid = Buffer(), Buffer()
         if min(extent) < 0:
             self.fail("its footer is damaged")
@@ -130,8 +147,14 @@ cdef class PageCursor(_PageReader):
         if not (self.is_coded or page.encoding == PLAIN) or (
                 self.is_optional and page.level_encoding != RLE):
             self.fail("a page has an encoding that the footer does not list")
-        if self.is_coded and not self.dictionary.code_book:
-            self._read_dictionary(&self.dictionary_page)
+        if self.is_coded and not self.has_dictionary:
+            self.dictionary.filling.lock()
+            try:
+                if not self.dictionary.code_book:
+                    self._read_dictionary(&self.dictionary_page)
+            finally:
+                self.dictionary.filling.unlock()
+            self.has_dictionary = True
         self.load(page, self.page)
         cdef Bytes rest = Bytes(self.page.data, self.page.data + self.page.size, False)
         cdef int64_t size = page.level_bytes
@@ -150,10 +173,10 @@ cdef class PageCursor(_PageReader):
     cdef int _read_dictionary(self, const Page* page) except -1 nogil:
         if page.start == 0 or page.encoding not in (PLAIN, PLAIN_DICTIONARY):
             self.fail("a column's dictionary is missing")
-        self.load(page, self.dictionary_bytes)
-        cdef const uint8_t* start = self.dictionary_bytes.data
-        cdef Bytes values = Bytes(start, start + self.dictionary_bytes.size, False)
-        if page.count > self.dictionary_bytes.size:
+        self.load(page, self.dictionary.page)
+        cdef const uint8_t* start = self.dictionary.page.data
+        cdef Bytes values = Bytes(start, start + self.dictionary.page.size, False)
+        if page.count > self.dictionary.page.size:
             self.fail("a page ends too early")
         self._read_plain(&values, page.count, page.count, NULL, self.dictionary.entries)
         self.dictionary.settle()
@@ -164,11 +187,11 @@ cdef class PageCursor(_PageReader):
         cdef uint8_t* valid = self.valid.data if present < rows else NULL
         cdef uint32_t* codes
         if self.is_coded:
-            _refill(self.dictionary.codes, rows)
-            codes = <uint32_t*>self.dictionary.codes.data
-            if not _read_runs(&self.codes, present, codes):
+            _refill(self.column.codes, rows)
+            codes = <uint32_t*>self.column.codes.data
+            if not in_best_form(_read_runs, &self.codes, present, codes):
                 self.fail("a page ends too early")
-            if not self.dictionary.has_all(present):
+            if not in_best_form(_are_below, codes, present, self.dictionary.entries.length):
                 self.fail("a code lies outside its dictionary")
             if valid:
                 _open_gaps(codes, present, valid, rows, <uint32_t>self.dictionary.entries.length)
@@ -192,7 +215,7 @@ cdef class PageCursor(_PageReader):
         cdef uint8_t* valid = self.valid.data
         cdef uint32_t present = 0
         cdef int64_t row
-        if not _read_runs(&self.levels, rows, levels):
+        if not in_best_form(_read_runs, &self.levels, rows, levels):
             self.fail("a page ends too early")
         for row in range(rows):
             valid[row] = levels[row] & 1

@@ -3,8 +3,10 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 from libcpp.atomic cimport atomic
+from libcpp.mutex cimport mutex
 
-from fastmr._core cimport Column, Kind, reused_column
+from fastmr._core cimport Buffer, Column, Kind, reused_column
+from fastmr._kernels.forms cimport choose_form, in_best_form
 from fastmr._kernels.number cimport Number, make_number
 
 
@@ -64,8 +66,14 @@ cdef inline void _widen(const Narrow* values, int64_t count, uint8_t* out) noexc
             (<int64_t*>out)[i] = value
 
 
-cdef void widen(Storage storage, const uint8_t* values, int64_t count, uint8_t* out) noexcept nogil:
+cdef inline void widen(Storage storage, const uint8_t* values, int64_t count,
+                       uint8_t* out) noexcept nogil:
     """Write stored numbers as a column holds them, in 8 bytes each."""
+    in_best_form(_widen_in, storage, values, count, out)
+
+
+cdef int64_t _widen_in(int form, Storage storage, const uint8_t* values, int64_t count,
+                       uint8_t* out) noexcept nogil:
     cdef bint is_signed = storage.layout == SIGNED
     if storage.width == 8:
         memcpy(out, values, 8 * count)
@@ -83,6 +91,7 @@ cdef void widen(Storage storage, const uint8_t* values, int64_t count, uint8_t* 
         _widen(<const int8_t*>values, count, out)
     else:
         _widen(values, count, out)
+    return 0
 
 
 cdef void _widen_decimals(Storage storage, const uint8_t* values, int64_t count,
@@ -130,16 +139,23 @@ cdef void _look_up(const Cell* entries, const uint32_t* codes, int64_t count,
         out[i] = entries[codes[i]]
 
 
-@cython.final
-@cython.no_gc
-cdef class _Dictionary:
-    """Its last code is one past its entries, and stands for a missing value."""
-    cdef Column entries, codes
-    cdef uint64_t code_book  # 0 until it has entries
+cdef Column _coded(Kind kind):
+    cdef Column column = _reused(kind)
+    column.codes = reused_column(Kind.INDEX)
+    return column
 
-    def __init__(self, Column column):
-        self.entries, self.codes = _reused(column.kind), reused_column(Kind.INDEX)
-        column.codes = self.codes
+
+@cython.final
+cdef class Dictionary:
+    """Its last code is one past its entries, and stands for a missing value."""
+    cdef Column entries
+    cdef uint64_t code_book  # 0 until it has entries
+    cdef Buffer page         # of a Parquet file, in which its text lies
+    cdef mutex filling
+    cdef object __weakref__
+
+    def __init__(self, Kind kind):
+        self.entries, self.page = _reused(kind), Buffer()
 
     cdef int empty(self) except -1 nogil:
         if self.entries.width:
@@ -161,18 +177,9 @@ cdef class _Dictionary:
             self.entries.ends[count] = self.entries.starts[count]
         self.code_book = _code_books.fetch_add(1) + 1
 
-    cdef bint has_all(self, int64_t count) noexcept nogil:
-        """Whether the first `count` of `codes` are those of entries."""
-        cdef const uint32_t* codes = <const uint32_t*>self.codes.data
-        cdef uint32_t outside = 0, last = self.entries.length - 1
-        cdef int64_t i
-        for i in range(count):  # Unlike a comparison, this suits any vector unit.
-            outside |= (last - codes[i]) | codes[i]
-        return not outside >> 31
-
     cdef int spell_out(self, Column column) except -1 nogil:
-        cdef const uint32_t* codes = <const uint32_t*>self.codes.data
-        cdef int64_t rows = self.codes.length
+        cdef const uint32_t* codes = <const uint32_t*>column.codes.data
+        cdef int64_t rows = column.codes.length
         if column.width == 0:
             _point_at(column, self.entries.data, rows)
             _look_up(<uint64_t*>self.entries.starts, codes, rows, <uint64_t*>column.starts)
@@ -186,3 +193,7 @@ cdef class _Dictionary:
                 _look_up(<Number*>self.entries.data, codes, rows, <Number*>column.data)
         column.code_count, column.code_book = self.entries.length + 1, self.code_book
         return 0
+
+
+def use_form(int form):
+    return choose_form(form)

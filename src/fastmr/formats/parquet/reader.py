@@ -6,11 +6,13 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import pairwise
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import pyarrow as pa
 
 from fastmr import storage
-from fastmr._columnar import Cursor, PageCursor
+from fastmr._columnar import Cursor, Dictionary, PageCursor
+from fastmr._core import Kind
 from fastmr.errors import clipped
 from fastmr.formats.arrow.blocks import BLOCK_ROWS, ArrowReader, Segment
 from fastmr.formats.parquet.footer import FileSchema, RowGroup, opened_by_arrow, unreadable
@@ -22,7 +24,7 @@ from fastmr.storage.files import InputFile
 READ_BUFFER = 1 << 20
 
 _PIECE_ROWS = 1 << 18
-_MOST_PARTS = 16  # Of a row group. Each reads the dictionaries again, and passes over pages.
+_MOST_PARTS = 16  # Of a row group. Each must pass over the pages before it.
 _BYTES_PER_ROW = 16  # As a measure of work: compressed sizes say little about it.
 _LOCAL_READ_AHEAD, _REMOTE_READ_AHEAD = 4 << 10, 8 << 20
 _BATCH_BYTES = 2 << 20
@@ -73,10 +75,30 @@ def decoded(given: Any) -> Any:
     return pa.string() if given in (pa.large_string(), pa.string_view()) else given
 
 
+class _Dictionaries:
+    """Lets the parts of a row group share what they have decoded, while it is in use or recent."""
+
+    def __init__(self) -> None:
+        self._alive: WeakValueDictionary[object, Dictionary] = WeakValueDictionary()
+        self._latest: dict[str, Dictionary] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Dictionaries, ()
+
+    def get(self, file: InputFile, stretch: Stretch, name: str, kind: Kind) -> Dictionary:
+        new = Dictionary(kind)
+        if stretch.stop - stretch.start == stretch.group.rows:
+            return new
+        shared = self._alive.setdefault((file.path, stretch.group.number, name), new)
+        self._latest[name] = shared
+        return shared
+
+
 class ParquetReader(ArrowReader):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._storages: dict[bytes, dict[str, Storage | None]] = {}
+        self._dictionaries = _Dictionaries()
 
     def pieces(self, split: Split) -> Sequence[Split]:
         if split.length < 2 * _PIECE_ROWS * _BYTES_PER_ROW:
@@ -140,9 +162,12 @@ class ParquetReader(ArrowReader):
             leaf = contents.schema.leaves[name]
             chunk, kind = group.chunk(leaf.position), self.kinds[name]
             subject = f'{unreadable(file)}: in column "{clipped(name)}"'
-            unpack = UNPACKERS[chunk.codec]
+            unpack, shared = (
+                UNPACKERS[chunk.codec],
+                self._dictionaries.get(file, stretch, name, kind),
+            )
             return PageCursor(
-                access, chunk[:2], start, unpack, subject, kind, stored, leaf.is_optional
+                access, chunk[:2], start, unpack, subject, kind, stored, leaf.is_optional, shared
             )
         if name in self._storages_in(contents.schema):
             arrays = held.enter_context(
