@@ -11,7 +11,8 @@ import fastmr as mr
 from fastmr.steps.python.compiled.life import Life
 
 IMPORTS = """\
-import csv, functools, heapq, io, itertools, json, math, operator, re, string
+import bisect, csv, functools, heapq, io, itertools, json, math, operator, re, statistics, string
+from datetime import date, datetime, timedelta
 from collections import Counter, defaultdict
 import fastmr as mr
 from fastmr import java

@@ -2,7 +2,7 @@
 
 In a template, `$s` stands for a str, `$i` an int, `$f` a float, `$n` either, `$b` a bool, `$k` a
 small int, `$w` a list of str, `$l` a list of int, `$r` a list of float, `$d` a dict from str to
-int, `$e` a set of str, `$o` a str or None, `$j` parsed JSON, and `$a` anything.
+int, `$e` a set of str, `$o` a str or None, `$j` parsed JSON, `$t` a datetime, and `$a` anything.
 """
 
 # fmt: off
@@ -45,6 +45,8 @@ EXPRESSIONS = {
         "WORD.sub(lambda m: m[0].upper(), $s)", "java.decode($s)", "java.trim($s)",
         "json.dumps($a)", "json.dumps($j, sort_keys=True, separators=(',', ':'))",
         "json.dumps([$s, $f], ensure_ascii=False)", "str($j)", "$j['a'].lower()", "shout($s)",
+        "$s.encode('utf-8').decode()", "$t.strftime('%A %a %d %B %b %Y, %H:%M:%S')", "str($t)",
+        "$t.date().isoformat()", "f'{moment(i):%Y-%m}'", "str($t.date() - timedelta(hours=$i))",
     ],
     "i": [
         *(f"($i {sign} $i)" for sign in ("+", "-", "*", "//", "%", "&", "|", "^")),
@@ -57,6 +59,9 @@ EXPRESSIONS = {
         "$d.get($s, 0)", "sum($d.values())", "$w.index($s)", "$l.count($n)", "Counter($s)['a']",
         "sum(1 for c in $s if c in 'aeiou')", "Counter($w).total()", "java.parse_int($s)",
         "java.parse_long($s)", "java.to_int($i)", "functools.reduce(operator.add, $l, 1)",
+        "len($s.encode())", "math.gcd($i, $i)", "bisect.bisect($l, $n)", "$t.year", "$t.weekday()",
+        "bisect.bisect_left(sorted($w), $s)", "($t - $t).days", "($t - $t).seconds", "$t.minute",
+        "date($i % 9999, $k + 9, $i % 32).toordinal()", "date.fromisoformat(str($t)[:10]).day",
         "len($j)", "int($j.get('n', 0))", "next(iter($l), -1)", "clamp($i, high=$i)",
         "len({(c, $k) for c in $s})", "[m.end() for m in WORD.finditer($s)][-1]",
     ],
@@ -68,9 +73,14 @@ EXPRESSIONS = {
         "math.exp($f % 9)", "math.sin($f)", "math.cos(math.radians($n))", "math.atan2($f, $n)",
         "math.pow($f, 3)", "math.fabs($n)", "math.degrees($f)", "math.tanh($f)", "sum($r, 0.0)",
         "max($f, $f)", "min($r)", "java.parse_double(str($f))", "java.parse_float(str($f))",
-        "java.to_float($f)",
+        "java.to_float($f)", "(datetime.fromisoformat(str($t)) - START).total_seconds()",
+        "datetime.strptime($t.strftime('%d/%b/%Y:%H:%M -0530'), '%d/%b/%Y:%H:%M %z').timestamp()",
     ],
-    "n": ["$i", "$f", "($i if $b else $f)", "sum($r)", "max($i, $f)", "sum([$i, $f, $i, $f, $f])"],
+    "n": [
+        "$i", "$f", "($i if $b else $f)", "sum($r)", "max($i, $f)", "sum([$i, $f, $i, $f, $f])",
+        "statistics.mean($l)", "statistics.median($l)", "statistics.median($r)",
+    ],
+    "t": ["moment($i)", "($t + timedelta($k, minutes=$i))"],
     "b": [
         *(f"$s.{name}()" for name in (
             "isalpha", "isalnum", "isdecimal", "isdigit", "isnumeric", "isspace", "isprintable",
@@ -84,6 +94,7 @@ EXPRESSIONS = {
         "($e <= $e)", "($e == $e)", "$e.isdisjoint($w)", "$f.is_integer()", "math.isnan($f)",
         "math.isfinite($n)", "isinstance($a, (int, str))", "isinstance($j, dict)", "('a' in $j)",
         "($j.get('b') == $j.get('c'))", "($j.get('n', 0) > 9)", "bool($j)",
+        "($t < $t)", "($t - START >= timedelta(weeks=$i))",
         *(f"bool(re.fullmatch({pattern!r}, $s))" for pattern in PATTERNS[:6]),
     ],
     "o": [
@@ -104,6 +115,8 @@ EXPRESSIONS = {
         "[p * q for p, q in itertools.product($w[:3], (1, 2))]", "sorted($e - $e | $e ^ $e)",
         "[z for z, _ in Counter($s).most_common($k % 4)]", "heapq.nsmallest(2, $w, key=len)",
         "[str(z) for z in $j]", "[z.upper() for z in $j.get('l', [])]", "list(pieces($s))",
+        "[z + str(len(list(g))) for z, g in itertools.groupby($s)]",
+        "[next(g) for _, g in itertools.groupby($w, key=len)]",
         *(f"[str(z) for z in re.findall({pattern!r}, $s)]" for pattern in PATTERNS),
         r"re.split(r'\s*([,;])\s*', $s)", r"re.split(r'\b|-', $s, maxsplit=3)", "WORD.findall($s)",
         "java.split($s, ',')", r"java.split($s, r'\W+')", "java.split($s, '', 3)",
@@ -129,6 +142,7 @@ EXPRESSIONS = {
     "a": [
         "$s", "$i", "$f", "$b", "$o", "$n", "$w", "$l", "$r", "$d", "($s, $n)", "($i,)",
         "[$a, $i]", "sorted([($k, $s), ($n, $s), ($k, 'a')])", "$j.get('b')",
+        "tuple(sorted([$s, $s]))", "tuple($l[j % 2 : j % 2 + 2])", "tuple(map(abs, $l))",
     ],
 }
 
@@ -144,7 +158,7 @@ STATEMENTS = [
     "j = table.setdefault($s, $i)", "table.update($d)", "seen.add($s)", "seen.update($w)",
     "counts[$s[:2]] += $k", "counts.update($w)", "counts.update($d)", "del counts[$s[:1]]",
     "groups[$k].append($s)", "s, t = $w", "s, *words = $w", "s, t = t, s", "i, j = divmod($i, 7)",
-    "i += $k", "x *= $f", "s += $s[:9]",
+    "bisect.insort(numbers, $i)", "counts += Counter($d)", "i += $k", "x *= $f", "s += $s[:9]",
 ]
 # fmt: on
 
@@ -154,6 +168,9 @@ NAMES = {0: "zero", 1: "one", 2.0: "two", -1: "é"}
 LETTERS = ["x", "y", "z"]
 TABLE = {97: "AA", 98: None, 233: 101, 32: 32}
 WORD = re.compile(r"[\\w']+")
+START = datetime(2024, 2, 28, 23, 59)
+def moment(number):
+    return START + timedelta(seconds=number % 10**6 * 86_399 - 10**10)
 def shout(text, mark="!"):
     return text.upper() + mark if text else mark
 def clamp(number, low=-5, high=100):
@@ -185,6 +202,7 @@ VARIABLES = {
     "d": ["table"],
     "e": ["seen", "set(words)"],
     "o": ["(t or None)"],
+    "t": ["moment(i)", "moment(j)"],
     "j": ["json.loads(doc)"],
     "a": ["s", "i", "x", "(t, y)", "words", "table", "None"],
 }

@@ -9,7 +9,7 @@ from language import CONTAINERS, ERRORS, EXPRESSIONS, HELPERS, STATEMENTS
 from random_programs import block, filled, with_containers
 
 TEMPLATES = [
-    f"result = list({each})" if kind == "e" else f"result = {each}"
+    "result = " + {"e": "list({})", "t": "str({})"}.get(kind, "{}").format(each)
     for kind, listed in EXPRESSIONS.items()
     for each in listed
 ]

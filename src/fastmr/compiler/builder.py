@@ -106,6 +106,7 @@ class Builder(Code):
         self.calling: tuple[object, ...] = ()  # The functions that are being written out.
         self.obstacles: list[Obstacle] = []
         self.tidying: tuple[Tidying, ...] = ()  # Of the long loops around the code.
+        self.hints: dict[Hashable, Any] = {}  # About registers. Nothing may rely on them.
         self.none = Value(NONE)
         self.bail_block = self.new_block()
         self._sites = Counter[Hashable]()

@@ -63,7 +63,11 @@ def _are_whole(x: Value, y: Value) -> bool:
 @_operator("add", "sub", "mul")
 def _arithmetic(b: Builder, name: str, x: Value, y: Value) -> Value:
     if _are_whole(x, y):
-        return b.integer(checked(b, name, x.reg.to("i64"), y.reg.to("i64")))
+        result = checked(b, name, x.reg.to("i64"), y.reg.to("i64"))
+        if y.known and name != "mul":
+            base, offset = b.hints.get(("sum", x.reg.text), (x.reg.text, 0))
+            b.hints["sum", result.text] = base, offset + y.constant * (1 if name == "add" else -1)
+        return b.integer(result)
     return b.real(x.reg.to("double").apply(f"f{name}", y.reg.to("double")))
 
 

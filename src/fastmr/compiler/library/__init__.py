@@ -8,7 +8,9 @@ from importlib import import_module
 
 from fastmr.compiler.library import (  # noqa: F401
     counting,
+    encoded,
     formatting,
+    grouping,
     iterators,
     numbers,
     reductions,
@@ -17,13 +19,16 @@ from fastmr.compiler.library import (  # noqa: F401
 from fastmr.compiler.library.dicts import new_dict
 from fastmr.compiler.library.iterators import iterator_of_any
 from fastmr.compiler.library.json_values import JSON, unless_nested
-from fastmr.compiler.library.lists import new_list, unpack
+from fastmr.compiler.library.lengths import expect_length
+from fastmr.compiler.library.lists import as_tuple, new_list, unpack
 from fastmr.compiler.library.objects import type_of
 from fastmr.compiler.library.sets import forget_order, new_set
 from fastmr.compiler.library.strings import joined
 
 __all__ = [
     "JSON",
+    "as_tuple",
+    "expect_length",
     "forget_order",
     "iterator_of_any",
     "joined",
@@ -37,11 +42,14 @@ __all__ = [
 ]
 
 _FOR_MODULES = {
+    "bisect": "bisection",
     "csv": "csv_rows",
+    "datetime": "date_text",
     "fastmr.java": "java",
     "heapq": "heaps",
     "json": "json_text",
     "re": "regex",
+    "statistics": "averages",
 }
 
 

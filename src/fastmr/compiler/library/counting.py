@@ -75,6 +75,25 @@ def _update(b: Builder, counts: Value, source: Value | None = None, /) -> None:
         b.split(source, add_all)
 
 
+@method(Counter, "__iadd__")
+def _add_in_place(b: Builder, counts: Value, other: Value) -> Any:
+    """Python then drops the counts that are not positive."""
+    if other.type.python is not Counter:
+        return NotImplemented
+
+    def add(pair: Value) -> None:
+        key, more = pair.items
+        dicts.set_item(b, counts, key, ops.binary(b, "add", _count_of(b, counts, key), more))
+
+    def drop(pair: Value) -> None:
+        with b.when(~ops.compare(b, "gt", pair.items[1], b.constant(0))):
+            dicts.pop(b, counts, pair.items[0])
+
+    ops.each(b, dicts.items(b, other), add)
+    ops.each(b, lists.listed(b, dicts.items(b, counts)), drop)
+    return counts
+
+
 @method(Counter, "total")
 def _total(b: Builder, counts: Value, /) -> Value:
     return ops.call_builtin(b, sum, dicts.values(b, counts))

@@ -10,7 +10,7 @@ from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library import lists, tables
 from fastmr.compiler.library.json_values import JSON, as_json, can_be_json, stored
-from fastmr.compiler.library.native import is_a, length_of
+from fastmr.compiler.library.native import class_method, is_a, length_of
 from fastmr.compiler.library.tables import cells_of, find, key_at, value_at
 from fastmr.compiler.table import function, method
 from fastmr.compiler.types import Container, Tuple, Type, Value
@@ -40,7 +40,8 @@ def _merged(b: Builder, left: Value, right: Value) -> Any:
     return _updated(b, _dict(b, left), right) if right.type.python is dict else NotImplemented
 
 
-def from_keys(b: Builder, keys: Value, value: Value | None = None, /) -> Value:
+@class_method(dict.fromkeys)
+def _from_keys(b: Builder, keys: Value, value: Value | None = None, /) -> Value:
     made = new_dict(b)
     ops.each(b, keys, lambda key: set_item(b, made, key, value or b.none))
     return made

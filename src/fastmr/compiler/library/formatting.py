@@ -21,7 +21,7 @@ from fastmr.compiler.library.native import (
 )  # fmt: skip
 from fastmr.compiler.library.numbers import real, to_int
 from fastmr.compiler.library.strings import joined
-from fastmr.compiler.table import function, method
+from fastmr.compiler.table import function, method, method_for
 from fastmr.compiler.types import (
     BOOL,
     FLOAT,
@@ -67,6 +67,8 @@ class _Spec(NamedTuple):
 def _str(b: Builder, value: Value | None = None, /) -> Value:
     if value is None:
         return b.constant("")
+    if method_for(value.type.python, "__str__"):
+        return ops.call_method(b, value, "__str__")
     return value if value.type is STR else _repr(b, value)
 
 
@@ -87,6 +89,8 @@ def _format(b: Builder, value: Value, given: Value | None = None, /) -> Value:
     spec = fixed(given, "a format", str, "")
     if not spec:
         return _str(b, value)
+    if method_for(value.type.python, "strftime"):
+        return ops.call_method(b, value, "strftime", b.constant(spec))
     parsed = re.fullmatch(_SPEC, spec)
     if parsed is None or value.type not in (BOOL, INT, FLOAT, STR) or len(parsed[5]) > 6:
         raise Unsupported(f"the format {spec!r} of a {value.type} has no native form")

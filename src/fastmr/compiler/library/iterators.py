@@ -5,13 +5,11 @@ from __future__ import annotations
 import itertools
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from types import BuiltinMethodType
-from typing import Any
 
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder, Handler, Label
-from fastmr.compiler.library import dicts, lists
-from fastmr.compiler.library.native import fixed, is_absent, length_of, spilled, whole
+from fastmr.compiler.library import lists
+from fastmr.compiler.library.native import class_method, fixed, is_absent, length_of, spilled, whole
 from fastmr.compiler.scalars import checked
 from fastmr.compiler.table import function, method
 from fastmr.compiler.types import STR, Container, Tuple, Unsupported, Value
@@ -223,6 +221,7 @@ def _chain(b: Builder, /, *iterables: Value) -> Value:
     return Value(Looped(b, write))
 
 
+@class_method(itertools.chain.from_iterable)
 def _flattened(b: Builder, iterables: Value, /) -> Value:
     source = ops.iterator(b, iterables)
     return Value(Looped(b, lambda body: source.each(b, lambda each: ops.each(b, each, body))))
@@ -268,16 +267,6 @@ _register_selection(itertools.permutations)
 def _product(b: Builder, /, *iterables: Value, repeat: Value | None = None) -> Value:
     times = min(fixed(repeat, "repeat", int, 1), 99)
     return _selections(b, [lists.listed(b, each) for each in iterables] * times, itertools.product)
-
-
-@method(BuiltinMethodType, "__call__", split=False)
-def _call_class_method(b: Builder, target: Value, /, *arguments: Value, **named: Value) -> Any:
-    """These are new objects each time that they are looked up, so the table cannot hold them."""
-    if target.constant == itertools.chain.from_iterable and len(arguments) == 1 and not named:
-        return _flattened(b, *arguments)
-    if target.constant == dict.fromkeys and 1 <= len(arguments) <= 2 and not named:
-        return dicts.from_keys(b, *arguments)
-    raise Unsupported(f"{ops.name_of(target.constant)}() has no native form")
 
 
 class _ItemGetter(ops.Callee):

@@ -10,6 +10,12 @@ from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import RAISES, Builder, Label
 from fastmr.compiler.ir import Operand, Reg
 from fastmr.compiler.library.json_values import stored
+from fastmr.compiler.library.lengths import (
+    expect_length,
+    expect_one_more,
+    length_of_slice,
+    likely_length,
+)
 from fastmr.compiler.library.native import (
     LENGTH,
     allocated,
@@ -27,11 +33,13 @@ from fastmr.compiler.library.native import (
     whole,
 )  # fmt: skip
 from fastmr.compiler.table import function, method
-from fastmr.compiler.types import BOOL, INT, Cell, Container, Type, Value
+from fastmr.compiler.tuples import LONGEST
+from fastmr.compiler.types import BOOL, INT, Cell, Container, Tuple, Type, Value
 
 _CAPACITY, _ITEMS = 16, 24
 _EQUAL = 1  # What values_order gives, between 0 for less and 2 for greater.
 _ENDED = 1 << 62
+_USUAL_LENGTHS = (2, 3, 4, 1)
 
 
 def _cell(items: Value) -> Cell:
@@ -57,7 +65,8 @@ def item_at(b: Builder, items: Value, at: Operand) -> Value:
 
 def new_list(b: Builder) -> Value:
     cell = b.cell()
-    return Value(Container(list, [cell]), [allocated(b, "list_new", 8, cell.type.size)])
+    made = Value(Container(list, [cell]), [allocated(b, "list_new", 8, cell.type.size)])
+    return expect_length(b, made, 0)
 
 
 def adopted(b: Builder, address: Reg, item: Type) -> Value:
@@ -84,7 +93,25 @@ def mapped(b: Builder, iterable: Value, change: Callable[[Value], Value]) -> Val
 def listed(b: Builder, iterable: Value | None = None, /) -> Value:
     if iterable is None:
         return new_list(b)
-    return _copy(b, iterable) if is_a(iterable, list) else mapped(b, iterable, Value.itself)
+    if is_a(iterable, list):
+        return _copy(b, iterable)
+    count = len(iterable.items) if isinstance(iterable.type, Tuple) else None
+    return expect_length(b, mapped(b, iterable, Value.itself), count)
+
+
+@function(tuple, split=False)
+def as_tuple(b: Builder, iterable: Value | None = None, /) -> Value:
+    """If the length cannot be guessed, the result is one of several short tuples."""
+    if iterable is None or isinstance(iterable.type, Tuple):
+        return iterable or Value.tuple_of([])
+    items = iterable if is_a(iterable, list) else listed(b, iterable)
+    guess, after = likely_length(b, items), b.label()
+    for count in [guess] if guess is not None and guess <= LONGEST else _USUAL_LENGTHS:
+        with b.when(length_of(items).eq(count)):
+            b.jump(after, Value.tuple_of([item_at(b, items, at) for at in range(count)]))
+    with b.way():
+        b.bail()
+    return b.place(after)
 
 
 def unpack(b: Builder, items: Value, count: int) -> list[Value]:
@@ -136,7 +163,8 @@ def sliced(
 ) -> Value:
     first, count, stride = slice_of(b, length_of(items), start, stop, step)
     item = item_type(items)
-    return adopted(b, allocated(b, "list_slice", items, first, count, stride, item.size), item)
+    made = adopted(b, allocated(b, "list_slice", items, first, count, stride, item.size), item)
+    return expect_length(b, made, length_of_slice(b, items, start, stop) if stride == 1 else None)
 
 
 @method(list, "copy")
@@ -208,6 +236,7 @@ def _repeat(b: Builder, items: Value, times: Value) -> Any:
 def append(b: Builder, items: Value, item: Value, /) -> None:
     item = stored(b, _cell(items), item)
     b.mutates(items)
+    expect_one_more(b, items)
     length = length_of(items)
 
     def quickly() -> Value:
@@ -224,6 +253,7 @@ def append(b: Builder, items: Value, item: Value, /) -> None:
 
 @method(list, "extend", split=False)
 def _extend(b: Builder, items: Value, iterable: Value, /) -> None:
+    expect_length(b, items, None)
     if is_a(iterable, list):
         _cell(items).widen(item_type(iterable))
     if is_a(iterable, list) and item_type(items) == item_type(iterable):

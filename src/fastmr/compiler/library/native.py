@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from types import BuiltinMethodType
 from typing import Any
 
 from fastmr import _native
+from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Operand, Reg
+from fastmr.compiler.table import F, function, method
 from fastmr.compiler.types import (
     BOOL,
     INT,
@@ -23,6 +27,19 @@ from fastmr.compiler.types import (
 
 BORN, LENGTH = 0, 8  # The header of every container starts with these.
 _DEEPEST = 12
+_class_methods: dict[object, object] = {}
+
+
+def class_method(target: object) -> Callable[[F], F]:
+    """Like `table.function`, for what is a new but equal object each time that it is looked up."""
+    return function(_class_methods.setdefault(target, target), split=False)
+
+
+@method(BuiltinMethodType, "__call__", split=False)
+def _call_class_method(b: Builder, target: Value, /, *arguments: Value, **named: Value) -> Value:
+    if target.constant not in _class_methods:
+        raise Unsupported(f"{ops.name_of(target.constant)}() has no native form")
+    return ops.call_builtin(b, _class_methods[target.constant], *arguments, **named)
 
 
 def spilled(b: Builder, *values: Value) -> Reg:

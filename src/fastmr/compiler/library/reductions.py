@@ -16,7 +16,7 @@ from fastmr.compiler.library.native import is_a, is_absent, spilled
 from fastmr.compiler.library.numbers import magnitude
 from fastmr.compiler.library.sets import SETS, in_any_order
 from fastmr.compiler.table import function
-from fastmr.compiler.types import BOOL, FLOAT, INT, NONE, STR, Tuple, Value
+from fastmr.compiler.types import BOOL, FLOAT, INT, NONE, STR, Value
 
 _SUM_COMPENSATES = sys.version_info >= (3, 12)
 _COMPENSATES_INTS = sys.version_info >= (3, 14)
@@ -25,13 +25,6 @@ _COMPENSATES_INTS = sys.version_info >= (3, 14)
 @function(len)
 def _len(b: Builder, sized: Value, /) -> Value:
     return ops.call_method(b, sized, "__len__")
-
-
-@function(tuple)
-def _tuple(b: Builder, source: Value | None = None, /) -> Any:
-    if source is None:
-        return Value.tuple_of([])
-    return source if isinstance(source.type, Tuple) else NotImplemented
 
 
 def _unless_order_matters(b: Builder, iterable: Value) -> Value:

@@ -1,0 +1,191 @@
+"""date, datetime and timedelta, as long as they stay in a step's variables."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from fastmr.compiler import operations as ops
+from fastmr.compiler.builder import Builder
+from fastmr.compiler.ir import Reg
+from fastmr.compiler.library.calendar import date_of, is_date, ordinal_of, over, rest
+from fastmr.compiler.library.native import whole
+from fastmr.compiler.scalars import checked
+from fastmr.compiler.table import attribute, function, method
+from fastmr.compiler.types import Type, Unsupported, Value
+
+SECOND = 10**6
+DAY = 86_400 * SECOND
+NAIVE = -(1 << 62)
+_LAST_DAY = date.max.toordinal()
+_EPOCH = date(1970, 1, 1).toordinal() * DAY
+_UNITS = {"days": DAY, "seconds": SECOND, "minutes": 60 * SECOND, "hours": 3600 * SECOND}
+_UNITS |= {"weeks": 7 * DAY}
+DIRECTIVES = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
+
+
+class _Time(Type):
+    """Microseconds: of a timedelta, or on a wall clock since day 0. Then the offset from UTC."""
+
+    parts = ("i64", "i64")
+
+    def __init__(self, python: type) -> None:
+        self.python = python
+
+    @property
+    def is_storable(self) -> bool:
+        return False
+
+
+DATE, DATETIME, _TIMEDELTA = _Time(date), _Time(datetime), _Time(timedelta)
+
+
+def as_native(b: Builder, value: Value) -> Value:
+    """It may be a constant."""
+    content = value.constant
+    if type(content) is timedelta and abs(content.days) < 10**7:
+        return _span(b, b.reg(content // timedelta.resolution))
+    if type(content) is date:
+        return Value(DATE, [b.reg(content.toordinal() * DAY), b.reg(NAIVE)])
+    if type(content) is datetime and content.tzinfo is None:
+        since = (content - datetime.min) // timedelta.resolution
+        return Value(DATETIME, [b.reg(since + DAY), b.reg(NAIVE)])
+    if not isinstance(value.type, _Time):
+        raise Unsupported(f"this use of a {value.type} has no native form")
+    return value
+
+
+def _span(b: Builder, microseconds: Reg) -> Value:
+    return Value(_TIMEDELTA, [microseconds, b.reg(NAIVE)])
+
+
+def made_of(b: Builder, type: Type, fields: dict[str, Reg], fail: Callable[[Reg], None]) -> Value:
+    defaults = {"year": 1900, "month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0}
+    year, month, day, hour, minute, second = (b.reg(fields.get(*d)) for d in defaults.items())
+    fail(~(is_date(b, year, month, day) & hour.below(24) & minute.below(60) & second.below(60)))
+    time = ((hour * 60 + minute) * 60 + second) * SECOND
+    offset = b.reg(fields.get("offset", NAIVE))
+    return Value(type, [ordinal_of(b, year, month, day) * DAY + time, offset])
+
+
+def _register_constructor(type: _Time, most: int) -> None:
+    @function(type.python)
+    def make(b: Builder, /, *given: Value) -> Any:
+        if not 3 <= len(given) <= most:
+            return NotImplemented
+        fields = {name: whole(b, v) for name, v in zip(DIRECTIVES.values(), given, strict=False)}
+        return made_of(b, type, fields, b.bail_if)
+
+
+_register_constructor(DATE, 3)
+_register_constructor(DATETIME, 6)
+
+
+@function(timedelta)
+def _timedelta(b: Builder, /, days: Value | None = None, **named: Value) -> Any:
+    total = checked(b, "mul", whole(b, days), DAY)
+    for name, count in named.items():
+        if name not in _UNITS:
+            return NotImplemented
+        total = checked(b, "add", total, checked(b, "mul", whole(b, count), _UNITS[name]))
+    return _span(b, total)
+
+
+# Fields and arithmetic
+
+
+def field_of(b: Builder, moment: Value, name: str) -> Value:
+    time = as_native(b, moment).parts[0]
+    if name in ("year", "month", "day"):
+        return b.integer(date_of(b, over(time, DAY))[("year", "month", "day").index(name)])
+    return b.integer(rest(over(time, _UNITS[f"{name}s"]), 24 if name == "hour" else 60))
+
+
+def _register_field(name: str) -> None:
+    @attribute((date, datetime) if name in vars(date) else datetime, name)
+    def read(b: Builder, moment: Value) -> Value:
+        return field_of(b, moment, name)
+
+
+for _name in DIRECTIVES.values():
+    _register_field(_name)
+
+
+@method(date, "toordinal")
+def _ordinal(b: Builder, moment: Value, /) -> Value:
+    return b.integer(over(as_native(b, moment).parts[0], DAY))
+
+
+@method(date, "weekday")
+def weekday(b: Builder, moment: Value, /) -> Value:
+    return b.integer(rest(_ordinal(b, moment).reg + 6, 7))
+
+
+@method(date, "isoweekday")
+def _iso_weekday(b: Builder, moment: Value, /) -> Value:
+    return b.integer(weekday(b, moment).reg + 1)
+
+
+@method(date, "__bool__")
+def _is_true(b: Builder, moment: Value) -> Value:
+    return b.constant(True)
+
+
+@method(datetime, "date")
+def _day_of(b: Builder, moment: Value, /) -> Value:
+    return Value(DATE, [_ordinal(b, moment).reg * DAY, b.reg(NAIVE)])
+
+
+@method(datetime, "timestamp")
+def _timestamp(b: Builder, moment: Value, /) -> Value:
+    time, offset = as_native(b, moment).parts
+    b.bail_if(offset.eq(NAIVE))  # That would need the machine's time zone.
+    return _total_seconds(b, _span(b, time - offset - _EPOCH))
+
+
+@method(timedelta, "total_seconds")
+def _total_seconds(b: Builder, span: Value, /) -> Value:
+    return ops.binary(b, "truediv", b.integer(as_native(b, span).parts[0]), b.constant(SECOND))
+
+
+@attribute(timedelta, "days")
+def _days(b: Builder, span: Value) -> Value:
+    return ops.binary(b, "floordiv", b.integer(as_native(b, span).parts[0]), b.constant(DAY))
+
+
+@attribute(timedelta, "seconds")
+def _seconds(b: Builder, span: Value) -> Value:
+    within = ops.binary(b, "mod", b.integer(as_native(b, span).parts[0]), b.constant(DAY))
+    return b.integer(over(within.reg, SECOND))
+
+
+def _difference(b: Builder, left: Value, right: Value) -> Reg:
+    (x, x_offset), (y, y_offset) = left.parts, right.parts
+    b.bail_if(x_offset.eq(NAIVE).ne(y_offset.eq(NAIVE)) | (left.type is not right.type))
+    return checked(b, "sub", x, y) - (x_offset - y_offset)
+
+
+def _register_operator(name: str) -> None:
+    @method((date, datetime, timedelta), f"__{name}__")
+    def apply(b: Builder, left: Value, right: Value) -> Any:
+        if right.type.python not in (date, datetime, timedelta):
+            return b.constant(False) if name == "eq" and right.constant is None else NotImplemented
+        left, right = as_native(b, left), as_native(b, right)
+        if name not in ("add", "sub"):
+            difference = _difference(b, left, right)
+            return b.boolean(
+                difference.eq(0) if name == "eq" else getattr(operator, name)(difference, 0)
+            )
+        if right.type is not _TIMEDELTA:
+            return _span(b, _difference(b, left, right)) if name == "sub" else NotImplemented
+        step = _days(b, right).reg * DAY if left.type is DATE else right.parts[0]
+        time = checked(b, name, left.parts[0], step)
+        if left.type is not _TIMEDELTA:
+            b.bail_if(~(time - DAY).below(_LAST_DAY * DAY))
+        return Value(left.type, [time, left.parts[1]])
+
+
+for _name in ("add", "sub", "eq", "lt", "le", "gt", "ge"):
+    _register_operator(_name)
