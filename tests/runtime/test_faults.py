@@ -162,7 +162,8 @@ def test_a_reader_that_stops_early_ends_the_job_quietly(tmp_path):
 
 def test_standard_input_is_read_like_a_file():
     job = start("aggregate", "-", "--by", "item", "-q", stdin=PIPE)
-    assert finish(job, "Sales\n\nitem;n\nchai;1\nchai;2\n") == (0, "chai\t2\n", "")
+    note = "1 row above the header passed over\n"
+    assert finish(job, "Sales\n\nitem;n\nchai;1\nchai;2\n") == (0, "chai\t2\n", note)
     assert left_behind() == set()
 
 

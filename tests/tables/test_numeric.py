@@ -45,7 +45,8 @@ def test_adding_doubles_from_text_gives_hadoops_bytes(native, tmp_path):
     if native:  # Only Java reads 1.5d.
         text = (CASE / "input" / "data.txt").read_text()
         (tmp_path / "data.csv").write_text("k\tx\n" + text.replace("1.5d", "1.5"))
-        given, mapper = mr.Csv(tmp_path / "data.csv", types={"x": float}), mr.Columns("k", "x")
+        given = mr.Csv(tmp_path / "data.csv", types={"x": float}, na=[])  # NaN is a value here.
+        mapper = mr.Columns("k", "x")
     mr.Job(mapper, total, num_reducers=2).run(given, tmp_path / "out")
     for expected in (CASE / "expected").iterdir():
         assert (tmp_path / "out" / expected.name).read_bytes() == expected.read_bytes()

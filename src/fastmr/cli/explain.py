@@ -1,4 +1,4 @@
-"""Say which of a job's Python steps compile to native code, and what keeps the others from it.
+"""Say how a job would run: which steps compile, and what becomes of the first few records.
 
 The steps are run on a sample from the start of the input. Nothing is written.
 """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
@@ -14,6 +14,9 @@ from fastmr.steps.base import BoundMapper, Demand, IdentityReducer, ReduceStep, 
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
 from fastmr.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from fastmr.steps.python.sealing import Sealed
 
 # The order of a key's values. It is free when no step can tell one from another.
 ValueOrder: TypeAlias = Literal["free", "input", "hadoop"]
@@ -57,7 +60,7 @@ class Plan(NamedTuple):
     folds: bool
     sort_buffer: SortBuffer
     conf: Conf
-    python_steps: bytes = b""  # Pickled, so that each task can start from its own copy.
+    python_steps: Sealed | None = None  # So that each task can start from its own copy.
 
     @property
     def follows_hadoop(self) -> bool:
@@ -97,17 +100,22 @@ class Plan(NamedTuple):
         steps = {n: step for n in names if (step := getattr(self, n)) and step.runs == "python"}
         if not steps:
             return self
-        from fastmr.steps.python.step_pickle import pickled, sending_to
+        from fastmr.steps.python.sealing import Sealed
 
-        with sending_to("its tasks"):
-            return self._replace(python_steps=pickled(steps))
+        are_stateless = all(getattr(step, "stateless", False) for step in steps.values())
+        return self._replace(python_steps=Sealed(steps, are_stateless))
 
     def for_task(self) -> Plan:
-        if not self.python_steps:
-            return self
-        import pickle
+        return self._replace(**self.python_steps.copy()) if self.python_steps else self
 
-        return self._replace(**pickle.loads(self.python_steps))
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Python steps travel only sealed, where their large tables are loaded once a process."""
+        sealed = dict.fromkeys(self.python_steps.names if self.python_steps else ())
+        return _arrived, tuple(self._replace(**sealed))
+
+
+def _arrived(*fields: Any) -> Plan:
+    return Plan(*fields).for_task()
 
 
 def _shuffles_plainly(

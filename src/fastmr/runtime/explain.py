@@ -10,6 +10,7 @@ from fastmr.plan.plan import make_plans
 from fastmr.plan.stage import Stage
 from fastmr.runtime import compiling
 from fastmr.runtime.runner import Runner, RunOptions
+from fastmr.runtime.trace import Trace
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.steps.python.compiled import rehearsal
 from fastmr.steps.python.compiled.verdicts import Verdict
@@ -29,15 +30,21 @@ class Explanation:
     def __init__(self, stages: Iterable[Stage]) -> None:
         self._studied = list(map(_study, stages))
         self.jobs: list[dict[str, Any]] = [
-            {"steps": [v.as_json() for v in verdicts], "shuffle": shuffle, "interprets": reason}
-            for verdicts, shuffle, reason in self._studied
+            {
+                "steps": [v.as_json() for v in verdicts],
+                "shuffle": shuffle,
+                "interprets": reason,
+                "records": trace.records,
+                "groups": trace.groups,
+            }
+            for verdicts, shuffle, reason, trace in self._studied
         ]
 
     def __repr__(self) -> str:
         return "\n".join(map(printable, self._lines()))
 
     def _lines(self) -> Iterator[str]:
-        for number, (verdicts, shuffle, reason) in enumerate(self._studied, 1):
+        for number, (verdicts, shuffle, reason, trace) in enumerate(self._studied, 1):
             if len(self._studied) > 1:
                 yield from [*([""] * (number > 1)), f"Job {number}"]
             for verdict in verdicts:
@@ -47,12 +54,14 @@ class Explanation:
             yield _SHUFFLES[shuffle]
             if reason:
                 yield f"This run would compile nothing, because {reason}."
+            yield from trace.lines()
 
 
-def _study(stage: Stage) -> tuple[Sequence[Verdict], str, str | None]:
+def _study(stage: Stage) -> tuple[Sequence[Verdict], str, str | None, Trace]:
     with Runner(RunOptions(compile=False)) as runner:
         planned = runner.plan(stage)
         plans, budget = planned.plans, planned.budget
+        trace = Trace(planned)
         verdicts: list[Verdict] = []
         reason = None
         if any("python" in (plan.map_runs, plan.reducer.runs) for plan in plans):
@@ -66,4 +75,4 @@ def _study(stage: Stage) -> tuple[Sequence[Verdict], str, str | None]:
             verdicts = rehearsal.verdicts(copies, plans, trials, budget.limit // 4)
     plan = plans[0]
     shuffle = "fold" if shuffle_of(plan).name == "fold" else plan.order
-    return verdicts, shuffle if plan.num_reducers else "none", reason
+    return verdicts, shuffle if plan.num_reducers else "none", reason, trace

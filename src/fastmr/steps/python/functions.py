@@ -91,6 +91,8 @@ class BoundPythonMapper(BoundMapper):
         function = yield from run.start(self.step, "map")
         for rows in blocks:
             yield from self.interpret(function, run, rows, 0, rows.size)
+            if run.emitter.count:
+                yield run.take()
         yield from run.finish()
 
     def new_run(self, task: Task) -> StepRun:
