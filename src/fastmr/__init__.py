@@ -17,7 +17,7 @@ _MODULES = {
     "formats.saved": "load",
     "formats.sequence.input": "SequenceFiles",
     "formats.text.nlines": "NLines",
-    "job": "Job aggregate",
+    "job": "Job",
     "lab.bench": "bench",
     "lab.loads": "Loads",
     "lab.profile.partitioning": "partition_of",
@@ -28,6 +28,7 @@ _MODULES = {
     "lab.timings": "Timings",
     "lab.check": "check",
     "pipeline": "Pipeline",
+    "queries.aggregate": "aggregate",
     "steps.python.broadcast": "broadcast",
     "records.types": (
         "BytesWritable DoubleWritable FloatWritable IntWritable LongWritable NullWritable Text"

@@ -16,7 +16,6 @@ from fastmr.formats.text.lines import KeyValueLines as KeyValueLines
 from fastmr.formats.text.lines import Lines as Lines
 from fastmr.formats.text.nlines import NLines as NLines
 from fastmr.job import Job as Job
-from fastmr.job import aggregate as aggregate
 from fastmr.lab.advice.rules import Advice as Advice
 from fastmr.lab.advice.rules import advise as advise
 from fastmr.lab.bench import bench as bench
@@ -29,6 +28,7 @@ from fastmr.lab.profile.profile import profile as profile
 from fastmr.lab.profile.sweep import Sweep as Sweep
 from fastmr.lab.timings import Timings as Timings
 from fastmr.pipeline import Pipeline as Pipeline
+from fastmr.queries.aggregate import aggregate as aggregate
 from fastmr.records.types import BytesWritable as BytesWritable
 from fastmr.records.types import DoubleWritable as DoubleWritable
 from fastmr.records.types import FloatWritable as FloatWritable

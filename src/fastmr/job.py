@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.output import FormatName
-from fastmr.plan.stage import PlanName, Sequel, Stage, StageInput
+from fastmr.plan.stage import PlanName, Stage, StageInput
 from fastmr.records.schema import Ordering
 from fastmr.records.types import PairTypes, declare
 from fastmr.result import Result
@@ -19,14 +19,12 @@ from fastmr.runtime.planner import Compile
 from fastmr.runtime.progress import Listener
 from fastmr.runtime.runner import Cluster, RunOptions
 from fastmr.steps import choose
-from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
-from fastmr.steps.columns.mappers import Columns, Keys, Where
-from fastmr.steps.metrics.basic import Count, Metric
+from fastmr.steps.base import MapStep, ReduceStep
+from fastmr.steps.metrics.basic import Metric
 from fastmr.steps.partition.partitioners import Partitioner
 
 if TYPE_CHECKING:
     from fastmr.runtime.explain import Explanation
-    from fastmr.steps.order_by import OrderBy
     from fastmr.steps.python.functions import Mapper, Reducer
 
 AnyMapper: TypeAlias = "MapStep | Mapper | type[Mapper] | Callable[[Any, Any], object]"
@@ -213,77 +211,3 @@ class Job(Runnable):
 
 def _is_python(step: object) -> bool:
     return step is not None and not isinstance(step, (MapStep, ReduceStep, Metric, list, tuple))
-
-
-def aggregate(
-    input: Any,
-    output: Output = None,
-    *,
-    by: Keys,
-    metrics: Metric | Sequence[Metric] | None = None,
-    where: Where | None = None,
-    order_by: str | Sequence[str] | None = None,
-    limit: int | None = None,
-    num_reducers: int = 1,
-    output_format: FormatName = "text",
-    **run_options: Any,
-) -> Result:
-    """Group rows `by` some columns, and work out `metrics` (a count, by default) for each group.
-
-    `where` is as for `Columns`. Rows come in key order within each part, unless `order_by` names
-    columns of the result, as in `"sum_amount desc"`; `limit` keeps the first of them.
-
-    >>> from fastmr import Sum
-    >>> result = aggregate("data/canteen_orders.csv", by="item", metrics=[Count(), Sum("amount")])
-    >>> next(iter(result))
-    ('chai', (50170, 752550))
-    """
-    job = aggregation(by, metrics, where, order_by, limit, num_reducers, output_format)
-    return job.run(input, output, **run_options)
-
-
-def aggregation(
-    by: Keys,
-    metrics: Metric | Sequence[Metric] | None,
-    where: Where | None,
-    order_by: str | Sequence[str] | None,
-    limit: int | None,
-    num_reducers: int,
-    output_format: FormatName,
-) -> Job:
-    """The job that `aggregate` runs."""
-    listed = choose.metrics(Count() if metrics is None else metrics, "metrics")
-    job = Job(
-        Columns(by, where=where), listed, num_reducers=num_reducers, output_format=output_format
-    )
-    if not order_by and limit is None:
-        return job
-    from fastmr.steps.order_by import OrderBy
-
-    knows_names = all(metric.knows_its_fields for metric in listed)
-    return _OrderedJob(job, OrderBy(order_by, limit, knows_names))
-
-
-class _OrderedJob(Job):
-    """A job whose rows a second stage then orders, or cuts short."""
-
-    __slots__ = ("_order",)  # So that `vars` holds the constructor's arguments alone.
-
-    def __init__(self, job: Job, order: OrderBy) -> None:
-        super().__init__(**vars(job))
-        self._order = order
-        if self.num_reducers != 1:
-            raise JobError(
-                f"order_by and limit give one part, but the job has {self.num_reducers} reducers",
-                "leave out -r (num_reducers=); one reducer still uses every core",
-            )
-
-    def replace(self, **changes: Any) -> Job:
-        return _OrderedJob(super().replace(**changes), self._order)
-
-    def finished(self, stage: Stage) -> Stage:
-        from fastmr.steps.order_by import FirstRows
-
-        limit = self._order.limit
-        reducer = IdentityReducer() if limit is None else FirstRows(limit)
-        return stage.then(self._order, reducer=reducer, sequel=Sequel("order"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from fastmr._core import Column, Kind, Operator, WordCutter
@@ -11,12 +11,11 @@ from fastmr.formats.source import ColumnRef, Reader, Source, Use, Want
 from fastmr.records.shape import NUMBER_KINDS, Field, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.columns.dates import Period
+from fastmr.steps.columns.view import View, Where
 from fastmr.steps.native import NativeMapper
 from fastmr.steps.task import Task
 
 Keys: TypeAlias = ColumnRef | Period | Sequence[ColumnRef | Period]
-_Condition: TypeAlias = tuple[ColumnRef | Period, str, object]
-Where: TypeAlias = _Condition | Sequence[_Condition] | Sequence[Sequence[_Condition]]
 
 # Where a column has several uses, the first of these that is among them settles its kind.
 _USES: Sequence[Use] = ("number", "ordered", "real", "natural", "present", "cell")
@@ -37,21 +36,20 @@ class Columns(MapStep):
         key: Keys,
         value: ColumnRef | Sequence[ColumnRef] | None = None,
         where: Where | None = None,
+        *,
+        let: Mapping[str, str] | None = None,
+        filter: str | Sequence[str] | None = None,
     ) -> None:
         self.key = _column_list(key, "key")
         self.value = _column_list(value, "value")
         self.where = where
-        self._clauses: Sequence[Sequence[Any]] = ()
-        if where is not None:
-            from fastmr.steps.columns.where import read_where
-
-            self._clauses = read_where(where)
+        self._view = View(let, where, filter)
         if not self.key:
             raise JobError("Columns needs at least one key column")
 
     def __repr__(self) -> str:
-        where = "" if self.where is None else f", where={self.where!r}"
-        return f"Columns(key={self.key!r}, value={self.value!r}{where})"
+        view = "".join(f", {name}={given!r}" for name, given in self._view.arguments.items())
+        return f"Columns(key={self.key!r}, value={self.value!r}{view})"
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         named = [column for column, _ in demand.needs if column is not None]
@@ -76,10 +74,7 @@ class Columns(MapStep):
                 aliases |= {(name, "natural"): len(values) + len(apart) for name in names}
                 apart.append(Want(column, "natural"))
         wants += apart
-        if self._clauses or any(isinstance(column, Period) for column in self.key):
-            from fastmr.steps.columns.refined import Refined
-
-            source = Refined(source, self._clauses)
+        source = self._view.over(source, any(isinstance(key, Period) for key in self.key))
         return select_columns(source, [Want(column) for column in self.key], wants, demand, aliases)
 
 

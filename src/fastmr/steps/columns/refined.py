@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fastmr import _tables
-from fastmr._core import Column, Feed, Kind, Operator
+from fastmr._core import Column, Kind, Operator
 from fastmr.errors import InputError, clipped
-from fastmr.formats.loop import NativeReader
 from fastmr.formats.plain import as_wanted, wanted_field
-from fastmr.formats.source import Reader, Skipped, Source, Split, Tally, Want
+from fastmr.formats.source import Reader, Skipped, Source, Tally, Want
+from fastmr.formats.wrapped import WrappedReader, WrappedSource
 from fastmr.records.shape import Field, Place
 from fastmr.steps.columns.dates import Day, Month, Period
 
@@ -21,24 +20,18 @@ if TYPE_CHECKING:
 _DATE_HINT = 'correct the value, or give its format: Day("time", "%d/%m/%Y"), or --date-format'
 
 
-class Refined(Source):
+class Refined(WrappedSource):
     """`select` takes a Day or a Month wherever it takes a column."""
 
     def __init__(self, source: Source, where: Sequence[Sequence[Condition]]) -> None:
-        self._source = source
+        super().__init__(source)
         self._where = where
 
-    def names(self) -> Sequence[str]:
-        return self._source.names()
-
-    def splits(self) -> list[Split]:
-        return self._source.splits()
-
     def select(self, wants: Sequence[Want]) -> Reader:
-        return _RefinedReader(self._source, wants, self._where)
+        return _RefinedReader(self.inner, wants, self._where)
 
 
-class _RefinedReader(NativeReader):
+class _RefinedReader(WrappedReader):
     def __init__(
         self, source: Source, wants: Sequence[Want], where: Sequence[Sequence[Condition]]
     ) -> None:
@@ -51,7 +44,7 @@ class _RefinedReader(NativeReader):
             for want in self._wants
         ]
         distinct = list(dict.fromkeys(plain))
-        self._reader = source.select(distinct)
+        super().__init__(source.select(distinct))
         self._positions = [distinct.index(want) for want in plain]
         self._fields = list(map(self._field, self._wants, self._positions))
         self.fields = tuple(self._fields[: len(wants)])
@@ -66,39 +59,16 @@ class _RefinedReader(NativeReader):
             ]
 
     def _field(self, want: Want, position: int) -> Field:
-        read = self._reader.fields[position]
+        read = self.inner.fields[position]
         if isinstance(want.column, Period):
             return wanted_field(want.column.field(read), want._replace(use="text"))
         return read
 
-    def pieces(self, split: Split) -> Sequence[Split]:
-        return self._reader.pieces(split)
-
-    def bundled(self, pieces: Sequence[Split]) -> Sequence[Split]:
-        return self._reader.bundled(pieces)
-
-    def is_small(self, piece: Split) -> bool:
-        return self._reader.is_small(piece)
-
-    def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
-        return self._reader.samples(splits)
-
-    def confirm_start(self, piece: Split) -> None:
-        self._reader.confirm_start(piece)
-
-    def settled(self, splits: Sequence[Split]) -> Reader:
-        reader = copy.copy(self)
-        reader._reader = self._reader.settled(splits)
-        return reader
-
-    def feed(self, piece: Split, tally: Tally, threads: int = 1) -> Feed:
-        return self._reader.feed(piece, tally, threads)
-
     def operators(self, tally: Tally) -> list[Operator]:
         """Dates are added as further columns. Those of keys are read only in rows that pass."""
-        operators = self._reader.operators(tally)
-        skips = tally if self._reader.skips_bad_rows else None
-        fields = list(self._reader.fields)
+        operators = self.inner.operators(tally)
+        skips = tally if self.inner.skips_bad_rows else None
+        fields = list(self.inner.fields)
 
         def add(step: type[_Dates], position: int, period: Period | None, field: Field) -> int:
             operators.append(step(position, fields[position], period, field, skips))

@@ -1,0 +1,56 @@
+"""Where a table goes: to a terminal as a grid, to one CSV file, or to parts."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from typing import Any
+
+from fastmr.cli.options import prepared_job, run_options
+from fastmr.cli.printing import print_summary, run_and_print
+from fastmr.errors import OutputError
+from fastmr.job import Job
+
+
+def add_output_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("other outputs").add_argument
+    add("--csv", metavar="FILE", help="write one file for a spreadsheet; - for stdout")
+    add("--bom", action="store_true", help="start it with the mark by which Excel knows UTF-8")
+    add("--raw", action="store_true", help="put no apostrophe before text such as =A1 or +44 20")
+    add("--format", choices=("text", "parquet"), default="text", help="of the parts under -o")
+
+
+def run_and_write(job: Job, given: Any, args: argparse.Namespace) -> int:
+    if args.csv is not None:
+        _check_csv(args)
+    elif args.output is not None or args.format != "text" or not sys.stdout.isatty():
+        return run_and_print(job, given, args)
+    started = time.perf_counter()
+    result = prepared_job(job, given, args).run(given, **run_options(args))
+    if args.csv is not None:
+        from fastmr.formats.spreadsheet import write_csv
+
+        path = "/dev/stdout" if args.csv == "-" else args.csv
+        if note := write_csv(path, result.as_batches(), args.bom, args.raw):
+            print(note, file=sys.stderr)
+    else:
+        from fastmr.display import Grid
+
+        for line in Grid.of(result.as_batches()).lines():
+            print(line)
+    print_summary(result, args, time.perf_counter() - started)
+    return 0
+
+
+def _check_csv(args: argparse.Namespace) -> None:
+    """Refuse before the job, rather than after it."""
+    if args.output is not None or args.format != "text":
+        raise OutputError("--csv writes one file, and goes with neither -o nor --format")
+    if args.csv != "-":
+        from fastmr.formats.spreadsheet import require_csv_name
+        from fastmr.storage.files import inputs_named
+        from fastmr.storage.guard import check_output
+
+        require_csv_name(args.csv)
+        check_output(args.csv, inputs_named(args.inputs), args.overwrite)

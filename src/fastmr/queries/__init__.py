@@ -1,0 +1,1 @@
+"""The analyst's commands. Each one builds an ordinary job over a table."""
