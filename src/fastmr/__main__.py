@@ -1,7 +1,5 @@
 """`python -m fastmr`."""
 
-import sys
+from fastmr.cli import program
 
-from fastmr.cli import main
-
-sys.exit(main())
+program()

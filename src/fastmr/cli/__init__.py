@@ -31,6 +31,7 @@ COMMANDS = {
     "advise": "advise on a reducer count from figures alone",
     "generate": "write a seeded sample input",
 }
+_WITHOUT_USERS_CODE = ("aggregate", "wordcount", "sort")
 _HELP_WIDTH = 80
 _YOUNG_OBJECTS = 20_000  # Between searches for cycles, so that importing Numba needs few.
 
@@ -44,6 +45,16 @@ class _Parser(argparse.ArgumentParser):
         """Without the usage, which is long enough to bury the message."""
         hint = f"`{self.prog} --help` lists the flags"
         self.exit(2, f"{self.prog}: {printable(message)}\n  hint: {hint}\n")
+
+
+def program() -> NoReturn:
+    """What the installed command runs."""
+    status = main()
+    is_watched = "atexit" in sys.modules or sys.gettrace() or sys.getprofile()
+    if status == 0 and sys.argv[1] in _WITHOUT_USERS_CODE and not is_watched:
+        sys.stderr.flush()
+        os._exit(0)  # All is written and closed, and freeing each module takes milliseconds.
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -99,8 +110,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         for number in endings:
             signal.signal(number, signal.SIG_DFL)
-        if argv is None and name == "aggregate":  # No user's object needs the last search.
-            gc.freeze()
 
 
 def _abandon_stdout() -> None:
