@@ -1,6 +1,6 @@
 """Output that appears whole or not at all.
 
-PARENT/.fastmr-RANDOM/attempts/   tasks write here
+PARENT/.fastmr-RANDOM/            tasks write here
 PARENT/.fastmr-RANDOM/accepted/   winning attempts; one rename makes this the output folder
 """
 
@@ -99,9 +99,8 @@ class OutputFolder(Committer):
                 if self._new_parents:
                     os.makedirs(parent, exist_ok=True)
                 self._work = PrivateFolder(parent)
-                self.staging = os.path.join(self._work.path, "attempts")
+                self.staging = self._work.path  # A disk may take milliseconds to free a folder.
                 self._accepted = os.path.join(self._work.path, "accepted")
-                os.mkdir(self.staging)
                 os.mkdir(self._accepted)
         except BaseException:
             self.__exit__()
