@@ -72,7 +72,9 @@ class Trace:
 
     def _placed(self, records: Records) -> list[dict[str, Any]]:
         count, pairs = self._plan.num_reducers, records.pairs()
-        shown = [{"key": _shown(key), "value": _shown(value)} for key, value in pairs]
+        shown: list[dict[str, Any]] = [
+            {"key": _shown(key), "value": _shown(value)} for key, value in pairs
+        ]
         if not count:
             return shown
         schema, parts, hashes = Schema(records.shape, self._plan.ordering), [0] * len(pairs), None
