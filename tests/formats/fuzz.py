@@ -23,7 +23,7 @@ import fuzz_binary
 import fastmr as mr
 from fastmr import _core, _key_fields, _tables
 from fastmr._core import Batch, Buffer, Column, KeyCodec, KeyOrder, Kind, Scan
-from fastmr._fold import FoldTable, Operation
+from fastmr._fold import FoldTable, Operation, Slices
 from fastmr.formats import splits
 from fastmr.formats.text import blocks
 
@@ -151,7 +151,7 @@ def many_keys(rng):
     operations = [(Operation.COUNT_ROWS, 0), (Operation.SUM, 0), (Operation.MAX, 1)]
     table, again = FoldTable(operations), FoldTable(operations)
     table.add(rng.choice([encoded, Column.of(Kind.RAW, keys)]), [numbers, cells])
-    again.add_slices(table.as_slices())
+    again.add_slices(Slices.of([table.dealt(1)], 0))
     batch = Batch.unpack(again.take(KeyOrder(again.finish()).rows).pack())
     assert _core.total(batch.values[0]) == len(keys)
 

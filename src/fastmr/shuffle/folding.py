@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from typing import Any
+from contextlib import ExitStack, closing
+from typing import Any, Self
 
 from fastmr._core import Batch, ByteCounter, Column, KeyCodec, Kind, Operator, chained, finish_all
 from fastmr._fold import FoldTable, Lane, NumberIdentities, Order
@@ -29,6 +29,8 @@ from fastmr.steps.task import Task
 
 _PARTITIONS = range(64, 128)  # More would make the slices too short.
 _INPUT_PER_PARTITION = 4 << 20
+_LEAST_MEMORY = 64 << 10
+_FEW_KEYS = 256
 _SPREAD_LISTS = 2 << 20  # Bytes of input from which the quantiles of few keys are worth threads.
 
 
@@ -39,10 +41,18 @@ class Folding:
         self._setting = plan, task, store, share
         self._size = size
         self._lock = threading.Lock()
+        self._held = ExitStack()
         self._lanes = 0
         self._turns: Turns | None = None
         self._pairs: list[_Pairs] = []
         self._partitions: HashPartitions | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._partitions, self._turns, self._pairs = None, None, []
+        self._held.__exit__(*exception)
 
     def new_collector(self) -> FoldCollector:
         self._lanes += 1
@@ -51,9 +61,14 @@ class Folding:
     def _begin(self, schema: Schema, metrics: BoundMetrics) -> HashPartitions:
         plan, task, store, share = self._setting
         self._schema, self._metrics = schema, metrics
-        memory = share.table_size // (1 + len(metrics.distinct))
+        memory = max(share.table_size // (1 + len(metrics.distinct)), _LEAST_MEMORY)
         setting = Setting(
-            store.workspace, share.threads, memory, task.stop_if_cancelled, self._allow_large_key
+            store.workspace,
+            share.threads,
+            memory,
+            task.stop_if_cancelled,
+            self._held,
+            self._allow_large_key,
         )
         by_size = min(max(self._size // _INPUT_PER_PARTITION, _PARTITIONS.start), _PARTITIONS.stop)
         count = max(by_size, 2 * share.threads)
@@ -166,13 +181,19 @@ class _Pairs:
 
     def count_into(self, partitions: HashPartitions) -> None:
         def counted(pairs: FoldTable) -> FoldTable:
-            counts = FoldTable(partitions.operations, 1)
+            counts = FoldTable(partitions.operations)
             counts.count_pairs(pairs, self._codec, len(self._kinds), self._state)
-            return counts
+            if len(counts) <= _FEW_KEYS:
+                return counts
+            partitions.take_states(counts)
+            partitions.work()
+            return FoldTable(partitions.operations, 1)
 
+        few = FoldTable(partitions.operations)
         with closing(self.partitions.finish(counted)) as tables:
-            for counts in tables:
-                partitions.leave(counts)
+            for states in map(FoldTable.take, tables):
+                few.add(states.keys, states.values, merging=True)
+        partitions.leave(few)
 
 
 class _Inputs(Operator):

@@ -31,9 +31,9 @@ class Fold(Shuffle):
     def collect(
         self, mapping: MapSide, task: Task, store: RunStore, share: Share, size: int
     ) -> Collected:
-        folding = Folding(self.plan, task, store, share, size)
-        collectors, runs = mapping.collect(folding.new_collector)
-        return collectors, joined([runs, *folding.finish(collectors, mapping.threads)])
+        with Folding(self.plan, task, store, share, size) as folding:
+            collectors, runs = mapping.collect(folding.new_collector)
+            return collectors, joined([runs, *folding.finish(collectors, mapping.threads)])
 
     def count_records(self, batch: Batch, edges: Sequence[int]) -> list[int]:
         counts = batch.values[0]  # The first state counts the records that were folded into it.

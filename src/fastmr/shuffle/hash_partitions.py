@@ -30,10 +30,10 @@ from fastmr.tuples import NamedTuple
 
 Operations: TypeAlias = Sequence[tuple[Operation, int]]
 
-OWN_TABLE_BYTES = 12 << 20
-SMALLEST_ROUND = 48 << 20
-_GROWN_TABLE_FACTOR = 8
-_PAGE_BYTES = (6 << 20) - 64  # Large enough for huge pages.
+_OWN_TABLE_BYTES = range(3 << 19, 12 << 20)
+_ALL_OWN_TABLES = 96 << 20  # Threads share the last cache, so more of them get less each.
+SMALLEST_ROUND = 20 << 20
+_PAGE_BYTES = (2 << 20) - 64  # One huge page.
 _KEYS_TO_MERGE = 1 << 16  # One thread merges so many sooner than all could partition them.
 _PARTITIONS_AGAIN = 16
 _ENCODED = KeyCodec([(Kind.RAW, False, False, 0)])
@@ -44,6 +44,7 @@ class Setting(NamedTuple):
     threads: int
     memory: int  # For each thread.
     stop_if_cancelled: Callable[[], None]
+    held: ExitStack  # Closes the files, however the task ends.
     # Given a table of one key that has outgrown that memory: a higher limit, or an error.
     allow_large_key: Callable[[FoldTable], int]
 
@@ -51,7 +52,8 @@ class Setting(NamedTuple):
 class HashPartitions:
     def __init__(self, operations: Operations, count: int, setting: Setting, level: int = 0):
         self.operations = operations
-        self.own_table_bytes = min(OWN_TABLE_BYTES, setting.memory // 4)
+        own = max(_ALL_OWN_TABLES // setting.threads, _OWN_TABLE_BYTES.start)
+        self.own_table_bytes = min(own, _OWN_TABLE_BYTES.stop, setting.memory // 4)
         self.is_used = False
         self._count = count
         self._setting = setting
@@ -78,11 +80,12 @@ class HashPartitions:
         values: Sequence[int] = (),
         order: Order = Order.FREE,
     ) -> Lane:
-        memory = self._setting.memory
-        dealing = self._count, self._level, min(_PAGE_BYTES, memory // 8), self._spare_pages
+        memory, threads = self._setting.memory, self._setting.threads
+        page_size = min(_PAGE_BYTES if threads <= 8 else _PAGE_BYTES // 2 - 64, memory // 8)
+        dealing = self._count, self._level, page_size, self._spare_pages
         lane = Lane(self.operations, codec, keys, values, order, self.own_table_bytes, dealing)
         lane.listener = self
-        lane.highest_limit = min(_GROWN_TABLE_FACTOR * self.own_table_bytes, memory // 4)
+        lane.highest_limit = min(2 * _ALL_OWN_TABLES // threads, memory // 4)
         return lane
 
     def hand_in(self, lane: Lane) -> None:
@@ -91,15 +94,16 @@ class HashPartitions:
 
     def take_parcels(self, lane: Lane) -> None:
         if parcels := lane.take_parcels():
-            with self._changed:
-                self.is_used = True
-                self._waiting.append(parcels)
-                self._waiting_bytes += parcels.nbytes
+            self._add(parcels)
+
+    def _add(self, parcels: Parcels) -> None:
+        with self._changed:
+            self.is_used = True
+            self._waiting.append(parcels)
+            self._waiting_bytes += parcels.nbytes
 
     def take_states(self, table: FoldTable) -> None:
-        lane = self.new_lane()
-        lane.deal_table(table)
-        self.take_parcels(lane)
+        self._add(table.dealt(self._count, self._level))
 
     def leave(self, table: FoldTable) -> None:
         """Take a lane's last table. If there is little else, it is never partitioned."""
@@ -135,7 +139,7 @@ class HashPartitions:
         self._round = ()
         self._changed.notify_all()
         # A round brings every table into the cache, so it is kept in proportion to them.
-        self._round_bytes = min(max(SMALLEST_ROUND, sum(self._sizes)), self._memory // 4)
+        self._round_bytes = min(max(SMALLEST_ROUND, sum(self._sizes) // 2), self._memory // 4)
 
     def _fold_or_store(self, partition: int, slices: Slices) -> None:
         table, self._sizes[partition] = self._tables.pop(partition, None), 0
@@ -148,14 +152,14 @@ class HashPartitions:
             self._tables[partition], self._sizes[partition] = table, table.nbytes
             return
         if table:
-            self._store(partition, table.as_slices())
+            self._store(partition, Slices.of([table.dealt(1)], 0))
         if slices:
             self._store(partition, slices)
 
     def _store(self, partition: int, slices: Slices) -> None:
         with self._changed:
             if self._file is None:
-                self._file = _SliceFile(self._setting.workspace, self._count)
+                self._file = _SliceFile(self._setting, self._count)
         self._file.write(partition, slices)
 
     def finish(
@@ -186,7 +190,9 @@ class HashPartitions:
             return [function(whole)] if whole else []
 
         try:
-            with closing(ordered_map(finished, range(self._count), threads)) as each:
+            with closing(
+                ordered_map(finished, range(self._count), threads, ahead=threads + 1)
+            ) as each:
                 for tables in each:
                     yield from tables
         finally:
@@ -210,9 +216,9 @@ class HashPartitions:
     def _partitioned_again(self, table: FoldTable, rest: Iterator[Slices]) -> HashPartitions:
         setting = self._setting._replace(threads=1)
         smaller = HashPartitions(self.operations, _PARTITIONS_AGAIN, setting, self._level + 1)
-        smaller._file = _SliceFile(setting.workspace, _PARTITIONS_AGAIN)
+        smaller._file = _SliceFile(setting, _PARTITIONS_AGAIN)
+        smaller.take_states(table)
         lane = smaller.new_lane()
-        lane.deal_table(table)
         for slices in rest:
             lane.deal_slices(slices)
         smaller._round_bytes = 1  # All go to the file, since it may wait a while to be read.
@@ -231,9 +237,9 @@ class HashPartitions:
 class _SliceFile:
     """Each partition's slices, in the order in which they were written."""
 
-    def __init__(self, workspace: Workspace, count: int) -> None:
-        self._path = workspace.new_path("partitions")
-        self._held = ExitStack()
+    def __init__(self, setting: Setting, count: int) -> None:
+        self._path = setting.workspace.new_path("partitions")
+        self._held = setting.held.enter_context(ExitStack())
         self._writer: PartWriter | UrlWriter = part_writer(self._path, sync=False)
         self._held.push(self._writer.__exit__)
         self._writing = threading.Lock()

@@ -18,6 +18,7 @@ from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
 
 _MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
+_SMALLEST_MEMORY_BLOCK = 2 << 20
 _SHARED_BLOCK = 64 << 10  # Runs that are smaller share a block of about this size.
 _BLOCK_COST = 2048  # The least that a block in memory takes, however few its records.
 _RUN_COST = 24  # In the index.
@@ -68,7 +69,8 @@ class RunStore:
         records = ranges[-1][2]
         index = _new_index(partitions, (*starts, records))
         record_size = size // records + 1
-        most = max(1, (_MEMORY_BLOCK if in_memory else self.block_size) // record_size)
+        for_each_thread = min(max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), _MEMORY_BLOCK)
+        most = max(1, (for_each_thread if in_memory else self.block_size) // record_size)
         spans = list(_block_spans(index.starts, min(_SHARED_BLOCK // record_size, most), most))
 
         def block(span: tuple[int, int]) -> Batch:

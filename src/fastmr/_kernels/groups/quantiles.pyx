@@ -8,6 +8,7 @@ from fastmr._kernels.number cimport uint128
 
 cdef enum:
     SAMPLED_FROM = 2048
+    SORTED_UP_TO = 20
 
 cdef double EXACT_INTEGERS = 2.0**53
 
@@ -36,12 +37,24 @@ cdef inline int64_t _move_to_front(double* values, int64_t count, double pivot,
     return front
 
 
+cdef inline void _sort_few(double* values, int64_t count) noexcept nogil:
+    """An insertion sort that goes all the way down each time, and so has no branch to guess."""
+    cdef int64_t i, at
+    cdef double value
+    for i in range(1, count):
+        value = values[i]
+        values[i] = INFINITY
+        for at in range(i, 0, -1):
+            values[at] = min(values[at], max(values[at - 1], value))
+        values[0] = min(values[0], value)
+
+
 cdef void _select(double* values, int64_t stop, int64_t rank) noexcept nogil:
     """Reorder `values` so that none before `rank` is greater, and none after it less, than it."""
     cdef int64_t middle, start = 0
     cdef uint64_t chance = 1
     cdef double a, b, pivot
-    while stop - start > 1:
+    while stop - start > SORTED_UP_TO:
         a, b = values[start + _below(&chance, stop - start)], values[(start + stop) >> 1]
         pivot = max(min(a, b), min(max(a, b), values[stop - 1]))
         middle = start + _move_to_front(values + start, stop - start, pivot, False)
@@ -50,6 +63,7 @@ cdef void _select(double* values, int64_t stop, int64_t rank) noexcept nogil:
             if rank < middle:
                 return
         start, stop = (start, middle) if rank < middle else (middle, stop)
+    _sort_few(values + start, stop - start)
 
 
 cdef (double, double) _likely_bounds(const uint8_t* values, int64_t count, int64_t rank,

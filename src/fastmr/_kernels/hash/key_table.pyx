@@ -2,7 +2,7 @@
 #
 #     slots   | hash: 32 bits | row + 1: 32 bits |     open addressing by fours, at most half full
 #     rows    | key: 16 bytes | state ...        |     dense, in order of first sight
-#     front   | key: 16 bytes | row              |     while keys are few: one place for each
+#     front   | key: 24 bytes | size | row       |     while keys are few: two places for each
 #
 # A key of up to 15 bytes lies in its row with its size in the last byte, so that comparing it is
 # two word compares. A longer one lies in the arena, and the row holds its place and size. Keys are
@@ -22,14 +22,14 @@ cdef enum:
     MIDDLING_KEY = 32  # Up to this size, a mix of short and long keys needs no branch.
     KEY_BYTES = 16
     FIRST_SLOT_BITS = 10
+    FEW_KEYS = 16
     MOST_FRONT_BITS = 14
-    CACHED_KEYS = 4096  # Beyond this many, prefetching pays.
+    CACHED_KEYS = 1 << 13  # Beyond this many, a table outgrows the cache.
 
 cdef struct Front:
-    uint64_t low
-    uint64_t high  # all ones while the place is free
-    uint64_t row
-    uint64_t padding
+    uint64_t words[3]
+    uint32_t size  # all ones while the place is free
+    uint32_t row
 
 cdef uint64_t LONG_KEY = <uint64_t>0xFF << 56
 cdef uint64_t _key_masks[4 * (MIDDLING_KEY + 1)]  # For each size, four words.
@@ -134,9 +134,10 @@ cdef class _KeyTable:
             self._clear_front()
 
     cdef _clear_front(self):
-        cdef int64_t places = 1 << min(self.slot_bits + 1, MOST_FRONT_BITS)
-        self.front = Buffer(sizeof(Front) * places * (self.count <= CACHED_KEYS))
-        memset(self.front.data, 0xFF, self.front.size)
+        cdef int64_t size = sizeof(Front) << self.slot_bits + 1
+        self.front = Buffer(size - 64 if self.slot_bits <= MOST_FRONT_BITS else 0)
+        with nogil:  # The last pair of places lies in the buffer's padding.
+            memset(self.front.data, 0xFF, size if self.front.size else 0)
 
     cdef int64_t nbytes(self) noexcept nogil:
         return self.slots.size + self.count * self.row_size + self.arena.size
@@ -197,9 +198,13 @@ cdef class _KeyTable:
                    uint32_t* ids) except -1 nogil:
         cdef int64_t i = 0, sizes = 0
         self._make_room(count)
-        if self.count <= CACHED_KEYS and self.front.size:
-            i = self._find_in_front(data, starts, ends, 0, count, ids, 8)
-            i = self._find_in_front(data, starts, ends, i, count, ids, SHORT_KEY)
+        if self.front.size:
+            if self.count <= FEW_KEYS:
+                i = self._find_in_front(data, starts, ends, i, count, ids, 1, False)
+                i = self._find_in_front(data, starts, ends, i, count, ids, 3, False)
+            else:
+                i = self._find_in_front(data, starts, ends, i, count, ids, 1, True)
+                i = self._find_in_front(data, starts, ends, i, count, ids, 3, True)
         if i == count:
             return 0
         starts, ends, ids, count = starts + i, ends + i, ids + i, count - i
@@ -211,35 +216,48 @@ cdef class _KeyTable:
             self._hash_and_find(data, starts, ends, count, ids, True)
         return 0
 
-    cdef inline int64_t _find_in_front(self, const uint8_t* data, const int64_t* starts,
-                                       const int64_t* ends, int64_t i, int64_t count, uint32_t* ids,
-                                       int64_t longest) except -1 nogil:
-        """Go on from row `i`, and return the first whose key is longer than `longest`."""
+    cdef inline int64_t _find_in_front(
+            self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int64_t i,
+            int64_t count, uint32_t* ids, int64_t words, bint may_collide) except -1 nogil:
+        """Go on from row `i`, and return the first whose key is longer than so many words."""
         cdef Front* front = <Front*>self.front.data
+        cdef Front* pair
         cdef Front* entry
-        cdef uint64_t low, high, multiplier = _seed | 1
-        cdef int64_t size
-        cdef int shift = 64 - min(self.slot_bits + 1, MOST_FRONT_BITS)
+        cdef const uint8_t* key
+        cdef uint64_t first, second = 0, third = 0, multiplier = _seed | 1, size
+        cdef int shift = 64 - self.slot_bits
         while i < count:
-            size = ends[i] - starts[i]
-            if unlikely(size > longest):
+            key, size = data + starts[i], ends[i] - starts[i]
+            if unlikely(size > 8 * words):
                 break
-            if longest == 8:
-                low, high = load_word(data + starts[i]) & _key_masks[4 * size], size << 56
-            else:
-                low, high = _short_words(data + starts[i], size)
-            entry = front + ((low + high) * multiplier >> shift)
-            if likely(entry.low == low and entry.high == high):
+            first = load_word(key) & _key_masks[4 * size]
+            if words > 1:
+                second = load_word(key + 8) & _key_masks[4 * size + 1]
+                third = load_word(key + 16) & _key_masks[4 * size + 2]
+            entry = pair = front + 2 * (
+                _mix(first + second * multiplier, third ^ multiplier) * multiplier >> shift)
+            if may_collide:  # The second place is tried without a branch.
+                entry += (entry.words[0] ^ first | (
+                    entry.words[1] ^ second | entry.words[2] ^ third if words > 1 else 0)) != 0
+            if likely((entry.words[0] ^ first | entry.size ^ size | (
+                    entry.words[1] ^ second | entry.words[2] ^ third if words > 1 else 0)) == 0):
                 ids[i] = entry.row
             else:
-                ids[i] = self._find_behind(entry, low, high)
+                ids[i] = self._find_behind(pair, key, size)
             i += 1
         return i
 
-    cdef int64_t _find_behind(self, Front* entry, uint64_t low, uint64_t high) except -1 nogil:
-        cdef int64_t row = self._probe(_finish_hash(_hash_words(low, high, _seed)), low, high, NULL)
-        if entry.high >= LONG_KEY:  # The first key to come is likely the commoner, so it stays.
-            entry.low, entry.high, entry.row = low, high, row
+    cdef int64_t _find_behind(self, Front* pair, const uint8_t* key, int64_t size) except -1 nogil:
+        cdef Front* entry = pair + (pair.size != UINT32_MAX)
+        cdef uint64_t low, high
+        cdef int64_t i
+        low, high = _short_words(key, min(size, SHORT_KEY))
+        cdef int64_t row = self._probe(_finish_hash(_hash_any(key, size, _seed)), low,
+                                       high if size <= SHORT_KEY else LONG_KEY | size, key)
+        if entry.size == UINT32_MAX:  # The first keys to come are likely the commoner, and stay.
+            for i in range(3):
+                entry.words[i] = load_word(key + 8 * i) & _key_masks[4 * size + i]
+            entry.size, entry.row = size, row
         return row
 
     cdef inline int _hash_and_find(
@@ -270,7 +288,8 @@ cdef class _KeyTable:
         for i in range(count):  # A likely row, or else the first, which will not match.
             ids[i] = max(_likely_row(slots + _first_slot(hashes[i], bits), hashes[i]), 1) - 1
             prefetch(rows + ids[i] * row_size)
-            prefetch(rows + ids[i] * row_size + row_size - 1)
+            if large:
+                prefetch(rows + ids[i] * row_size + row_size - 1)
         for i in range(count if any_long and large else 0):
             row = <const uint64_t*>(rows + ids[i] * row_size)
             key = self.arena.data + (row[0] & -<uint64_t>(row[1] >= LONG_KEY))

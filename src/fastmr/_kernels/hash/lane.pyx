@@ -166,14 +166,11 @@ cdef class Lane(Operator):
             self.dealer.deal_all(self.table.take(self.held_ids).keys, self.held, False)
             self._drop_held()
         elif self.order != IN_TURN:
-            self.deal_table(self.table)
+            states = self.table.take()
+            self.dealer.deal_all(states.keys, states.values, True)
         if self.table.table.count:
             self.table = FoldTable(() if self.order == IN_TURN else self.operations)
         self.rows_folded, self.rows_to_deal, self.numbering.is_stale = 0, INT64_MAX, True
-
-    def deal_table(self, FoldTable table not None):
-        batch = table.take()
-        self.dealer.deal_all(batch.keys, batch.values, True)
 
     def deal_slices(self, Slices slices not None):
         while True:

@@ -11,7 +11,7 @@ from fastmr._core cimport (
     object_to_number, with_wide)
 from fastmr._kernels.bits cimport unlikely
 from fastmr._kernels.number cimport (
-    TAG_EMPTY, Number, make_number, tag_of, unwrap_double, wrap_double)
+    TAG_EMPTY, Number, add_overflows, make_number, tag_of, unwrap_double, wrap_double)
 
 
 cpdef enum Operation:
@@ -153,11 +153,13 @@ cdef class _States:
                           int tag) except -1 nogil:
         cdef int64_t row
         cdef uint8_t* cell
-        cdef Number total
+        cdef Number total, grown
         for row in range(cells.rows):
             cell = cells.first + row * cells.step
             total = make_number(tallies[row] >> COUNT_BITS, tag - 1)
-            if tallies[row] & COUNT_MASK and unlikely(not add_numbers(<Number*>cell, total)):
+            if cell[0] == tag and not add_overflows((<Number*>cell)[0], total - tag, &grown):
+                (<Number*>cell)[0] = grown
+            elif tallies[row] & COUNT_MASK and unlikely(not add_numbers(<Number*>cell, total)):
                 with gil:
                     self._add_object(<Number*>cell, cell - base, number_to_object(total))
         return 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -36,8 +35,8 @@ class MetricReducer(ReduceStep):
         self._last_bound: tuple[tuple[Shape, int], BoundMetrics] | None = None
 
     def for_fold_plan(self) -> MetricReducer:
-        reducer = copy.copy(self)
-        reducer.folded = True
+        reducer = object.__new__(type(self))  # Importing `copy` would slow every start.
+        vars(reducer).update(vars(self), folded=True)
         return reducer
 
     def bound_to(self, shape: Shape, group_fields: int | None = None) -> BoundMetrics:
