@@ -21,7 +21,7 @@ class Heap:
     def __new__(cls, limit: int) -> Self: ...
     @property
     def address(self) -> int:
-        """Of the struct that helpers take. It starts with top, end, epoch and undo_size."""
+        """Of the struct that helpers take. heap.pyx lays it out."""
     @property
     def used(self) -> int: ...
     def clear(self) -> None:

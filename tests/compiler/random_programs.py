@@ -22,6 +22,7 @@ LOOPS = [
     "for t in $w[:6]:", "for j in range($k):", "for j, t in enumerate($s[:5]):", "for y in $r:",
     "for t, j in list($d.items())[:5]:", "for j in $l[:5]:", "for t in sorted($e)[:4]:",
 ]  # fmt: skip
+KEPT = ["s", "s.lower()", "i % 9", "i % 9", "json.loads(doc)"]
 # Reducers that the engine may fold, or nearly.
 TOTALS = [
     "yield key, sum(values)",
@@ -127,7 +128,10 @@ class Writer:
         setup += ["self.last = None"]
         taken = [f"{each} = self.{each}" for each in kept]
         taken += [f"if len({each}) > 20:\n    {each}.clear()" for each in kept]
-        taken += [filled(rng, "self.total += $k if self.last != s else 0.5", 0), "self.last = s"]
+        taken += [
+            filled(rng, "self.total += $k if self.last != s else 0.5", 0),
+            f"self.last = {rng.choice(KEPT)}",
+        ]
         state = ", ".join(f"self.{each}" for each in [*kept, "total", "last"])
         body = self.guarded("\n".join([*taken, with_containers(body, kept)]))
         methods = [

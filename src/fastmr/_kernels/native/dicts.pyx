@@ -111,6 +111,8 @@ cdef inline int64_t _find(const Dict* table, const Shape* key_shape, Typed key,
                 return RAISES
             slot = (slot + 1) & mask
         if hash_at(table, number) == hash:
+            if hash & IS_WHOLE_TEXT:
+                return number
             same = _has_key(table, number, key_shape, key)
             if same:
                 return number if same == 1 else BAIL
@@ -153,8 +155,11 @@ cdef int64_t _insert(Arena* arena, Dict* table, int64_t hash, const uint8_t* key
 
 
 cdef api int64_t dict_put(Arena* arena, Dict* table, const Shape* key_shape,
-                          const uint8_t* data) noexcept nogil:
-    """The entry for a key, added if need be. The caller may then change its value."""
+                          const uint8_t* data, int64_t may_link) noexcept nogil:
+    """The entry for a key, added if need be. The caller may then change its value.
+
+    `may_link` is 0 if values hold no addresses.
+    """
     cdef Typed key = typed(key_shape, data)
     cdef int64_t number = arena.last_entry  # `d[k] += 1` has only just looked for it.
     cdef int64_t hash, offset = 8 + key_shape.size
@@ -165,9 +170,10 @@ cdef api int64_t dict_put(Arena* arena, Dict* table, const Shape* key_shape,
         number = _find(table, key_shape, key, hash)
         if number == RAISES:
             return _insert(arena, table, hash, data, key_shape.size)
-    if number == BAIL or not may_change(arena, table.born, entry_at(table, number) + offset,
-                                        table.stride - offset):
-        return BAIL
+    if number != BAIL and table.born != arena.epoch and table.stride > offset:
+        arena.is_linked |= may_link
+        if not log_bytes(arena, entry_at(table, number) + offset, table.stride - offset):
+            return BAIL
     return number
 
 

@@ -24,11 +24,12 @@ cdef struct Footer:
 
 
 cdef struct Arena:
-    # Compiled code reads and writes the first four.
+    # Compiled code reads and writes the first five.
     uint8_t* top
     uint8_t* end
     int64_t epoch      # counts commits; a container born in this one needs no undoing
     int64_t undo_size
+    int64_t is_linked  # whether an older container may now point at memory of this epoch
     uint8_t* undo
     int64_t undo_capacity
     Footer* first
@@ -145,10 +146,13 @@ cdef inline bint log_bytes(Arena* arena, const void* address, int64_t size) noex
 
 cdef inline bint may_change(Arena* arena, int64_t born, const void* address,
                             int64_t size) noexcept nogil:
-    return born == arena.epoch or size == 0 or log_bytes(arena, address, size)
+    return born == arena.epoch or heap_log(arena, address, size, True) == 0
 
 
-cdef api int64_t heap_log(Arena* arena, const void* address, int64_t size) noexcept nogil:
+cdef api int64_t heap_log(Arena* arena, const void* address, int64_t size,
+                                 int64_t may_link) noexcept nogil:
+    """`may_link` is 0 if the new bytes will hold no address."""
+    arena.is_linked |= may_link
     return 0 if size == 0 or log_bytes(arena, address, size) else BAIL
 
 

@@ -147,7 +147,7 @@ cdef int64_t _read_container(Arena* arena, const Text* source, int64_t at, int d
             if _peek(source, at) != c":":
                 return RAISES
             at = _skip_blanks(source, at + 1)
-            number = dict_put(arena, <Dict*>made, member_shape(JSON_SHAPE, 4), <uint8_t*>&key)
+            number = dict_put(arena, <Dict*>made, member_shape(JSON_SHAPE, 4), <uint8_t*>&key, 1)
             if number < 0:
                 return BAIL
             item = entry_at(<Dict*>made, number) + 8 + sizeof(Text)

@@ -245,7 +245,7 @@ cdef class _Packer:
                 _needed(NULL)
             for item in value:
                 self.pack(first, item, key, depth)
-                number = dict_put(arena, table, first, key)
+                number = dict_put(arena, table, first, key, 1)
                 if number < 0:
                     raise ValueError("a key is a NaN, or too large to compare")
                 if shape.kind == DICT:

@@ -1,6 +1,6 @@
 # Hashing and comparing values of any type, as Python does. A Shape says how one lies in memory.
 from libc.math cimport isnan
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from fastmr._kernels.bits cimport compare_bytes, load_word, low_bits
 from fastmr._kernels.number cimport uint128
@@ -10,6 +10,10 @@ cdef enum:
 
 cdef enum:
     LESS, EQUAL, GREATER  # A comparison gives one of these, or BAIL.
+
+cdef extern from *:
+    const int64_t IS_WHOLE_TEXT "(1LL << 62)"
+    const int64_t HASH_BITS "((1LL << 62) - 1)"
 
 
 cdef struct Member:
@@ -88,12 +92,18 @@ cdef inline uint64_t _mix(uint64_t hash, uint64_t word) noexcept nogil:
 
 
 cdef inline int64_t hash_text(const Text* text) noexcept nogil:
-    cdef uint64_t hash = text.size * 0xD6E8FEB86659FD93ULL
+    """Up to 7 bytes are only shuffled, reversibly, so that equal hashes prove equal texts."""
+    cdef uint64_t hash
     cdef int64_t at = 0
+    if text.size < 8:
+        hash = load_word(text.data) & low_bits(8 * text.size) | <uint64_t>text.size << 56
+        hash = (hash ^ hash >> 29) * 0x9E3779B97F4A7C15ULL & HASH_BITS
+        return hash ^ hash >> 32 | IS_WHOLE_TEXT
+    hash = text.size * 0xD6E8FEB86659FD93ULL
     while at + 8 < text.size:
         hash = _mix(hash, load_word(text.data + at))
         at += 8
-    return _mix(hash, load_word(text.data + at) & low_bits(8 * (text.size - at))) & INT64_MAX
+    return _mix(hash, load_word(text.data + text.size - 8)) & HASH_BITS
 
 
 cdef int64_t hash_of(Typed value) noexcept nogil:
@@ -117,7 +127,7 @@ cdef int64_t hash_of(Typed value) noexcept nogil:
             hash = _mix(hash, part)
     elif kind != NONE:
         return BAIL
-    return hash & INT64_MAX
+    return hash & HASH_BITS
 
 
 cdef inline bint same_text(const Text* a, const Text* b) noexcept nogil:

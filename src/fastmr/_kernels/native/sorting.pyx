@@ -1,4 +1,6 @@
 # A stable sort. Wherever `<` is a total order, every stable sort gives CPython's result.
+#
+# Numbers and text are not compared but ranked, a field at a time; only ties go on to the next.
 from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -7,11 +9,12 @@ from fastmr._kernels.bits cimport key_prefix, load_word
 
 cdef enum:
     INSERTION_RUN = 12
-    FEWEST_FOR_RADIX = 200
+    FEWEST_FOR_RADIX = 100
+    LONGEST_RANKED = 140  # bytes of a str
 
 
 cdef struct Ranked:
-    uint64_t rank  # orders the keys, except that different ones may share it
+    uint64_t rank  # of one field of a key, or of 7 bytes of it
     int64_t index
 
 
@@ -19,45 +22,17 @@ cdef struct Sorter:
     const Shape* shape
     const uint8_t* keys
     bint descending
-    bint exact   # equal ranks mean equal keys
+    bint by_rank  # or else by comparing whole keys
     bint failed
 
 
-cdef inline int64_t _rank(Typed key, bint only_ints, uint64_t* rank) noexcept nogil:
-    """Set the rank, and return a number that is the same for keys whose ranks can be compared."""
-    cdef int64_t family = 0
-    cdef double number
-    while (key.shape.kind == TUPLE or key.shape.kind == LIST) and item_count(key) and family < 1000:
-        family = 16 * (family + key.shape.kind)
-        key = item_at(key, 0)
-    rank[0] = 0
-    if key.shape.kind == STR:
-        rank[0] = key_prefix(text_of(key).data, text_of(key).size)
-        return family + STR
-    if not is_number(key):
-        return BAIL
-    if only_ints:
-        rank[0] = load_word(key.data) ^ (1ULL << 63)
-    else:
-        number = float_of(key) + 0.0 if key.shape.kind == FLOAT else <double>int_of(key)
-        if isnan(number):
-            return BAIL
-        memcpy(rank, &number, 8)
-        rank[0] = ~rank[0] if number < 0 else rank[0] | (1ULL << 63)
-    return family + FLOAT
-
-
-cdef inline int64_t _order_keys(Sorter* sorter, Ranked a, Ranked b) noexcept nogil:
+cdef inline bint _precedes(Sorter* sorter, Ranked a, Ranked b) noexcept nogil:
+    if sorter.by_rank:
+        return a.rank < b.rank
     cdef int64_t order = order_of(typed(sorter.shape, sorter.keys + a.index * sorter.shape.size),
                                   typed(sorter.shape, sorter.keys + b.index * sorter.shape.size))
     sorter.failed |= order == BAIL
-    return order
-
-
-cdef inline bint _precedes(Sorter* sorter, Ranked a, Ranked b) noexcept nogil:
-    if a.rank != b.rank or sorter.exact:
-        return a.rank < b.rank
-    return _order_keys(sorter, a, b) == (GREATER if sorter.descending else LESS)
+    return order == (GREATER if sorter.descending else LESS)
 
 
 cdef void _merge_sort(Sorter* sorter, Ranked* items, int64_t count, Ranked* spare) noexcept nogil:
@@ -112,31 +87,60 @@ cdef void _radix_sort(Ranked* items, int64_t count, Ranked* spare) noexcept nogi
         memcpy(items, source, count * sizeof(Ranked))
 
 
-cdef void _rank_keys(Sorter* sorter, Ranked* ranked, int64_t count) noexcept nogil:
+cdef inline uint64_t _rank(Sorter* sorter, Typed field, int64_t skipped) noexcept nogil:
+    """That of a str ends with how many bytes are left after those `skipped`, up to 8."""
+    cdef int64_t left
+    cdef uint64_t bits
+    cdef double number
+    if field.shape.kind == STR:
+        left = text_of(field).size - skipped
+        return key_prefix(text_of(field).data + skipped, min(left, 7)) | min(left, 8)
+    if field.shape.kind != FLOAT:
+        return load_word(field.data) ^ (1ULL << 63)
+    number = float_of(field) + 0.0  # The two zeros are equal.
+    sorter.failed |= isnan(number)
+    memcpy(&bits, &number, 8)
+    return ~bits if number < 0 else bits | (1ULL << 63)
+
+
+cdef void _sort_from(Sorter* sorter, Ranked* items, int64_t count, Ranked* spare, int64_t field,
+                     int64_t skipped) noexcept nogil:
+    """Sort keys that agree in the fields before `field`, and in `skipped` bytes of that one."""
     cdef const Shape* shape = sorter.shape
-    cdef int64_t i, family, first = 0
-    sorter.exact = BOOL <= shape.kind <= FLOAT
-    for i in range(count):
-        ranked[i].index = i
-        family = _rank(typed(shape, sorter.keys + i * shape.size), shape.kind == INT,
-                       &ranked[i].rank)
-        if sorter.descending:
-            ranked[i].rank = ~ranked[i].rank
-        first = family if i == 0 else first
-        if family == BAIL or family != first:
-            sorter.exact = False
-            break
-    else:
+    cdef const uint8_t* keys = sorter.keys
+    cdef const uint8_t* key
+    cdef uint64_t flip = -<uint64_t>sorter.descending
+    cdef int64_t i, start = 0
+    if field == (shape.count if shape.kind == TUPLE else 1):
+        return
+    if shape.kind == TUPLE:
+        keys, shape = keys + members(shape)[field].offset, member_shape(shape, field)
+    sorter.by_rank = BOOL <= shape.kind <= STR and skipped < LONGEST_RANKED
+    if not sorter.by_rank:
+        _merge_sort(sorter, items, count, spare)
         return
     for i in range(count):
-        ranked[i] = Ranked(0, i)
+        key = keys + items[i].index * sorter.shape.size
+        items[i].rank = flip ^ _rank(sorter, Typed(shape, key), skipped)
+    if count < FEWEST_FOR_RADIX:
+        _merge_sort(sorter, items, count, spare)
+    else:
+        _radix_sort(items, count, spare)
+    for i in range(1, count + 1):
+        if i < count and items[i].rank == items[start].rank:
+            continue
+        if i - start > 1 and shape.kind == STR and (flip ^ items[start].rank) & 255 == 8:
+            _sort_from(sorter, items + start, i - start, spare, field, skipped + 7)
+        elif i - start > 1:
+            _sort_from(sorter, items + start, i - start, spare, field + 1, 0)
+        start = i
 
 
 cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* keys,
                            const Shape* key_shape, int64_t descending) noexcept nogil:
     """Sort `items` by `keys`, which may be the same list."""
     cdef int64_t count = items.length
-    cdef int64_t i, start = 0
+    cdef int64_t i
     cdef Sorter sorter = Sorter(key_shape, keys.items, descending != 0, False, False)
     if keys.length != count or not may_change_from(arena, items, 0, size):
         return BAIL
@@ -148,15 +152,9 @@ cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* 
     if ranked == NULL:
         return BAIL
     cdef Ranked* spare = ranked + count
-    _rank_keys(&sorter, ranked, count)
-    if count < FEWEST_FOR_RADIX:
-        _merge_sort(&sorter, ranked, count, spare)
-    else:
-        _radix_sort(ranked, count, spare)
-        for i in range(1, 0 if sorter.exact else count + 1):
-            if i == count or ranked[i].rank != ranked[start].rank:
-                _merge_sort(&sorter, ranked + start, i - start, spare)
-                start = i
+    for i in range(count):
+        ranked[i].index = i
+    _sort_from(&sorter, ranked, count, spare, 0, 0)
     if sorter.failed:
         return BAIL
     for i in range(count):

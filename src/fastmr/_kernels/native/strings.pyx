@@ -1,8 +1,10 @@
 # Searching, cutting and building str values. An `offset` counts bytes, and an `index` characters.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
-from fastmr._kernels.bits cimport count_bits, equal_mask, load_word, low_bits, lowest_bit
+from fastmr._kernels.bits cimport (
+    count_bits, equal_mask, leading_zeros, load_word, low_bits, lowest_bit,
+)
 
 cdef enum:
     # Finding a character outside ASCII takes time for each byte before it. CPython needs none, so
@@ -101,10 +103,13 @@ cdef api int64_t text_search(const Text* text, const Text* part, int64_t start) 
     cdef Text found = part[0]
     if part.size == 0:
         return start if start <= last else -1
+    cdef int64_t telling = part.data[0] >= 0xE0  # A whole script shares such a first byte.
+    cdef int64_t final = part.size - 1
     while start <= last:
-        candidates = equal_mask(text.data + start, part.data[0]) & low_bits(last + 1 - start)
-        if part.size > 1:
-            candidates &= equal_mask(text.data + start + part.size - 1, part.data[part.size - 1])
+        candidates = equal_mask(text.data + start + final, part.data[final])
+        if final:
+            candidates &= equal_mask(text.data + start + telling, part.data[telling])
+        candidates &= low_bits(last + 1 - start)
         while candidates:
             at = start + lowest_bit(candidates)
             found.data = text.data + at
@@ -117,11 +122,22 @@ cdef api int64_t text_search(const Text* text, const Text* part, int64_t start) 
 
 cdef api int64_t text_search_back(const Text* text, const Text* part, int64_t end) noexcept nogil:
     """The last offset of a `part` that ends by the offset `end`, or -1."""
-    cdef int64_t at = end - part.size
-    while at >= 0 and part.size and (text.data[at] != part.data[0]
-                                     or memcmp(text.data + at, part.data, part.size)):
-        at -= 1
-    return max(at, -1)
+    cdef int64_t at, start, stop = end - part.size + 1
+    cdef uint64_t candidates
+    cdef Text found = part[0]
+    if part.size == 0:
+        return end
+    while stop > 0:
+        start = max(stop - 64, 0)
+        candidates = equal_mask(text.data + start, part.data[0]) & low_bits(stop - start)
+        while candidates:
+            at = 63 - leading_zeros(candidates)
+            found.data = text.data + start + at
+            if same_text(&found, part):
+                return start + at
+            candidates ^= 1ULL << at
+        stop = start
+    return -1
 
 
 cdef api int64_t text_count(const Text* text, const Text* part) noexcept nogil:

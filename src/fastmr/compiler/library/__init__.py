@@ -21,6 +21,7 @@ from fastmr.compiler.library.iterators import iterator_of_any
 from fastmr.compiler.library.json_values import JSON, unless_nested
 from fastmr.compiler.library.lengths import expect_length
 from fastmr.compiler.library.lists import as_tuple, new_list, unpack
+from fastmr.compiler.library.native import may_link
 from fastmr.compiler.library.objects import type_of
 from fastmr.compiler.library.sets import forget_order, new_set
 from fastmr.compiler.library.strings import joined
@@ -33,6 +34,7 @@ __all__ = [
     "iterator_of_any",
     "joined",
     "load",
+    "may_link",
     "new_dict",
     "new_list",
     "new_set",

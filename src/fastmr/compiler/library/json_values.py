@@ -30,7 +30,7 @@ _CONTAINER_TAGS: dict[type, int] = {list: 8, dict: 10}
 class _Json(Type):
     """A tag, and three words that all the members share."""
 
-    parts = ("i64", "i64", "i64", "i64")
+    parts = ("i64", "ptr", "i64", "i64")
 
     def __repr__(self) -> str:
         return "JSON value"
@@ -79,8 +79,11 @@ def _member(b: Builder, value: Value, type: Type) -> Value:
 
 
 def _recast(b: Builder, word: Reg, type: str) -> Reg:
-    is_float = "double" in (type, word.type)
-    return b.op(type, f"bitcast {word} to {type}") if is_float else word.to(type)
+    if word.type == "double":
+        word = b.op("i64", f"bitcast {word} to i64")
+    if type == "double":
+        return b.op(type, f"bitcast {word.to('i64')} to double")
+    return word if word.type == type else word.to("i64").to(type)
 
 
 def unless_nested(b: Builder, item: Value) -> Value:
@@ -107,8 +110,8 @@ def as_json(b: Builder, value: Value) -> Value:
             _container(b, type.python).merged(type)
             _as_parsed(type)
         tag = _SCALAR_TAGS.get(type) or _CONTAINER_TAGS[type.python]
-        words = [_recast(b, part, "i64") for part in plain.parts]
-        return Value(JSON, [b.reg(tag), *words, *[b.reg(0)] * (3 - len(words))])
+        words = zip([b.reg(tag), *plain.parts, *[b.reg(0)] * 3], JSON.parts, strict=False)
+        return Value(JSON, [_recast(b, word, part) for word, part in words])
 
     return value if value.type is JSON else b.split(value, tagged)
 

@@ -276,7 +276,7 @@ def set_item(b: Builder, items: Value, index: Value, item: Value) -> None:
     item = stored(b, _cell(items), item)
     at = b.split(index, lambda plain: b.integer(position_in(b, length_of(items), plain)))
     address = address_of(items, at.reg)
-    before_changing(b, items, address, item.type.size)
+    before_changing(b, items, address, item.type)
     b.store(address, item)
 
 
@@ -340,7 +340,7 @@ def _sort(
     keys = items
     if not is_absent(key):  # While CPython calls it, the list looks empty.
         copy, length = _copy(b, items), length_of(items)
-        before_changing(b, items, items.reg + LENGTH, 8)
+        before_changing(b, items, items.reg + LENGTH)
         items.reg.write(0, LENGTH)
         handlers, b.handlers = b.handlers, ()
         keys = keys_of(b, copy, key)

@@ -13,7 +13,9 @@ from fastmr.compiler.ir import Operand, Reg
 from fastmr.compiler.table import F, function, method
 from fastmr.compiler.types import (
     BOOL,
+    FLOAT,
     INT,
+    NEVER,
     NONE,
     STR,
     Container,
@@ -110,11 +112,18 @@ def _layout(type: Type, depth: int) -> Layout:
     return type.layout()
 
 
-def before_changing(b: Builder, container: Value, address: Reg, size: int) -> None:
-    """Log some bytes of a container, unless a bail would drop all of it anyway."""
+def before_changing(b: Builder, container: Value, address: Reg, new: Type = INT) -> None:
+    """Log the bytes that a `new` value will replace, unless a bail would drop all of it anyway."""
     b.mutates(container)
     with b.when(is_older(b, container)):
-        b.check(b.call("heap_log", b.heap, address, size))
+        b.check(b.call("heap_log", b.heap, address, new.size, may_link(new)))
+
+
+def may_link(type: Type) -> bool:
+    """Whether a value may hold an address."""
+    if isinstance(type, (Tuple, Union)):
+        return any(map(may_link, type.inner))
+    return type not in (NEVER, NONE, BOOL, INT, FLOAT)
 
 
 def is_older(b: Builder, container: Value) -> Reg:

@@ -37,7 +37,7 @@ def new_set(b: Builder, python: type = set) -> Value:
 
 def forget_order(b: Builder, items: Value) -> None:
     tables.cells_of(items)[1].widen(BOOL)
-    before_changing(b, items, items.reg + tables.HISTORY, 8)
+    before_changing(b, items, items.reg + tables.HISTORY)
     items.reg.write(_FORGOTTEN, tables.HISTORY)
 
 

@@ -38,7 +38,15 @@ def _register_case(number: int, name: str) -> None:
 def _register_test(number: int, name: str) -> None:
     @method(str, name)
     def test(b: Builder, string: Value, /) -> Value:
-        return b.boolean(invoke(b, "text_test", string, number).ne(0))
+        def of_one_byte() -> Value:
+            return b.boolean(b.data(passing).read("i8", string.parts[0].read("i8").to("i64")).ne(0))
+
+        passing = bytes(getattr(chr(byte), name)() for byte in range(128))
+        return b.choose(
+            size_of(string).eq(1),
+            of_one_byte,
+            lambda: b.boolean(invoke(b, "text_test", string, number).ne(0)),
+        )
 
 
 def _register_strip(name: str, sides: int) -> None:

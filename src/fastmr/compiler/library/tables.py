@@ -7,7 +7,15 @@ from collections.abc import Callable
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import RAISES, Builder, Label
 from fastmr.compiler.ir import Reg
-from fastmr.compiler.library.native import allocated, described, invoke, length_of, shape, spilled
+from fastmr.compiler.library.native import (
+    allocated,
+    described,
+    invoke,
+    length_of,
+    may_link,
+    shape,
+    spilled,
+)
 from fastmr.compiler.table import method
 from fastmr.compiler.types import Cell, Container, Type, Value
 
@@ -61,7 +69,8 @@ def put(b: Builder, table: Value, key: Value) -> Reg:
     """The number of a key's entry, which is added if need be. Its value may then be set."""
     key = b.fit(cells_of(table)[0], key)
     b.mutates(table)
-    return b.check(invoke(b, "dict_put", b.heap, table, *described(b, key)))
+    links = may_link(cells_of(table)[1].type)
+    return b.check(invoke(b, "dict_put", b.heap, table, *described(b, key), links))
 
 
 def delete(b: Builder, table: Value, number: Reg) -> None:
