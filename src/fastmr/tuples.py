@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 __all__ = ["NamedTuple"]
 
 _MOST_FIELDS = 24
+_WORTH_COMPILING = 100  # Once a class has made so many, it takes the standard constructor.
 # A named tuple's fields read their position in any tuple, and faster than a property does.
 _Widest: Any = namedtuple("_Widest", [f"at_{i}" for i in range(_MOST_FIELDS)])  # type: ignore[misc]
 
@@ -24,6 +25,7 @@ class _Fielded(type):
         if fields := tuple(made.__annotations__):
             made._fields = made.__match_args__ = fields  # type: ignore[misc]
             made._field_defaults = {name: namespace[name] for name in fields if name in namespace}
+            made._made = [0]  # A list, since setting a class attribute would clear its caches.
             for position, field in enumerate(fields):
                 setattr(made, field, getattr(_Widest, f"at_{position}"))
         return made
@@ -33,9 +35,14 @@ class _NamedTuple(tuple[Any, ...], metaclass=_Fielded):
     if TYPE_CHECKING:
         _fields: tuple[str, ...]
         _field_defaults: dict[str, Any]
+        _made: list[int]
 
     def __new__(cls, /, *values: Any, **named: Any) -> Any:
         fields = cls._fields
+        cls._made[0] += 1
+        if cls._made[0] == _WORTH_COMPILING:
+            standard = namedtuple(cls.__name__.strip("_"), fields, defaults=cls._field_defaults.values())  # type: ignore[misc]
+            cls.__new__ = standard.__new__  # type: ignore[method-assign]
         if named or len(values) != len(fields):
             rest, defaults = fields[len(values) :], cls._field_defaults
             try:

@@ -22,7 +22,7 @@ R = TypeVar("R")
 
 _SMALL_RUN = 16 << 10  # Copying a run this small is quicker than setting it up for a merge.
 _PILE_BYTES = 512 << 10
-_PILE_BYTES_PER_RUN_SET = 4 << 10  # Each pile costs a visit to every run set.
+_PILE_BYTES_PER_RUN_SET = 8 << 10  # Each pile costs a visit to every run set.
 _PILE_COPIES = 8  # The pile, the merged batch, the reducer's output, and room to grow.
 
 
