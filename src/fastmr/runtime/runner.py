@@ -107,6 +107,8 @@ class Runner:
 
     def open(self, stage: Stage) -> Stage:
         """The same stage, with its inputs, and those of the stages before it, opened."""
+        if all(isinstance(each.source, Source) for each in stage.inputs):
+            return stage
         opened = None
         for link in stage.chain():  # In a loop, since a pipeline may have thousands.
             first, *others = link.inputs

@@ -17,7 +17,7 @@ from fastmr.shuffle.run_set import Partitioned
 from fastmr.shuffle.run_store import RunStore
 from fastmr.shuffle.runs import Run, merged, windows
 from fastmr.shuffle.workspace import Workspace
-from fastmr.steps.base import Stretch
+from fastmr.steps.base import Gathered, Stretch
 from fastmr.steps.task import Task
 
 Collected = tuple[Sequence[Collector], Partitioned]
@@ -84,6 +84,8 @@ class Shuffle(ABC):
 
     def stretches(self, run: Run, schema: Schema, threads: int) -> Iterator[Stretch]:
         """A run as its reducer takes it. `threads` may gather the stretches at once."""
+        if block := run.as_one_window():
+            return iter([Gathered(block)])
         combiner = self.plan.combiner
         # A user's combiner may change keys, and then its runs are not sorted.
         is_sorted = combiner is None or combiner.runs == "native"

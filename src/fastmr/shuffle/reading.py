@@ -62,6 +62,9 @@ class PartitionReader:
     def __iter__(self) -> Iterator[SmallPartitions | tuple[int, Run]]:
         """Each partition in turn: a large one as a run, and small or empty ones many at once."""
         wanted, run_sets = self._wanted, joined(self._inputs)
+        if len(wanted) == len(run_sets) == 1 and run_sets[0].records:
+            yield wanted.start, self._run(wanted.start)
+            return
         sizes, counts = integers(0) * len(wanted), integers(0) * len(wanted)
         for run_set in run_sets:
             partitions, starts, *_ = run_set.index
@@ -73,7 +76,7 @@ class PartitionReader:
             small = _SMALL_RUN
         first, piled = wanted.start, 0
         for partition, size, count in zip(wanted, sizes, counts, strict=True):
-            is_large = size > most or size > small * count or (len(wanted) == count == 1)
+            is_large = size > most or size > small * count
             if is_large or piled + size > most:
                 if first < partition:
                     yield self._piled(range(first, partition))

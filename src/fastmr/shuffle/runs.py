@@ -24,6 +24,15 @@ class Run(NamedTuple):
         in_file = not isinstance(self.blocks, tuple)
         return in_file + sum(run.open_files() for run in self.merged)
 
+    def as_one_window(self) -> Batch | None:
+        """Its records, if they are one small block in memory and so need no merge."""
+        if not isinstance(self.blocks, tuple) or len(self.blocks) != 1:
+            return None
+        [block] = self.blocks
+        if block.nbytes > WINDOW_BYTES:
+            return None
+        return Batch(block.keys, block.bounds, [column.packed() for column in block.values])
+
 
 def merged(runs: Sequence[Run]) -> Run:
     if len(runs) == 1:
