@@ -108,6 +108,32 @@ def test_required_columns_have_no_levels(tmp_path):
     assert_same_rows(tmp_path / "t.parquet", table)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"coerce_timestamps": "ms"},
+        {"coerce_timestamps": "us"},
+        {"version": "1.0"},
+        {"use_deprecated_int96_timestamps": True},
+        {"compression": "brotli", "store_schema": False},
+    ],
+    ids=str,
+)
+def test_values_stored_in_another_type_than_the_tables_keep_their_meaning(tmp_path, options):
+    moments = [EPOCH, None, EPOCH + datetime.timedelta(days=400, seconds=1)]
+    columns = {
+        f"{unit} {zone}": pa.array(moments, pa.timestamp(unit, zone))
+        for unit in ("s", "us", "ns")
+        for zone in (None, "Asia/Kolkata")
+    }
+    columns |= {"a.b": pa.array([1, 2**32 - 1, None], pa.uint32()), "a": [{"c": 1}, None, {"c": 2}]}
+    table = pa.table(columns)
+    with pq.ParquetWriter(tmp_path / "t.parquet", table.schema, **options) as writer:
+        for part in table[:0], table, table[:0]:
+            writer.write_table(part)
+    assert_same_rows(tmp_path / "t.parquet", pq.read_table(tmp_path / "t.parquet"))
+
+
 @pytest.mark.parametrize("missing", TABLES)
 def test_other_writers_files_are_read_as_pyarrow_reads_them(tmp_path, missing):
     table = TABLES[missing]

@@ -1,6 +1,7 @@
 # Comparing a column with constants, and passing on the rows that meet a filter.
 cimport cython
 from cpython.object cimport PyObject
+from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -8,9 +9,14 @@ from fastmr._core cimport (
     Buffer, Chunk, Column, Kind, Operator, columns_of, compare_numbers, new_column,
     require_width, reused_column, reused_spans)
 from fastmr._kernels.bits cimport compare_bytes, equal_mask, likely, list_bits, low_bits
+from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport TAG_DOUBLE, Number, tag_of
 
 from itertools import accumulate
+
+ctypedef fused Plain:
+    int64_t
+    double
 
 
 cdef inline int _order(Column column, int64_t row, Column constants, int64_t i,
@@ -52,13 +58,36 @@ cdef inline void _compare_rows(Column column, Column constants, int accepted, Ki
         out[row] = accepted >> (<int>(order >= 0) + <int>(order > 0)) & 1
 
 
+cdef inline void _compare_to_one(const Plain* values, int64_t rows, Plain constant, int accepted,
+                                 uint8_t* out) noexcept nogil:
+    """The constant is not NaN, so a value that is lies above it."""
+    cdef uint8_t below = accepted & 1, equal = accepted >> 1 & 1, above = accepted >> 2 & 1
+    cdef int64_t row
+    for row in range(rows):
+        out[row] = (above ^ ((above ^ below) & (values[row] < constant))
+                    ^ ((above ^ equal) & (values[row] == constant)))
+
+
+cdef int64_t _compare_words(int form, const uint8_t* values, int64_t rows, const uint8_t* constant,
+                            bint are_real, int accepted, uint8_t* out) noexcept nogil:
+    if are_real:
+        _compare_to_one(<const double*>values, rows, (<double*>constant)[0], accepted, out)
+    else:
+        _compare_to_one(<const int64_t*>values, rows, (<int64_t*>constant)[0], accepted, out)
+    return 0
+
+
 cdef void _compare(Column column, Column constants, int accepted, uint8_t* out) noexcept nogil:
-    # A constant layout lets the compiler make a loop for it alone.
-    if column.width == 0:
+    cdef bint are_real = column.kind >= Kind.FLOAT32
+    if column.width == 8 and constants.length == 1 and not (
+            are_real and isnan((<double*>constants.data)[0])):
+        in_best_form(_compare_words, column.data, column.length, constants.data, are_real, accepted,
+                     out)
+    elif column.width == 0:  # A constant layout lets the compiler make a loop for it alone.
         _compare_rows(column, constants, accepted, Kind.TEXT, out)
     elif column.kind == Kind.NUMBER:
         _compare_rows(column, constants, accepted, Kind.NUMBER, out)
-    elif column.kind >= Kind.FLOAT32:
+    elif are_real:
         _compare_rows(column, constants, accepted, Kind.FLOAT64, out)
     else:
         _compare_rows(column, constants, accepted, Kind.INT64, out)
