@@ -73,6 +73,7 @@ class FoldTable:
         """Take over the other's keys, none of which this one has. Nothing more can be added."""
     def dealt(self, partitions: int, level: int = 0) -> Parcels:
         """Its keys and states, dealt as a lane of that level would deal them."""
+    def row_numbers(self) -> Column: ...
     def keys(self) -> Column: ...
     def finish(self) -> Column:
         """Stop taking records, and return the keys."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any, Self
 
 from fastmr._core import Batch, ByteCounter, Column, KeyCodec, Kind, Operator, chained, finish_all
@@ -26,12 +27,14 @@ from fastmr.shuffle.turns import Turns
 from fastmr.steps.metrics.bound import BoundMetrics
 from fastmr.steps.metrics.reducer import MetricReducer, require_room_for_key
 from fastmr.steps.task import Task
+from fastmr.threads import ordered_map
 
 _PARTITIONS = range(64, 128)  # More would make the slices too short.
 _INPUT_PER_PARTITION = 4 << 20
 _LEAST_MEMORY = 64 << 10
 _FEW_KEYS = 256
-_SPREAD_LISTS = 2 << 20  # Bytes of input from which the quantiles of few keys are worth threads.
+_THREADS_TO_MERGE = 4  # The lists of more are partitioned sooner than one thread merges them.
+_SETTLED_AT_ONCE = 1 << 20  # Bytes.
 
 
 class Folding:
@@ -128,9 +131,9 @@ class Folding:
             self._turns.finish()
         for pairs in self._pairs:
             pairs.count_into(partitions)
-        spread = self._metrics.keeps_values and threads > 1 and self._size > _SPREAD_LISTS
+        spread = self._metrics.keeps_values and threads > _THREADS_TO_MERGE
         limit, whole = threads * self._setting[3].table_size // 2, None
-        with closing(partitions.finish(self._settled, spread)) as tables:
+        with closing(partitions.finish(partial(self._settled, partitions), spread)) as tables:
             for table in tables:
                 if whole is None:
                     whole = table
@@ -141,12 +144,22 @@ class Folding:
                     whole = None
         return [*runs, first.sort(whole)] if whole else runs
 
-    def _settled(self, table: FoldTable) -> FoldTable:
+    def _settled(self, partitions: HashPartitions, table: FoldTable) -> FoldTable:
         if not self._metrics.keeps_values:
             return table
-        states = table.take()
+        rows = table.row_numbers()
+        step = max(1, len(table) * _SETTLED_AT_ONCE // table.nbytes)
+
+        def settle(start: int) -> tuple[Column, Sequence[Column]]:
+            states = table.take(rows.slice(start, min(start + step, len(table))))
+            return states.keys, self._metrics.settled(states.values)
+
+        # A partition's table has a thread already.
+        starts, is_alone = range(0, len(table), step), not partitions.is_used
+        threads = min(self._setting[3].threads, len(starts)) if is_alone else 1
         settled = FoldTable(self._metrics.operations, len(table))
-        settled.add(states.keys, self._metrics.settled(states.values), merging=True)
+        for keys, states in ordered_map(settle, starts, threads):
+            settled.add(keys, states, merging=True)
         return settled
 
 

@@ -132,14 +132,20 @@ cdef class FoldTable:
     def finish(self):
         return self.table.finish()
 
+    def row_numbers(self):
+        cdef Column rows = new_column(Kind.INDEX, self.table.count)
+        cdef int64_t i
+        for i in range(self.table.count):
+            (<uint32_t*>rows.data)[i] = i
+        rows.length = self.table.count
+        return rows
+
     def take(self, Column rows=None):
-        cdef int64_t i, count = self.table.count if rows is None else rows.length
         if rows is None:
-            rows = new_column(Kind.INDEX, count)
-            for i in range(count):
-                (<uint32_t*>rows.data)[i] = i
+            rows = self.row_numbers()
         elif rows.kind != Kind.INDEX:
             raise TypeError(f"expected row numbers, got {rows!r}")
+        cdef int64_t i, count = rows.length
         cdef const uint32_t* ids = <const uint32_t*>rows.data
         cdef uint32_t highest = 0
         for i in range(count):

@@ -13,8 +13,12 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._core cimport Column, Kind, new_column
-from fastmr._kernels.bits cimport load_word, low_bits, unlikely
+from fastmr._kernels.bits cimport load_word, low_bits, prefetch, unlikely
+from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport Number, uint128
+
+cdef extern from * nogil:
+    bint carries "__builtin_add_overflow"(uint128 a, uint128 b, uint128* out)
 
 cdef enum:
     LIMB_OFFSET = 46  # So that all values from 2**-32 to 2**32 have the same highest limb.
@@ -33,8 +37,8 @@ cdef struct Moments:
 
 
 cdef inline void _add_product(Products* total, uint128 product) noexcept nogil:
-    cdef uint128 low = <uint128>total.low + product
-    total.carries += low < product
+    cdef uint128 low = 0
+    total.carries += carries(<uint128>total.low, product, &low)
     total.low = <Number>low
 
 
@@ -51,6 +55,10 @@ cdef void _move_window(Moments* moments, int64_t limb) noexcept nogil:
         moments.low, moments.low_low = old.high, old.high_high
 
 
+cdef inline Number _signed(uint64_t size, uint64_t sign) noexcept nogil:
+    return <Number>(<uint128>(sign & -<uint64_t>(size != 0)) << 64 | (size ^ sign) - sign)
+
+
 cdef inline void _add_double(Moments* moments, uint64_t bits) noexcept nogil:
     cdef int64_t exponent = bits >> 52 & 0x7FF, sign = <int64_t>bits >> 63
     cdef int64_t top = max(exponent, 1) - 1 + 52 + LIMB_OFFSET
@@ -62,22 +70,33 @@ cdef inline void _add_double(Moments* moments, uint64_t bits) noexcept nogil:
             _move_window(moments, limb)
         else:
             high, low = 0, high if limb + 1 == moments.limb else 0
-    moments.high += (<Number>high ^ sign) - sign
+    moments.high += _signed(high, sign)
+    moments.low += _signed(low, sign)
     _add_product(&moments.high_high, <uint128>high * high)
-    moments.low += (<Number>low ^ sign) - sign
     _add_product(&moments.high_low, <uint128>high * low)
     _add_product(&moments.low_low, <uint128>low * low)
+
+
+cdef int64_t _add_doubles(int form, const Cells* given, const double* values,
+                          const uint8_t* valid) noexcept nogil:
+    cdef Cells cells = given[0]
+    cdef const uint8_t* ahead
+    cdef int64_t i
+    for i in range(cells.count):
+        ahead = cell_of(&cells, min(i + 8, cells.count - 1))
+        prefetch(ahead)
+        prefetch(ahead + sizeof(Moments) // 2)
+        prefetch(ahead + sizeof(Moments))
+        if valid == NULL or valid[i]:
+            _add_double(<Moments*>cell_of(&cells, i), load_word(<const uint8_t*>(values + i)))
+    return 0
 
 
 cdef int add_moments(Cells cells, Column column) except -1 nogil:
     cdef const uint8_t* valid = column.valid + cells.start if column.valid else NULL
     cdef double converted[STRIP]
     cdef const double* values = doubles_of(column, cells.start, cells.count, converted)
-    cdef int64_t i
-    for i in range(cells.count):
-        if valid == NULL or valid[i]:
-            _add_double(<Moments*>cell_of(&cells, i), load_word(<const uint8_t*>(values + i)))
-    return 0
+    return in_best_form(_add_doubles, &cells, values, valid)
 
 
 cdef void merge_moments(Cells cells, Column column) noexcept nogil:

@@ -83,7 +83,7 @@ cdef class _States:
         """Fold in values or, when `merging`, states. Counts go last, to use any tallies."""
         cdef int64_t tallies[TALLY_KEYS]
         cdef bint tallied = False, are_few = rows.rows <= min(TALLY_KEYS, rows.count // 8)
-        cdef int64_t i, row
+        cdef int64_t i, row, uncounted = -1  # The offset of a count that waits for a second.
         cdef int tag
         cdef Cells cells = rows
         cdef PyObject* column
@@ -116,11 +116,19 @@ cdef class _States:
                 continue
             if self.states[i].operation == COUNT_VALUES:
                 valid = (<Column>columns[self.states[i].column]).valid
-            if valid or not tallied:
+            if valid:
                 count_rows(cells, valid)
-                continue
-            for row in range(rows.rows):
-                (<int64_t*>(cells.first + row * cells.step))[0] += tallies[row] & COUNT_MASK
+            elif tallied:
+                for row in range(rows.rows):
+                    (<int64_t*>(cells.first + row * cells.step))[0] += tallies[row] & COUNT_MASK
+            elif uncounted < 0:
+                uncounted = self.states[i].offset
+            else:
+                count_twice(cells, uncounted - self.states[i].offset)
+                uncounted = -1
+        if uncounted >= 0:
+            cells.first = rows.first + uncounted
+            count_rows(cells, NULL)
         return 0
 
     cdef int _update(self, State* state, const uint8_t* base, Cells cells, Column column,

@@ -24,6 +24,16 @@ cdef void count_rows(Cells cells, const uint8_t* valid) noexcept nogil:
             (<int64_t*>cell_of(&cells, i))[0] += valid[cells.start + i] != 0
 
 
+cdef void count_twice(Cells cells, int64_t apart) noexcept nogil:
+    """For two counts of every row, which lie so many bytes apart."""
+    cdef int64_t i
+    cdef uint8_t* cell
+    for i in range(cells.count):
+        cell = cell_of(&cells, i)
+        (<int64_t*>cell)[0] += 1
+        (<int64_t*>(cell + apart))[0] += 1
+
+
 cdef void add_counts(Cells cells, const int64_t* counts) noexcept nogil:
     cdef int64_t i
     for i in range(cells.count):
