@@ -13,7 +13,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._core cimport Column, Kind, new_column
-from fastmr._kernels.bits cimport load_word, low_bits, prefetch, unlikely
+from fastmr._kernels.bits cimport load_word, low_bits, unlikely
 from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport Number, uint128
 
@@ -59,44 +59,47 @@ cdef inline Number _signed(uint64_t size, uint64_t sign) noexcept nogil:
     return <Number>(<uint128>(sign & -<uint64_t>(size != 0)) << 64 | (size ^ sign) - sign)
 
 
-cdef inline void _add_double(Moments* moments, uint64_t bits) noexcept nogil:
-    cdef int64_t exponent = bits >> 52 & 0x7FF, sign = <int64_t>bits >> 63
-    cdef int64_t top = max(exponent, 1) - 1 + 52 + LIMB_OFFSET
-    cdef int64_t limb = NOT_FINITE if exponent == 0x7FF else top >> 6
-    cdef uint64_t digits = bits << 11 & low_bits(63) | <uint64_t>(exponent != 0) << 63
-    cdef uint64_t high = digits >> (63 - (top & 63)), low = digits << 1 << (top & 63)
-    if unlikely(limb != moments.limb):
-        if limb > moments.limb:
-            _move_window(moments, limb)
-        else:
-            high, low = 0, high if limb + 1 == moments.limb else 0
-    moments.high += _signed(high, sign)
-    moments.low += _signed(low, sign)
-    _add_product(&moments.high_high, <uint128>high * high)
-    _add_product(&moments.high_low, <uint128>high * low)
-    _add_product(&moments.low_low, <uint128>low * low)
+cdef inline int64_t _top_bit(uint64_t bits) noexcept nogil:
+    """Where a double's highest bit lies in the long number."""
+    cdef int64_t exponent = bits >> 52 & 0x7FF
+    return 64 * NOT_FINITE if exponent == 0x7FF else max(exponent, 1) - 1 + 52 + LIMB_OFFSET
 
 
-cdef int64_t _add_doubles(int form, const Cells* given, const double* values,
-                          const uint8_t* valid) noexcept nogil:
+cdef int64_t _add_within_window(int form, const Cells* given, const double* values,
+                                const uint8_t* valid, int64_t first) noexcept nogil:
+    """Return the first value for which the window must move up."""
     cdef Cells cells = given[0]
-    cdef const uint8_t* ahead
-    cdef int64_t i
-    for i in range(cells.count):
-        ahead = cell_of(&cells, min(i + 8, cells.count - 1))
-        prefetch(ahead)
-        prefetch(ahead + sizeof(Moments) // 2)
-        prefetch(ahead + sizeof(Moments))
-        if valid == NULL or valid[i]:
-            _add_double(<Moments*>cell_of(&cells, i), load_word(<const uint8_t*>(values + i)))
-    return 0
+    cdef Moments* moments
+    cdef uint64_t bits, digits, high, low, sign
+    cdef int64_t i, top
+    for i in range(first, cells.count):
+        if valid and not valid[i]:
+            continue
+        moments, bits = <Moments*>cell_of(&cells, i), load_word(<const uint8_t*>(values + i))
+        top, sign = _top_bit(bits), <int64_t>bits >> 63
+        digits = bits << 11 & low_bits(63) | <uint64_t>(bits << 1 >> 53 != 0) << 63
+        high, low = digits >> (~top & 63), digits << 1 << (top & 63)
+        if unlikely(top >> 6 != moments.limb):
+            if top >> 6 > moments.limb:
+                return i
+            high, low = 0, high if (top >> 6) + 1 == moments.limb else 0
+        moments.high += _signed(high, sign)
+        moments.low += _signed(low, sign)
+        _add_product(&moments.high_high, <uint128>high * high)
+        _add_product(&moments.high_low, <uint128>high * low)
+        _add_product(&moments.low_low, <uint128>low * low)
+    return cells.count
 
 
 cdef int add_moments(Cells cells, Column column) except -1 nogil:
     cdef const uint8_t* valid = column.valid + cells.start if column.valid else NULL
     cdef double converted[STRIP]
     cdef const double* values = doubles_of(column, cells.start, cells.count, converted)
-    return in_best_form(_add_doubles, &cells, values, valid)
+    cdef int64_t i = 0
+    while (i := in_best_form(_add_within_window, &cells, values, valid, i)) < cells.count:
+        _move_window(<Moments*>cell_of(&cells, i),
+                     _top_bit(load_word(<const uint8_t*>(values + i))) >> 6)
+    return 0
 
 
 cdef void merge_moments(Cells cells, Column column) noexcept nogil:
