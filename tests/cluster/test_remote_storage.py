@@ -47,6 +47,12 @@ def test_a_job_from_and_to_s3_writes_the_local_bytes(on_cluster, bucket, source,
     assert list(mr.Job().run(mr.KeyValueLines(there.parts))) == sorted(here)
 
 
+def test_a_memory_limit_must_leave_room_to_upload(bucket, source):
+    with pytest.raises(mr.JobError, match="needs 264 MB"):
+        COUNTS.run(source, bucket.url("out"), memory="56MB")
+    assert COUNTS.run(source, bucket.url("out"), memory="264MB").parts
+
+
 def test_spills_and_their_merges_can_go_to_a_url(bucket, tmp_path, monkeypatch):
     monkeypatch.setattr(Workspace, "may_keep", lambda self, size: False)
     (tmp_path / "in.csv").write_bytes(orders(100_000))

@@ -50,20 +50,22 @@ class Share(NamedTuple):
         return max(2, self.threads * self.memory // (_OPEN_RUN_COST * self.block_size))
 
 
-def library_memory(stage: Stage, sources: Sequence[Source], writes_afar: bool = False) -> int:
-    """What the large libraries that a job loads will take in each of its processes."""
+def loads_arrow(stage: Stage, sources: Sequence[Source]) -> bool:
     paths = [path for source in sources for path in source.paths]
     written = FORMATS.get(stage.output_format)
-    needs_arrow = (
-        writes_afar
-        or any(each.mapper.needs_arrow for each in stage.inputs)
+    return (
+        any(each.mapper.needs_arrow for each in stage.inputs)
         or (written is not None and written.loads_arrow)
         or format_of(paths).loads_arrow
         or any(map(is_url, paths))
     )
+
+
+def library_memory(stage: Stage, sources: Sequence[Source]) -> int:
+    """What the large libraries that a job loads will take in each of its processes."""
     reducer = stage.reducer
     needs_numba = isinstance(reducer, MetricReducer) and reducer.loads_numba
-    return _ARROW * needs_arrow + _NUMBA * needs_numba
+    return _ARROW * loads_arrow(stage, sources) + _NUMBA * needs_numba
 
 
 def memory_limit(memory: int | str | None) -> int:
@@ -83,12 +85,10 @@ class Budget:
         held: int = 0,
         writes_afar: bool = False,
     ) -> None:
-        """`held` is the bytes that earlier stages have left in memory.
-
-        A stage that `writes_afar` has its output, or its temporary files, at a URL.
-        """
+        """`held` is the bytes that earlier stages have left in memory."""
         if workers is not None and (not isinstance(workers, int) or workers < 1):
             raise JobError(f"workers must be a whole number above 0, not {workers!r:.40}")
+        self._given = workers, memory, libraries, held
         self.limit = memory_limit(memory)
         self.workers = workers or usable_cores()
         # A command takes its own time, however little it reads, and its thread costs nothing.
@@ -119,6 +119,12 @@ class Budget:
         self.for_output = max(kept // 2, spare // 8)  # Of records that are stored, not printed.
         self._process = _INTERPRETER + libraries + notes
         self._working = self.limit - self._process - max(kept, min(held, spare))
+
+    def writing_afar(self, has_arrow: bool) -> Budget:
+        """The same stage's budget if its output or temporary files go to a URL, through Arrow."""
+        workers, memory, libraries, held = self._given
+        libraries += 0 if has_arrow else _ARROW
+        return Budget(self._plan, self._splits, workers, memory, libraries, held, writes_afar=True)
 
     def on_worker(self, threads: int, memory: int | str) -> Budget:
         """The same stage's budget on one of a cluster's workers."""

@@ -56,7 +56,7 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
             options = options._replace(temp_dir=options.temp_dir or folder.nearby)
     elif output is not None:
         _check_stream(output, stage)
-    with ExitStack() as staging, Runner(options) as runner:
+    with ExitStack() as staging, Runner(options, folder.path if folder else "") as runner:
         stage = runner.open(stage)
         if folder is not None:
             folder.spare(runner.scratch.inputs)

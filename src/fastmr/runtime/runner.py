@@ -14,7 +14,7 @@ from fastmr.errors import JobError, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
 from fastmr.formats.source import NamedFile, Source, Tally
-from fastmr.plan.budget import Budget
+from fastmr.plan.budget import Budget, loads_arrow
 from fastmr.plan.plan import Plan
 from fastmr.plan.stage import PlanName, Stage, StageInput
 from fastmr.records.kept import Batches
@@ -35,6 +35,7 @@ from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import MapStep
 from fastmr.steps.task import NOTE
+from fastmr.storage import is_url
 from fastmr.storage.scratch import Scratch
 from fastmr.threads import keeping_threads
 from fastmr.tuples import NamedTuple
@@ -77,8 +78,9 @@ class StageOutput(NamedTuple):
 class Runner:
     """Its workers, and the runs and temporary files of its stages, last until it exits."""
 
-    def __init__(self, options: RunOptions) -> None:
+    def __init__(self, options: RunOptions, output: str = "") -> None:
         self.options = options
+        self._writes_afar = is_url(output) or is_url(os.fspath(options.temp_dir or ""))
         self.sources: list[Source] = []  # The inputs that it has opened.
         self.reports: list[StageReport] = []  # On the stages that have run.
         self.named: list[NamedFile] = []  # What their steps wrote to named outputs.
@@ -153,6 +155,9 @@ class Runner:
         planned = Planner(options.workers, options.memory, options.compile).plan(stage, sources)
         if self.cluster:
             self.cluster.require_inputs(planned.splits)
+        elif self._writes_afar:
+            budget = planned.budget.writing_afar(loads_arrow(stage, sources))
+            planned = planned._replace(budget=budget)
         return planned
 
     def run(self, planned: Planned, sink: Sink) -> StageOutput:
