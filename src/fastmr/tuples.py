@@ -41,9 +41,8 @@ class _NamedTuple(tuple[Any, ...], metaclass=_Fielded):
         fields = cls._fields
         cls._made[0] += 1
         if cls._made[0] == _WORTH_COMPILING:
-            standard = namedtuple(
-                cls.__name__.strip("_"), fields, defaults=cls._field_defaults.values()
-            )  # type: ignore[misc]
+            name, given = cls.__name__.strip("_"), cls._field_defaults.values()
+            standard = namedtuple(name, fields, defaults=given)  # type: ignore[misc]
             cls.__new__ = standard.__new__  # type: ignore[method-assign]
         if named or len(values) != len(fields):
             rest, defaults = fields[len(values) :], cls._field_defaults
