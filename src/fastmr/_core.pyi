@@ -293,12 +293,6 @@ class ByteCounter(Operator):
     def hadoop_bytes(self) -> int: ...
 
 @final
-class KeyEncoder(Operator):
-    """Replaces the key columns, which come first, with one column of encoded keys."""
-
-    def __init__(self, codec: KeyCodec) -> None: ...
-
-@final
 class Scan:
     """The whole records of `text` that begin from `start` up to and including `last_start`.
 

@@ -30,7 +30,7 @@ include "_kernels/text/feed.pyx"
 
 include "_kernels/column/key_codec.pyx"
 include "_kernels/column/writables.pyx"
-include "_kernels/loop/records.pyx"
+include "_kernels/loop/byte_counter.pyx"
 include "_kernels/sort/sort.pyx"
 include "_kernels/text/small_files.pyx"
 
