@@ -17,7 +17,8 @@ from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
 
-_MEMORY_BLOCK = 16 << 20  # Large enough for huge pages.
+_MEMORY_BLOCK = 32 << 20
+_BLOCK_RECORDS = (1 << 18) - 16  # So that a column of offsets just fills a huge page.
 _SMALLEST_MEMORY_BLOCK = 2 << 20
 _SHARED_BLOCK = 64 << 10  # Runs that are smaller share a block of about this size.
 _BLOCK_COST = 2048  # The least that a block in memory takes, however few its records.
@@ -71,6 +72,7 @@ class RunStore:
         record_size = size // records + 1
         for_each_thread = min(max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), _MEMORY_BLOCK)
         most = max(1, (for_each_thread if in_memory else self.block_size) // record_size)
+        most = min(most, _BLOCK_RECORDS)
         spans = list(_block_spans(index.starts, min(_SHARED_BLOCK // record_size, most), most))
 
         def block(span: tuple[int, int]) -> Batch:

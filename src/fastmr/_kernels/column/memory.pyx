@@ -75,20 +75,21 @@ cdef inline int _own_pool() noexcept nogil:
     return (thread_number - 1) % POOLS
 
 
-cdef uint8_t* _map(int64_t size) noexcept nogil:
+cdef uint8_t* _map(int64_t size, int64_t huge) noexcept nogil:
+    """Its first `huge` bytes get huge pages."""
     cdef void* block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
     if block == MAP_FAILED:
         return NULL
-    use_huge_pages(block, size)
+    use_huge_pages(block, huge)
     return <uint8_t*>block
 
 
-cdef uint8_t* _allocate(int64_t size) noexcept nogil:
+cdef uint8_t* _allocate(int64_t size, int64_t wanted) noexcept nogil:
     cdef uint8_t* block
     if size < SMALLEST_POOLED or SANITIZING:
         return <uint8_t*>malloc(size)
     if size > LARGEST_POOLED:
-        return _map(size)
+        return _map(size, size)
     cdef int i, pool, own = _own_pool(), order = 63 - leading_zeros(size)
     cdef int pools = min(_threads_seen.load(), POOLS)
     _in_use.fetch_add(size)
@@ -104,7 +105,11 @@ cdef uint8_t* _allocate(int64_t size) noexcept nogil:
         if block:
             _pooled.fetch_sub(size)
             return block
-    return _map(size) if size >= HUGE_PAGE else <uint8_t*>aligned_alloc(64, size)
+    if size < HUGE_PAGE:
+        return <uint8_t*>aligned_alloc(64, size)
+    # A huge page takes all its memory at the first touch, so one that would stay half empty would
+    # use far more than the memory limit reckons with.
+    return _map(size, (wanted + HUGE_PAGE // 4) // HUGE_PAGE * HUGE_PAGE)
 
 
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
@@ -172,7 +177,7 @@ cdef class Buffer:
         if self.allocated > LARGEST_POOLED and not SANITIZING:
             block = <uint8_t*>remap(self.data, self.allocated, size)
         if block == MAP_FAILED:
-            block = _allocate(size)
+            block = _allocate(size, max(capacity, self.capacity * 3 // 2))
             if block == NULL:
                 with gil:
                     raise MemoryError(f"cannot allocate {size} bytes")

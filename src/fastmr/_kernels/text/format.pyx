@@ -2,7 +2,6 @@
 from libc.math cimport fabs, isinf, signbit
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
-from libc.stdlib cimport atoi
 from libc.string cimport memcpy, memmove, memset
 
 from fastmr._kernels.bits cimport copy_bytes, load_word
@@ -56,7 +55,7 @@ cdef int write_double(double value, bint single, uint8_t* out) noexcept nogil:
     """Java's form of the shortest digits: 100.0 and 0.001, but 1.0E7 and 1.0E-4."""
     cdef char text[40]
     cdef char* digits = text + 1
-    cdef int size, count, exponent, i, at = 0
+    cdef int size, count, i, exponent = 0, at = 0
     if value != value:
         return _write_word(b"NaN", 3, out)
     if signbit(value):
@@ -66,9 +65,11 @@ cdef int write_double(double value, bint single, uint8_t* out) noexcept nogil:
     size = write_shortest(<float>value, text) if single else write_shortest(value, text)
     if text[1] == c"e" and value < (1e-37 if single else 1e-307):  # Java prints the closest two.
         size = write_two_digits(value, text)
-    text[size] = 0
     count = size - (4 if text[size - 4] == c"e" else 5)
-    exponent = atoi(text + count + 1)
+    for i in range(count + 2, size):
+        exponent = 10 * exponent + text[i] - c"0"
+    if text[count + 1] == c"-":
+        exponent = -exponent
     count, text[1] = max(count - 1, 1), text[0]  # The first digit moves onto the point.
     cdef bint plain = -3 <= exponent < 7
     cdef int before_point = exponent + 1 if plain else 1
