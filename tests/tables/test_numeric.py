@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 import fastmr as mr
+from fastmr._core import Kind
+from fastmr.records.shape import Field
 from fastmr.steps.metrics import user_loops
 
 CASE = Path(__file__).parents[1] / "cases" / "sum_double_r2"
@@ -173,3 +175,25 @@ def test_the_demo_runs():
         assert any(
             line.startswith(item) and line.endswith(f" {wait:.0f}") for line in printed.splitlines()
         )
+
+
+@pytest.mark.parametrize(
+    ("function", "is_blind"),
+    [
+        (lambda x: x.max() - x.min(), True),
+        (lambda x: np.percentile(x, 75) - np.median(x) + len(np.unique(x)) / x.size, True),
+        (lambda x: np.sort(x)[len(x) // 3], True),
+        (lambda x: x[0] + x.max(), False),
+        (lambda x: x.sum(), False),
+        (lambda x: x.argmax(), False),
+        (lambda x: np.argmax(x), False),
+        (lambda x: np.percentile(np.arange(9), x)[0], False),
+        (lambda x: (np.cumsum if len(x) > 1 else np.sort)(x)[0], False),
+        (lambda x: max([x[i] * i for i in range(2)]), False),
+        (lambda *x: x[0].max(), False),
+    ],
+)
+def test_only_a_function_that_could_see_the_order_of_values_is_given_one(function, is_blind):
+    metric = mr.numeric(function)
+    assert metric.sees_order([Field("x", Kind.NUMBER)]) != is_blind
+    assert metric.sees_order([Field("x", Kind.FLOAT64)])

@@ -87,7 +87,13 @@ class Numeric(GroupMetric, Generic[P, R]):
         return [*(Need(column, "number") for column in self._columns), *ordering]
 
     def sees_order(self, inputs: Sequence[Field]) -> bool:
-        return True
+        """Among floats, the order would also choose between 0.0 and -0.0."""
+        are_exact = all(Kind.INT32 <= f.kind <= Kind.INT64 or f.kind == Kind.NUMBER for f in inputs)
+        if not (self.compile and are_exact):
+            return True
+        from fastmr.steps.metrics.order_blind import is_order_blind
+
+        return not is_order_blind(self.function, len(self._columns))
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         """A guess, for a result with no rows: what the function returns is not known yet."""
@@ -115,6 +121,9 @@ class Numeric(GroupMetric, Generic[P, R]):
             arrays.array_of(column, arrays.dtype_of(field, scale), field.name)
             for column, field, scale in zip(columns, groups.inputs, groups.scales, strict=False)
         ]
+        if not self.sees_order(groups.inputs):
+            for array in given:
+                array += 0  # A decimal too small for a double may have become -0.0.
         if self.compile and user_loops.can_compile():
             outputs, items = user_loops.run_compiled(self.function, given, groups)
         else:
