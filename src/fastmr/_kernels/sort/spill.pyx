@@ -109,7 +109,8 @@ cdef class Spill:
             self.keys, self.table = self.table.finish(), None
         return self.keys
 
-    def sort(self, Column keys not None, KeyOrder order not None, bint as_hadoop, int64_t threads=1):
+    def sort(self, Column keys not None, KeyOrder order not None, bint as_hadoop,
+             int64_t threads=1):
         common_length((self.finish(), keys, order.rows))
         cdef int64_t groups = order.firsts.length - 1
         self.keys, self.firsts = keys, order.rows
