@@ -42,8 +42,8 @@ _PURE_BUILTINS = _words("""
 # What depends on the time, the process or the task, or changes what later calls give.
 _IMPURE_NAMES = _words("""
     now today utcnow getcontext setcontext setitem delitem iadd iconcat methodcaller attrgetter
-    input_path number write tally status log
 """)
+_OF_ONE_TASK = _words("input_path number write tally status log")
 _MUTATORS = _words("""
     add append appendleft clear difference_update discard extend extendleft insert
     intersection_update move_to_end pop popitem popleft remove reverse rotate setdefault sort
@@ -70,11 +70,14 @@ class Effects:
         self.state: list[Finding] = []  # Where it certainly changes something that outlasts it.
         self._seen: dict[tuple[int, int], object] = {}
         self._changes: list[Finding] = []  # To containers that it may not have made itself.
-        self._shares_containers = False
+        self._shares_containers = self._has_task = False
+        self._of_task: list[Finding] = []  # What would be a doubt, if the owner is the task.
         self._at = ("", 0)
         self._use(step)
         if self._shares_containers:
             self.doubts += self._changes
+        if self._has_task:
+            self.doubts += self._of_task
         self.doubts += self.state
 
     def _doubt(self, what: str) -> None:
@@ -98,6 +101,8 @@ class Effects:
             self._use(content.__func__, content.__self__)
         elif kind is FunctionType and _is_users(content):
             self._read(content, owner)
+        elif _module_of(content) == "fastmr.steps.task" and kind is FunctionType:
+            self._has_task = True
         elif not _is_harmless(content):
             self._doubt(f"uses {getattr(content, '__name__', None) or 'a ' + kind.__name__}")
 
@@ -140,8 +145,11 @@ class Effects:
             case ast.ClassDef() | ast.With() | ast.AsyncFunctionDef():
                 self._doubt("uses a class or a context manager")
         if isinstance(node, ast.Attribute):
-            if node.attr in _IMPURE_NAMES or node.attr.startswith("__"):
+            is_split = node.attr == "split" and id(node) not in names.called  # Not str's method.
+            if is_split or node.attr in _IMPURE_NAMES or node.attr.startswith("__"):
                 self._doubt(f"uses {node.attr}")
+            elif node.attr in _OF_ONE_TASK and names.resolve(node) is MISSING:
+                self._of_task.append(Finding(*self._at, f"uses the task's {node.attr}"))
             elif node.attr in _MUTATORS and not isinstance(names.resolve(node.value), ModuleType):
                 self._change(node.value, names)
         if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
@@ -172,7 +180,8 @@ class _Names:
     ) -> None:
         self._function, self.owner = function, owner
         self.nodes = [node for statement in source.body_of(definition) for node in _walk(statement)]
-        self._local, self._declared_global = source.names_in(definition)
+        self.called = {id(node.func) for node in self.nodes if isinstance(node, ast.Call)}
+        self._local = source.names_in(definition)[0]
         parameters = [*definition.args.posonlyargs, *definition.args.args]
         self.self_name = parameters[0].arg if parameters and owner is not MISSING else None
         declared = [n for n in self.nodes if isinstance(n, (ast.Global, ast.Nonlocal))]
@@ -234,7 +243,7 @@ def _makes_fresh(node: ast.expr) -> bool:
 
 
 def _is_users(content: object) -> bool:
-    return not is_library_code(content) and not _module_of(content).startswith("fastmr.")
+    return not is_library_code(content) and _module_of(content) != "fastmr.java"
 
 
 def _module_of(content: object) -> str:
@@ -277,9 +286,8 @@ def _is_harmless(content: Any) -> bool:
     if isinstance(content, BuiltinFunctionType) and not isinstance(owner, ModuleType | None):
         return type(owner) in _IMMUTABLE
     if isinstance(content, (type, FunctionType, BuiltinFunctionType)):
-        is_task = module == "fastmr.steps.task" and name == "current_task"
         is_builtin = module == "builtins" and name in _PURE_BUILTINS
-        return is_task or is_builtin or module in _PURE_MODULES or module.startswith("json.")
+        return is_builtin or module in _PURE_MODULES or module.startswith("json.")
     values = (
         "Decimal",
         "Fraction",

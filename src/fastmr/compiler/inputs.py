@@ -47,7 +47,6 @@ other:
   %found = call i64 @check_text(ptr %text, i64 %size)
   ret i64 %found
 }""")
-inline("declare i64 @llvm.cttz.i64(i64, i1)")
 inline("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
 inline("""
 define internal void @copy_padded(ptr %to, ptr %from, i64 %size) alwaysinline {

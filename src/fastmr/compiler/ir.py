@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 PADDING = 64  # This many bytes past the end of any string may be read.
@@ -40,6 +41,7 @@ def inline(text: str) -> None:
     _inlined[name] = Signature(result, parameters, text.strip())
 
 
+inline("declare i64 @llvm.cttz.i64(i64, i1)")
 inline("declare i1 @llvm.expect.i1(i1, i1)")
 
 
@@ -198,6 +200,7 @@ class Code:
         self.registers = 0
         self._blocks: list[Block] = []
         self._slots: list[str] = []
+        self._start = Block("start")
         self._data: dict[bytes, str] = {}
         self._called: dict[str, Signature] = {}
         self.block: Block | None = self.new_block()
@@ -257,6 +260,13 @@ class Code:
         self._slots.append(f"{address.text} = alloca [{words} x i64], align 8")
         return address
 
+    @contextmanager
+    def at_start(self) -> Iterator[None]:
+        """Straight code written in this block runs once, before all the rest."""
+        block, self.block = self.block, self._start
+        yield
+        self.block = block
+
     def data(self, content: bytes) -> Reg:
         """The address of constant bytes, aligned to 8 and padded."""
         return Reg(self, "ptr", self._data.setdefault(content, f"@data{len(self._data)}"))
@@ -297,7 +307,7 @@ class Code:
         ]
         lines += [called.text for called in self._called.values()]
         lines.append(f"define {result} @entry({', '.join(map(str, parameters))}) nounwind {{")
-        lines += [*self._slots, "br label %b0"]
+        lines += [*self._slots, *self._start.lines, "br label %b0"]
         for block in self._blocks:
             lines += [f"{block.name}:", *block.lines]
             if not block.lines or not block.lines[-1].startswith(("br ", "ret ")):

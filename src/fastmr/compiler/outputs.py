@@ -57,9 +57,23 @@ class SideType(NamedTuple):
 class Outputs:
     def __init__(self, b: Builder) -> None:
         self._b = b
-        self.count = b.slot()
-        self.count.write(word(b, "count").read())
+        self.count, self._room = b.slot(), b.slot()
         self.has_lists = False
+        self._kinds: list[Kind] = []
+        # For each column, copies of the machine's words, which LLVM can keep in registers.
+        self._columns: list[dict[str, Reg]] = []
+        self._reload()
+
+    def _reload(self) -> None:
+        b = self._b
+        self.count.write(word(b, "count").read())
+        self._room.write(word(b, "room").read())
+        for i, slots in enumerate(self._columns):
+            for name in ("data", "offsets"):
+                slots[name].write(self._word(i, name).read("ptr"))
+            if "end" in slots:
+                slots["capacity"].write(self._word(i, "capacity").read())
+                slots["end"].write(slots["offsets"].read("ptr").read("i64", 8 * self.count.read()))
 
     def append(self, sides: Sequence[tuple[SideType, Value]]) -> None:
         """Add a row. Nothing is written until all of it is known to fit."""
@@ -75,22 +89,30 @@ class Outputs:
             for i, field in enumerate(fields)
             if kinds[i] <= Kind.OBJECT
         }
+        if self._kinds != kinds:  # They differ only in a walk that is not the last.
+            self._kinds = kinds
+            names = [
+                ["data", "offsets", *["capacity", "end"] * (i in sizes)] for i in range(len(kinds))
+            ]
+            self._columns = [{name: b.slot() for name in each} for each in names]
+            with b.at_start():
+                self._reload()
         self._make_room(sizes)
         count = self.count.read()
-        for i, field in enumerate(fields):
-            data = self._word(i, "data").read("ptr")
+        for i, (field, slots) in enumerate(zip(fields, self._columns, strict=True)):
+            data = slots["data"].read("ptr")
             if i not in sizes:
                 data.write(field.reg, (4 if kinds[i] == Kind.INDEX else 8) * count)
                 continue
-            offset = self._word(i, "offsets").read("ptr") + 8 * count
-            start = offset.read()
+            start = slots["end"].read()
             if kinds[i] == Kind.OBJECT:
                 cursor = b.slot()
                 cursor.write(data + start)
                 self._box(cursor, field)
             else:
                 b.call("copy_padded", data + start, *field.parts[:2])
-            offset.write(start + sizes[i], 8)
+            slots["end"].write(end := start + sizes[i])
+            slots["offsets"].read("ptr").write(end, 8 * count + 8)
         self.count.write(count + 1)
 
     def _word(self, column: int, name: str) -> Reg:
@@ -100,17 +122,16 @@ class Outputs:
 
     def _make_room(self, sizes: dict[int, Reg]) -> None:
         b, count = self._b, self.count.read()
-        is_full = count >= word(b, "room").read()
+        is_full = count >= self._room.read()
         for i, size in sizes.items():
-            end = self._word(i, "offsets").read("ptr").read("i64", 8 * count) + size
-            is_full |= end > self._word(i, "capacity").read()
+            is_full |= self._columns[i]["end"].read() + size > self._columns[i]["capacity"].read()
         with b.when(b.unlikely(is_full)):
             for i, size in sizes.items():
                 b.bail_if(size > _LARGEST_BOX)
                 self._word(i, "need").write(size)
             word(b, "count").write(count)
             b.check(b.call("make_room", b.context))
-            self.count.write(word(b, "count").read())
+            self._reload()
 
     def _checker(self, side: SideType) -> Callable[[Value], Value]:
         def checked(value: Value) -> Value:

@@ -11,7 +11,8 @@ from typing import Any
 from fastmr.compiler import library
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Handler, Loop
-from fastmr.compiler.expressions import OPERATORS, Expressions
+from fastmr.compiler.expressions import OPERATORS, Expressions, unpacked
+from fastmr.compiler.fields import split_unpacked, try_short_text
 from fastmr.compiler.places import Made, Place
 from fastmr.compiler.scopes import Scope
 from fastmr.compiler.source import own_nodes
@@ -47,9 +48,19 @@ class Statements(Expressions):
             self.value(node.value)
 
     def _assign_(self, node: ast.Assign) -> None:
-        value = self.value(node.value)
+        split = split_unpacked(node)
+        value = self._fields(*split) if split else self.value(node.value)
         for target in node.targets:
             self.assign(target, value)
+
+    def _fields(self, call: ast.Call, owner: ast.expr, count: int) -> Value:
+        b, text, done = self.b, self.value(owner), self.b.label()
+        split, arguments = self.attribute(text, "split"), self._items(call.args)
+        with b.way():
+            try_short_text(b, text, arguments, count, done)
+            pieces = ops.call(b, split, *arguments)
+            b.jump(done, b.split(pieces, lambda plain: unpacked(b, plain, count)))
+        return b.place(done)
 
     def _annassign_(self, node: ast.AnnAssign) -> None:
         if node.value:

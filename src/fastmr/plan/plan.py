@@ -159,7 +159,7 @@ def make_plans(stage: Stage, sources: Sequence[Source]) -> list[Plan]:
         *bound[0], combiner, partitioner, reducer, count, ordering, order, folds,
         SortBuffer.of(stage.conf), stage.conf,
     )  # fmt: skip
-    return [plan._replace(reader=reader, mapper=mapper).sealed() for reader, mapper in bound]
+    return [plan._replace(reader=reader, mapper=mapper) for reader, mapper in bound]
 
 
 def _demand_of(stage: Stage) -> Demand:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 LLVM_MEMORY = 72 * MB
 # What compiling a small job takes, at first and once LLVM is loaded.
-COLD_SECONDS, WARM_SECONDS = 0.17, 0.06
+COLD_SECONDS, WARM_SECONDS = 0.09, 0.035
 _LEAST_HEAP = 4 * MB
 
 

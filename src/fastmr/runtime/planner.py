@@ -38,9 +38,13 @@ class Planner(NamedTuple):
 
     def plan(self, stage: Stage, sources: Sequence[Source]) -> Planned:
         plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
-        return self._compiled(self._planned(stage, sources, plans, splits))
+        return self._sealed(self._planned(stage, sources, plans, splits))
 
-    def _compiled(self, planned: Planned, bets: bool = True) -> Planned:
+    def _sealed(self, planned: Planned, bets: bool = True) -> Planned:
+        planned = self._compiled(planned, bets)
+        return planned._replace(plans=[plan.sealed() for plan in planned.plans])
+
+    def _compiled(self, planned: Planned, bets: bool) -> Planned:
         """The same, with its Python steps as native code if that is wanted and pays."""
         choice, plans, budget = self.compile, planned.plans, planned.budget
         if choice != "auto" and not isinstance(choice, bool):
@@ -62,7 +66,7 @@ class Planner(NamedTuple):
         native = self._planned(planned.stage, sources, plans, planned.splits, compiling.LLVM_MEMORY)
         return native._replace(
             notes=[verdict.as_note() for verdict in refused],
-            cautious=partial(self._compiled, planned, False),
+            cautious=partial(self._sealed, planned, False),
         )
 
     def _planned(

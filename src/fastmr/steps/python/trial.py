@@ -26,7 +26,7 @@ _ROWS = 1000
 _TIMED_ROWS = 100
 _TIMED_SECONDS = 0.004
 # Guesses, for steps that cannot be timed.
-_SECONDS_FOR_A_ROW, _SECONDS_FOR_A_BYTE, _SECONDS_FOR_A_PAIR = 4e-7, 6e-9, 1.5e-7
+_SECONDS_FOR_A_ROW, _SECONDS_FOR_A_BYTE, _SECONDS_FOR_A_PAIR = 4e-7, 6e-9, 2e-7
 
 
 class Sample(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, pairwise
@@ -152,6 +151,7 @@ class _Spool(Generic[T]):
         if self._room >= 0:
             self._held.append(item)
             return
+        import pickle
         import tempfile
 
         from fastmr.storage import writing
@@ -164,6 +164,8 @@ class _Spool(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         yield from self._held
         if self._file:
+            import pickle
+
             self._file.seek(0)
             yield from (pickle.load(self._file) for _ in range(self._stored))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -30,7 +29,6 @@ from fastmr.steps.python.functions import (
     StepRun,
     bare_function,
 )  # fmt: skip
-from fastmr.steps.python.step_pickle import pickled
 from fastmr.steps.task import Task, current_task
 
 
@@ -43,9 +41,13 @@ class Wrapper:
         self.stateless = is_pure or getattr(plain, "stateless", False)
 
     def __getstate__(self) -> bytes | dict[str, Any]:
+        from fastmr.steps.python.step_pickle import pickled
+
         return pickled(vars(self)) if self.runs == "native" else vars(self)
 
     def __setstate__(self, state: bytes | dict[str, Any]) -> None:
+        import pickle
+
         vars(self).update(pickle.loads(state) if isinstance(state, bytes) else state)
 
 

@@ -1,0 +1,53 @@
+"""`a, b, c = line.split(",")`, the commonest line of all, without the list in between."""
+
+from __future__ import annotations
+
+import ast
+
+from fastmr.compiler.builder import Builder, Label
+from fastmr.compiler.ir import inline
+from fastmr.compiler.types import STR, Value
+
+_WIDTH = 64
+
+inline("""
+define internal i64 @places_of_byte(ptr %text, i8 %byte) alwaysinline {
+  %bytes = load <64 x i8>, ptr %text, align 1
+  %one = insertelement <64 x i8> poison, i8 %byte, i64 0
+  %all = shufflevector <64 x i8> %one, <64 x i8> poison, <64 x i32> zeroinitializer
+  %same = icmp eq <64 x i8> %bytes, %all
+  %mask = bitcast <64 x i1> %same to i64
+  ret i64 %mask
+}""")
+
+
+def split_unpacked(node: ast.Assign) -> tuple[ast.Call, ast.expr, int] | None:
+    """If it has that form: the call, the text that is split, and the number of targets."""
+    match node:
+        case ast.Assign(
+            [ast.Tuple(targets)], ast.Call(ast.Attribute(text, "split"), [_, *most], []) as call
+        ) if not any(isinstance(each, ast.Starred) for each in (*targets, *call.args)):
+            limits = [getattr(each, "value", None) for each in most]
+            if len(targets) > 1 and limits in ([], [len(targets) - 1]):
+                return call, text, len(targets)
+    return None
+
+
+def try_short_text(
+    b: Builder, text: Value, arguments: list[Value], count: int, done: Label
+) -> None:
+    """Jump to `done` with a tuple of the fields, if the text is short and has just so many."""
+    separator = arguments[0].constant
+    if text.type is not STR or not (type(separator) is str and len(separator.encode()) == 1):
+        return
+    start, size, is_ascii = text.parts
+    with b.when(size < _WIDTH):
+        marks = b.call("places_of_byte", start, ord(separator)) & ((b.reg(1) << size) - 1)
+        fields, at, fits = [], b.reg(0), b.reg(True)
+        for _ in range(count - 1):
+            end, fits = b.call("llvm.cttz.i64", marks, False), marks.ne(0)
+            fields.append(b.text(start + at, end - at, is_ascii))
+            at, marks = end + 1, marks & (marks - 1)
+        fields.append(b.text(start + at, size - at, is_ascii))
+        with b.when(fits if arguments[1:] else fits & marks.eq(0)):
+            b.jump(done, Value.tuple_of(fields))
