@@ -32,6 +32,9 @@ class Machine:
     def row(self) -> int:
         """The first record that the last run did not finish."""
     @property
+    def finished(self) -> int:
+        """How many records all of its runs have finished."""
+    @property
     def count(self) -> int:
         """Of the pairs in the output columns."""
     @property

@@ -156,6 +156,13 @@ class Effects:
             found = names.resolve(node)
             if found is not MISSING and not (has_attribute and _has_places(found)):
                 self._use(found)
+                own = (
+                    getattr(found, "__name__", None) if type(found) is BuiltinFunctionType else None
+                )
+                if own in _MUTATORS and not (
+                    id(node) in names.called and ast.unparse(node).endswith(own)
+                ):
+                    self._changes.append(Finding(*self._at, f"uses {own}"))
             elif found is MISSING and _has_places(names.resolve(getattr(node, "value", node))):
                 self._doubt(f"uses {ast.unparse(node)}, which is computed or not yet set")
 

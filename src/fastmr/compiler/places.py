@@ -12,6 +12,7 @@ from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 MISSING: Any = object()
+_OWN_STEPS = ("_same_pair", "Mapper.map", "Reducer.reduce")  # The defaults, in plain Python.
 
 
 class Place(NamedTuple):
@@ -72,7 +73,7 @@ def is_library_code(content: Any) -> bool:
     module = str(getattr(content, "__module__", None))
     package = module.partition(".")[0]
     if package == "fastmr":
-        return module != "fastmr.java" and not module.startswith("fastmr.compat")
+        return module != "fastmr.java" and getattr(content, "__qualname__", "") not in _OWN_STEPS
     file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
     return package in sys.stdlib_module_names and file.startswith(sys.base_prefix)
 

@@ -68,6 +68,7 @@ cdef class Machine:
     cdef int64_t width, output_width, counter_count
     cdef int64_t* kinds
     cdef public object more, flush
+    cdef readonly int64_t finished
 
     def __init__(self, size_t entry, kinds, int64_t outputs, int64_t counters, check):
         self.entry, self.check = <Entry>entry, check
@@ -172,6 +173,7 @@ cdef class Machine:
         self.context.row, self.context.stop = row, stop
         self.context.enough = max(ENOUGH_PAIRS, self.context.count + 1)
         cdef int bailed = self.entry(&self.context, self.heap)
+        self.finished += self.context.row - row
         if self.error is not None:
             with gil:
                 error, self.error = self.error, None

@@ -132,7 +132,7 @@ class TypedMapper(CompiledMapper, NativeMapper):
 
         def at_end() -> None:
             fast.close()
-            slow.compiled += task.tally.counters["MAP_INPUT_RECORDS"] - slow.interpreted
+            slow.compiled += machine.finished if machine else 0
             slow.close()
 
         machine = fast.enter(self._call, self._sample)
