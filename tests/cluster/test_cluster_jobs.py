@@ -1,6 +1,7 @@
 """Every kind of job gives the same bytes and counters on a cluster as on one machine."""
 
 import io
+import linecache
 import shutil
 
 import pyarrow as pa
@@ -65,6 +66,37 @@ JOBS = {
 @pytest.mark.parametrize("name", JOBS)
 def test_a_job_writes_the_same_bytes_as_on_one_machine(name, compare, source):
     compare(JOBS[name](), source)
+
+
+COMPILED_JOB = """
+import fastmr as mr
+
+def amounts(offset, line):
+    _, item, amount = line.split(",")
+    if amount != "amount":
+        yield item, int(amount)
+
+class Numbered(mr.Reducer):
+    def setup(self):
+        self.seen = 0
+
+    def reduce(self, item, amounts):
+        self.seen += 1
+        yield item, (self.seen, next(amounts))
+
+reducers = {"folds": lambda item, amounts: [(item, sum(amounts))], "keeps state": Numbered}
+"""
+
+
+@pytest.mark.parametrize("reducer", ["folds", "keeps state"])
+def test_steps_are_compiled_on_workers_that_lack_their_source(
+    reducer, compare, source, monkeypatch
+):
+    names, lines = {"__name__": "notebook"}, COMPILED_JOB.splitlines(keepends=True)
+    monkeypatch.setitem(linecache.cache, "<cell>", (len(COMPILED_JOB), None, lines, "<cell>"))
+    exec(compile(COMPILED_JOB, "<cell>", "exec"), names)
+    job = mr.Job(names["amounts"], names["reducers"][reducer], num_reducers=3, conf=SMALL_SPLITS)
+    assert compare(job, source, compile=True).plan == ("fold" if reducer == "folds" else "sort")
 
 
 def test_a_numeric_reducer_is_compiled_on_the_worker(client, source):

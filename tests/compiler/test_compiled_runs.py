@@ -4,7 +4,7 @@ import json
 import signal
 import subprocess
 import sys
-from datetime import datetime
+from decimal import Decimal
 from itertools import islice
 
 import pytest
@@ -15,12 +15,12 @@ from fastmr.cli import main
 
 
 def by_month(_, line):
-    yield datetime.strptime(line, "%Y-%m-%d").month, 1
+    yield int(Decimal(line[5:7])), 1
 
 
 def mostly_plain(_, line):
     if line.endswith("9"):
-        line = datetime.strptime(line, "%Y-%m-%d").isoformat()
+        line = str(Decimal(line[:4]))
     yield line[:7], 1
 
 
@@ -32,7 +32,7 @@ def days(tmp_path):
 def test_insisting_names_the_line_that_prevents_it(days):
     line = by_month.__code__.co_firstlineno + 1
     with pytest.raises(
-        mr.JobError, match=rf"(?s)runs.py:{line}: the mapper cannot be compiled.*slice"
+        mr.JobError, match=rf"(?s)runs.py:{line}: the mapper cannot be compiled.*whole units"
     ):
         mr.Job(by_month).run(days, compile=True)
 
@@ -80,7 +80,7 @@ def test_a_long_job_says_that_it_was_interpreted(days, monkeypatch):
     monkeypatch.setattr("fastmr.runtime.runner._LONG_SECONDS", 0)
     [note] = mr.Job(by_month).run(days).notes
     assert note.startswith("the mapper ran in the interpreter")
-    assert "strptime" in note
+    assert "Decimal" in note
 
 
 def test_a_debugger_gets_the_interpreter(days, monkeypatch):

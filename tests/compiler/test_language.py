@@ -5,12 +5,14 @@ import itertools
 import math
 import random
 from collections import namedtuple
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 from whole_jobs import agree, mapped
 
 import fastmr as mr
+from fastmr.compiler.effects import Effects
 
 INTEGERS = [0, 1, -1, 2, -2, 7, -7, 10, 63, 2**31, -(2**31), 2**52 + 1]
 REALS = [0.0, -0.0, 0.1, -2.5, 3.0, 1e16, -1e308, 5e-324, math.inf, -math.inf, math.nan]
@@ -221,6 +223,37 @@ def test_closures_defaults_and_constants():
         yield item in MANY, (item in {"a", "x"}, shared.value.get(item), {"a": 5}.get(item))
 
     mapped(mapper, WORDS)
+
+
+Order = namedtuple("Order", "item amount", defaults=["0"])
+
+
+@dataclass(frozen=True)
+class Priced:
+    order: Order
+    price: float = 0
+
+
+@functools.cache
+def price_of(item):
+    return PRICES.get(item)
+
+
+def parsed(line):
+    return Order(*line.split(",")) if line.count(",") == 1 else Order(line) if line else None
+
+
+def test_named_tuples_dataclasses_and_cached_helpers():
+    def mapper(_, line):
+        if order := parsed(line):
+            item, amount = order
+            both = [Priced(order), Priced(price=price_of(order.item) or 0.5, order=order)]
+            yield item, (amount, order[-1], max(both, key=lambda each: each.price).price)
+            if item == "7":
+                yield "%s %s" % order, (order, f"{both[0]}")  # noqa: UP031
+
+    assert "Order(item='7', amount='0')" in mapped(mapper, WORDS, 1)[0]
+    assert not Effects(mapper).doubts
 
 
 def test_a_branch_that_cannot_be_compiled_costs_only_its_own_records():

@@ -3,6 +3,7 @@
 import logging
 import random
 import re
+import threading
 from collections import defaultdict
 
 import pytest
@@ -10,6 +11,7 @@ from whole_jobs import agree, written
 
 import fastmr as mr
 from fastmr.compiler.effects import Effects
+from fastmr.steps.python.compiled.steps import CompiledMapper
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +132,29 @@ def test_a_late_value_of_another_type_makes_the_job_start_again(tmp_path, odd):
 
     path = written(tmp_path, ["1"] * 1500 + [odd, "2"])
     agree(mr.Job(mapper, reducer, value_order="input"), path, None)
+
+
+def test_threads_share_a_task_whose_setup_runs_once(tmp_path, monkeypatch):
+    class Priced(mr.Mapper):
+        def setup(self):
+            mr.current_task().increment("mapper", "lives")
+            self.prices = {"1": 15}
+            yield "first", 0
+
+        def map(self, offset, line):
+            mr.current_task().increment("mapper", "lines")
+            yield line[-1], offset * self.prices.get(line[-1], 1)
+
+    threads, map_block = set(), CompiledMapper._map_block
+
+    def noting(*arguments):
+        threads.add(threading.get_ident())
+        return map_block(*arguments)
+
+    monkeypatch.setattr(CompiledMapper, "_map_block", noting)
+    path = written(tmp_path, [f"{i:0500}" for i in range(6000)])
+    agree(mr.Job(Priced, num_reducers=0), path, workers=2)
+    assert len(threads) > 1
 
 
 def test_a_partitioner_and_its_mistakes(orders):

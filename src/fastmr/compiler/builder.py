@@ -24,6 +24,7 @@ from fastmr.compiler.types import (
     Constant,
     Container,
     Facts,
+    Named,
     Tuple,
     Type,
     Union,
@@ -156,6 +157,8 @@ class Builder(Code):
             return value
         if isinstance(wider, Tuple):
             return Value.tuple_of(map(self.convert, value.items, wider.inner))
+        if isinstance(wider, Named):
+            return Value(wider, Value.tuple_of(map(self.convert, value.items, wider.inner)).parts)
         if not isinstance(wider, Union):
             return Value(wider, value.parts if wider.parts else ())
         if isinstance(value.type, Union):

@@ -11,11 +11,12 @@ from typing import Any
 from fastmr.compiler import library, source
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder, Handler, Label, Line
+from fastmr.compiler.effects import Effects
 from fastmr.compiler.outside import Outside
-from fastmr.compiler.places import Place
+from fastmr.compiler.places import CACHED, Place
 from fastmr.compiler.scopes import Scope
 from fastmr.compiler.statements import Statements
-from fastmr.compiler.types import NONE, NotCompilable, Unsupported, Value
+from fastmr.compiler.types import NONE, STR, NotCompilable, Unsupported, Value, holds_container
 
 _MOST_REGISTERS = 40_000  # LLVM would take seconds over more.
 # In a generator, Python turns this into a RuntimeError.
@@ -33,6 +34,8 @@ def function_at(outside: Outside, place: Place) -> Value:
 
     if isinstance(content, MethodType):
         return Value(_Partial(read("__func__"), [read("__self__")], {}))
+    if type(content) is CACHED:
+        return Value(_Cached(read("__wrapped__"), Effects(content)))
     if isinstance(content, partial):
         keywords = place.at("attribute", "keywords")
         named = {name: outside.read(keywords.at("item", name)) for name in content.keywords}
@@ -61,6 +64,24 @@ class _Partial(ops.Callee):
         return ops.call(b, self._callee, *self._first, *arguments, **{**self._named, **named})
 
 
+class _Cached(ops.Callee):
+    """A function under `functools.cache`. Calling it afresh is as good, if nothing can tell."""
+
+    def __init__(self, callee: Value, effects: Effects) -> None:
+        self._callee, self._is_pure = callee, not effects.doubts
+
+    def call(self, b: Builder, arguments: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        def afresh(*plain: Value) -> Value:
+            # A cache takes 1 and 1.0 for one argument, and shares a list among its callers.
+            if self._is_pure and not named and all(each.type is STR for each in plain):
+                result = ops.call(b, self._callee, *plain)
+                if result.type.is_storable and not holds_container(result.type):
+                    return result
+            raise Unsupported("this cached function has no native form", "remove the decorator")
+
+        return ops.split_all(b, arguments, afresh)
+
+
 class _Function(ops.Callee):
     def __init__(
         self,
@@ -69,6 +90,8 @@ class _Function(ops.Callee):
         defaults: Mapping[str, Callable[[], Value]],
     ) -> None:
         self._definition, self._new_scope, self._defaults = definition, new_scope, defaults
+        if not (definition.args.vararg or defaults):
+            self.arity = len(definition.args.posonlyargs + definition.args.args)
 
     def call(self, b: Builder, arguments: Sequence[Value], named: Mapping[str, Value]) -> Value:
         bound = self._bind(b, arguments, named)

@@ -21,7 +21,7 @@ from types import (
 from typing import Any, NamedTuple
 
 from fastmr.compiler import source
-from fastmr.compiler.places import MISSING, Place, is_bag, is_library_code
+from fastmr.compiler.places import CACHED, MISSING, Place, fields_of, is_bag, is_library_code
 
 
 def _words(text: str) -> frozenset[str]:
@@ -65,10 +65,10 @@ class Finding(NamedTuple):
 class Effects:
     """Of one call of `step`. `doubts` is empty only if it certainly keeps nothing."""
 
-    def __init__(self, step: object) -> None:
+    def __init__(self, step: object, within: Effects | None = None) -> None:
         self.doubts: list[Finding] = []
         self.state: list[Finding] = []  # Where it certainly changes something that outlasts it.
-        self._seen: dict[tuple[int, int], object] = {}
+        self._seen: dict[tuple[int, int], object] = dict(within._seen) if within else {}
         self._changes: list[Finding] = []  # To containers that it may not have made itself.
         self._shares_containers = self._has_task = False
         self._of_task: list[Finding] = []  # What would be a doubt, if the owner is the task.
@@ -89,12 +89,19 @@ class Effects:
         if kind in _IMMUTABLE or (id(content), id(owner)) in self._seen:
             return
         self._seen[id(content), id(owner)] = content
-        if kind in (tuple, frozenset, list, set, dict, Counter):
-            self._shares_containers |= kind not in (tuple, frozenset)
+        if kind in (tuple, frozenset, list, set, dict, Counter) or (
+            isinstance(content, tuple) and fields_of(kind)
+        ):
+            self._shares_containers |= not isinstance(content, (tuple, frozenset))
             for items in (content, content.values()) if isinstance(content, dict) else (content,):
                 if not set(map(type, items)).issubset(_IMMUTABLE):
                     for item in items:
                         self._use(item)
+        elif kind is CACHED:  # Whether it is called again must make no difference.
+            inner, self._shares_containers = Effects(content.__wrapped__, self), True
+            self.doubts += inner.doubts
+            if inner._has_task:
+                self._doubt("caches a function that uses the task")
         elif kind is partial:
             self._use((content.func, content.args, tuple(content.keywords.values())))
         elif kind is MethodType and not is_library_code(content):
@@ -288,7 +295,9 @@ def _is_harmless(content: Any) -> bool:
     if name in _IMPURE_NAMES or isinstance(content, (Iterator, defaultdict, ModuleType)):
         return False
     if isinstance(content, type) and issubclass(content, BaseException):
-        return not {"__init__", "__new__"} & set(vars(content)) or module == "builtins"
+        return not {"__init__", "__new__"} & set(vars(content)) or is_library_code(content)
+    if fields_of(content):
+        return True
     owner = getattr(content, "__self__", None)
     if isinstance(content, BuiltinFunctionType) and not isinstance(owner, ModuleType | None):
         return type(owner) in _IMMUTABLE

@@ -13,7 +13,17 @@ from fastmr.compiler.ir import Reg
 from fastmr.compiler.outside import Object
 from fastmr.compiler.scopes import Scope, refuse_mangled
 from fastmr.compiler.tuples import LONGEST, LongTuple
-from fastmr.compiler.types import BOOL, NONE, Constant, Container, Scalar, Tuple, Unsupported, Value
+from fastmr.compiler.types import (
+    BOOL,
+    NONE,
+    Constant,
+    Container,
+    Named,
+    Scalar,
+    Tuple,
+    Unsupported,
+    Value,
+)
 
 OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -176,13 +186,18 @@ class Expressions:
             turn.fresh.append(made)
         return made
 
-    def _items(self, nodes: Sequence[ast.expr]) -> list[Value]:
+    def _items(self, nodes: Sequence[ast.expr], count: int | None = None) -> list[Value]:
+        """If they are likely to be `count` in all, one of them can be spread whatever it is."""
         items: list[Value] = []
         for node in nodes:
             if not isinstance(node, ast.Starred):
                 items.append(self.value(node))
             elif isinstance((spread := self.value(node.value)).type, Tuple):
                 items += spread.items
+            elif count and count >= len(nodes):
+                b, listed = self.b, ops.call_builtin(self.b, list, spread)
+                b.bail_if(ops.call_method(b, listed, "__len__").reg.ne(count - len(nodes) + 1))
+                items += library.unpack(b, listed, count - len(nodes) + 1)
             else:
                 raise Unsupported(f"* before a {spread.type} has no native form", "list the items")
         return items
@@ -242,7 +257,7 @@ class Expressions:
     def attribute(self, owner: Value, name: str) -> Value:
         b, kind = self.b, owner.type
         refuse_mangled(name)
-        if any(table.attribute_for(member.python, name) for member in kind.members):
+        if any(isinstance(m, Named) or table.attribute_for(m.python, name) for m in kind.members):
             return b.split(owner, lambda plain: self._computed_attribute(plain, name))
         if isinstance(kind, Object) and not table.method_for(kind.python, name):
             found = self.scope.outside.attribute(kind, name)
@@ -254,6 +269,8 @@ class Expressions:
         return Value(ops.BoundMethod(owner, name))
 
     def _computed_attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner.type, Named) and name in owner.type.fields:
+            return owner.items[owner.type.fields.index(name)]
         lowering = table.attribute_for(owner.type.python, name)
         if lowering is None:
             raise Unsupported(f"{owner.type}.{name} has no native form")
@@ -280,7 +297,8 @@ class Expressions:
             callee = self.attribute(owner, target.attr)
         else:
             callee = self.value(target)
-        arguments, named = self._items(node.args), {}
+        arity = callee.type.arity if isinstance(callee.type, ops.Callee) else None
+        arguments, named = self._items(node.args, arity and arity - len(node.keywords)), {}
         for keyword in node.keywords:
             if keyword.arg is None:
                 raise Unsupported("** in a call has no native form", "name the arguments")

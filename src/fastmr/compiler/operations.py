@@ -48,6 +48,8 @@ class Iterator(Static):
 class Callee(Static):
     """Something of the compiler's own that can be called."""
 
+    arity: int | None = None  # How many arguments it most likely takes, for a call with *.
+
     def __repr__(self) -> str:
         return "function"
 

@@ -15,7 +15,17 @@ from typing import Any
 
 from fastmr.compiler import library, table
 from fastmr.compiler.builder import Builder
-from fastmr.compiler.places import MISSING, Made, Place, fingerprint, is_bag, is_library_code
+from fastmr.compiler.named import NamedClass
+from fastmr.compiler.places import (
+    CACHED,
+    MISSING,
+    Made,
+    Place,
+    fields_of,
+    fingerprint,
+    is_bag,
+    is_library_code,
+)
 from fastmr.compiler.tuples import LONGEST, LongTuple
 from fastmr.compiler.types import UNKNOWN, Cell, Static, Unsupported, Value
 
@@ -132,7 +142,9 @@ class Outside:
             return Value.tuple_of(self.read(place.at("item", i)) for i in range(len(content)))
         if table.function_for(content):
             return b.constant(content)
-        if kind is partial or kind is MethodType or kind is FunctionType:
+        if found := fields_of(content):
+            return Value(NamedClass(content, *found))
+        if kind in (partial, MethodType, FunctionType, CACHED):
             is_opaque = kind is FunctionType and is_library_code(content)
             return b.constant(content) if is_opaque else self._wrap_function(self, place)
         if isinstance(content, type) and issubclass(content, BaseException):

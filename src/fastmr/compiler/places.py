@@ -5,13 +5,21 @@ A place is a path from the function, so that code compiled for one copy of a job
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Hashable, Sequence
+from functools import cache
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 MISSING: Any = object()
+# The files whose functions a named tuple or a dataclass is given.
+_GENERATORS = [
+    os.path.join(os.path.dirname(os.__file__), name)
+    for name in ("collections", "dataclasses", "reprlib", "typing")
+]
+CACHED = type(cache(len))
 _OWN_STEPS = ("_same_pair", "Mapper.map", "Reducer.reduce")  # The defaults, in plain Python.
 
 
@@ -83,6 +91,28 @@ def is_bag(kind: type) -> bool:
     return kind.__name__ in ("SimpleNamespace", "Namespace", "Broadcast") and is_library_code(kind)
 
 
+def fields_of(made: Any) -> tuple[Sequence[str], Sequence[object]] | None:
+    """The fields and defaults of a named tuple or dataclass, if it has no code of its own."""
+    own = vars(made) if isinstance(made, type) else {}
+    is_tuple = "_fields" in own and made.__bases__ == (tuple,)
+    if not is_tuple and not ("__dataclass_fields__" in own and made.__bases__ == (object,)):
+        return None
+    for member in own.values():
+        code = getattr(getattr(member, "__func__", member), "__code__", None)
+        is_generated = not code or code.co_filename.startswith(("<string>", *_GENERATORS))
+        if isinstance(member, property) or not is_generated:
+            return None
+    maker = made.__new__ if is_tuple else own.get("__init__")
+    if not isinstance(maker, FunctionType) or maker.__code__.co_kwonlyargcount:
+        return None
+    names, defaults = (
+        maker.__code__.co_varnames[1 : maker.__code__.co_argcount],
+        maker.__defaults__ or (),
+    )
+    is_plain = all(type(each) in (bool, int, float, str, type(None)) for each in defaults)
+    return (names, defaults) if is_plain and names else None
+
+
 def fingerprint(content: Any) -> object:
     """Equal for two things if code that was compiled for one is right for the other.
 
@@ -104,7 +134,7 @@ def fingerprint(content: Any) -> object:
     if content is MISSING or isinstance(content, (type, ModuleType)):
         return content
     if hasattr(content, "__dict__") or hasattr(kind, "__slots__") or kind in (list, dict, set):
-        return kind, getattr(content, "__wrapped__", None)
+        return kind
     return _Same(content)
 
 

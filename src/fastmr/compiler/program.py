@@ -15,7 +15,14 @@ from fastmr.compiler.outputs import Outputs
 from fastmr.compiler.outside import Held, Outside
 from fastmr.compiler.places import Place, fingerprint
 from fastmr.compiler.tidying import HeapMark
-from fastmr.compiler.types import Facts, NotCompilable, Value, changes_in_place
+from fastmr.compiler.types import (
+    Facts,
+    NotCompilable,
+    Unsupported,
+    Value,
+    changes_in_place,
+    holds_container,
+)
 
 if TYPE_CHECKING:
     from fastmr.compiler.machine import MachineCode
@@ -58,7 +65,7 @@ class Walk:
         held = list(self.outside.held.values())
         changed = [each for each in held if each.is_assigned or changes_in_place(each.cell.type)]
         # A container that changes may come to hold, or may be, any of the others.
-        if any(_holds_container(each.cell.type) for each in changed):
+        if any(holds_container(each.cell.type) for each in changed):
             changed = held
         self.state = Group(changed)
         self.frozen = Group([each for each in held if each not in changed])
@@ -140,11 +147,6 @@ class Walk:
         self.b.end(f"ret i64 {status}")
 
 
-def _holds_container(type: object) -> bool:
-    inner = getattr(type, "inner", None)
-    return hasattr(type, "cells") if inner is None else any(map(_holds_container, inner))
-
-
 class Program:
     """`write` adds the code for the record at a given row, in each walk."""
 
@@ -168,6 +170,8 @@ class Program:
                 raise NotCompilable("the types of its values keep changing")
             self.state, self.frozen = walk.state, walk.frozen
             self.state.layout, self.frozen.layout  # noqa: B018 (not every type has one)
+        except Unsupported as problem:
+            raise NotCompilable(problem.reason, problem.hint) from None
         except RecursionError:
             raise NotCompilable("its values or its code nest too deeply") from None
         self.types, self.facts = types, facts.known

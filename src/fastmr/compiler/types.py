@@ -151,7 +151,7 @@ class _Compound(Type):
     inner: tuple[Type, ...]
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self.inner == other.inner
+        return type(other) is type(self) and (self.kind, self.inner) == (other.kind, other.inner)
 
     def __hash__(self) -> int:
         return len(self.inner)
@@ -193,6 +193,27 @@ class Tuple(_Compound):
 
     def merged(self, other: Tuple) -> Type:
         return Tuple(map(join, self.inner, other.inner))
+
+
+class Named(_Compound):
+    """A named tuple or a dataclass. It is not taken for a tuple, as it prints and pickles otherwise."""
+
+    def __init__(self, made: type, fields: Sequence[str], items: Iterable[Type]) -> None:
+        self.python, self.made, self.fields = Named, made, fields
+        self._hold(items)
+
+    def __repr__(self) -> str:
+        return self.made.__name__
+
+    @property
+    def kind(self) -> Hashable:
+        return self.made
+
+    def layout(self) -> Layout:
+        raise Unsupported(f"this use of a {self} has no native form", "use its fields instead")
+
+    def merged(self, other: Named) -> Type:
+        return Named(self.made, self.fields, map(join, self.inner, other.inner))
 
 
 class Union(_Compound):
@@ -313,6 +334,12 @@ def union(members: Iterable[Type]) -> Type:
     return NEVER if not listed else listed[0] if len(listed) == 1 else Union(listed)
 
 
+def holds_container(type: Type) -> bool:
+    if isinstance(type, _Compound):
+        return any(map(holds_container, type.inner))
+    return "ptr" in type.parts and type is not STR
+
+
 def changes_in_place(type: Type) -> bool:
     """Whether the code changes a container that a value of this type may hold."""
     if isinstance(type, Container):
@@ -353,7 +380,7 @@ class Value:
 
     @property
     def items(self) -> Sequence[Value]:
-        assert isinstance(self.type, Tuple)
+        assert isinstance(self.type, (Tuple, Named))
         return self.type.divide(self.parts) if self._items is None else self._items
 
     def itself(self) -> Value:

@@ -73,7 +73,8 @@ def compiled(
     from fastmr.steps.python.compiled.choice import Chooser
 
     heap = max((budget.spare - LLVM_MEMORY) // (4 * budget.workers), _LEAST_HEAP)
-    chooser, count = Chooser(insists, is_eager, heap), stage.num_reducers
+    threads = budget.map_workers(False) // max(sum(len(trial.splits) for trial in trials), 1)
+    chooser, count = Chooser(insists, is_eager, heap, threads), stage.num_reducers
     # Only Python steps cannot tell a plain column from boxed values, and only if all are alike.
     readers = [step for step in (plan.combiner, plan.reducer) if step is not None]
     narrows = len(trials) == 1 and all(isinstance(step, PythonReducer) for step in readers)

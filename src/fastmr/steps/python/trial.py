@@ -73,11 +73,11 @@ class Trial:
         later_steps: int,
     ) -> None:
         self.reader, self.mapper = reader, mapper
-        self._splits, self._conf, self._later_steps = splits, conf, later_steps
+        self.splits, self._conf, self._later_steps = splits, conf, later_steps
 
     @cached_property
     def sample(self) -> Sample | None:
-        return _sample_of(self.reader, self._splits)
+        return _sample_of(self.reader, self.splits)
 
     @cached_property
     def is_pure(self) -> bool:

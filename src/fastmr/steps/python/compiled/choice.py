@@ -39,7 +39,8 @@ _INTEGERS = (Kind.INT32, Kind.INT64)
 class Chooser:
     """If it `insists`, a step that cannot be compiled is an error. `memory` is for one heap."""
 
-    def __init__(self, insists: bool, is_eager: bool, memory: int) -> None:
+    def __init__(self, insists: bool, is_eager: bool, memory: int, threads: int) -> None:
+        self._threads = threads  # For each map task, if every split is one.
         self._insists, self._is_eager, self._memory = insists, is_eager, memory
         self.refused: list[Verdict] = []
 
@@ -59,7 +60,9 @@ class Chooser:
             return plain, trial.output()
         programs = self._programs()
         if not trial.is_pure:
-            return CompiledMapper(plain, programs, False), None
+            mapper = CompiledMapper(plain, programs, False)
+            mapper.threads = 1 if plain.stateless else self._threads
+            return mapper, None
         mapper, function = CompiledMapper(plain, programs, True), bare_function(plain.step, "map")
         call, columns = mapper.call_for(sample.rows)
         if bets and not plain.optional:
@@ -106,8 +109,7 @@ class Chooser:
             )
         # Threads would wait for one another if many groups needed CPython, and processes do not.
         reducer = CompiledReducer(plain, programs, not program.obstacles)
-        depth = program.deepest_yield + program.has_open_loops
-        reducer.is_spread = reducer.runs == "native" and (depth < 2 or not program.deepest_yield)
+        reducer.is_spread = reducer.runs == "native" and program.is_bounded
         return reducer
 
     def partitioner(

@@ -47,6 +47,13 @@ class Life:
         self._problem: Obstacle | None = None
         self._credit, self._rest, self._next_rest = _FIRST_CREDIT, 0, _SHORTEST_REST
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether nearly all records are native, and none can yield more than its size suggests."""
+        program = self.program
+        is_bounded = program is not None and program.is_bounded
+        return is_bounded and self.compiled > 16 * self.interpreted
+
     def records(
         self,
         call: Call,

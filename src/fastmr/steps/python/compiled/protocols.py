@@ -58,6 +58,11 @@ class StepProgram(Program):
         works = self.deepest_yield >= 0 or self.state.members or self.counters
         return self.can_finish and bool(works or not self.obstacles)
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether its output grows no faster than its input, so that a batch's can be held."""
+        return self.deepest_yield < 1 or self.deepest_yield + self.has_open_loops < 2
+
     def fits(self, call: Call) -> bool:
         chosen = call._replace(keys=call.keys or self.keys, values=call.values or self.values)
         is_free = (call.keys or not self.call.keys) and (call.values or not self.call.values)

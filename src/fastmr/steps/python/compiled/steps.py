@@ -30,6 +30,7 @@ from fastmr.steps.python.functions import (
     bare_function,
 )  # fmt: skip
 from fastmr.steps.task import Task, current_task
+from fastmr.threads import ordered_map
 
 
 class Wrapper:
@@ -53,6 +54,7 @@ class Wrapper:
 
 class CompiledMapper(Wrapper, BoundMapper):
     plain: BoundPythonMapper
+    threads = 1  # That would be idle while one of its tasks runs.
 
     def __init__(self, plain: BoundPythonMapper, programs: Programs, is_pure: bool) -> None:
         super().__init__(plain, programs, is_pure)
@@ -64,11 +66,38 @@ class CompiledMapper(Wrapper, BoundMapper):
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
         run = self.plain.new_run(task)
         function = yield from run.start(self.plain.step, "map")
+        blocks, keys = iter(blocks), run.emitter.keys
+        is_shared = self.threads > 1 and self.programs.is_pure(function)
         with closing(Life(self.programs, function, run, task)) as life:
             for rows in blocks:
-                interpret = partial(self.plain.interpret, function, run, rows)
-                yield from life.records(*self.call_for(rows), 0, rows.size, interpret)
+                yield from self._map_block(life, rows)
+                if is_shared and keys.kinds and life.is_steady:
+                    if run.emitter.count:
+                        yield run.take()
+                    yield from self._map_on_threads(function, blocks, run, task)
         yield from run.finish()
+
+    def _map_block(self, life: Life, rows: Rows) -> Iterator[Records]:
+        interpret = partial(self.plain.interpret, life.function, life.run, rows)
+        return life.records(*self.call_for(rows), 0, rows.size, interpret)
+
+    def _map_on_threads(
+        self, function: object, blocks: Iterator[Rows], first: StepRun, task: Task
+    ) -> Iterator[Records]:
+        """For a Mapper whose setup must run once for the task, but whose `map` keeps no state."""
+
+        def apart(rows: Rows) -> tuple[list[Records], Task]:
+            own, keys = task.for_thread(), first.emitter.keys
+            run = self.plain.new_run(own)
+            run.emitter.keys.assume(keys.kinds, keys.as_tuple)
+            with own.as_current(), closing(Life(self.programs, function, run, own)) as life:
+                made = list(self._map_block(life, rows))
+            return made + [run.take()] * bool(run.emitter.count), own
+
+        with closing(ordered_map(apart, blocks, self.threads, cancel=task.cancelled)) as outputs:
+            for made, own in outputs:
+                task.absorb(own.tally)
+                yield from made
 
     def call_for(self, rows: Rows) -> tuple[Call, Sequence[Column]]:
         columns, names, _ = self.plain.arguments(rows)

@@ -14,8 +14,7 @@ from fastmr.steps.task import NOTE
 
 # How to rewrite what is most often in the way, by a word of the reason.
 _HINTS = {
-    "datetime": "slice the text of the date instead: ISO dates sort and group as text",
-    "time.": "work the time out once, outside the step",
+    "time": "read times with datetime.strptime or fromisoformat, or slice their text",
     "ecimal": "count in whole units, such as cents, with int",
     "logging": "keep it for rare records, or count them with current_task().increment()",
     "print": "count with current_task().increment() instead, or print only for rare records",
