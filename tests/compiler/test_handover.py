@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from decimal import Decimal
 from itertools import islice
 
 import pytest
@@ -25,7 +26,7 @@ class Counting(mr.Mapper):
             yield word, (self.previous, self.also[word])
             self.previous = word
         if line.endswith("!"):  # All of the above must be undone first.
-            self.lines += len(line.encode())
+            self.lines += int(Decimal(7))
 
     def cleanup(self):
         yield "end", (self.lines, list(self.counts.items()), self.also is self.counts)

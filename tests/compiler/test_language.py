@@ -4,7 +4,8 @@ import functools
 import itertools
 import math
 import random
-from collections import namedtuple
+import re
+from collections import OrderedDict, namedtuple
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -166,6 +167,22 @@ def test_unpacking():
     mapped(mapper, WORDS)
 
 
+def test_match_and_spreading():
+    def mapper(number, text):
+        match text.split(",") if number else None:
+            case None | ["a" | "b"]:
+                yield "nothing", 0
+            case [item, amount] if item.isascii():
+                yield item, amount
+            case [_, _] | [_, _, "z"] as fields:
+                yield "pairs", list(zip(*[fields[i:] for i in range(2)]))  # noqa: B905
+        match (number, text):
+            case (5, last):
+                yield last, last
+
+    mapped(mapper, WORDS)
+
+
 def numbers_up_to(limit):
     for number in range(limit):
         if number == 5:
@@ -254,6 +271,24 @@ def test_named_tuples_dataclasses_and_cached_helpers():
 
     assert "Order(item='7', amount='0')" in mapped(mapper, WORDS, 1)[0]
     assert not Effects(mapper).doubts
+
+
+RULES = [("number", re.compile(r"\d+$")), ("word", re.compile(r"\w"))]
+SMALL, ORDERED = range(1, 4), OrderedDict(a=1)
+
+
+def test_a_list_of_patterns_a_range_and_a_subclass_of_dict():
+    def mapper(number, text):
+        for name, pattern in RULES:
+            if pattern.match(text):
+                yield name, number in SMALL
+        if text == "a":
+            yield text, ORDERED.get(text)
+            RULES.append(RULES[0])
+        if text == "7":
+            del RULES[2:]
+
+    mapped(mapper, WORDS, 2)
 
 
 def test_a_branch_that_cannot_be_compiled_costs_only_its_own_records():

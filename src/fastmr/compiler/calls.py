@@ -301,7 +301,16 @@ class Frame(Statements):
         return made
 
     def _listcomp_(self, node: ast.ListComp) -> Value:
-        return self._collect(node, library.new_list, "append", node.elt)
+        made = self._collect(node, library.new_list, "append", node.elt)
+        match node.generators:
+            case [
+                ast.comprehension(
+                    _, ast.Call(ast.Name("range"), [ast.Name() | ast.Constant() as stop]), []
+                )
+            ]:
+                if isinstance(length := self.value(stop).constant, int):  # It is only a guess.
+                    library.expect_length(self.b, made, length)
+        return made
 
     def _setcomp_(self, node: ast.SetComp) -> Value:
         return self._collect(node, library.new_set, "add", node.elt)

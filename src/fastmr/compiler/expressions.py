@@ -143,7 +143,7 @@ class Expressions:
                 is_last = operand is node.comparators[-1]
                 is_search = is_last and isinstance(operator, (ast.In, ast.NotIn))
                 right = self._searched(operand, left) if is_search else self.value(operand)
-                holds = self._relation(operator, left, right)
+                holds = self.relation(operator, left, right)
                 with b.when(b.reg(True) if is_last else ~holds):
                     b.jump(after, b.boolean(holds))
                 left = right
@@ -160,7 +160,7 @@ class Expressions:
                 return Value.tuple_of(map(self.value, node.elts))
         return self.value(node)
 
-    def _relation(self, operator: ast.cmpop, left: Value, right: Value) -> Reg:
+    def relation(self, operator: ast.cmpop, left: Value, right: Value) -> Reg:
         b = self.b
         if isinstance(operator, (ast.In, ast.NotIn)):
             holds = ops.call_method(b, right, "__contains__", left).reg
@@ -198,6 +198,10 @@ class Expressions:
                 b, listed = self.b, ops.call_builtin(self.b, list, spread)
                 b.bail_if(ops.call_method(b, listed, "__len__").reg.ne(count - len(nodes) + 1))
                 items += library.unpack(b, listed, count - len(nodes) + 1)
+            elif spread.type.python is list and isinstance(
+                (guessed := library.as_tuple(self.b, spread)).type, Tuple
+            ):
+                items += guessed.items
             else:
                 raise Unsupported(f"* before a {spread.type} has no native form", "list the items")
         return items

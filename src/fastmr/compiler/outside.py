@@ -7,13 +7,15 @@ before the code runs and, if it changes them, copied back whenever CPython takes
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import partial
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from fastmr.compiler import library, table
+from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.named import NamedClass
 from fastmr.compiler.places import (
@@ -29,7 +31,7 @@ from fastmr.compiler.places import (
 from fastmr.compiler.tuples import LONGEST, LongTuple
 from fastmr.compiler.types import UNKNOWN, Cell, Static, Unsupported, Value
 
-CONTAINERS = (list, dict, set, frozenset, Counter, defaultdict)
+CONTAINERS = (list, dict, set, frozenset, Counter, defaultdict, deque)
 OPENED: set[type] = set()  # Library classes whose lowerings want an instance's place.
 _SCOPE = "outside"
 _HOOKS = ("__getattribute__", "__getattr__")
@@ -94,6 +96,10 @@ class Outside:
     def read(self, place: Place, varies: bool = False) -> Value:
         content = place.get(self.roots)
         is_data = type(content) in CONTAINERS or varies or place in self._varying
+        if type(content) is list and _holds_code(content):
+            self.guards[place] = fingerprint(content)
+            self.guards[place.at("item", len(content))] = fingerprint(MISSING)
+            return Value(LongTuple(self._items(place, content)))
         if content is not MISSING and (is_data or place.identity(self.roots) in self.held):
             return self._read_held(self._hold(place, content))
         self.guards[place] = fingerprint(content)
@@ -139,7 +145,11 @@ class Outside:
         if kind is tuple and len(content) > LONGEST:
             return Value(LongTuple(self.literal(place, partial(list, content))))
         if kind is tuple:
-            return Value.tuple_of(self.read(place.at("item", i)) for i in range(len(content)))
+            return self._items(place, content)
+        if kind is range:
+            return ops.call_builtin(
+                b, range, *map(b.constant, (content.start, content.stop, content.step))
+            )
         if table.function_for(content):
             return b.constant(content)
         if found := fields_of(content):
@@ -153,6 +163,9 @@ class Outside:
         if is_plain or kind in OPENED or is_bag(kind):
             return self._objects.setdefault(id(content), Value(Object(self, place, content)))
         return b.constant(content)
+
+    def _items(self, place: Place, content: Sequence[object]) -> Value:
+        return Value.tuple_of(self.read(place.at("item", i)) for i in range(len(content)))
 
     def attribute(self, owner: Object, name: str) -> Value:
         """Of a property, this gives the function that computes it."""
@@ -176,6 +189,13 @@ class Outside:
         ):
             raise Unsupported(f"setting the attribute {name} has no native form")
         self.write(owner.place.at("attribute", name), value)
+
+
+def _holds_code(items: Sequence[object]) -> bool:
+    """Whether it is a short list of patterns or functions, perhaps with a name beside each."""
+    first = items[0] if 0 < len(items) <= LONGEST else None
+    parts = first if type(first) is tuple else [first]
+    return any(callable(part) or isinstance(part, re.Pattern) for part in parts)
 
 
 def _in_class(owner: object, name: str) -> Any:

@@ -119,7 +119,7 @@ def fingerprint(content: Any) -> object:
     What functions and instances hold is in places of its own.
     """
     kind = type(content)
-    if kind in (bool, int, str, re.Pattern) or content is None:
+    if kind in (bool, int, str, range, re.Pattern) or content is None:
         return kind, content
     if kind is float:
         return content.hex()

@@ -13,6 +13,7 @@ from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Handler, Loop
 from fastmr.compiler.expressions import OPERATORS, Expressions, unpacked
 from fastmr.compiler.fields import split_unpacked, try_short_text
+from fastmr.compiler.patterns import captures
 from fastmr.compiler.places import Made, Place
 from fastmr.compiler.scopes import Scope
 from fastmr.compiler.source import own_nodes
@@ -99,6 +100,22 @@ class Statements(Expressions):
 
     def _if_(self, node: ast.If) -> None:
         self.either(node.test, lambda: self.run(node.body), lambda: self.run(node.orelse))
+
+    def _match_(self, node: ast.Match) -> None:
+        b, subject, after = self.b, self.value(node.subject), self.b.label()
+        with b.way():
+            for case in node.cases:
+                failed, holds = b.label(), b.label()
+                with b.way():
+                    for name, value in captures(self, case.pattern, subject, failed):
+                        self.scope.write(name, value)
+                    if case.guard:
+                        self.test(case.guard, holds, failed)
+                        b.place(holds)
+                    self.run(case.body)
+                    b.jump(after)
+                b.place(failed)
+        b.place(after)
 
     # Loops
 

@@ -118,13 +118,13 @@ for _relation in ("eq", "lt", "le", "gt", "ge"):
 
 
 class LongTuple(Static):
-    """A long tuple of constants, which can be searched, indexed and looped over."""
+    """A long tuple of constants, or a list of patterns: it can be searched, indexed and read."""
 
     def __init__(self, as_list: Value) -> None:
         self.as_list, self.python = as_list, LongTuple
 
     def __repr__(self) -> str:
-        return f"tuple of more than {LONGEST} items"
+        return "constant sequence"
 
 
 def _register_as_list(name: str) -> None:

@@ -5,7 +5,9 @@ A value is a few registers, its *parts*. In memory each part takes one word of 8
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import re
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, MappingView, Sequence
 from types import NoneType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 Layout: TypeAlias = tuple[Any, ...]  # Describes a type to the native heap.
 
 _NOT_KNOWN: Any = object()
+_NATIVE = (dict, list, set, frozenset, tuple, str, int, float, range, deque, MappingView)
 _MOST_PARTS = 200
 _tags: dict[Hashable, int] = {}
 
@@ -104,7 +107,12 @@ class Constant(Static):
     can_be_member = True
 
     def __init__(self, content: object) -> None:
-        self.content, self.python = content, type(content)
+        # The methods of these classes are for native values, and would misread any other.
+        is_mistakable = isinstance(content, _NATIVE) and not isinstance(content, re.RegexFlag)
+        self.content, self.python = content, Constant if is_mistakable else type(content)
+
+    def __repr__(self) -> str:
+        return type(self.content).__name__
 
     @property
     def kind(self) -> Hashable:
@@ -196,7 +204,7 @@ class Tuple(_Compound):
 
 
 class Named(_Compound):
-    """A named tuple or a dataclass. It is not taken for a tuple, as it prints and pickles otherwise."""
+    """A named tuple or a dataclass. It prints and pickles otherwise than a plain tuple does."""
 
     def __init__(self, made: type, fields: Sequence[str], items: Iterable[Type]) -> None:
         self.python, self.made, self.fields = Named, made, fields

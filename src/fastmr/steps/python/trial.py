@@ -123,6 +123,8 @@ class Trial:
         elif isinstance(self.mapper, BoundPythonMapper):
             width = sum(map(_stored_bytes, self.sample.rows.columns)) / size
             each = _SECONDS_FOR_A_ROW + _SECONDS_FOR_A_BYTE * width
+        if isinstance(self.mapper, BoundPythonMapper):  # Noise can hide so short a time.
+            each = max(each, _SECONDS_FOR_A_ROW / 2)
         return total * (each + pairs * self._later_steps * _SECONDS_FOR_A_PAIR)
 
 
