@@ -37,7 +37,7 @@ _MODULES = {
     "steps.command.step": "Command",
     "steps.partition.balanced": "Balanced",
     "steps.python.batch": "batch",
-    "steps.columns.dates": "Day Month",
+    "steps.columns.dates": "Day Hour Month Week Year",
     "steps.python.functions": "Mapper Reducer stateless",
     "steps.columns.mappers": "Columns Words",
     "steps.metrics.basic": "Count First Last Max Mean Metric Min Sum",

@@ -38,7 +38,10 @@ from fastmr.records.types import NullWritable as NullWritable
 from fastmr.records.types import Text as Text
 from fastmr.result import Result as Result
 from fastmr.steps.columns.dates import Day as Day
+from fastmr.steps.columns.dates import Hour as Hour
 from fastmr.steps.columns.dates import Month as Month
+from fastmr.steps.columns.dates import Week as Week
+from fastmr.steps.columns.dates import Year as Year
 from fastmr.steps.columns.mappers import Columns as Columns
 from fastmr.steps.columns.mappers import Words as Words
 from fastmr.steps.command.step import Command as Command

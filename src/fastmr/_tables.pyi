@@ -1,7 +1,8 @@
 """The contracts of the kernels for tables and reports. Flags are a byte a row, 0 or 1."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, final
+from enum import IntEnum
+from typing import Any, Never, TypeAlias, final
 
 from typing_extensions import Buffer as _Buffer
 from typing_extensions import disjoint_base
@@ -61,14 +62,46 @@ class Filter(Operator):
         self, clauses: Sequence[Sequence[Comparison]], positions: Iterable[int]
     ) -> None: ...
 
+class Unit(IntEnum):
+    """What a `DateReader` makes of a moment."""
+
+    MOMENT = 0
+    HOUR = 1
+    DAY = 2
+    WEEK = 3
+    MONTH = 4
+    YEAR = 5
+
+ERA_SECONDS: int
+
 @disjoint_base
 class DateReader(Operator):
-    """Adds a column: the moments of the one at `position` as `kind`, or as TEXT their months.
+    """Adds a column of `kind`: the moments of the one at `position`, or their periods.
 
-    A chunk in which some value has none goes to `receive`.
+    Text is read by `pattern`, or as ISO 8601. Numbers are times since 1970, in units of which
+    `10 ** epoch_digits` make a second. A chunk in which some value has no date goes to `receive`.
+
+    With `changes`, times are moved from UTC to a zone's clock. Given an era, which is a count of
+    ERA_SECONDS, it lists its first second and each at which the clocks change, with their offsets.
     """
 
-    def __init__(self, position: int, kind: Kind, pattern: bytes | None = None) -> None: ...
+    def __init__(
+        self,
+        position: int,
+        kind: Kind,
+        unit: Unit = ...,
+        pattern: bytes | None = None,
+        epoch_digits: int = 0,
+        changes: Callable[[int], Sequence[tuple[int, int]]] | None = None,
+    ) -> None: ...
+    def read(self, column: Column) -> tuple[Column, list[int]]:
+        """Return what it would add, and the rows that hold no date of the years 1 to 9999."""
+
+@final
+class NoKey(Operator):
+    """Puts a column of NOTHING in front of the others."""
+
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
 
 def with_one_zero(reals: Column) -> Column:
     """Turn -0.0 into 0.0, which SQL, unlike Hadoop, takes for the same."""
@@ -80,10 +113,6 @@ def parse_moments(
 
     Blanks are missing. DATE and TIMESTAMP are as written; only INSTANT heeds an offset.
     """
-
-def days_of(moments: Column) -> Column: ...
-def months_of(days: Column) -> tuple[Column, list[int]]:
-    """Return text like 2024-03, and the rows that lie outside the years 1 to 9999."""
 
 def plain_digits(numbers: Column) -> Column:
     """Printed numbers without their exponents, unless those are beyond 20."""

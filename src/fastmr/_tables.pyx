@@ -2,6 +2,8 @@
 
 include "_kernels/tables/shared.pyx"
 include "_kernels/tables/arrow.pyx"
+include "_kernels/tables/selection.pyx"
 include "_kernels/tables/filters.pyx"
 include "_kernels/tables/dates.pyx"
+include "_kernels/tables/periods.pyx"
 include "_kernels/tables/spreadsheet.pyx"

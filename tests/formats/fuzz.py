@@ -138,7 +138,9 @@ def moments(rng):
     kind = rng.choice([Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT])
     parsed, _ = _tables.parse_moments(text_column(cells), kind, pattern)
     _core.format_lines([], [parsed])
-    _tables.months_of(parsed if kind == Kind.DATE else _tables.days_of(parsed))
+    _tables.DateReader(0, Kind.TEXT, rng.choice([_tables.Unit.WEEK, _tables.Unit.MONTH])).read(
+        parsed
+    )
 
 
 def many_keys(rng):

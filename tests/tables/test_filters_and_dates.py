@@ -130,7 +130,9 @@ def test_the_first_and_last_day_of_every_month_lie_in_it():
     months = np.arange("0001-01", "10000-01", dtype="M8[M]")
     following = (months + np.timedelta64(1, "M")).astype("M8[D]")
     for days in (months.astype("M8[D]"), following - np.timedelta64(1, "D")):
-        found, unfit = _tables.months_of(Column.wrap(Kind.DATE, days.view(np.int64)))
+        found, unfit = _tables.DateReader(0, Kind.TEXT, _tables.Unit.MONTH).read(
+            Column.wrap(Kind.DATE, days.view(np.int64))
+        )
         assert (found.to_list(), unfit) == (list(np.datetime_as_string(months)), [])
 
 

@@ -12,9 +12,9 @@ from fastmr.cli.options import add_job_flags
 from fastmr.cli.row_options import add_row_flags, row_options
 from fastmr.cli.row_options import parse as parse
 from fastmr.cli.table_output import add_output_flags, run_and_write
-from fastmr.errors import JobError, clipped
+from fastmr.errors import clipped
 from fastmr.queries.aggregate import aggregation
-from fastmr.steps.columns.dates import Day, Month, Period
+from fastmr.steps.columns.dates import Day, Hour, Month, Period, Week, Year
 from fastmr.steps.metrics.basic import Count, Metric
 
 _EXAMPLE = """
@@ -34,11 +34,17 @@ _METRICS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"example: {_EXAMPLE}"
-    add = parser.add_argument_group("keys, in the order given").add_argument
+    add = parser.add_argument_group(
+        "keys, in the order given (default: one row of totals)"
+    ).add_argument
     key = partial(add, dest="keys", action="append", metavar="COLUMN")
     key("--by", help="a key column; repeat for more")
     key("--day", type=Day, help="the date of a column of timestamps")
+    key("--hour", type=Hour, help="the start of its hour")
+    key("--week", type=Week, help="its ISO week, such as 2024-W09")
     key("--month", type=Month, help="its month, such as 2024-03")
+    key("--year", type=Year, help="its year")
+    add("--time-zone", metavar="ZONE", help="on whose clock to read times, such as Asia/Kolkata")
 
     add = parser.add_argument_group("metrics, in the order given (default: --count)").add_argument
     add("--count", dest="metrics", action="append_const", const=Count, help="the number of rows")
@@ -53,6 +59,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         summary = f"the value in the {name.lower()} row, or in the row where BY is {which}"
         metric(f"--{name.lower()}", type=partial(_end, name), metavar="COLUMN[:BY]", help=summary)
 
+    summary = 'keep the groups for which it is true, in Python: "sum_amount > 1000"'
+    add("--having", action="append", metavar="EXPRESSION", help=summary)
+
     add_row_flags(parser)
     add_output_flags(parser)
     add_job_flags(parser)
@@ -60,11 +69,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not args.keys:
-        raise JobError("there is nothing to group by", "give --by, --day or --month")
-    keys = [type(k)(k.column, args.date_format) if isinstance(k, Period) else k for k in args.keys]
+    keys = [
+        type(key)(key.column, args.date_format, time_zone=args.time_zone)
+        if isinstance(key, Period)
+        else key
+        for key in args.keys or ()
+    ]
     metrics = args.metrics and [make() for make in args.metrics]
-    job = aggregation(keys, metrics, output_format=args.format, **row_options(args))
+    options = row_options(args)
+    job = aggregation(keys, metrics, having=args.having, output_format=args.format, **options)
     return run_and_write(job, table_input(args), args)
 
 

@@ -42,14 +42,17 @@ class _Date(str):
     """An ISO date that was not in quotes."""
 
 
-def with_dates(format: str | None, column: str, operator: str, value: Any) -> tuple[Any, str, Any]:
+def with_dates(
+    format: str | None, zone: str | None, column: str, operator: str, value: Any
+) -> tuple[Any, str, Any]:
     """As text, a column of other dates would be out of order, and the wrong rows would be kept."""
-    if not isinstance(value, _Date) or not (format or operator[0] in "<>"):
+    if not isinstance(value, _Date) or not (format or zone or operator[0] in "<>"):
         return column, operator, value
     from datetime import date
 
     try:
-        return Day(column, format) if format else column, operator, date.fromisoformat(value)
+        days = Day(column, format, time_zone=zone) if format or zone else column
+        return days, operator, date.fromisoformat(value)
     except ValueError as error:
         raise JobError(f"in --where, {value} is not a date: {error}") from None
 

@@ -32,7 +32,11 @@ def add_row_flags(parser: argparse.ArgumentParser) -> None:
         metavar="EXPRESSION",
         help="keep the rows for which it is true, in Python: 'price > 9 or city.startswith(\"P\")'",
     )
-    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (default: ISO 8601)")
+    add(
+        "--date-format",
+        metavar="FORMAT",
+        help="such as %%d/%%m/%%Y, epoch or epoch-ms (default: ISO 8601)",
+    )
     add("--order-by", action="append", metavar="COLUMN", help='of the result: "price desc"')
     add("--per", action="append", metavar="COLUMN", help="apply --limit to each of its values")
     add("--limit", type=int, metavar="N", help="keep only the first rows")
@@ -43,7 +47,8 @@ def row_options(args: argparse.Namespace) -> dict[str, Any]:
     let = args.let and dict(args.let)
     if let and len(let) < len(args.let):
         raise JobError("two of the --let flags define the same name", "give each its own")
-    where = args.where and [with_dates(args.date_format, *condition) for condition in args.where]
+    zone = getattr(args, "time_zone", None)
+    where = args.where and [with_dates(args.date_format, zone, *each) for each in args.where]
     given = {name: getattr(args, name) for name in ("filter", "order_by", "per", "limit")}
     return {"let": let, "where": where, **given}
 

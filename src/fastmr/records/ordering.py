@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fastmr import _core, _tables
 from fastmr._core import Column, KeyCodec, KeyOrder, Kind
 from fastmr.errors import JobError
+from fastmr.records.kept import sliced
 from fastmr.records.numbers import DOUBLE_SCALE
 from fastmr.records.shape import REAL_KINDS, Records, Shape, Side, side_of
 
@@ -36,15 +37,21 @@ def sort_key(text: str) -> SortKey:
 class ColumnOrder:
     """A comparator that orders rows by some of their columns. Missing values come last."""
 
-    def __init__(self, by: Sequence[tuple[int, bool]], batches: Sequence[Records]) -> None:
-        """`by` has positions, and whether each descends. `batches` are all that it will order."""
+    def __init__(
+        self, by: Sequence[tuple[int, bool]], batches: Sequence[Records], groups: int = 0
+    ) -> None:
+        """`by` has positions, and whether each descends. `batches` are all that it will order.
+
+        The first `groups` of the columns are compared as they are written, so 007 is not 7.
+        """
         self._by = by
+        self._as_written = {position for position, _ in by[:groups]}
         self._doubles: set[int] = set()  # Columns that hold some, and so are compared as doubles.
         self._ranks: dict[int, dict[object, int]] = {}  # For columns that hold Python objects.
         objects: set[int] = set()
         for records in batches if by else ():
             for position, _ in by:
-                column = _meant(records, position)
+                column = self._column(records, position)
                 if column.kind == Kind.OBJECT:
                     objects.add(position)
                 elif column.kind in REAL_KINDS or (
@@ -52,17 +59,28 @@ class ColumnOrder:
                 ):
                     self._doubles.add(position)
         for position in objects:
-            self._ranks[position] = _ranks(_meant(records, position) for records in batches)
+            self._ranks[position] = _ranks(self._column(each, position) for each in batches)
+        self.codec = self._codec(self._encodable(sliced(batches[0], 0, 0))) if batches else None
 
     def sort_keys(self, records: Records) -> Column:
         if not self._by:
             return Column.of(Kind.RAW, [b""] * records.size)
-        columns = [self._encodable(_meant(records, at), at) for at, _ in self._by]
-        pairs = zip(columns, self._by, strict=True)
-        codec = KeyCodec((column.kind, descending, True, 0) for column, (_, descending) in pairs)
-        return codec.encode(columns)
+        columns = self._encodable(records)
+        return self._codec(columns).encode(columns)
 
-    def _encodable(self, column: Column, position: int) -> Column:
+    def _codec(self, columns: Sequence[Column]) -> KeyCodec:
+        pairs = zip(columns, self._by, strict=True)
+        return KeyCodec((column.kind, descending, True, 0) for column, (_, descending) in pairs)
+
+    def _column(self, records: Records, position: int) -> Column:
+        if position in self._as_written:
+            return (*records.keys, *records.values)[position]
+        return _meant(records, position)
+
+    def _encodable(self, records: Records) -> list[Column]:
+        return [self._comparable(self._column(records, at), at) for at, _ in self._by]
+
+    def _comparable(self, column: Column, position: int) -> Column:
         if position in self._ranks:
             values, ranks = column.to_list(), self._ranks[position]
             ranked = Column.of(Kind.INT64, (ranks.get(value, 0) for value in values))

@@ -1,15 +1,12 @@
-# Text to moments, and moments to days and months.
-from cpython.object cimport PyObject
+# Text to moments.
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp
 
-from fastmr._core cimport (
-    Buffer, Chunk, Column, Kind, Operator, new_column, require_width, reused_column)
+from fastmr._core cimport Column, Kind, new_column
 from fastmr._kernels.bits cimport likely, load_word
 from fastmr._kernels.cursor cimport Cursor, at_digit, digits, skip, skip_digits
 
 cdef enum:
-    MONTH_SIZE = 7  # 2024-03
     DAYS_BEFORE_1970 = 719162  # Counted from 0001-01-01.
     DAYS_BEFORE_10000 = 3652059
 
@@ -235,104 +232,3 @@ def parse_moments(Column text not None, Kind kind, bytes pattern=None):
     with nogil:
         _parse_moments(text, codes, moments, malformed)
     return moments, malformed.to_list()
-
-
-cdef int _find_days(Column moments, Column days) except -1 nogil:
-    days.refill(moments.length)
-    cdef const int64_t* ticks = <const int64_t*>moments.data
-    cdef int64_t* out = <int64_t*>days.data
-    cdef int64_t row
-    cdef bint nanos = moments.kind >= Kind.TIMESTAMP_NS
-    for row in range(days.length):  # Constant divisors become multiplications.
-        out[row] = (_floored(ticks[row], 86400000000000LL) if nanos
-                    else _floored(ticks[row], 86400000000LL))
-    return copy_validity(days, moments)
-
-
-def days_of(Column moments not None):
-    expect(moments, Kind.TIMESTAMP, Kind.INSTANT_NS)
-    cdef Column days = new_column(Kind.DATE, 0)
-    with nogil:
-        _find_days(moments, days)
-    return days
-
-
-cdef inline int64_t _floored(int64_t a, int64_t b) noexcept nogil:
-    return a // b - (a % b < 0)
-
-
-cdef int _name_months(Column days, Column months, Column unfit) except -1 nogil:
-    cdef int64_t row, day
-    cdef unsigned year, month
-    cdef uint8_t* out
-    months.clear()
-    months.reserve(days.length, MONTH_SIZE * days.length)
-    for row in range(days.length):
-        day = 0 if days.valid and not days.valid[row] else (<int64_t*>days.data)[row]
-        if not -DAYS_BEFORE_1970 <= day < DAYS_BEFORE_10000 - DAYS_BEFORE_1970:
-            unfit.push_integer(row)
-            day = 0
-        day += DAYS_BEFORE_1970
-        # Each guess is right or one too low.
-        year = <unsigned>day * 400U // 146097U + 1
-        year += day >= _days_before(year + 1, 1)
-        month = <unsigned>(day - _days_before(year, 1)) // 31U + 1
-        month += day >= _days_before(year, month + 1)
-        out = months.data + MONTH_SIZE * row
-        out[0], out[1] = c"0" + year // 1000, c"0" + year // 100 % 10
-        out[2], out[3], out[4] = c"0" + year // 10 % 10, c"0" + year % 10, c"-"
-        out[5], out[6] = c"0" + month // 10, c"0" + month % 10
-        months.ends[row] = MONTH_SIZE * (row + 1)
-    months.length, months.longest = days.length, MONTH_SIZE
-    return copy_validity(months, days)
-
-
-def months_of(Column days not None):
-    expect(days, Kind.DATE, Kind.DATE)
-    cdef Column months = new_column(Kind.TEXT, 0), unfit = new_column(Kind.INT64, 0)
-    with nogil:
-        _name_months(days, months, unfit)
-    return months, unfit.to_list()
-
-
-cdef class DateReader(Operator):
-    cdef int64_t position
-    cdef bytes pattern_held
-    cdef const char* pattern
-    cdef Column moments, months, malformed
-    cdef Buffer held  # the columns that it passes on
-
-    def __init__(self, int64_t position, Kind kind, bytes pattern=None):
-        if position < 0 or not (kind == Kind.TEXT or Kind.DATE <= kind <= Kind.INSTANT):
-            raise ValueError(f"cannot read column {position} as {Kind(kind).name}")
-        self.position, self.pattern_held, self.held = position, pattern, Buffer()
-        if pattern is not None:
-            self.pattern = pattern
-        self.moments = reused_column(Kind.DATE if kind == Kind.TEXT else kind)
-        self.months = reused_column(kind) if kind == Kind.TEXT else None
-        self.malformed = new_column(Kind.INT64, 0)
-
-    cdef int push(self, const Chunk* chunk) except -1 nogil:
-        require_width(chunk, self.position + 1)
-        cdef PyObject* source = chunk.columns[self.position]
-        cdef PyObject* added = <PyObject*>self.moments
-        cdef Kind kind = (<Column>source).kind
-        self.malformed.clear()
-        if kind <= Kind.RAW:
-            _parse_moments(<Column>source, self.pattern, self.moments, self.malformed)
-        elif kind == self.moments.kind:
-            added = source
-        elif Kind.TIMESTAMP <= kind <= Kind.INSTANT_NS and self.moments.kind == Kind.DATE:
-            _find_days(<Column>source, self.moments)
-        else:
-            return Operator.push(self, chunk)
-        if self.months is not None:
-            _name_months(<Column>added, self.months, self.malformed)
-            added = <PyObject*>self.months
-        if self.malformed.length:
-            return Operator.push(self, chunk)
-        self.held.reserve(sizeof(PyObject*) * (chunk.width + 1))
-        cdef PyObject** columns = <PyObject**>self.held.data
-        memcpy(columns, chunk.columns, sizeof(PyObject*) * chunk.width)
-        columns[chunk.width] = added
-        return self.pass_on(chunk, columns, chunk.width + 1, chunk.rows, NULL)

@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from fastmr._core cimport (
     Buffer, Chunk, Column, Kind, Operator, columns_of, compare_numbers, new_column,
-    require_width, reused_column, reused_spans)
+    require_width, reused_column)
 from fastmr._kernels.bits cimport compare_bytes, equal_mask, likely, list_bits, low_bits
 from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport TAG_DOUBLE, Number, tag_of
@@ -165,38 +165,27 @@ cdef class Comparison:
 cdef class Filter(Operator):
     cdef tuple comparisons
     cdef Column clause_ends, positions, kept
-    cdef list outputs  # made when the kinds are seen
-    cdef Buffer flags, held
+    cdef _Selection selection
+    cdef Buffer flags
 
     def __init__(self, clauses, positions):
         self.comparisons = tuple([<Comparison?>each for clause in clauses for each in clause])
         self.clause_ends = Column.of(Kind.INDEX, accumulate(map(len, clauses)))
         self.positions, self.kept = Column.of(Kind.INDEX, positions), new_column(Kind.INDEX, 0)
-        self.outputs = [None] * self.positions.length
-        self.flags, self.held = Buffer(), Buffer(sizeof(PyObject*) * self.positions.length)
+        self.flags, self.selection = Buffer(), _Selection()
 
     cdef int push(self, const Chunk* chunk) except -1 nogil:
         cdef const uint32_t* positions = <const uint32_t*>self.positions.data
-        cdef PyObject** columns = <PyObject**>self.held.data
         cdef int64_t i, width = self.positions.length
+        cdef PyObject** columns = self.selection.resized(width)
         cdef int64_t rows = self._list_passing(chunk) if self.clause_ends.length else chunk.rows
         for i in range(width):
             require_width(chunk, positions[i] + 1)
             columns[i] = chunk.columns[positions[i]]
         if rows == chunk.rows:
             return self.pass_on(chunk, columns, width, rows, NULL)
-        for i in range(width):
-            self._select(<Column>columns[i], i, rows)
-            columns[i] = items_of(self.outputs)[i]
+        self.selection.keep(width, <const uint32_t*>self.kept.data, rows)
         return self.pass_on(chunk, columns, width, rows, <const uint32_t*>self.kept.data)
-
-    cdef int _select(self, Column source, int64_t i, int64_t rows) except -1 nogil:
-        cdef PyObject** outputs = items_of(self.outputs)
-        if outputs[i] == <PyObject*>None or (<Column>outputs[i]).kind != source.kind:
-            with gil:
-                self.outputs[i] = (reused_column(source.kind) if source.width
-                                   else reused_spans(source.kind))
-        return (<Column>outputs[i]).select(source, <const uint32_t*>self.kept.data, rows)
 
     cdef int64_t _list_passing(self, const Chunk* chunk) except -1 nogil:
         cdef int64_t clause, row, i = 0, rows = chunk.rows
@@ -229,3 +218,20 @@ def with_one_zero(Column reals not None):
             (<double*>same.data)[row] = (<double*>reals.data)[row] + 0.0
         copy_validity(same, reals)
     return same
+
+
+@cython.final
+cdef class NoKey(Operator):
+    cdef Column nothing
+    cdef _Selection selection
+
+    def __init__(self):
+        self.nothing, self.selection = reused_column(Kind.NOTHING), _Selection()
+
+    cdef int push(self, const Chunk* chunk) except -1 nogil:
+        cdef PyObject** columns = self.selection.resized(chunk.width + 1)
+        self.nothing.refill(chunk.rows)
+        memset(self.nothing.data, 0, 8 * chunk.rows)
+        columns[0] = <PyObject*>self.nothing
+        memcpy(columns + 1, chunk.columns, sizeof(PyObject*) * chunk.width)
+        return self.pass_on(chunk, columns, chunk.width + 1, chunk.rows, NULL)

@@ -24,12 +24,14 @@ _USES: Sequence[Use] = ("number", "ordered", "real", "natural", "present", "cell
 class Columns(MapStep):
     """Take the key and the value from columns: one or a list, by name or position from 0.
 
-    Columns that a metric names are added to `value`. A key may be a `Day` or a `Month`. `where`
-    keeps the rows that meet all of a list of conditions, such as `[("amount", ">", 20)]`, or any
-    of several such lists.
+    Columns that a metric names are added to `value`. A key may be a `Day` or another period.
+    `where` keeps the rows that meet all of a list of conditions, such as `[("amount", ">", 20)]`,
+    or any of several such lists. `let` adds computed columns, and `filter` keeps the rows for
+    which it is true: both are Python expressions, such as `"quantity * price"`.
     """
 
     tabular = True
+    needs_key = True
 
     def __init__(
         self,
@@ -44,7 +46,7 @@ class Columns(MapStep):
         self.value = _column_list(value, "value")
         self.where = where
         self._view = View(let, where, filter)
-        if not self.key:
+        if not self.key and self.needs_key:
             raise JobError("Columns needs at least one key column")
 
     def __repr__(self) -> str:

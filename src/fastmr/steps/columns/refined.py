@@ -1,4 +1,4 @@
-"""An input with only the rows that pass a filter, and with days and months among its columns."""
+"""An input with only the rows that pass `where`, and with days or months among its columns."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fastmr import _tables
-from fastmr._core import Column, Kind, Operator
+from fastmr._core import Column, Kind, Operator, cast
 from fastmr.errors import InputError, clipped
 from fastmr.formats.plain import as_wanted, wanted_field
 from fastmr.formats.source import Reader, Skipped, Source, Tally, Want
 from fastmr.formats.wrapped import WrappedReader, WrappedSource
 from fastmr.records.shape import Field, Place
-from fastmr.steps.columns.dates import Day, Month, Period
+from fastmr.steps.columns.dates import EPOCH_DIGITS, EPOCH_HINT, Period
 
 if TYPE_CHECKING:
     from fastmr.steps.columns.where import Condition, Test
@@ -21,7 +21,7 @@ _DATE_HINT = 'correct the value, or give its format: Day("time", "%d/%m/%Y"), or
 
 
 class Refined(WrappedSource):
-    """`select` takes a Day or a Month wherever it takes a column."""
+    """`select` takes a Day, or another period, wherever it takes a column."""
 
     def __init__(self, source: Source, where: Sequence[Sequence[Condition]]) -> None:
         super().__init__(source)
@@ -38,9 +38,7 @@ class _RefinedReader(WrappedReader):
         tested: list[tuple[Any, Any]] = [(c.column, c.use) for clause in where for c in clause]
         self._wants = [*wants, *(Want(*column_and_use) for column_and_use in tested)]
         plain = [
-            Want(want.column.column, "present" if want.column.format else "date")
-            if isinstance(want.column, Period)
-            else want
+            Want(want.column.column, want.column.use) if isinstance(want.column, Period) else want
             for want in self._wants
         ]
         distinct = list(dict.fromkeys(plain))
@@ -70,24 +68,25 @@ class _RefinedReader(WrappedReader):
         skips = tally if self.inner.skips_bad_rows else None
         fields = list(self.inner.fields)
 
-        def add(step: type[_Dates], position: int, period: Period | None, field: Field) -> int:
-            operators.append(step(position, fields[position], period, field, skips))
+        def add(position: int, period: Period | None, field: Field) -> int:
+            operators.append(_Dates(position, fields[position], period, field, skips))
             fields.append(field)
             return len(fields) - 1
 
         def position_of(i: int, position: int) -> int:
-            period, source, field = self._wants[i].column, fields[position], self._fields[i]
+            period = self._wants[i].column
             if not isinstance(period, Period):
                 return position
-            is_native = (
-                type(period) in (Day, Month) and field.kind == period.kind and not source.zone
-            )
-            return add(_NativeDates if is_native else _Dates, position, period, field)
+            own, field = period.field(fields[position]), self._fields[i]
+            position = add(position, period, own)
+            if field.kind != own.kind:
+                operators.append(_AsDeclared(position, field))
+            return position
 
         def comparison(i: int, test: Test) -> _tables.Comparison:
             position = position_of(i, self._positions[i])
             if test.parsed_as is not None:
-                position = add(_NativeDates, position, None, Field("", test.parsed_as))
+                position = add(position, None, Field("", test.parsed_as))
             return test.comparison(position)
 
         positions = self._positions[: len(self.fields)]
@@ -100,26 +99,25 @@ class _RefinedReader(WrappedReader):
         return [*operators, _tables.Filter([], positions)]
 
 
-class _Dates(Operator):
+class _Dates(_tables.DateReader):
     """Adds a column of periods or, with no `period`, of moments. It skips or refuses bad dates."""
 
     def __init__(
         self, position: int, source: Field, period: Period | None, field: Field, skips: Tally | None
     ) -> None:
+        settings = {"kind": field.kind} if period is None else period.reading(source)
+        super().__init__(position, **settings)
         self._position = position
         self._source = source
         self._period = period
-        self._field = field
         self._skips = skips
 
     def receive(self, columns: list[Column], rows: int, locate: Callable[[int], Place]) -> None:
         column = columns[self._position]
-        malformed: Sequence[int]
-        if self._period is None:
-            added, malformed = _tables.parse_moments(column, self._field.kind)
-        else:
-            added, malformed = self._period.of(column, self._source)
-        columns.append(as_wanted(added, self._field, locate))
+        added, malformed = self.read(
+            cast(column, Kind.FLOAT64) if column.kind == Kind.OBJECT else column
+        )
+        columns.append(added)
         if not malformed:
             self.following.send(columns, rows, locate)
             return
@@ -134,19 +132,25 @@ class _Dates(Operator):
         name, example = self._source.name, self._period and self._period.format
         texts = as_wanted(column, Field(name, Kind.TEXT), locate)
         what = f"{clipped(name)} is not a date like {clipped(example or '2024-03-31')}"
+        hint = _DATE_HINT
+        if example in EPOCH_DIGITS:
+            what, hint = f"{clipped(name)} is no {example} time of the years 1 to 9999", EPOCH_HINT
+        elif not example and texts[malformed[0]].strip().isdigit():
+            hint += f"; {EPOCH_HINT}"
         bad = (Skipped(locate(row), f'{what}: "{clipped(texts[row])}"') for row in malformed)
         if self._skips is None:
             (where, line), problem = next(bad)
-            raise InputError(f"{where}: {problem}", _DATE_HINT, line)
+            raise InputError(f"{where}: {problem}", hint, line)
         self._skips.skip(len(malformed), bad)
 
 
-class _NativeDates(_Dates, _tables.DateReader):
-    """The same, for which Python sees only the chunks that hold a bad date."""
+class _AsDeclared(Operator):
+    """Converts a column of periods to the type that the job declares for it."""
 
-    def __init__(
-        self, position: int, source: Field, period: Period | None, field: Field, skips: Tally | None
-    ) -> None:
-        super().__init__(position, source, period, field, skips)
-        pattern = period.format.encode() if period and period.format else None
-        _tables.DateReader.__init__(self, position, field.kind, pattern)
+    def __init__(self, position: int, field: Field) -> None:
+        self._position = position
+        self._field = field
+
+    def receive(self, columns: list[Column], rows: int, locate: Callable[[int], Place]) -> None:
+        columns[self._position] = as_wanted(columns[self._position], self._field, locate)
+        self.following.send(columns, rows, locate)

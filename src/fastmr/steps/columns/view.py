@@ -20,6 +20,7 @@ class View:
         let: Mapping[str, str] | None = None,
         where: Where | None = None,
         filter: str | Sequence[str] | None = None,
+        filter_name: str = "filter",
     ) -> None:
         given = {"let": let, "where": where, "filter": filter}
         self.arguments = {name: value for name, value in given.items() if value is not None}

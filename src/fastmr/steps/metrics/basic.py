@@ -34,6 +34,7 @@ class Metric(ABC):
     wants_input_order = False  # Even where Hadoop has an order of its own.
     loads_numba = False
     knows_its_fields = True  # Whether `fields` is more than a guess.
+    of_nothing: int | None = None  # Its figure for no rows at all.
 
     def __init__(self, column: ColumnRef | None = None, *, name: str | None = None) -> None:
         self.column = require_column(column)
@@ -110,6 +111,7 @@ class Count(FoldMetric):
     """The number of records or, given a column, of those in which it is not missing."""
 
     label = "count"
+    of_nothing = 0
     use = "cell"
 
     @property

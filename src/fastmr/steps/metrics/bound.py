@@ -54,11 +54,11 @@ class BoundMetrics:
         )
         self.folds = all(folding) and not self.distinct and not self.keeps_values
         self.sees_order = any(metric.sees_order(inputs) for metric, _, inputs, _ in self._reads)
-        self._fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
+        self.fields = [metric.fields(inputs) for metric, _, inputs, _ in self._reads]
         key = shape.key
         if group_fields < len(key.fields):
             key = Side(key.fields[:group_fields], group_fields > 1)
-        value = Side(tuple(field for fields in self._fields for field in fields))
+        value = Side(tuple(field for fields in self.fields for field in fields))
         self.shape = Shape(key, value, shape.quoted)
 
     def _reading(
@@ -114,7 +114,7 @@ class BoundMetrics:
     ) -> Records:
         """Finish the metrics. Those that can read whole groups do so, if there is a `batch`."""
         outputs: list[tuple[Field, Column]] = []
-        for (metric, reads, inputs, own), fields in zip(self._reads, self._fields, strict=True):
+        for (metric, reads, inputs, own), fields in zip(self._reads, self.fields, strict=True):
             if isinstance(metric, GroupMetric) and batch is not None:
                 columns, own_scales = [batch.values[i] for i in reads], [scales[i] for i in reads]
                 place = Records(self.shape, keys, (), 0).place

@@ -80,6 +80,7 @@ class CountDistinct(FoldMetric, GroupMetric):
     """The exact number of different values, of any type."""
 
     label = "distinct"
+    of_nothing = 0
     use = "natural"
     operations = (Operation.COUNT_DISTINCT,)
 
