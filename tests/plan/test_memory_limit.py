@@ -76,7 +76,7 @@ def test_a_small_machine_is_no_reason_to_refuse_when_no_limit_was_asked_for(tmp_
 
 @pytest.mark.parametrize("plan", ["auto", "sort"])
 def test_a_key_too_large_for_a_median_is_named_with_what_it_needs(orders, plan):
-    with pytest.raises(mr.JobError, match=r"'chai': its values need \d+ MB or more at once"):
+    with pytest.raises(mr.JobError, match=r"'chai': its values need about \d+ MB at once"):
         mr.aggregate(orders, by="item", metrics=mr.Median("amount"), memory="60MB", plan=plan)
 
 

@@ -113,11 +113,11 @@ class Folding:
             lanes[0][0].listener = self._turns
         return [*operators, _End(lanes, self._turns)]
 
-    def _allow_large_key(self, table: FoldTable) -> int:
+    def _allow_large_key(self, table: FoldTable, in_file: int) -> int:
         if self._metrics.keeps_values:
             keys = table.keys()
             where = self._schema.keys_alone(keys).place(0).where
-            require_room_for_key(where, table.nbytes, self._setting[3].memory)
+            require_room_for_key(where, table.nbytes, self._setting[3].memory, in_file)
         return table.nbytes + (1 << 20)
 
     def finish(self, collectors: Sequence[Collector], threads: int) -> list[Partitioned]:

@@ -45,8 +45,9 @@ class Setting(NamedTuple):
     memory: int  # For each thread.
     stop_if_cancelled: Callable[[], None]
     held: ExitStack  # Closes the files, however the task ends.
-    # Given a table of one key that has outgrown that memory: a higher limit, or an error.
-    allow_large_key: Callable[[FoldTable], int]
+    # Given a table of one key that has outgrown that memory, and the bytes that its partition has
+    # in the file: a higher limit, or an error.
+    allow_large_key: Callable[[FoldTable, int], int]
 
 
 class HashPartitions:
@@ -207,7 +208,8 @@ class HashPartitions:
             self._setting.stop_if_cancelled()
             table.add_slices(slices, limit)
             while slices and len(table) == 1:
-                table.add_slices(slices, self._setting.allow_large_key(table))
+                in_file = self._file.size_of(partition) if self._file else 0
+                table.add_slices(slices, self._setting.allow_large_key(table, in_file))
             if slices:
                 return self._partitioned_again(table, chain([slices], rest))
         self._expected_keys = max(len(table) * 17 // 16, 1)
@@ -252,6 +254,9 @@ class _SliceFile:
 
     def end_writing(self) -> None:
         self._held.close()
+
+    def size_of(self, partition: int) -> int:
+        return sum(self._extents[partition][1::2])
 
     def read(self, partition: int) -> Iterator[Slices]:
         extents = self._extents[partition]

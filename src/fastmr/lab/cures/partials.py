@@ -60,11 +60,6 @@ class States(MetricReducer):
     ) -> Iterator[Reduced]:
         if shuffled is None:
             return iter(())
-        if self.needs_whole_groups(shuffled.schema.shape):
-            raise JobError(
-                f"salting cannot recombine {self.metrics} of values that are not numbers",
-                "use Balanced, which keeps keys whole",
-            )
         return super().reduce(_exact_only(self, shuffled.schema, stretches), shuffled, task)
 
 

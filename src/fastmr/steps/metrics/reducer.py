@@ -194,10 +194,12 @@ def _rest_of_group(
     return batches
 
 
-def require_room_for_key(where: str, size: int, memory: int) -> None:
+def require_room_for_key(where: str, size: int, memory: int, likely_size: int = 0) -> None:
+    """`size` is of the values seen so far."""
     if size * _WHOLE_GROUP_COPIES > memory:
+        needed = max(size, likely_size) * _WHOLE_GROUP_COPIES
         raise JobError(
-            f"{where}: its values need {size_text(size * _WHOLE_GROUP_COPIES)} or more at once, "
+            f"{where}: its values need about {size_text(needed)} at once, "
             f"and the memory limit leaves each worker {size_text(memory)}",
             "raise --memory (memory=), lower --workers, or use a Python reducer, which reads "
             "them one by one",
