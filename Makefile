@@ -45,11 +45,13 @@ build/simd/%: tests/simd/check_masks.cpp src/fastmr/_kernels/simd.h src/fastmr/_
 	$(COMPILE) -std=c++17 -O3 -Wall -Werror -Isrc/fastmr/_kernels $< -o $@
 
 # Python itself is not instrumented, so the runtime is preloaded and leaks are not looked for.
+SANITIZED = LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/sanitized:tests $(BIN)/python
+PROGRAMS ?= --programs 500
 sanitize: $(VENV)/.built $(VENV)/.has-test
 	FASTMR_SANITIZE=1 $(PIP) --no-deps --upgrade --target build/sanitized .
-	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/sanitized:tests \
-		$(BIN)/python tests/formats/fuzz.py $(ARGS)
+	$(SANITIZED) tests/formats/fuzz.py $(ARGS)
+	$(SANITIZED) tests/compiler/fuzz_compiler.py $(PROGRAMS)
 
 bench-heavy: SELECT = --heavy
 bench bench-heavy: %: $(VENV)/.built $(VENV)/.has-%

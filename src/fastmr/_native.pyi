@@ -10,7 +10,8 @@ def shapes(layout: tuple[Any, ...]) -> bytes:
 
     A layout is `(int,)`, `(float,)`, `(bool,)`, `(NoneType,)`, `(str,)`, `("never",)`, `("json",)`,
     `(tuple, *items)` or the same with a named tuple's class, `("union", (tag, member), ...)`,
-    `(list, item)`, `(set, item)`, `(frozenset, item)`, `(dict, key, value)`,
+    `(list, item)`, `(deque, item, maxlen)`,
+    `(set, item)`, `(frozenset, item)`, `(dict, key, value)`,
     `(Counter, key, value)` or `(defaultdict, key, value, factory)`.
     """
 

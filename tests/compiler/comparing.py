@@ -2,6 +2,7 @@
 
 import linecache
 import os
+import re
 import types
 from itertools import count
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from fastmr.steps.python.compiled.life import Life
 IMPORTS = """\
 import bisect, csv, functools, heapq, io, itertools, json, math, operator, re, statistics, string
 from datetime import date, datetime, timedelta
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
+import os
 import fastmr as mr
 from fastmr import java
 """
@@ -36,7 +38,9 @@ def outcome(source, input, compile_):
     try:
         exec(compile(text, name, "exec"), vars(module))
         result = module.job.run(input, workers=1, compile=compile_)
-        return [repr(pair) for pair in result], dict(result.counters)
+        return [repr(pair) for pair in result], {
+            re.sub(" at 0x[0-9a-f]+", "", name): count for name, count in result.counters.items()
+        }
     except mr.JobError as error:
         return [str(error).replace(name, "<job>")], {}
     finally:

@@ -45,6 +45,7 @@ EXPRESSIONS = {
         "WORD.sub(lambda m: m[0].upper(), $s)", "java.decode($s)", "java.trim($s)",
         "json.dumps($a)", "json.dumps($j, sort_keys=True, separators=(',', ':'))",
         "json.dumps([$s, $f], ensure_ascii=False)", "str($j)", "$j['a'].lower()", "shout($s)",
+        "str($e)", "os.path.basename($s)", "'|'.join(os.path.splitext('.' * $k + $s))",
         "$s.encode('utf-8').decode()", "$t.strftime('%A %a %d %B %b %Y, %H:%M:%S')", "str($t)",
         "$t.date().isoformat()", "f'{moment(i):%Y-%m}'", "str($t.date() - timedelta(hours=$i))",
     ],
@@ -62,7 +63,8 @@ EXPRESSIONS = {
         "len($s.encode())", "math.gcd($i, $i)", "bisect.bisect($l, $n)", "$t.year", "$t.weekday()",
         "bisect.bisect_left(sorted($w), $s)", "($t - $t).days", "($t - $t).seconds", "$t.minute",
         "date($i % 9999, $k + 9, $i % 32).toordinal()", "date.fromisoformat(str($t)[:10]).day",
-        "len($j)", "int($j.get('n', 0))", "next(iter($l), -1)", "clamp($i, high=$i)",
+        "java.length($s)", "len($j)",
+        "int($j.get('n', 0))", "next(iter($l), -1)", "clamp($i, high=$i)",
         "len({(c, $k) for c in $s})", "[m.end() for m in WORD.finditer($s)][-1]",
     ],
     "f": [
@@ -146,7 +148,7 @@ EXPRESSIONS = {
     ],
 }
 
-# Each changes the containers `words`, `numbers`, `table` or `seen`, or a variable.
+# Each changes one of the CONTAINERS, or a variable.
 STATEMENTS = [
     "words.append($s)", "words.extend($w[:3])", "words += [$s]", "words.insert($k, $s)",
     "words[$k] = $s", "s = words.pop()", "words.remove($s)", "words.sort(key=len)", "words.clear()",
@@ -158,6 +160,8 @@ STATEMENTS = [
     "j = table.setdefault($s, $i)", "table.update($d)", "seen.add($s)", "seen.update($w)",
     "counts[$s[:2]] += $k", "counts.update($w)", "counts.update($d)", "del counts[$s[:1]]",
     "groups[$k].append($s)", "s, t = $w", "s, *words = $w", "s, t = t, s", "i, j = divmod($i, 7)",
+    "recent.append($i)", "recent.extend($l)", "i = recent.popleft()",
+    "j = sum(recent) + recent[-1]", "stats[$s[:1]][$k] += 1", "nested[$k][$s[:1]] += $k",
     "bisect.insort(numbers, $i)", "counts += Counter($d)", "i += $k", "x *= $f", "s += $s[:9]",
 ]
 # fmt: on
@@ -188,6 +192,9 @@ CONTAINERS = {
     "seen": "set(t.split())",
     "counts": "Counter(t)",
     "groups": "defaultdict(list)",
+    "recent": "deque(range(j % 5), maxlen=3)",
+    "stats": "defaultdict(lambda: [0, 0.5])",
+    "nested": "defaultdict(lambda: defaultdict(int))",
 }
 VARIABLES = {
     "s": ["s", "t"],

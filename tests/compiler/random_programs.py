@@ -5,13 +5,13 @@ from textwrap import indent
 
 from language import CONTAINERS, ERRORS, EXPRESSIONS, HELPERS, STATEMENTS, VARIABLES
 
-EMPTY = {
+EMPTY = CONTAINERS | {
     "words": "[]",
     "numbers": "[5]",
     "table": "{}",
     "seen": "set()",
     "counts": "Counter()",
-    "groups": "defaultdict(list)",
+    "recent": "deque(maxlen=3)",
 }
 # What a mapper may yield as values, and how a reducer then names one.
 VALUES = {"$i": "i", "$k": "i", "$f": "x", "$s": "s", "($i, $s)": "i, s", "($k, $f)": "j, y"}

@@ -20,6 +20,8 @@ BATCH, ROWS = 12, 120
 def shown(statement):
     """Have the result show the containers that a statement changes."""
     views = {"seen": "list(seen)", "counts": "dict(counts)", "groups": "dict(groups)"}
+    views |= {"recent": "list(recent)", "stats": "dict(stats)"}
+    views["nested"] = "[dict(inner) for inner in nested.values()]"
     names = [views.get(name, name) for name in CONTAINERS if name in statement]
     return statement.replace("x, {}", f"x, [{', '.join(names)}]")
 

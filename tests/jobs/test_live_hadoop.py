@@ -34,7 +34,7 @@ def repeatable_case(seed, folder):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_fastmr_and_hadoop_write_the_same_folder_and_counters(seed, hadoop, tmp_path):
+def test_fastmr_and_hadoop_write_the_same_folder_and_counters(seed, hadoop, tmp_path, monkeypatch):
     case, paths = repeatable_case(seed, tmp_path)
     try:
         counters = hadoop.run(case.job, paths, tmp_path / "hadoop", case.reducers, case.conf)
@@ -43,4 +43,6 @@ def test_fastmr_and_hadoop_write_the_same_folder_and_counters(seed, hadoop, tmp_
         assert re.search("Illegal partition|NumberFormatException", str(error)), error
         expected = Failed(str(error))
     assert_same(by_fastmr(case, paths, tmp_path / "fastmr"), expected, case)
+    monkeypatch.setenv("FASTMR_COMPILE_EAGERLY", "1")
+    assert_same(by_fastmr(case, paths, tmp_path / "compiled"), expected, case)
     shutil.rmtree(tmp_path)

@@ -35,7 +35,9 @@ def assert_as_recorded(written, case):
 
 
 @recorded(os.environ.get("FASTMR_CASES", CASES))
-def test_fastmr_writes_what_hadoop_wrote(case, tmp_path):
+@pytest.mark.parametrize("compiling", ["", "eagerly"])
+def test_fastmr_writes_what_hadoop_wrote(case, compiling, tmp_path, monkeypatch):
+    monkeypatch.setenv("FASTMR_COMPILE_EAGERLY", compiling)
     written = by_fastmr(case, case.paths, tmp_path / "out")
     if case.outcome == "failure":
         assert isinstance(written, Failed)

@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from array import array
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from functools import lru_cache
 
 cdef object NoneType = type(None)
@@ -15,7 +15,7 @@ cdef dict SCALARS = {
     str: (STR, sizeof(Text)),
 }
 cdef dict CONTAINERS = {
-    list: LIST, set: SET, frozenset: SET, dict: DICT, Counter: DICT, defaultdict: DICT
+    list: LIST, deque: LIST, set: SET, frozenset: SET, dict: DICT, Counter: DICT, defaultdict: DICT
 }
 cdef tuple JSON = ("json",)
 # A JSON value is a union whose members share their words. Its tags are their kinds.
@@ -31,7 +31,7 @@ cdef class Layout:
 
     cdef object words
     cdef dict places  # of the layouts that have their Shapes, in words
-    cdef list makers  # pairs of a class and a default factory
+    cdef list makers  # pairs of a class and its layout's last item: a default factory or a maxlen
     cdef bytes encoded
 
     def __init__(self, tuple layout):
@@ -58,7 +58,7 @@ cdef class Layout:
             kind, size, offset = TUPLE, None, 0
         if kind >= TUPLE and kind != UNION and head not in (tuple, list, set, dict):
             maker = len(self.makers)
-            self.makers.append((head, layout[3] if head is defaultdict else None))
+            self.makers.append((head, layout[len(layout) - 1]))
         place = self.places[layout] = len(words)
         words.extend([kind, size or 0, maker, len(parts), *[0] * 3 * len(parts)])
         for i, part in enumerate(parts):
@@ -179,6 +179,8 @@ cdef class _Packer:
             return True
         if type(value) is not self.layout.class_of(shape):
             return False
+        if type(value) is deque:
+            return value.maxlen == self.layout.makers[shape.maker][1]
         if type(value) is defaultdict:
             return _same_factory(value.default_factory, self.layout.makers[shape.maker][1])
         return shape.kind != TUPLE or len(value) == shape.count
@@ -234,7 +236,7 @@ cdef class _Packer:
             return <void*><size_t>address
         if shape.kind == LIST:
             items = <List*>_needed(list_new(arena, len(value), first.size))
-            for item in <list>value:
+            for item in value:
                 self.pack(first, item, items.items + items.length * first.size, depth)
                 items.length += 1
             items.born, address = -1, <size_t>items
@@ -278,8 +280,12 @@ cdef class _Packer:
         if address not in self.seen:
             original = self.heap.originals.get(address) if list_of(value).born == -1 else None
             if kind == LIST:
-                made = [] if original is None else original
-                made[:] = [self.unpack(item_at(value, i)) for i in range(list_of(value).length)]
+                made = original
+                if made is None:
+                    maker = value.shape.maker
+                    made = deque((), self.layout.makers[maker][1]) if maker else []
+                made.clear()
+                made.extend([self.unpack(item_at(value, i)) for i in range(list_of(value).length)])
             else:
                 made = self._unpack_table(value, original)
             self.seen[address] = made

@@ -155,6 +155,11 @@ cdef inline bint _fits_float(Typed number) noexcept nogil:
     return number.shape.kind == FLOAT or -(1LL << 53) <= int_of(number) <= 1LL << 53
 
 
+cdef inline bint _is_sequence(Typed value) noexcept nogil:
+    """A tuple or a list, but not a deque."""
+    return value.shape.kind == TUPLE or value.shape.kind == LIST and not value.shape.maker
+
+
 cdef int64_t are_equal(Typed a, Typed b) noexcept nogil:
     """1, 0 or BAIL, as for the items of a container."""
     cdef int64_t kind = a.shape.kind
@@ -166,7 +171,7 @@ cdef int64_t are_equal(Typed a, Typed b) noexcept nogil:
         return 0
     if kind == STR:
         return same_text(text_of(a), text_of(b))
-    if kind == TUPLE or kind == LIST:
+    if _is_sequence(a) and _is_sequence(b):
         if item_count(a) != item_count(b):
             return 0
         for i in range(item_count(a)):
@@ -188,7 +193,7 @@ cdef int64_t order_of(Typed a, Typed b) noexcept nogil:
         return BAIL
     if kind == STR:
         return EQUAL + text_compare(text_of(a), text_of(b))
-    if kind != TUPLE and kind != LIST:
+    if not (_is_sequence(a) and _is_sequence(b)):
         return BAIL
     for i in range(min(item_count(a), item_count(b))):
         x, y = item_at(a, i), item_at(b, i)

@@ -13,6 +13,7 @@ from fastmr.compiler.library import (  # noqa: F401
     grouping,
     iterators,
     numbers,
+    paths,
     reductions,
     string_methods,
 )

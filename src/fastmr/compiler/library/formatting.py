@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Operand
+from fastmr.compiler.library import lists, strings
 from fastmr.compiler.library.native import (
     described,
     fixed,
@@ -78,6 +79,13 @@ def _repr(b: Builder, value: Value, /) -> Value:
         return b.constant(repr(value.constant))
     if value.type in (INT, FLOAT):
         return new_text(b, "int_to_text" if value.type is INT else "float_to_text", value)
+    if value.type.python is set:
+        inside = strings.sliced(b, _repr(b, lists.listed(b, value)), b.constant(1), b.constant(-1))
+        return b.choose(
+            ops.truth(b, value),
+            lambda: joined(b, [b.constant("{"), inside, b.constant("}")]),
+            b.constant("set()").itself,
+        )
     if not isinstance(value.type, (Scalar, Tuple)) and value.type.python not in (list, dict):
         raise Unsupported(f"printing a {value.type} has no native form")
     separators = spilled(b, b.constant(", "), b.constant(": "))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from fastmr import java
+from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.library import lists, regex, string_methods
 from fastmr.compiler.library.native import (
@@ -13,6 +14,7 @@ from fastmr.compiler.library.native import (
     computed,
     fixed,
     length_of,
+    spilled,
     text,
     whole,
 )  # fmt: skip
@@ -54,6 +56,14 @@ def _tokenize(b: Builder, string: Value, /, delimiters: Value | None = None) -> 
     between = fixed(delimiters, "the delimiters", str, " \t\n\r\f")
     token = re.compile(f"[^{re.escape(between)}]+" if between else "(?s).+")
     return regex.find_all(b, b.constant(token), string)
+
+
+@function(java.length)
+def _length(b: Builder, string: Value, /) -> Value:
+    units = spilled(b, ops.call_builtin(b, len, text(string)))
+    with b.when(units.read().ne(size_of(string))):
+        ops.each(b, string, lambda c: units.write(units.read() + size_of(c).eq(4).to("i64")))
+    return b.integer(units.read())
 
 
 @function(java.parse_int)

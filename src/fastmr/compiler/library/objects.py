@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable
 from itertools import chain
 from typing import Any
 
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.library.counting import Defaulting, identity_of
+from fastmr.compiler.library.queues import Queue
 from fastmr.compiler.library.sets import SETS, Set
 from fastmr.compiler.types import (
     BOOL,
@@ -51,6 +52,8 @@ def _common(b: Builder, objects: Collection[Any], depth: int) -> Type:
 
 
 def _variety(python: type) -> Callable[[Any], Hashable] | None:
+    if python is deque:
+        return lambda queue: queue.maxlen
     if python is defaultdict:
         return lambda table: identity_of(table.default_factory)
     return len if python is tuple else None
@@ -76,6 +79,8 @@ def _compound(b: Builder, python: type, objects: list[Any], depth: int) -> Type:
         return Tuple(_common(b, [each[i] for each in objects], depth) for i in places)
     if python is list:
         return Container(list, [cell(objects)])
+    if python is deque:
+        return Queue(cell(objects), objects[0].maxlen)
     if python in SETS:
         return Set(python, [cell(objects), cell([])])
     if python not in (dict, Counter, defaultdict):
