@@ -1,5 +1,6 @@
 from typing import Any, Self, final
 
+__pyx_capi__: dict[str, Any]  # The helpers, as capsules.
 CASES: tuple[str, ...]
 TESTS: tuple[str, ...]
 INSTRUCTIONS: tuple[str, ...]

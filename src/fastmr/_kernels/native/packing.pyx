@@ -26,6 +26,7 @@ cdef tuple JSON_MEMBERS = (
 
 
 @cython.final
+@cython.internal
 cdef class Layout:
     """A layout as Shapes."""
 
