@@ -75,6 +75,10 @@ cdef inline int _own_pool() noexcept nogil:
     return (thread_number - 1) % POOLS
 
 
+cdef inline bint _is_at_hand(int64_t size) noexcept nogil:
+    return size <= LARGEST_POOLED and _pools[_own_pool()][63 - leading_zeros(size)] != NULL
+
+
 cdef uint8_t* _map(int64_t size, int64_t huge) noexcept nogil:
     """Its first `huge` bytes get huge pages."""
     cdef void* block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
@@ -138,15 +142,16 @@ cdef class Buffer:
     def __init__(self, int64_t size=0):
         if size < 0:
             raise ValueError(f"size must not be negative, got {size}")
-        if size < HUGE_PAGE:
+        if size < SMALLEST_POOLED or _is_at_hand(_block_size(size + PADDING)):
             self.reserve(size)
         else:
-            with nogil:  # Mapping and unmapping wait for other threads' page faults.
+            with nogil:  # Asking the system waits for other threads' page faults.
                 self.reserve(size)
         self.size = size
 
     def __dealloc__(self):
-        if self.allocated >= HUGE_PAGE:
+        if self.allocated > LARGEST_POOLED or (
+                self.allocated >= SMALLEST_POOLED and _pooled.load() + self.allocated > POOL_LIMIT):
             with nogil:
                 _release(self.data, self.allocated)
         elif self.data:
