@@ -174,6 +174,14 @@ def decimals(block):
     return block.orders(block.words(5000), amount=block.integers(1, 100_000) / 100)
 
 
+def json_events(path, rows):
+    with open(path, "wb") as file:
+        for start in range(0, rows, BLOCK_ROWS):
+            page = pl.struct(url="/shop/" + pl.col("city"), ms=pl.col("shop") * 7)
+            events = visits(Block(start, rows)).with_columns(page=page).drop("city", "shop")
+            events.write_ndjson(file)
+
+
 def visits(block):
     """Orders with a city, a shop number and a time in one year."""
     times = pl.Series(1_704_067_200_000 + 1000 * block.integers(0, 366 * 86_400))
@@ -277,6 +285,7 @@ DECIMALS = Input("decimals.csv", 4_000_000, blocks(decimals, float_precision=2))
 LONG_KEYS = Input("long-keys.csv", 3_000_000, blocks(few_thousand(40, 40)))
 HINDI = Input("devanagari.csv", 3_000_000, blocks(few_thousand(3, 9, DEVANAGARI)))
 VISITS = Input("visits.csv", 2_000_000, blocks(visits))
+JSON_LINES = Input("events.jsonl", 20_000_000, json_events)
 FEWER_VISITS = Input("fewer-visits.csv", 500_000, blocks(visits))
 HOT_KEY = Input("hot-key.csv", 4_000_000, blocks(hot_key))
 DISTINCT = Input("distinct.csv", 1_500_000, blocks(lambda block: block.orders(spell(block.ids))))

@@ -9,6 +9,7 @@ METRICS = {
     "p95": "quantileExactInclusive(0.95)({})",
     "distinct": "uniqExact({})",
 }
+FORMATS = {"parquet": "Parquet", "jsonl": "JSONEachRow"}
 # Columns that cannot be null are faster, and no input here has a missing value.
 SETTINGS = (
     "SETTINGS schema_inference_make_columns_nullable = 0, "
@@ -20,7 +21,7 @@ def table_of(source):
     if not isinstance(source, str):
         return "Python(source)"
     files = files_of(source)
-    return f"file('{files}', {'Parquet' if files.endswith('.parquet') else 'CSVWithNames'})"
+    return f"file('{files}', {FORMATS.get(files.rpartition('.')[2], 'CSVWithNames')})"
 
 
 def run(query, output, *, source=None, reducers=1, parquet=False):

@@ -21,6 +21,8 @@ def session(source):
         context.register_record_batches("t", source)
     elif files_of(source).endswith(".parquet"):
         context.register_parquet("t", source)
+    elif source.endswith(".jsonl"):
+        context.register_json("t", source, file_extension=".jsonl")
     else:
         options = CsvReadOptions(
             file_extension="",

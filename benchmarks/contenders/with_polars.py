@@ -16,6 +16,8 @@ def scan(source):
     if not isinstance(source, str):
         return source.lazy()
     files = files_of(source)
+    if files.endswith(".jsonl"):
+        return pl.scan_ndjson(files)
     return pl.scan_parquet(files) if files.endswith(".parquet") else pl.scan_csv(files)
 
 

@@ -64,6 +64,8 @@ ROWS = [
     *feature("distinct", "all keys distinct", inputs.DISTINCT),
     *feature("sorted", "sorted input", inputs.SORTED),
     *feature("gzip", "gzip input", inputs.GZIP),
+    *feature("json-lines", "JSON Lines with a nested object", inputs.JSON_LINES,
+             settings={"rounds": 1}),
     *feature("many-files", "files of 1,000 rows", inputs.MANY_FILES),
     *feature("reducers-1000", "1,000 reducers", inputs.PLAIN,
              settings=UNORDERED, reducers=1000),

@@ -403,6 +403,42 @@ class LineCutter(Operator):
 
     def __init__(self, separator: bytes, halves: Sequence[int], kind: Kind) -> None: ...
 
+class JsonType(IntEnum):
+    JSON_STRING = 1
+    JSON_NUMBER = 2
+    JSON_BOOLEAN = 4
+    JSON_ARRAY = 8
+
+@final
+class JsonFields:
+    """Cuts the named fields out of lines of JSON objects. A nested one is named like `page.ms`.
+
+    If it `is_closed`, a line with a value in any other field is faulty. The names of other fields
+    are added to `seen`, if that is given.
+    """
+
+    def __init__(
+        self, names: Sequence[str], is_closed: bool = False, seen: dict[str, Any] | None = None
+    ) -> None: ...
+    def cut(self, lines: Column) -> tuple[list[Column], list[int]]:
+        """Each field's values as text, with null as missing; and the rows that are faulty."""
+    @property
+    def types(self) -> list[int]:
+        """For each field, the sum of the JsonTypes that it has had."""
+
+class JsonReader(Operator):
+    """Takes lines, and perhaps their offsets. A chunk with anything wrong goes to `receive`."""
+
+    def __init__(self, fields: JsonFields, readers: Sequence[FieldReader] | None) -> None: ...
+    @property
+    def fields(self) -> JsonFields: ...
+
+def format_json(columns: Sequence[Column], gaps: Sequence[bytes], are_literal: bytes) -> Buffer:
+    """Each row's cells between the gaps: as strings or, if literal and valid JSON, as they are."""
+
+def holds_pickles(objects: Column) -> bool:
+    """Whether any value is of a type that has no box of its own, such as a dict."""
+
 @final
 class SpillSink(Operator):
     """Fills spills, and adds each to `ready` where the `cutter` says or, with none, at `limit`."""

@@ -28,6 +28,10 @@ include "_kernels/text/scan.pyx"
 include "_kernels/text/blocks.pyx"
 include "_kernels/text/feed.pyx"
 
+include "_kernels/json/syntax.pyx"
+include "_kernels/json/fields.pyx"
+include "_kernels/json/objects.pyx"
+
 include "_kernels/column/key_codec.pyx"
 include "_kernels/column/writables.pyx"
 include "_kernels/loop/byte_counter.pyx"

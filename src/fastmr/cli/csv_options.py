@@ -6,8 +6,7 @@ import argparse
 from typing import Any
 
 from fastmr.errors import clipped
-from fastmr.formats.csv.input import TYPE_NAMES, Csv
-from fastmr.formats.csv.options import CsvOptions
+from fastmr.formats.csv.options import TYPE_NAMES, CsvOptions
 from fastmr.formats.resolve import TableFiles
 from fastmr.formats.source import Input
 
@@ -64,7 +63,7 @@ def add_csv_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def table_input(args: argparse.Namespace) -> Input | list[str]:
-    """With no CSV flag the paths stay bare, so that Parquet files are read as such."""
+    """The files' suffixes will say which format they have."""
     names = (*CsvOptions._fields, "types", "on_bad_rows", "save_bad_rows")
     given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     if "types" in given:
@@ -72,8 +71,6 @@ def table_input(args: argparse.Namespace) -> Input | list[str]:
     if "save_bad_rows" in given:
         given["on_bad_rows"] = "skip"
     paths: list[str] = args.inputs
-    if given.keys() - {"allow_missing_columns", "date_format"}:
-        return Csv(paths, **given)
     return TableFiles(paths, **given) if given else paths
 
 

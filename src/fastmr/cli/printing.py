@@ -17,19 +17,23 @@ from fastmr.runtime.reports import StageReport
 from fastmr.storage import name_of
 
 
+def prepared(job: Runnable, given: Any, args: argparse.Namespace) -> Runnable:
+    if isinstance(job, Job):
+        return prepared_job(job, given, args)
+    if chosen_cure(args):
+        raise JobError(
+            "a cure for skew is for one job, and this is a pipeline",
+            "give that job mr.Balanced as its partitioner, or wrap it in mr.salted",
+        )
+    return job
+
+
 def run_and_print(job: Runnable, given: Any, args: argparse.Namespace) -> int:
     started = time.perf_counter()
     output = args.output
     if output is None:
         output = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
-    if isinstance(job, Job):
-        job = prepared_job(job, given, args)
-    elif chosen_cure(args):
-        raise JobError(
-            "a cure for skew is for one job, and this is a pipeline",
-            "give that job mr.Balanced as its partitioner, or wrap it in mr.salted",
-        )
-    result = job.run(given, output, **run_options(args))
+    result = prepared(job, given, args).run(given, output, **run_options(args))
     print_summary(result, args, time.perf_counter() - started)
     return 0
 

@@ -7,27 +7,28 @@ import sys
 import time
 from typing import Any
 
-from fastmr.cli.options import prepared_job, run_options
-from fastmr.cli.printing import print_summary, run_and_print
+from fastmr.cli.options import run_options
+from fastmr.cli.printing import prepared, print_summary, run_and_print
 from fastmr.errors import OutputError
-from fastmr.job import Job
+from fastmr.job import Runnable
 
 
-def add_output_flags(parser: argparse.ArgumentParser) -> None:
+def add_output_flags(parser: argparse.ArgumentParser, default_format: str | None = "text") -> None:
     add = parser.add_argument_group("other outputs").add_argument
     add("--csv", metavar="FILE", help="write one file for a spreadsheet; - for stdout")
     add("--bom", action="store_true", help="start it with the mark by which Excel knows UTF-8")
     add("--raw", action="store_true", help="put no apostrophe before text such as =A1 or +44 20")
-    add("--format", choices=("text", "parquet"), default="text", help="of the parts under -o")
+    formats = ("text", "csv", "jsonl", "parquet")
+    add("--format", choices=formats, default=default_format, help="of the parts under -o")
 
 
-def run_and_write(job: Job, given: Any, args: argparse.Namespace) -> int:
+def run_and_write(job: Runnable, given: Any, args: argparse.Namespace) -> int:
     if args.csv is not None:
         _check_csv(args)
     elif args.output is not None or args.format != "text" or not sys.stdout.isatty():
         return run_and_print(job, given, args)
     started = time.perf_counter()
-    result = prepared_job(job, given, args).run(given, **run_options(args))
+    result = prepared(job, given, args).run(given, **run_options(args))
     if args.csv is not None:
         from fastmr.formats.spreadsheet import write_csv
 
@@ -45,7 +46,7 @@ def run_and_write(job: Job, given: Any, args: argparse.Namespace) -> int:
 
 def _check_csv(args: argparse.Namespace) -> None:
     """Refuse before the job, rather than after it."""
-    if args.output is not None or args.format != "text":
+    if args.output is not None or args.format not in ("text", None):
         raise OutputError("--csv writes one file, and goes with neither -o nor --format")
     if args.csv != "-":
         from fastmr.formats.spreadsheet import require_csv_name

@@ -16,7 +16,7 @@ from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
 from fastmr.tuples import NamedTuple
 
-FormatName: TypeAlias = Literal["text", "parquet", "sequence", "raw"]
+FormatName: TypeAlias = Literal["text", "csv", "jsonl", "parquet", "sequence", "raw"]
 # Makes some calls where the job's tasks run, and gives their results in order.
 Each = Callable[[Sequence[Callable[[], Any]]], list[Any]]
 

@@ -10,8 +10,10 @@ from importlib import import_module
 from typing import Any
 
 from fastmr.conf import Conf
-from fastmr.errors import JobError
+from fastmr.errors import InputError, JobError
 from fastmr.formats.output import Format
+from fastmr.storage import base_name
+from fastmr.storage.codecs import CODECS
 from fastmr.tuples import NamedTuple
 
 
@@ -21,15 +23,25 @@ class Registered(NamedTuple):
     writer: str | None = None  # A `Format`, made from the job's properties.
     reader: str | None = None  # An `Input`, made from paths, with `over(files, conf)`.
     suffixes: tuple[str, ...] = ()  # Bare paths with these are read as tables by `reader`.
-    options: tuple[str, ...] = ()  # Those given with bare paths that `reader` takes.
+    options: tuple[str, ...] | None = ()  # Those of `Csv` that `reader` takes; None for all.
     has_subfolders: bool = False  # Whether a folder of them is read to any depth.
     can_stream: bool = False  # Whether its parts can be written one after another to one file.
     loads_arrow: bool = False
 
 
+_PACKED = ("", *(f".{codec}" for codec in CODECS), ".zip")
+_ALWAYS_ALLOWED = ("allow_missing_columns", "date_format")  # They do no harm where they are idle.
+
 FORMATS = {
     "text": Registered("output:TextFormat", can_stream=True),
-    "csv": Registered(reader="csv.input:Csv", options=("allow_missing_columns", "date_format")),
+    "csv": Registered("csv.output:CsvFormat", "csv.input:Csv", options=None),
+    "jsonl": Registered(
+        "json.output:JsonLinesFormat",
+        "json.input:JsonLines",
+        tuple(f"{name}{packed}" for name in (".jsonl", ".ndjson") for packed in _PACKED),
+        ("types", "na", "date_format", "on_bad_rows", "save_bad_rows"),
+        can_stream=True,
+    ),
     "parquet": Registered(
         "parquet.output:ParquetFormat",
         "parquet.input:Parquet",
@@ -57,7 +69,26 @@ def format_of(paths: Iterable[str]) -> Registered:
 
 def new_reader(of: Registered, paths: Any, options: dict[str, Any]) -> Any:
     assert of.reader is not None
-    return _loaded(of.reader)(paths, **{n: v for n, v in options.items() if n in of.options})
+    if of.options is not None:
+        if others := options.keys() - {*of.options, *_ALWAYS_ALLOWED}:
+            flag = min(others).replace("_", "-")
+            raise InputError(f"{of.suffixes[0]} files take no --{flag}", "leave it out")
+        options = {name: value for name, value in options.items() if name in of.options}
+    return _loaded(of.reader)(paths, **options)
+
+
+def part_suffix(path: str) -> str | None:
+    """What follows the number in the name of a job's part, less any codec's. None for other files.
+
+    >>> [part_suffix(name) for name in ("out/part-r-00001", "part-00000.csv.gz", "parts.csv")]
+    ['', '.csv', None]
+    """
+    stem, dot, rest = base_name(path).partition(".")
+    start, _, number = stem.rpartition("-")
+    if start not in ("part", "part-m", "part-r") or len(number) < 5 or not number.isdigit():
+        return None
+    first, _, last = (dot + rest).rpartition(".")
+    return first if last in CODECS else dot + rest
 
 
 def new_writer(name: str, conf: Conf) -> Format:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastmr.conf import Conf
 from fastmr.errors import InputError
-from fastmr.formats.registry import format_of, new_reader
+from fastmr.formats.registry import format_of, new_reader, part_suffix
 from fastmr.formats.source import Input, Source
 from fastmr.formats.splits import files_of
 from fastmr.storage.files import ScratchSpace, SubfolderError, list_files
@@ -68,8 +68,10 @@ def _open_paths(
         files = files_of(paths, conf, scratch)
     except SubfolderError:  # Which a data set has as a matter of course.
         files = list_files(paths, recursive=True, scratch=scratch)
-        if not format_of(file.name for file in files).has_subfolders:
+        are_parts = all(part_suffix(file.name) is not None for file in files)
+        if not (are_parts or format_of(file.name for file in files).has_subfolders):
             raise
+        scratch.inputs.search_deeper()
     found = format_of(file.name for file in files)
     if found.has_subfolders:
         scratch.inputs.search_deeper()

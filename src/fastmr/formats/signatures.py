@@ -65,7 +65,7 @@ def require_csv(name: str, head: bytes | bytearray) -> None:
     if start.startswith((b"{", b"[")) and re.match(rb'(\[\s*)?\{\s*"[^"]*"\s*:', start):
         raise InputError(
             f"{name}: is JSON, not a CSV",
-            "parse its lines in a mapper function, or pass it as a table, as from pandas.read_json",
+            "if it has an object on each line, end its name in .jsonl or read it with JsonLines",
         )
 
 

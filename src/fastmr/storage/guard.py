@@ -19,7 +19,7 @@ from fastmr.storage.inputs import STAGING_PREFIX, Inputs
 SUCCESS = "_SUCCESS"
 STAGING = STAGING_PREFIX + "[0-9a-f]{16}/"
 
-_PART = r"(.+-[mr]|part)-\d{5,}(\.(gz|bz2|deflate|zst|snappy|lz4|parquet))?"
+_PART = r"(.+-[mr]|part)-\d{5,}(\.csv|\.jsonl)?(\.(gz|bz2|deflate|zst|snappy|lz4|parquet))?"
 
 
 def check_output(

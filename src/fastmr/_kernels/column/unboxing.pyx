@@ -25,6 +25,15 @@ def tuple_item(Column tuples not None, int64_t position):
     return items, -1
 
 
+def holds_pickles(Column objects not None):
+    cdef int64_t row
+    require_kind(objects, OBJECT, OBJECT)
+    for row in range(objects.length):
+        if not objects.is_missing(row) and objects.data[objects.starts[row]] == BOX_PICKLE:
+            return True
+    return False
+
+
 cdef bint _is_number(object value) except -1:
     return value.is_finite() if is_decimal(value) else kind_of(value) in (INT64, FLOAT64)
 

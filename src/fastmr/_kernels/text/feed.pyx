@@ -5,6 +5,17 @@
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t
+from libc.string cimport memcpy
+
+
+cdef int _view_spans(Column text, Column view) except -1 nogil:
+    view.point_into(text, text.length)
+    memcpy(view.starts, text.starts, 8 * text.length)
+    memcpy(view.ends, text.ends, 8 * text.length)
+    if text.valid:
+        view.mark_missing(0)
+        memcpy(view.valid, text.valid, text.length)
+    return 0
 
 
 @cython.final
@@ -34,20 +45,28 @@ cdef class FieldReader:
             out[0] = <PyObject*>self.numbers
             scan.list_offsets(offset, self.numbers)
             return 1
-        out[0] = <PyObject*>self.spans
-        if scan.list_field(self.position, self.spans):
-            scan.unescape(self.spans, self.plain)
-            out[0] = <PyObject*>self.plain
+        if not scan.list_field(self.position, self.spans):
+            return self.convert(self.spans, out)
+        scan.unescape(self.spans, self.plain)
+        return self.convert(self.plain, out)
+
+    cdef int convert(self, Column cells, PyObject** out) except -1 nogil:
+        """Text is marked as missing where it is, if `cells` are its own, and else in a view."""
         if self.numbers is None:
+            out[0] = <PyObject*>cells
+            if self.style is None and not self.blank_is_missing:
+                return 1
+            if cells is not self.spans and cells is not self.plain:
+                out[0] = <PyObject*>self.spans
+                _view_spans(cells, self.spans)
             if self.style is not None:
                 self.words_in_block = self.style.mask_missing(<Column>out[0])
-            elif self.blank_is_missing:
+            else:
                 mark_blanks_missing(<Column>out[0])
             return 1
-        self.numbers.refill(scan.rows)
+        self.numbers.refill(cells.length)
         self.faulty.clear()
-        self.words_in_block = parse_cells(<Column>out[0], self.style, self.numbers, self.faulty,
-                                          self.faulty)
+        self.words_in_block = parse_cells(cells, self.style, self.numbers, self.faulty, self.faulty)
         out[0] = <PyObject*>self.numbers
         return self.faulty.length == 0
 

@@ -135,7 +135,7 @@ class CellReader(NamedTuple):
                 line,
             )
 
-    def complaint(self, cell: str) -> tuple[str, str]:
+    def complaint(self, cell: str, label: str = "") -> tuple[str, str]:
         """The problem with a cell that `read` could not read, and a hint."""
         meaning, kind = self.meaning, self.field.kind
         assert meaning is not None and self.position is not None
@@ -161,7 +161,8 @@ class CellReader(NamedTuple):
             expected = f"a date like {clipped(form or '2024-03-31')}"
         if self.want.use in ("natural", "ordered", "matched") and meaning.declared is None:
             fixes.append(f"pass --type '{name}:text' (types=) if the column is text")
-        problem = f'column {self.position + 1} ({name}) is not {expected}: "{clipped(cell)}"'
+        label = label or f"column {self.position + 1} ({name})"
+        problem = f'{label} is not {expected}: "{clipped(cell)}"'
         return problem, f"{'; or '.join(fixes)}; {SKIP_HINT}"
 
 

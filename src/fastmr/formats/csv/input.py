@@ -6,27 +6,17 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from fastmr._core import Kind
 from fastmr.conf import Conf
-from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.meaning import Meaning
-from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions
+from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions, bad_rows_path, declared_kinds
+from fastmr.formats.csv.parts import options_for_parts
 from fastmr.formats.csv.reader import CsvReader
 from fastmr.formats.csv.survey import Survey
 from fastmr.formats.csv.table import Selection
 from fastmr.formats.source import Input, Reader, Source, Split, Want
 from fastmr.formats.splits import files_of, plan_splits
-from fastmr.records.types import Type, kind_named
+from fastmr.records.types import Type
 from fastmr.storage.files import InputFile, Paths, ScratchSpace
-
-TYPE_NAMES = {
-    "text": Kind.TEXT,
-    "int": Kind.INT64,
-    "decimal": Kind.NUMBER,
-    "float": Kind.FLOAT64,
-    "date": Kind.DATE,
-    "timestamp": Kind.TIMESTAMP,
-}
 
 
 class Csv(Input):
@@ -64,12 +54,9 @@ class Csv(Input):
         on_bad_rows: Literal["stop", "skip"] = "stop",
         save_bad_rows: str | os.PathLike[str] | None = None,
     ) -> None:
-        if on_bad_rows not in ("stop", "skip"):
-            raise InputError(f'on_bad_rows must be "stop" or "skip", not {on_bad_rows!r:.60}')
-        if save_bad_rows is not None and on_bad_rows != "skip":
-            raise InputError('save_bad_rows needs on_bad_rows="skip"')
         self.paths = paths
-        self.kinds = {name: _kind_of(given) for name, given in (types or {}).items()}
+        self.kinds = declared_kinds(types)
+        self.is_header_assumed = header is None and names is None
         header = names is None if header is None else header
         self.options = CsvOptions(
             delimiter=delimiter,
@@ -89,23 +76,13 @@ class Csv(Input):
             allow_missing_columns=allow_missing_columns,
         )
         self.on_bad_rows = on_bad_rows
-        self.save_bad_rows = None if save_bad_rows is None else os.fspath(save_bad_rows)
+        self.save_bad_rows = bad_rows_path(on_bad_rows, save_bad_rows)
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
         return self.over(files_of(self.paths, conf, scratch), conf)
 
     def over(self, files: list[InputFile], conf: Conf) -> Source:
         return CsvSource(self, files, conf)
-
-
-def _kind_of(given: Type | str) -> Kind:
-    if getattr(given, "__module__", None) == "datetime" and isinstance(given, type):
-        given = given.__name__.replace("datetime", "timestamp")
-    if not isinstance(given, str):
-        return kind_named(given, "types")
-    if given not in TYPE_NAMES:
-        raise InputError(f'"{clipped(given)}" is not a type', f"use one of {', '.join(TYPE_NAMES)}")
-    return TYPE_NAMES[given]
 
 
 class CsvSource(Source):
@@ -117,7 +94,8 @@ class CsvSource(Source):
         self._csv = csv
         self._files = files
         self._conf = conf
-        self._survey = Survey(files, csv.options, csv.kinds)
+        options = options_for_parts(files, csv.options, csv.is_header_assumed)
+        self._survey = Survey(files, options, csv.kinds)
 
     def names(self) -> Sequence[str]:
         """The columns of all the files."""
@@ -131,4 +109,10 @@ class CsvSource(Source):
         return plan_splits(self._files, self._conf, splittable=not self._csv.options.encoding)
 
     def select(self, wants: Sequence[Want]) -> Reader:
-        return CsvReader(Selection(self._survey, wants, self._csv.on_bad_rows == "skip"))
+        survey, csv = self._survey, self._csv
+        if survey.options.header != csv.options.header:  # Parts that have a header after all?
+            named = {want.column for want in wants if isinstance(want.column, str)}
+            headed = Survey(self._files, csv.options, csv.kinds)
+            if named - {*survey.names()} and named <= {*headed.names()}:
+                survey = headed
+        return CsvReader(Selection(survey, wants, csv.on_bad_rows == "skip"))

@@ -56,6 +56,7 @@ class Meaning(NamedTuple):
     shape: bytes = b""  # Such as 99:99, if all cells have it and so sort properly as text.
     doubtful: str = ""  # A cell like 1,234 that nothing in the input explains.
     doubts_point: bool = False  # Nothing has shown whether a later 1.234 would be a fraction.
+    json_form: Literal["", "string", "literal"] = ""  # How it was written, if in JSON Lines.
 
     def __str__(self) -> str:
         """Such as `number (decimal ",", thousands ".", unit "€")`."""

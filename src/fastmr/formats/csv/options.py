@@ -1,12 +1,24 @@
 """What the user says about a CSV."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from fastmr._core import Kind
 from fastmr.errors import InputError, clipped
+from fastmr.records.types import Type, kind_named
 from fastmr.tuples import NamedTuple
 
 DELIMITERS = ",;\t|"
 USUAL_MISSING = ("NA", "N/A", "#N/A", "NULL", "NaN", "None", "\\N")
+TYPE_NAMES = {
+    "text": Kind.TEXT,
+    "int": Kind.INT64,
+    "decimal": Kind.NUMBER,
+    "float": Kind.FLOAT64,
+    "date": Kind.DATE,
+    "timestamp": Kind.TIMESTAMP,
+}
 
 
 class CsvOptions(NamedTuple):
@@ -53,3 +65,25 @@ class CsvOptions(NamedTuple):
         for option, lines in (("skip_rows", self.skip_rows), ("skip_footer", self.skip_footer)):
             if (lines or 0) < 0:
                 raise InputError(f"{option} must not be negative, got {lines}")
+
+
+def declared_kinds(types: Mapping[Any, Type | str] | None) -> dict[Any, Kind]:
+    return {name: _kind_of(given) for name, given in (types or {}).items()}
+
+
+def _kind_of(given: Type | str) -> Kind:
+    if getattr(given, "__module__", None) == "datetime" and isinstance(given, type):
+        given = given.__name__.replace("datetime", "timestamp")
+    if not isinstance(given, str):
+        return kind_named(given, "types")
+    if given not in TYPE_NAMES:
+        raise InputError(f'"{clipped(given)}" is not a type', f"use one of {', '.join(TYPE_NAMES)}")
+    return TYPE_NAMES[given]
+
+
+def bad_rows_path(on_bad_rows: str, save_bad_rows: str | os.PathLike[str] | None) -> str | None:
+    if on_bad_rows not in ("stop", "skip"):
+        raise InputError(f'on_bad_rows must be "stop" or "skip", not {on_bad_rows!r:.60}')
+    if save_bad_rows is not None and on_bad_rows != "skip":
+        raise InputError('save_bad_rows needs on_bad_rows="skip"')
+    return None if save_bad_rows is None else os.fspath(save_bad_rows)

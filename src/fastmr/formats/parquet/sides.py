@@ -1,7 +1,8 @@
 """Which columns of a Parquet part are the key and which the value, so that it can be loaded again.
 
 The parts' metadata says so under `fastmr.sides`. A side is a column's name, null for none, a list
-for a tuple, or {"either": [name, list]} where a Python step gave both tuples and other values.
+for a tuple, {"named": list} for a dict with those keys, or {"either": [name, list or named]} where
+a Python step gave other values too.
 """
 
 from __future__ import annotations
@@ -26,15 +27,19 @@ def metadata_for(
     shape: Shape, key_columns: Collection[str], names: Sequence[str]
 ) -> dict[bytes, str]:
     key = _layout(shape.key, [name for name in names if name in key_columns])
-    value = _layout(shape.value, [name for name in names if name not in key_columns])
+    value = _layout(shape.value, [name for name in names if name not in key_columns], True)
     return {_NAME: json.dumps({"version": _VERSION, "key": key, "value": value})}
 
 
-def _layout(side: Side, names: Sequence[str]) -> Any:
+def _layout(side: Side, names: Sequence[str], may_be_dict: bool = False) -> Any:
     if side.kinds == (Kind.OBJECT,) and not side.as_tuple:
         nested = _nested(side.fields[0].name, names)
         if sorted(_leaves(nested)) == sorted(names):
             return nested
+        own = side.fields[0].name
+        named = {"named": [name for name in names if name != own]}
+        if may_be_dict:
+            return {"either": [own, named]} if own in names else named
     return list(names) if side.as_tuple or len(names) > 1 else next(iter(names), None)
 
 
@@ -52,7 +57,7 @@ def _nested(name: str, names: Sequence[str]) -> Any:
 
 def _leaves(layout: Any) -> list[str]:
     if isinstance(layout, (list, dict)):
-        items = layout["either"] if isinstance(layout, dict) else layout
+        items = layout.get("named") or layout["either"] if isinstance(layout, dict) else layout
         return [name for item in items for name in _leaves(item)]
     return [] if layout is None else [str(layout)]
 
@@ -136,6 +141,9 @@ class _TupleReader(Reader):
 
 
 def _values(layout: Any, columns: dict[str, Column], rows: int) -> list[Any]:
+    if isinstance(layout, dict) and "named" in layout:
+        names = layout["named"]
+        return [dict(zip(names, row, strict=True)) for row in _values(names, columns, rows)]
     if isinstance(layout, dict):
         others, tuples = (_values(each, columns, rows) for each in layout["either"])
         return [own if other is None else other for other, own in zip(others, tuples, strict=True)]

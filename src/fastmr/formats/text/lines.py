@@ -73,10 +73,10 @@ class LineSource(Source):
         return plan_splits(self.files, self._conf)
 
     def select(self, wants: Sequence[Want]) -> Reader:
-        return _LineReader(wants, self.names(), self._conf, self._separator)
+        return LineReader(wants, self.names(), self._conf, self._separator)
 
 
-class _LineReader(TextReader):
+class LineReader(TextReader):
     longest_record = LONGEST_LINE
 
     def __init__(
@@ -140,7 +140,7 @@ class _Converter(Operator):
 
 
 class _LineFeed(FileFeed):
-    def __init__(self, reader: _LineReader, file: TextFile, piece: Split, tally: Tally) -> None:
+    def __init__(self, reader: LineReader, file: TextFile, piece: Split, tally: Tally) -> None:
         self._reader = reader
         self._scanner = partial(Scan, terminator=reader.terminator)
         self._key = 0  # Of the next record, where that is not simply its offset.

@@ -1,0 +1,58 @@
+"""Some lines from all over a JSON Lines input, from which its fields are learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from fastmr._core import Column, Kind
+from fastmr.conf import Conf
+from fastmr.errors import InputError
+from fastmr.formats.signatures import require_text
+from fastmr.formats.source import Split, Tally, Want
+from fastmr.formats.text.lines import LineReader
+from fastmr.storage import is_url
+from fastmr.storage.files import InputFile
+
+_SAMPLE_BYTES = 4 << 20
+_LEAST_FROM_A_PLACE = 16 << 10
+_PLACES, _REMOTE_PLACES = 64, 8
+
+
+def sampled_lines(files: Sequence[InputFile]) -> list[Column]:
+    """All the lines of a small input. Of a large one, some from places at even steps."""
+    require_text(files)
+    files = [file for file in files if file.size]
+    count = _REMOTE_PLACES if files and is_url(files[0].path) else _PLACES
+    total = sum(file.size for file in files)
+    if total > _SAMPLE_BYTES or count == _REMOTE_PLACES:
+        files = [*files[: -1 : len(files) // count + 1], *files[-1:]]
+    reader = LineReader([Want(1, kind=Kind.RAW)], ("offset", "line"), Conf(), None)
+    share = max(_LEAST_FROM_A_PLACE, _SAMPLE_BYTES // max(1, len(files)))
+    sample = []
+    for file in files:
+        is_whole = file.codec or total <= _SAMPLE_BYTES or file.size <= share
+        places = 1 if is_whole else max(1, count // len(files))
+        size = share if file.codec else file.size if is_whole else share // places
+        for place in range(places):
+            start = (file.size - size) * place // max(1, places - 1)
+            piece, room = Split(0, start, file.size if file.codec else size, file), size
+            with closing(reader.read(piece, Tally())) as blocks:
+                for (lines,), rows, _ in blocks:
+                    if start == 0 and room == size and rows:
+                        _refuse_document(file, lines)
+                    sample.append(lines)
+                    if file.codec and (room := room - lines.nbytes) <= 0:
+                        break
+    return sample
+
+
+def _refuse_document(file: InputFile, lines: Column) -> None:
+    """Skipping the bad rows of one long document would leave nothing, or stray pieces of it."""
+    first = lines[0].strip()
+    is_array = first.startswith(b"[") and first[1:].lstrip()[:1] in (b"", b"{")
+    if is_array or first == b"{":
+        raise InputError(
+            f"{file.name}: is one JSON document, and not an object on each line",
+            f"turn it into JSON Lines, as with jq -c '{'.[]' if is_array else '.'}'",
+        )
