@@ -11,6 +11,7 @@ _MODULES = {
     "conf": "Conf",
     "errors": "FastMRError InputError JobError OutputError",
     "formats.csv.input": "Csv",
+    "formats.json.input": "JsonLines",
     "formats.text.lines": "KeyValueLines Lines",
     "formats.parquet.input": "Parquet",
     "formats.fixed": "FixedLength",

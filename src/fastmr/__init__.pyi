@@ -9,6 +9,7 @@ from fastmr.errors import JobError as JobError
 from fastmr.errors import OutputError as OutputError
 from fastmr.formats.csv.input import Csv as Csv
 from fastmr.formats.fixed import FixedLength as FixedLength
+from fastmr.formats.json.input import JsonLines as JsonLines
 from fastmr.formats.parquet.input import Parquet as Parquet
 from fastmr.formats.saved import load as load
 from fastmr.formats.sequence.input import SequenceFiles as SequenceFiles

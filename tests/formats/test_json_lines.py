@@ -28,7 +28,9 @@ def any_value(draw, depth):
         return draw.choice([0, -7, 10**30, 12345678, 1.5, -2e-9, 1e300])
     if kind < 6:
         return draw.choice([None, True, False])
-    return [any_value(draw, depth + 1)] * draw.randrange(3) if kind == 6 else any_object(draw, depth)
+    return (
+        [any_value(draw, depth + 1)] * draw.randrange(3) if kind == 6 else any_object(draw, depth)
+    )
 
 
 def any_object(draw, depth=0):
@@ -64,7 +66,9 @@ def test_fields_are_cut_and_lines_are_refused_as_the_json_module_does(seed):
     cells, faulty = JsonFields(NAMES).cut(Column.of(Kind.RAW, lines))
     for row, line in enumerate(lines):
         value = parsed(line)
-        if value is not None and any(0xD800 <= ord(c) < 0xE000 for c in json.dumps(value, ensure_ascii=False)):
+        if value is not None and any(
+            0xD800 <= ord(c) < 0xE000 for c in json.dumps(value, ensure_ascii=False)
+        ):
             continue
         assert (row in faulty) == (value is None), line
         for name, column in zip(NAMES, cells, strict=True) if value is not None else ():
@@ -129,7 +133,9 @@ def test_a_bad_line_stops_the_job_or_is_counted_and_saved(tmp_path, line, proble
 @pytest.mark.parametrize("indent", [None, 2])
 def test_one_long_document_is_named_as_such(tmp_path, indent):
     with pytest.raises(mr.InputError, match="is one JSON document"):
-        mr.aggregate(saved(tmp_path, [json.dumps(EVENTS, indent=indent)]), by="user", metrics=[mr.Count()])
+        mr.aggregate(
+            saved(tmp_path, [json.dumps(EVENTS, indent=indent)]), by="user", metrics=[mr.Count()]
+        )
 
 
 def test_a_field_that_the_sample_missed_can_be_named(tmp_path):
@@ -170,7 +176,9 @@ def test_named_columns_can_be_fed_back(tmp_path, reducer, output_format):
     for _ in range(2):
         result = job.run([(k, n) for k in keys for n in (1, 5)], tmp_path / "out", overwrite=True)
     assert result.to_arrow().column_names == ["key", "low", "high"]
-    assert dict(mr.aggregate(tmp_path / "out", by="key", metrics=[mr.Sum("high")])) == dict.fromkeys(keys, 5)
+    assert dict(
+        mr.aggregate(tmp_path / "out", by="key", metrics=[mr.Sum("high")])
+    ) == dict.fromkeys(keys, 5)
 
 
 def test_dicts_come_back_from_parquet_as_dicts(tmp_path):

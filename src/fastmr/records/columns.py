@@ -26,7 +26,9 @@ def named_columns(records: Records) -> Named:
     flat = [each for whole in wholes for each in _flattened(*whole)]
     has_members = any(not field.name.startswith(("key", "value")) for field, _ in flat)
     for field, column in flat:
-        if has_members and field.name in ("key", "value") and _is_all_none(column):  # As in `yield None, row`.
+        if (
+            has_members and field.name in ("key", "value") and _is_all_none(column)
+        ):  # As in `yield None, row`.
             continue
         name, copies = field.name, 1
         while name in named:
@@ -72,7 +74,9 @@ def _members(column: Column) -> tuple[Column | None, dict[str, Column]] | None:
         return None
     others = [value if row is None else None for value, row in zip(values, rows, strict=True)]
     has_others = any(value is not None for value in others)
-    named = {n: Column.of(Kind.OBJECT, (row.get(n) if row else None for row in rows)) for n in names}
+    named = {
+        n: Column.of(Kind.OBJECT, (row.get(n) if row else None for row in rows)) for n in names
+    }
     return Column.of(Kind.OBJECT, others) if has_others else None, named
 
 

@@ -99,7 +99,10 @@ class _Cells(JsonReader):
             return "is not UTF-8 text", f"save it as UTF-8; {SKIP_HINT}"
         except json.JSONDecodeError as error:
             said = error.msg.removesuffix(" at")
-            return f"is not JSON: {said[:1].lower()}{said[1:]} at character {error.colno}", _LINE_HINT
+            return (
+                f"is not JSON: {said[:1].lower()}{said[1:]} at character {error.colno}",
+                _LINE_HINT,
+            )
         except RecursionError:
             value = {}
         if not isinstance(value, dict):
