@@ -426,6 +426,7 @@ class JsonFields:
     def types(self) -> list[int]:
         """For each field, the sum of the JsonTypes that it has had."""
 
+@disjoint_base
 class JsonReader(Operator):
     """Takes lines, and perhaps their offsets. A chunk with anything wrong goes to `receive`."""
 

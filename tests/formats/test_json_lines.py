@@ -121,7 +121,7 @@ def test_a_mark_crlf_and_blank_lines_change_nothing(tmp_path):
 )
 def test_a_bad_line_stops_the_job_or_is_counted_and_saved(tmp_path, line, problem):
     path = saved(tmp_path, [{"k": "a", "v": 1}, line, {"k": "a", "v": 2}])
-    with pytest.raises(mr.InputError, match="in.jsonl:2") as stopped:
+    with pytest.raises(mr.InputError, match=r"in\.jsonl:2") as stopped:
         mr.aggregate(path, by="k", metrics=[mr.Sum("v")])
     assert problem in str(stopped.value)
     given = mr.JsonLines(path, on_bad_rows="skip", save_bad_rows=tmp_path / "bad.csv")

@@ -110,7 +110,7 @@ class Plan(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Python steps travel only sealed, where their large tables are loaded once a process."""
-        sealed = dict.fromkeys(self.python_steps.names if self.python_steps else ())
+        sealed: dict[str, Any] = dict.fromkeys(self.python_steps.names if self.python_steps else ())
         return _arrived, tuple(self._replace(**sealed))
 
 

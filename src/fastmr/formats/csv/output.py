@@ -40,7 +40,7 @@ def _under_a_header(chunks: Iterator[Any], shape: Shape | None) -> Iterator[Any]
             yield _header(names := list(table))
         if new := table.keys() - names:
             raise OutputError(
-                f'the column "{clipped(min(new))}" first appears after a part\'s header was written',
+                f'the column "{clipped(min(new))}" first appears after the header was written',
                 'yield the same columns in every record, or use output_format="jsonl"',
             )
         if list(table) != names:
