@@ -49,6 +49,8 @@ class Machine:
     def write_to(self, columns: Sequence[Column], count: int) -> None: ...
     def run(self, row: int, stop: int) -> bool:
         """Return whether a record bailed. It also stops early once there are enough pairs."""
+    def run_past_bails(self, row: int, stop: int) -> list[int]:
+        """Return each row that bailed, followed by the number of pairs before it."""
     def take_counters(self) -> dict[int, int]: ...
 
 @final
@@ -65,6 +67,9 @@ class MachineOperator(Operator):
         slowly: Callable[[list[Column], int, Any, int], Iterable[tuple[Sequence[Column], int]]],
         at_end: Callable[[], None],
     ) -> None: ...
+
+def inserted(column: Column, start: int, stop: int, extra: Column, places: Sequence[int]) -> Column:
+    """Some rows of a column, with each `extra` value before the row that is its place."""
 
 def group_starts(names: Column) -> Column:
     """Where each run of equal names starts, and then their number."""

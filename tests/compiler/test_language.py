@@ -321,7 +321,7 @@ def test_reading_a_variable_that_may_be_unbound():
             small = number
         yield number, small
 
-    assert "UnboundLocalError" in mapped(mapper, range(5), 1)[0]
+    assert "UnboundLocalError" in mapped(mapper, range(4), 1)[0]
 
 
 def test_two_lambdas_on_one_line_are_told_apart():

@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from collections import defaultdict
+from decimal import Decimal
 
 import pytest
 from whole_jobs import agree, written
@@ -155,6 +156,31 @@ def test_threads_share_a_task_whose_setup_runs_once(tmp_path, monkeypatch):
     path = written(tmp_path, [f"{i:0500}" for i in range(6000)])
     agree(mr.Job(Priced, num_reducers=0), path, workers=2)
     assert len(threads) > 1
+
+
+@pytest.mark.parametrize("reducers", [0, 1])
+def test_pairs_from_cpython_take_their_places_among_the_native_ones(tmp_path, reducers):
+    def mapper(offset, line):
+        count = int(Decimal(line)) if line.endswith("0") else len(line)
+        for i in range(count):
+            yield "key", offset + i
+
+    lines = ["1", "0", "22", "10", "20000", "3", "10", "0"] + ["7"] * 9000 + ["10", "1"]
+    job = mr.Job(
+        mapper, lambda key, v: [(key, list(v))], num_reducers=reducers, value_order="input"
+    )
+    agree(job, written(tmp_path, lines), 6)
+
+
+def test_a_combiner_may_change_keys(tmp_path):
+    def mapper(offset, line):
+        yield line, offset
+
+    def combiner(key, offsets):
+        yield key[::-1], min(offsets)
+
+    paths = [written(tmp_path, range(n, 30_000, 2), f"{n}.txt") for n in range(3)]
+    agree(mr.Job(mapper, add, combiner=combiner, value_order="input"), paths, workers=2)
 
 
 def test_a_partitioner_and_its_mistakes(orders):

@@ -17,7 +17,7 @@ def ran(job, given, **options):
     fell_back, leave = [], Life.leave
 
     def counting(life, count):
-        fell_back.append(count * (life._task.temp_folder() is not None))  # Not in a trial.
+        fell_back.append(count * (life.task.temp_folder() is not None))  # Not in a trial.
         leave(life, count)
 
     with mock.patch.object(Life, "leave", counting):

@@ -88,7 +88,7 @@ class Shuffle(ABC):
             return iter([Gathered(block)])
         combiner = self.plan.combiner
         # A user's combiner may change keys, and then its runs are not sorted.
-        is_sorted = combiner is None or combiner.runs == "native"
+        is_sorted = combiner is None or combiner.row_for_each is not None
         if not schema.groups_whole_keys:
             return windows(run, self.is_stable, schema)
         if threads > 1 and is_sorted and self.is_stable and can_cut(run):

@@ -169,6 +169,17 @@ cdef class Machine:
             bailed = self._run(row, stop)
         return bailed != 0
 
+    def run_past_bails(self, int64_t row, int64_t stop):
+        cdef Column bails = new_column(INT64, 0)
+        with nogil:
+            while self._run(row, stop):
+                bails.push_integer(self.context.row)
+                bails.push_integer(self.context.count)
+                row = self.context.row = self.context.row + 1
+                if self.context.count >= self.context.enough or self.context.count >= ENOUGH_PAIRS:
+                    break
+        return bails.to_list()
+
     cdef int _run(self, int64_t row, int64_t stop) except -1 nogil:
         self.context.row, self.context.stop = row, stop
         self.context.enough = max(ENOUGH_PAIRS, self.context.count + 1)
@@ -246,6 +257,21 @@ cdef class MachineOperator(Operator):
 
     def finish(self):
         self.at_end()
+
+
+def inserted(Column column not None, int64_t start, int64_t stop, Column extra not None, places):
+    cdef Column whole = new_column(column.kind, stop - start + extra.length)
+    cdef int64_t i, place
+    if extra.kind != column.kind or len(places) != extra.length or stop > column.length:
+        raise ValueError("expected columns of one kind, and a place for each extra value")
+    for i, place in enumerate(places):
+        if not 0 <= start <= place <= stop:
+            raise ValueError("the places must rise, and lie within the rows")
+        whole.extend(column, start, place - start)
+        whole.extend(extra, i, 1)
+        start = place
+    whole.extend(column, start, stop - start)
+    return whole
 
 
 def group_starts(Column names not None):

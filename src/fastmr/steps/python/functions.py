@@ -108,14 +108,16 @@ class BoundPythonMapper(BoundMapper):
         own_names = [names[i - count] for i in kept[count:]]
         return [columns[i] for i in kept], own_names, [self._zones[i] for i in kept]
 
+    def fields(self, rows: Rows) -> tuple[Fields, Fields]:
+        (columns, names, zones), count = self.arguments(rows), self.key_count
+        keys = Fields(columns[:count], zones=zones[:count])
+        return keys, Fields(columns[count:], names=names, zones=zones[count:])
+
     def interpret(
         self, function: Any, run: StepRun, rows: Rows, start: int, stop: int
     ) -> Iterator[Records]:
-        (columns, names, zones), count = self.arguments(rows), self.key_count
-        keys = Fields(columns[:count], zones=zones[:count])
-        values = Fields(columns[count:], names=names, zones=zones[count:])
         with blaming("mapper", partial(run.place_in, rows.locate)):
-            pauses = run.emitter.map_rows(function, keys, values, rows.size, start, stop)
+            pauses = run.emitter.map_rows(function, *self.fields(rows), rows.size, start, stop)
             yield from run.collect(pauses)
 
 

@@ -18,15 +18,17 @@ from fastmr.steps.python.functions import StepRun
 from fastmr.steps.task import Task
 
 # Costs are counted in records that CPython could have run instead.
-_BAIL_COST = 4
+_BAIL_COST = 40
+_LATER_BAIL_COST = 2  # Of one that is put off, and run together with others.
 _BYTES_PACKED_FOR_A_RECORD = 128
-_FIRST_CREDIT = 4096
-_SHORTEST_REST, _LONGEST_REST = 256, 1 << 17
-_BAILS_BETWEEN_LOOKS = 1024  # At whether new types of value are the cause.
+_FIRST_CREDIT = 1024 * _BAIL_COST
+_SHORTEST_REST, _LONGEST_REST = 2048, 1 << 17
+_FIRST_LOOK = 512  # After this many bails, see whether new types of value are their cause.
 _LEAST_GARBAGE = 8 << 20
 _GARBAGE_FOR_EACH_BYTE = 12
 
 Interpret = Callable[[int, int], Iterator[Records]]
+Merge = Callable[[Records, Sequence[int]], Iterator[Records]]
 
 
 class Life:
@@ -37,13 +39,13 @@ class Life:
         self.program: StepProgram | None = None
         self.machine: Machine | None = None
         self.compiled = self.interpreted = 0  # Records, or groups.
-        self.programs, self._task = programs, task
+        self.programs, self.task = programs, task
         self._counts: dict[str, int] = {}
         self._roots = (function, task, self._counts)
         self._frozen: Packed | None = None
         self._state: Packed | None = None  # If there is one, it is newer than Python's own.
         self._is_current = False  # Whether CPython cannot have changed what the code relies on.
-        self._bails = 0
+        self._bails, self._next_look = 0, _FIRST_LOOK
         self._problem: Obstacle | None = None
         self._credit, self._rest, self._next_rest = _FIRST_CREDIT, 0, _SHORTEST_REST
 
@@ -63,14 +65,19 @@ class Life:
         interpret: Interpret,
         prepare: Callable[[Machine], None] = lambda machine: None,
         first_row: Callable[[int], int] = int,
+        merge: Merge | None = None,
     ) -> Iterator[Records]:
         """The output of the records from `row` to `stop`, of which `interpret` runs some.
 
-        `first_row` finds a record in the last of the columns.
+        `first_row` finds a record in the last of the columns. `merge` can run bails later.
         """
         while row < stop:
             if not self._rest and (machine := self.enter(call, columns)):
                 prepare(machine)
+                if merge and self._can_put_off():
+                    yield from self._go_past_bails(machine, columns, row, stop, merge)
+                    row = machine.row
+                    continue
                 bailed = self.go(machine, row, stop)
                 row = machine.row
                 if not bailed:
@@ -82,6 +89,32 @@ class Life:
             self.leave(count)
             yield from interpret(row, row + count)
             row += count
+
+    def _can_put_off(self) -> bool:
+        has_state = bool(self.program and self.program.state.members)
+        is_decided = self.run.emitter.keys.kinds is not None
+        return is_decided and not has_state and self.programs.is_pure(self.function)
+
+    def _go_past_bails(
+        self, machine: Machine, columns: Sequence[Column], row: int, stop: int, merge: Merge
+    ) -> Iterator[Records]:
+        emitter = self.run.emitter
+        self.write_to_emitter(machine)
+        bails = machine.run_past_bails(row, stop)
+        count = len(bails) // 2
+        self._take_in(machine, machine.row - row - count)
+        if bails:
+            self.leave(count)
+            yield from merge(self.run.take(), bails)
+            self._pay(columns, bails[0], count, _LATER_BAIL_COST)
+        elif emitter.count:
+            yield self.run.take()
+
+    def _take_in(self, machine: Machine, finished: int) -> None:
+        self.run.emitter.count = machine.count
+        self.run.emitter.values.saw_foreign |= machine.is_foreign
+        self.compiled += finished
+        self._credit += finished
 
     def enter(self, call: Call, columns: Sequence[Column]) -> Machine | None:
         """Make ready to run natively, if that can be done."""
@@ -124,7 +157,7 @@ class Life:
             width = sum(len(side.kinds) for side in (program.keys, program.values) if side)
             self.machine = Machine(
                 program.code.address, program.call.kinds, width, len(program.counters),
-                self._task.stop_if_cancelled,
+                self.task.stop_if_cancelled,
             )  # fmt: skip
         self.machine.hold(self._state.heap.address, self._frozen.address, self._state.address)
         self._is_current = True
@@ -145,31 +178,31 @@ class Life:
             emitter.keys.assume(program.keys.kinds, program.keys.as_tuple)
         self.write_to_emitter(machine)
         bailed = machine.run(row, stop)
-        emitter.count = machine.count
-        emitter.values.saw_foreign |= machine.is_foreign
+        self._take_in(machine, machine.row - row)
         if is_undecided and not emitter.count:  # The first key is still to come, and decides.
             emitter.keys.assume(None, False)
-        self.compiled += machine.row - row
-        self._credit += machine.row - row
         return bailed
 
     def write_to_emitter(self, machine: Machine) -> None:
         emitter = self.run.emitter
         machine.write_to([*(emitter.keys.columns or ()), *emitter.values.columns], emitter.count)
 
-    def _pay(self, columns: Sequence[Column], row: int) -> None:
-        """For a bail at `row`."""
+    def _pay(
+        self, columns: Sequence[Column], row: int, count: int = 1, each: int = _BAIL_COST
+    ) -> None:
+        """For some bails, the first of which was at `row`."""
         program, state, frozen = self.program, self._state, self._frozen
         assert program and state and frozen
         packed = state.heap.used if program.state.members else 0
         if program.frozen.members and not self.programs.is_pure(self.function):
             packed += frozen.size
-        cost = _BAIL_COST + packed // _BYTES_PACKED_FOR_A_RECORD
-        self._credit = min(self._credit, _FIRST_CREDIT + 8 * cost) - cost
-        self._bails += 1
+        cost = each + packed // _BYTES_PACKED_FOR_A_RECORD
+        self._credit = min(self._credit, _FIRST_CREDIT + 8 * cost) - cost * count
+        self._bails += count
         if self._credit < 0:
             self._start_resting(cost)
-        if self._rest or not self._bails % _BAILS_BETWEEN_LOOKS:
+        if self._rest or self._bails >= self._next_look:
+            self._next_look = 2 * self._bails
             self.widen(columns, row)
 
     def widen(self, columns: Sequence[Column], row: int) -> None:
@@ -181,7 +214,7 @@ class Life:
             self.program = self.programs.find(program.call, self._roots, columns, program, row)
 
     def _start_resting(self, cost: int) -> None:
-        self._rest, self._credit = max(self._next_rest, 16 * cost), 8 * _BAIL_COST
+        self._rest, self._credit = max(self._next_rest, 16 * cost), 4 * _BAIL_COST
         self._next_rest = min(2 * self._next_rest, _LONGEST_REST)
 
     def leave(self, count: int) -> None:
@@ -197,15 +230,15 @@ class Life:
         self.leave(0)
         if self.machine and self.program:
             for i, total in self.machine.take_counters().items():
-                self._task.tally.count(self.program.counters[i], total)
+                self.task.tally.count(self.program.counters[i], total)
         self.program = self.machine = self._state = self._frozen = None
 
     def close(self) -> None:
-        if self.interpreted > self.compiled and self.interpreted > _SHORTEST_REST:
-            self._task.tally.count(self.verdict().as_note(), 1)
+        if self.interpreted > self.compiled and self.interpreted > _FIRST_LOOK:
+            self.task.tally.count(self.verdict().as_note(), 1)
         self._drop()
         for name, total in self._counts.items():
-            self._task.tally.count(name, total)
+            self.task.tally.count(name, total)
         self._counts.clear()
 
     def verdict(self) -> Verdict:

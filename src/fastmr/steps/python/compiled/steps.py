@@ -7,7 +7,6 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from fastmr import _core
 from fastmr._compiled import Machine, MachineOperator
 from fastmr._core import Column, Kind, Operator
 from fastmr.compiler.memory import Packed
@@ -18,6 +17,7 @@ from fastmr.records.shape import Records, Reduced, Shape, joined_records
 from fastmr.steps.base import BoundMapper, ReduceStep, Shuffled, Stretch
 from fastmr.steps.native import NativeMapper
 from fastmr.steps.partition.partitioners import Partitioner
+from fastmr.steps.python.compiled.fallback import Fallback
 from fastmr.steps.python.compiled.groups import reduce_groups
 from fastmr.steps.python.compiled.life import Life
 from fastmr.steps.python.compiled.programs import Programs
@@ -79,7 +79,8 @@ class CompiledMapper(Wrapper, BoundMapper):
 
     def _map_block(self, life: Life, rows: Rows) -> Iterator[Records]:
         interpret = partial(self.plain.interpret, life.function, life.run, rows)
-        return life.records(*self.call_for(rows), 0, rows.size, interpret)
+        merge = partial(Fallback(self.plain, life.function, life.run, life.task, None).merged, rows)
+        return life.records(*self.call_for(rows), 0, rows.size, interpret, merge=merge)
 
     def _map_on_threads(
         self, function: object, blocks: Iterator[Rows], first: StepRun, task: Task
@@ -126,37 +127,23 @@ class TypedMapper(CompiledMapper, NativeMapper):
         return StepRun("mapper", shape.key, shape.value, task, inferred)
 
     def operators(self, task: Task) -> list[Operator]:
-        plain, shape = self.plain.new_run(task), self.shape
-        typed = self.new_run(task)
-        function = bare_function(self.plain.step, "map")
+        function, typed, shape = (
+            bare_function(self.plain.step, "map"),
+            self.new_run(task),
+            self.shape,
+        )
         fast, slow = (Life(self.programs, function, typed, task) for _ in range(2))
-
-        def interpret(rows: Rows, start: int, stop: int) -> Iterator[Records]:
-            if typed.emitter.count:
-                yield typed.take()
-            batches, keys = (
-                self.plain.interpret(function, plain, rows, start, stop),
-                plain.emitter.keys,
-            )
-            while True:
-                try:
-                    with task.as_current():
-                        made = next(batches, None)
-                finally:  # Even an error could be another one, had the keys come in their order.
-                    if keys.kinds and (keys.kinds, keys.as_tuple) != (
-                        shape.key.kinds,
-                        shape.key.as_tuple,
-                    ):
-                        raise Replan
-                if made is None:
-                    break
-                yield self._as_typed(made)
-            if plain.emitter.count:
-                yield self._as_typed(plain.take())
+        fallback = Fallback(self.plain, function, self.plain.new_run(task), task, shape)
 
         def slowly(columns: list[Column], size: int, locate: Any, row: int) -> Iterator[Any]:
+            def interpret(start: int, stop: int) -> Iterator[Records]:
+                if typed.emitter.count:
+                    yield typed.take()
+                yield from fallback.span(rows, start, stop)
+
             rows = Rows(columns, size, locate)
-            for each in slow.records(*self.call_for(rows), row, size, partial(interpret, rows)):
+            merge = partial(fallback.merged, rows)
+            for each in slow.records(*self.call_for(rows), row, size, interpret, merge=merge):
                 yield [*each.keys, *each.values], each.size
 
         def at_end() -> None:
@@ -168,21 +155,6 @@ class TypedMapper(CompiledMapper, NativeMapper):
         if machine is None:
             raise Replan
         return [MachineOperator(machine, shape.key.kinds + shape.value.kinds, slowly, at_end)]
-
-    def _as_typed(self, records: Records) -> Records:
-        side, values = self.shape.value, records.values
-        if records.shape.foreign:
-            raise Replan
-        if records.size and records.shape.value.kinds != side.kinds:
-            if side.as_tuple and _core.tuple_length(values[0]) != len(side.kinds):
-                raise Replan
-            items = range(len(side.kinds))
-            boxed = [_core.tuple_item(values[0], i)[0] for i in items] if side.as_tuple else values
-            plain = [column and _core.unbox_alike(column) for column in boxed]
-            values = [column for column in plain if column and column.validity is None]
-            if tuple(column.kind for column in values) != side.kinds:
-                raise Replan
-        return Records(self.shape, records.keys, values, records.size)
 
 
 class CompiledReducer(Wrapper, ReduceStep):
