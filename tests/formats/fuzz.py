@@ -24,8 +24,8 @@ import fastmr as mr
 from fastmr import _core, _key_fields, _tables
 from fastmr._core import Batch, Buffer, Column, KeyCodec, KeyOrder, Kind, Scan
 from fastmr._fold import FoldTable, Operation, Slices
-from fastmr.formats import splits
 from fastmr.formats.text import blocks
+from fastmr.thresholds import THRESHOLDS
 
 ANYWHERE = blocks.ANYWHERE
 TEXT = [
@@ -163,12 +163,13 @@ def whole_job(rng):
         b"%b,%b\n" % (rng.choice([b"chai", b'"a,\n""b"', b"k" * rng.randrange(99), b""]), amount)
         for amount in rng.choices([b"1", b"-2.50", b"", b"9" * 45, b"1e30"], k=rng.randrange(80))
     ]
-    data = damaged(rng, b"item,amount\n" + b"".join(rows), TEXT + ODD + NUMBER)
+    clean = b"item,amount\n" + b"".join(rows)
+    data = damaged(rng, clean, TEXT + ODD + NUMBER) if rng.random() < 0.7 else clean
     metrics = [mr.Count(), mr.Sum("amount"), mr.Min("amount"), mr.Mean("amount")]
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(blocks, "BLOCK_BYTES", rng.randrange(1, 2000)),
-        mock.patch.object(splits, "PIECE_BYTES", rng.randrange(100, 2000)),
+        mock.patch.object(THRESHOLDS, "text_block_bytes", rng.randrange(1, 2000)),
+        mock.patch.object(THRESHOLDS, "piece_bytes", rng.randrange(100, 2000)),
     ):
         path = Path(folder, rng.choice(["a.csv", "a.csv.gz"]))
         path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
@@ -181,9 +182,18 @@ def whole_job(rng):
         mr.Job(num_reducers=count).run(mr.KeyValueLines(path), io.BytesIO(), workers=workers)
         given = mr.Csv(path, on_bad_rows="skip", save_bad_rows=Path(folder, "bad"))
         job = mr.Job(mr.Columns("item"), metrics, num_reducers=count + 1)
-        with suppress(mr.InputError):
-            folded = list(job.run(given, workers=workers))
-            assert list(job.run(given, workers=1, plan="sort", overwrite=True)) == folded
+        folded = rows_unless_refused(job, given, workers=workers)
+        assert rows_unless_refused(job, given, workers=1, plan="sort") == folded
+        if data == clean and path.exists():
+            parsed = csv.reader(io.StringIO(b"".join(rows).decode()))
+            items = Counter(row[0] for row in parsed if any(row))  # A blank row is no record.
+            assert {item: values[0] for item, values in folded} == items
+
+
+def rows_unless_refused(job, given, **options):
+    with suppress(mr.InputError):
+        return list(job.run(given, overwrite=True, **options))
+    return None
 
 
 TARGETS = [scan_anything, scan_as_python_does, lines_and_words] * 10

@@ -6,9 +6,8 @@ import pytest
 
 import fastmr as mr
 from fastmr.cli import main
-from fastmr.formats import splits
 from fastmr.formats.csv import reader as csv_reader
-from fastmr.formats.text import blocks
+from fastmr.thresholds import THRESHOLDS
 
 GOOD = '1,"chai,\nhot",10\r\n' * 300  # 600 lines
 SUM = ["--by", "item", "--sum", "amount"]
@@ -17,8 +16,8 @@ SUM = ["--by", "item", "--sum", "amount"]
 @pytest.fixture(autouse=True)
 def small_chunks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
-    monkeypatch.setattr(splits, "PIECE_BYTES", 1500)
+    monkeypatch.setattr(THRESHOLDS, "text_block_bytes", 500)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 1500)
 
 
 def write(rows, name="a.csv"):

@@ -11,8 +11,7 @@ import pyarrow as pa
 import pytest
 
 import fastmr as mr
-from fastmr.formats import splits
-from fastmr.formats.text import blocks
+from fastmr.thresholds import THRESHOLDS
 
 CLEAN = "id,item,amount\n1,chai,10\n2,007,1200.50\n3,chai,-4\n4,vada pav,100000\n"
 TOTALS = [("007", (1, Decimal("1200.50"))), ("chai", (2, 6)), ("vada pav", (1, 100000))]
@@ -136,8 +135,8 @@ def test_rows_are_those_of_pythons_csv_module_wherever_chunks_are_cut(tmp_path, 
     text = random_csv(rng, delimiter, trim)
     path = tmp_path / ("a.csv.gz" if is_packed else "a.csv")
     path.write_bytes(gzip.compress(text.encode()) if is_packed else text.encode())
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", rng.randrange(1, 700))
-    monkeypatch.setattr(splits, "PIECE_BYTES", rng.randrange(40, 900))
+    monkeypatch.setattr(THRESHOLDS, "text_block_bytes", rng.randrange(1, 700))
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", rng.randrange(40, 900))
     conf = {"mapreduce.input.fileinputformat.split.maxsize": rng.randrange(300, 9000)}
 
     job = mr.Job(mr.Columns(["a", "b", "c"]), mr.Count(), conf=conf)

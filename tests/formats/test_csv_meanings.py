@@ -13,8 +13,7 @@ import pytest
 
 import fastmr as mr
 from fastmr.cli import main
-from fastmr.formats import splits
-from fastmr.formats.text import blocks
+from fastmr.thresholds import THRESHOLDS
 
 EXTREMES = "--by k --min v --max v"
 SUM = "--by k --sum v"
@@ -210,8 +209,8 @@ def test_whatever_is_passed_over_is_counted_in_the_summary_and_on_the_result(run
 
 @pytest.mark.parametrize("size", range(60, 70))
 def test_a_footer_is_passed_over_wherever_pieces_end(monkeypatch, size):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", size)
-    monkeypatch.setattr(splits, "PIECE_BYTES", size)
+    monkeypatch.setattr(THRESHOLDS, "text_block_bytes", size)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", size)
     data = ("k,v\n" + "a,1\n" * 200 + 'Total,200\n\n"' + "long note, " * 20 + "\r\n,\n").encode()
     path = Path("a.csv" if size % 4 else "a.csv.gz")
     path.write_bytes(data if size % 4 else gzip.compress(data))

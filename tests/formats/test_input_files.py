@@ -14,9 +14,9 @@ import pytest
 import fastmr as mr
 from fastmr import storage
 from fastmr.errors import InputError
-from fastmr.storage import codecs, streams
 from fastmr.storage.files import list_files, open_stream
 from fastmr.storage.scratch import Scratch
+from fastmr.thresholds import THRESHOLDS
 
 PACKERS = {
     "gz": gzip.compress,
@@ -155,7 +155,6 @@ def test_a_gzip_header_may_straddle_two_reads(tmp_path, monkeypatch, left):
         gzip.compress(b"\nb"),
     )
     second = second[:3] + b"\x18" + second[4:10] + b"a name\0a comment\0" + second[10:]
-    for module in (streams, codecs):
-        monkeypatch.setattr(module, "PIECE_BYTES", len(first) + left)
+    monkeypatch.setattr(THRESHOLDS, "codec_piece_bytes", len(first) + left)
     (tmp_path / "a.gz").write_bytes(first + second)
     assert [len(line) for _, line in mr.Job().run(tmp_path / "a.gz")] == [400, 1]

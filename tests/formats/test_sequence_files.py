@@ -12,6 +12,7 @@ import sequence_reference as reference
 from sequence_reference import WRITABLES, draw, masked, written
 
 import fastmr as mr
+from fastmr.thresholds import THRESHOLDS
 
 SAMPLES = Path(__file__).parent / "sequence_samples"
 COMPRESS = "mapreduce.output.fileoutputformat.compress"
@@ -172,7 +173,7 @@ BOMB = zlib.compress(bytes(3 << 20))
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(
     content, message, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("fastmr.formats.sequence.records.LARGEST_RECORD", 1 << 20)
+    monkeypatch.setattr(THRESHOLDS, "largest_binary_record", 1 << 20)
     (tmp_path / "in").write_bytes(content)
     with pytest.raises(mr.InputError, match=message):
         read(tmp_path / "in")

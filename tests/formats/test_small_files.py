@@ -6,6 +6,7 @@ import pytest
 
 import fastmr as mr
 from fastmr.formats.text import bundles
+from fastmr.thresholds import THRESHOLDS
 
 HEADER = b"item,amount\n"
 ROWS = [b"chai,1\n", b"dosa,2.50\r\n", b'"a,\n""b",3\n', b",\n", b"\n", "é,\n".encode()]
@@ -42,9 +43,9 @@ def test_a_folder_reads_as_its_files_do_apart(tmp_path, monkeypatch, seed):
         (mr.Job(mr.Words(), mr.Count()), tmp_path),
         (mr.Job(value_order="input"), mr.KeyValueLines(tmp_path, ",")),
     ]
-    monkeypatch.setattr(bundles, "BUNDLE_BYTES", rng.choice([300, 10_000]))
+    monkeypatch.setattr(THRESHOLDS, "bundle_bytes", rng.choice([300, 10_000]))
     together = [outcome(*run) for run in runs]
-    monkeypatch.setattr(bundles, "BUNDLE_BYTES", 0)
+    monkeypatch.setattr(THRESHOLDS, "bundle_bytes", 0)
     assert together == [outcome(*run) for run in runs]
 
 

@@ -5,8 +5,7 @@ import gzip
 import pytest
 
 import fastmr as mr
-from fastmr.formats import splits
-from fastmr.formats.text import blocks
+from fastmr.thresholds import THRESHOLDS
 
 TABLE = "id,item,amount\n" + "1,chai,10\n" * 200
 
@@ -18,8 +17,8 @@ def sums(given):
 
 @pytest.mark.parametrize("size", range(100, 130))
 def test_it_is_refused_or_skipped_or_declared_to_be_data(tmp_path, monkeypatch, size):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", size)
-    monkeypatch.setattr(splits, "PIECE_BYTES", 2 * size)
+    monkeypatch.setattr(THRESHOLDS, "text_block_bytes", size)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 2 * size)
     row = ["Total,,2000", ",GRAND TOTAL:,2000", '"Sum","","2000"'][size % 3]
     data = (TABLE + row + ["", "\r\n", "\n,,\n\n", "\n,," * 300][size % 4]).encode()
     path = tmp_path / ("a.csv" if size % 5 else "a.csv.gz")

@@ -11,10 +11,9 @@ import pytest
 import fastmr as mr
 from fastmr import _core, threads
 from fastmr._core import BatchFeed, Column, Kind, Loop, Operator, Pieces
-from fastmr.formats import splits
 from fastmr.formats.loop import Outlet
 from fastmr.formats.source import Rows, Split
-from fastmr.formats.text import blocks
+from fastmr.thresholds import THRESHOLDS
 
 
 @pytest.fixture(params=["plain", "avx2", "avx512"])
@@ -27,8 +26,8 @@ def form(request):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
-    monkeypatch.setattr(splits, "PIECE_BYTES", 30_000)
+    monkeypatch.setattr(THRESHOLDS, "text_block_bytes", 20_000)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 30_000)
 
 
 def short_number(rng):

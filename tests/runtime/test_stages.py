@@ -8,11 +8,11 @@ from decimal import Decimal
 import pytest
 
 import fastmr as mr
-from fastmr.formats import splits
 from fastmr.plan.stage import Stage, StageInput
 from fastmr.runtime.execute import execute
 from fastmr.runtime.runner import RunOptions
 from fastmr.shuffle.workspace import Workspace
+from fastmr.thresholds import THRESHOLDS
 
 SMALL_SPILLS = {
     "mapreduce.task.io.sort.mb": 1,
@@ -64,7 +64,7 @@ JOBS = {
 
 @pytest.mark.parametrize("name", JOBS)
 def test_the_bytes_and_counters_are_the_same_with_1_to_128_workers(sales, monkeypatch, name):
-    monkeypatch.setattr(splits, "PIECE_BYTES", 2000)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 2000)
     outcomes = []
     for workers in 1, 2, 7, 33, 128:
         output = io.BytesIO()

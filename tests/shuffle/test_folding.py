@@ -15,9 +15,8 @@ import pyarrow as pa
 import pytest
 
 import fastmr as mr
-from fastmr.formats import splits
-from fastmr.plan import budget
 from fastmr.shuffle import hash_partitions
+from fastmr.thresholds import THRESHOLDS
 
 ROWS = 30_000
 
@@ -82,7 +81,7 @@ SETTINGS = [(1 << 30, 1, 1), (1 << 30, 3, 1), (2 << 20, 4, 3), (300_000, 1, 1), 
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(splits, "PIECE_BYTES", 50_000)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 50_000)
 
 
 @pytest.mark.usefixtures("small_pieces")
@@ -91,7 +90,7 @@ def small_pieces(monkeypatch):
 def test_a_fold_gives_what_python_does(
     tmp_path, monkeypatch, orders, reference, table_size, workers, reducers
 ):
-    monkeypatch.setattr(budget, "_LARGEST_TABLE", table_size)
+    monkeypatch.setattr(THRESHOLDS, "largest_fold_table", table_size)
     source, groups = orders
     options = {"workers": workers, "num_reducers": reducers, "temp_dir": tmp_path}
     result = mr.aggregate(source, by="item", metrics=JOBS[reference], **options)
@@ -123,7 +122,7 @@ def test_the_bytes_are_those_of_a_sort_when_partitions_are_partitioned_again(mon
         begin(self, operations, count, setting, level)
 
     monkeypatch.setattr(hash_partitions.HashPartitions, "__init__", noting)
-    monkeypatch.setattr(budget, "_LARGEST_TABLE", 300_000)
+    monkeypatch.setattr(THRESHOLDS, "largest_fold_table", 300_000)
     assert printed(plan="fold", workers=2) == expected
     assert max(levels) > 0
 

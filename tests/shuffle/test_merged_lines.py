@@ -9,8 +9,9 @@ import pytest
 
 import fastmr as mr
 from fastmr.runtime import merged_lines, reduce_task
-from fastmr.shuffle import run_store, runs
+from fastmr.shuffle import runs
 from fastmr.storage.writer import PartWriter
+from fastmr.thresholds import THRESHOLDS
 
 SMALL_SPLITS = {"mapreduce.input.fileinputformat.split.maxsize": 9000}
 
@@ -18,8 +19,8 @@ SMALL_SPLITS = {"mapreduce.input.fileinputformat.split.maxsize": 9000}
 @pytest.fixture(autouse=True)
 def small_windows_and_blocks(monkeypatch):
     monkeypatch.setattr(reduce_task, "windows", lambda *given: runs.windows(*given, size=900))
-    monkeypatch.setattr(run_store, "_MEMORY_BLOCK", 3000)
-    monkeypatch.setattr(merged_lines, "_REPORT_BYTES", 5000)
+    monkeypatch.setattr(THRESHOLDS, "run_block_bytes", 3000)
+    monkeypatch.setattr(THRESHOLDS, "report_bytes", 5000)
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import reference
 import fastmr as mr
 from fastmr._core import Batch, Column, Kind
 from fastmr._runs import RunPile
-from fastmr.shuffle import reading, run_store
 from fastmr.shuffle.run_store import RunStore
 from fastmr.shuffle.workspace import Workspace
+from fastmr.thresholds import THRESHOLDS
 
 
 def batch_of(records):
@@ -86,8 +86,8 @@ def test_many_files_and_reducers_write_hadoops_bytes(
     tmp_path, monkeypatch, piled, on_disk, combiner
 ):
     """One file is large enough to spill several times."""
-    monkeypatch.setattr(reading, "_SMALL_RUN", 1 << 30 if piled else 0)
-    monkeypatch.setattr(run_store, "_SHARED_BLOCK", 1000)
+    monkeypatch.setattr(THRESHOLDS, "small_run_bytes", 1 << 30 if piled else 0)
+    monkeypatch.setattr(THRESHOLDS, "shared_block_bytes", 1000)
     if on_disk:
         monkeypatch.setattr(Workspace, "may_keep", lambda self, size: False)
     rng, paths = random.Random(1), [tmp_path / f"{n:02}.txt" for n in range(20)]

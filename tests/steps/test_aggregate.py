@@ -12,8 +12,8 @@ import pytest
 import reference
 
 import fastmr as mr
-from fastmr.formats import splits
 from fastmr.runtime.map_task import MapPhase
+from fastmr.thresholds import THRESHOLDS
 
 ORDERS = Path(__file__).parents[2] / "data" / "canteen_orders.csv"
 METRICS = [mr.Count(), mr.Sum("n"), mr.Min("n"), mr.Max("n"), mr.Mean("n")]
@@ -33,7 +33,7 @@ def rows_of(tmp_path, text, *metrics, by="k", **csv_options):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(splits, "PIECE_BYTES", 3000)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 3000)
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,7 @@ import pytest
 
 import fastmr as mr
 from fastmr import _columnar
-from fastmr.formats.arrow import blocks, tables
-from fastmr.formats.parquet import reader
+from fastmr.thresholds import THRESHOLDS
 
 ROWS = 1500
 EPOCH = datetime.datetime(2020, 1, 1)
@@ -56,9 +55,8 @@ TABLES = {missing: sample(missing) for missing in (0, 0.3, 1)}
 
 @pytest.fixture(autouse=True)
 def small_chunks_and_pieces(monkeypatch):
-    monkeypatch.setattr(blocks, "_CHUNK_ROWS", 93)
-    monkeypatch.setattr(tables, "_PIECE_ROWS", 411)
-    monkeypatch.setattr(reader, "_PIECE_ROWS", 211)
+    monkeypatch.setattr(THRESHOLDS, "table_chunk_rows", 93)
+    monkeypatch.setattr(THRESHOLDS, "table_piece_rows", 211)
 
 
 def read(source, names):
@@ -92,7 +90,7 @@ def test_parquet_pages_hold_what_pyarrow_wrote(tmp_path, missing, options):
 
 
 def test_codes_of_every_width_are_unpacked_alike_by_every_instruction_set(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "_PIECE_ROWS", 20_011)
+    monkeypatch.setattr(THRESHOLDS, "table_piece_rows", 20_011)
     numbers = np.random.default_rng(5).permutation(70_000)
     table = pa.table({f"c{bits}": numbers % 2**bits for bits in range(1, 18)})
     pq.write_table(table, tmp_path / "t.parquet")

@@ -17,8 +17,7 @@ from fastmr.records.shape import Field, Place, Records
 from fastmr.sizes import size_text
 from fastmr.storage.files import InputFile, Paths, ScratchSpace, open_stream
 from fastmr.storage.streams import Stored
-
-LARGEST_RECORD = 256 << 20
+from fastmr.thresholds import THRESHOLDS
 
 _BLOCK_BYTES = 480 << 10
 
@@ -31,10 +30,10 @@ class FixedLength(Input):
     """
 
     def __init__(self, paths: Paths, size: int, *, key_size: int | None = None) -> None:
-        if not isinstance(size, int) or not 0 < size <= LARGEST_RECORD:
+        largest = THRESHOLDS.largest_binary_record
+        if not isinstance(size, int) or not 0 < size <= largest:
             raise JobError(
-                f"a record's size must be from 1 byte to {size_text(LARGEST_RECORD)}, "
-                f"not {size!r:.40}"
+                f"a record's size must be from 1 byte to {size_text(largest)}, not {size!r:.40}"
             )
         if key_size is not None and (not isinstance(key_size, int) or not 0 <= key_size <= size):
             raise JobError(f"key_size must be from 0 to {size}, not {key_size!r:.40}")

@@ -10,10 +10,10 @@ from fastmr.errors import JobError
 from fastmr.formats.source import Split
 from fastmr.sizes import parse_size
 from fastmr.storage.files import InputFile, Paths, ScratchSpace, list_files
+from fastmr.thresholds import THRESHOLDS
 
 BLOCK_SIZE = 128 << 20  # HDFS's
 MAX_SPLITS = 1_000_000
-PIECE_BYTES = 4 << 20
 
 _SLACK = 1.1  # The last split of a file may be this much longer than the others.
 _PROPERTY = "mapreduce.input.fileinputformat."
@@ -61,7 +61,7 @@ def _split_size(total: int, conf: Conf) -> int:
 
 
 def count_pieces(split: Split) -> int:
-    return max(1, round(split.length / PIECE_BYTES))
+    return max(1, round(split.length / THRESHOLDS.piece_bytes))
 
 
 def cut_into_pieces(split: Split) -> list[Split]:

@@ -13,6 +13,7 @@ from fastmr.plan.stage import Stage
 from fastmr.sizes import parse_size, size_text
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.storage import is_url
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
 MB = 1 << 20
@@ -27,7 +28,6 @@ _PACKING = 8  # How many times larger a compressed file may well turn out.
 _STREAMING = 8 * MB  # The blocks that one thread has in hand while it reads, merges or writes.
 _SORT_BUFFER_COST = 2  # Of sorting one, for each of its bytes, when records are tiny.
 _OPEN_RUN_COST = 6  # In blocks: the one being read and the one before it, packed and unpacked.
-_LARGEST_TABLE = 512 * MB  # Larger ones gain little, and take too long to answer Ctrl-C.
 _SMALL_INPUT = 6 * MB  # Done sooner than more workers could start.
 _SMALL_SHUFFLE = 400_000  # Records.
 
@@ -42,7 +42,7 @@ class Share(NamedTuple):
     @property
     def table_size(self) -> int:
         """Of a fold table or a spill: sorting it takes as much again, and more."""
-        return min(max(self.memory - _STREAMING, 4 * MB) * 2 // 5, _LARGEST_TABLE)
+        return min(max(self.memory - _STREAMING, 4 * MB) * 2 // 5, THRESHOLDS.largest_fold_table)
 
     @property
     def fan_in(self) -> int:

@@ -12,8 +12,8 @@ from fastmr.steps.task import Task
 from fastmr.storage import attempt_path
 from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
+from fastmr.thresholds import THRESHOLDS
 
-_REPORT_BYTES = 8 << 20  # After so many, a thread reports its progress and sees if it must stop.
 _LEFT_OUT = [(Kind.NOTHING,), (Kind.OBJECT,)]  # A side that is never printed, or not if it is None.
 
 
@@ -49,7 +49,7 @@ def write(
             records = 1
             while records:
                 task.stop_if_cancelled()
-                records, groups, size = lines.run(_REPORT_BYTES)
+                records, groups, size = lines.run(THRESHOLDS.report_bytes)
                 file.count(size)
                 tally.count("REDUCE_INPUT_RECORDS", records)
                 tally.count("REDUCE_INPUT_GROUPS", groups)

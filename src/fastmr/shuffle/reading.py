@@ -15,12 +15,12 @@ from fastmr.shuffle.run_set import Partitioned, RunSet, integers, joined
 from fastmr.shuffle.runs import Run, merged, windows
 from fastmr.shuffle.workspace import Workspace
 from fastmr.threads import ordered_map
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_SMALL_RUN = 16 << 10  # Copying a run this small is quicker than setting it up for a merge.
 _PILE_BYTES = 512 << 10
 _PILE_BYTES_PER_RUN_SET = 8 << 10  # Each pile costs a visit to every run set.
 _PILE_COPIES = 8  # The pile, the merged batch, the reducer's output, and room to grow.
@@ -73,7 +73,7 @@ class PartitionReader:
         most = small = self._share.memory // _PILE_COPIES
         if not self._is_far:  # From afar, a pile is also the way to make many requests at once.
             most = min(most, _PILE_BYTES + _PILE_BYTES_PER_RUN_SET * len(run_sets))
-            small = _SMALL_RUN
+            small = THRESHOLDS.small_run_bytes
         first, piled = wanted.start, 0
         for partition, size, count in zip(wanted, sizes, counts, strict=True):
             is_large = size > most or size > small * count

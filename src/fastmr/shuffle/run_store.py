@@ -16,11 +16,10 @@ from fastmr.shuffle.run_set import Index, RunSet, integers
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
+from fastmr.thresholds import THRESHOLDS
 
-_MEMORY_BLOCK = 32 << 20
 _BLOCK_RECORDS = (1 << 18) - 16  # So that a column of offsets just fills a huge page.
 _SMALLEST_MEMORY_BLOCK = 2 << 20
-_SHARED_BLOCK = 64 << 10  # Runs that are smaller share a block of about this size.
 _BLOCK_COST = 2048  # The least that a block in memory takes, however few its records.
 _RUN_COST = 24  # In the index.
 
@@ -70,10 +69,16 @@ class RunStore:
         records = ranges[-1][2]
         index = _new_index(partitions, (*starts, records))
         record_size = size // records + 1
-        for_each_thread = min(max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), _MEMORY_BLOCK)
+        for_each_thread = min(
+            max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), THRESHOLDS.run_block_bytes
+        )
         most = max(1, (for_each_thread if in_memory else self.block_size) // record_size)
         most = min(most, _BLOCK_RECORDS)
-        spans = list(_block_spans(index.starts, min(_SHARED_BLOCK // record_size, most), most))
+        spans = list(
+            _block_spans(
+                index.starts, min(THRESHOLDS.shared_block_bytes // record_size, most), most
+            )
+        )
 
         def block(span: tuple[int, int]) -> Batch:
             self.workspace.stop_if_cancelled()
@@ -101,10 +106,12 @@ class RunStore:
                 size = batch.nbytes
                 # Two batches of one run may hold the same key, which a block must not.
                 is_rest = index.starts[-1] - index.starts[-2] > batch.records
-                if piled and (is_rest or piled + size > min(_SHARED_BLOCK, self.block_size)):
+                if piled and (
+                    is_rest or piled + size > min(THRESHOLDS.shared_block_bytes, self.block_size)
+                ):
                     yield pile.batch()
                     pile, piled = _runs.RunPile(), 0
-                if size < _SHARED_BLOCK:
+                if size < THRESHOLDS.shared_block_bytes:
                     pile.extend(batch, 0, batch.records)
                     piled += size
                 else:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
-
-PIECE_BYTES = 1 << 17
 
 Pieces = Generator[bytes, None, None]
 
@@ -76,11 +75,12 @@ def _members(packed: Iterator[bytes], new_decompressor: Callable[[], Any], damag
         raise EOFError("it is empty")
     while data:
         decompressor = new_decompressor()
-        if len(data) < PIECE_BYTES // 2:  # ISA-L loses its place in a header that comes in parts.
+        # ISA-L loses its place in a header that comes in parts.
+        if len(data) < THRESHOLDS.codec_piece_bytes // 2:
             data += next(packed, b"")
         while not decompressor.eof:
             try:
-                piece = decompressor.decompress(data, PIECE_BYTES)
+                piece = decompressor.decompress(data, THRESHOLDS.codec_piece_bytes)
             except damage as error:
                 raise OSError(str(error)) from None
             data = getattr(decompressor, "unconsumed_tail", b"")  # All but zlib keep their own.

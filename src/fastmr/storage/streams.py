@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 from fastmr.errors import InputError, clipped
 from fastmr.storage import Ranges, Writable
-from fastmr.storage.codecs import CODECS, PIECE_BYTES, DamagedData, Pieces, decompress
+from fastmr.storage.codecs import CODECS, DamagedData, Pieces, decompress
+from fastmr.thresholds import THRESHOLDS
 
 
 class Stream(Protocol):
@@ -79,7 +80,7 @@ class Decoded:
 
 
 def _read(stream: io.RawIOBase) -> Pieces:
-    while piece := stream.read(PIECE_BYTES):
+    while piece := stream.read(THRESHOLDS.codec_piece_bytes):
         yield piece
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fastmr.errors import InputError, clipped
-from fastmr.storage.codecs import PIECE_BYTES
 from fastmr.storage.streams import Stored
+from fastmr.thresholds import THRESHOLDS
 
 
 def members(stored: Stored) -> Iterator[tuple[str, int, Iterator[bytes]]]:
@@ -23,7 +23,7 @@ def members(stored: Stored) -> Iterator[tuple[str, int, Iterator[bytes]]]:
 
 def _pieces(stored: Stored, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
     with _unpacking(stored), archive.open(member) as file:
-        while piece := file.read(PIECE_BYTES):
+        while piece := file.read(THRESHOLDS.codec_piece_bytes):
             yield piece
 
 

@@ -18,10 +18,10 @@ from fastmr.formats.plain import as_wanted, wanted_field
 from fastmr.formats.source import ColumnRef, Rows, Split, Tally, Want, position_of
 from fastmr.records.arrow import array_cursor, field_of, from_arrow
 from fastmr.records.shape import Field, Place
+from fastmr.thresholds import THRESHOLDS
 
 BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
 
-_CHUNK_ROWS = (1 << 13) - 32  # A chunk's columns stay in a core's own cache.
 _BYTE_KINDS = {Kind.TEXT, Kind.RAW, Kind.BINARY}
 
 
@@ -60,7 +60,7 @@ class ArrowReader(NativeReader):
         if None in wanted:
             stored[None] = Field("row", Kind.INT64)
         self.fields = tuple(map(_wanted_field, map(stored.__getitem__, wanted), wants))
-        self._chunk_rows = _CHUNK_ROWS
+        self._chunk_rows = THRESHOLDS.table_chunk_rows
         self._positions = list(map(list(stored).index, wanted))
         self.kinds = {name: field.kind for name, field in stored.items()}  # As cursors give them.
         for name, field in zip(wanted, self.fields, strict=True):

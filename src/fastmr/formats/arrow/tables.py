@@ -19,10 +19,10 @@ from fastmr.formats.arrow.blocks import ArrowReader, Segment
 from fastmr.formats.source import Reader, Source, Split, Want
 from fastmr.records.arrow import without_views
 from fastmr.records.categories import categories_of, is_ordered
+from fastmr.thresholds import THRESHOLDS
 
 SPLIT_ROWS = 1 << 23
 
-_PIECE_ROWS = 1 << 18
 _BYTES_PER_CELL = 8
 
 # A Column holds Python objects that Arrow has no one type for.
@@ -240,7 +240,7 @@ def _compacted(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 class _TableReader(ArrowReader):
     def pieces(self, split: Split) -> Sequence[Split]:
-        pieces: list[Split] = split.payload.cut(_PIECE_ROWS)
+        pieces: list[Split] = split.payload.cut(THRESHOLDS.table_piece_rows)
         return pieces
 
     def samples(self, splits: Sequence[Split]) -> Sequence[Split]:

@@ -20,10 +20,10 @@ from fastmr.formats.parquet.pages import UNPACKERS, can_decode, storage_in_pages
 from fastmr.formats.source import Split
 from fastmr.records.arrow import Storage
 from fastmr.storage.files import InputFile
+from fastmr.thresholds import THRESHOLDS
 
 READ_BUFFER = 1 << 20
 
-_PIECE_ROWS = 1 << 18
 _MOST_PARTS = 16  # Of a row group. Each must pass over the pages before it.
 _BYTES_PER_ROW = 16  # As a measure of work: compressed sizes say little about it.
 _LOCAL_READ_AHEAD, _REMOTE_READ_AHEAD = 4 << 10, 8 << 20
@@ -101,17 +101,17 @@ class ParquetReader(ArrowReader):
         self._dictionaries = _Dictionaries()
 
     def pieces(self, split: Split) -> Sequence[Split]:
-        if split.length < 2 * _PIECE_ROWS * _BYTES_PER_ROW:
+        if split.length < 2 * THRESHOLDS.table_piece_rows * _BYTES_PER_ROW:
             return [split]
         assert split.file is not None
         contents, stretches = split.payload
         parts = (part for each in stretches for part in self._parts(split.file, contents, each))
-        return splits_of(split.source, split.file, contents, parts, _PIECE_ROWS)
+        return splits_of(split.source, split.file, contents, parts, THRESHOLDS.table_piece_rows)
 
     def _parts(self, file: InputFile, contents: Contents, whole: Stretch) -> list[Stretch]:
         """Writers' row groups are too few to keep every core busy."""
         group, start, stop = whole
-        count = min((stop - start) // _PIECE_ROWS, _MOST_PARTS)
+        count = min((stop - start) // THRESHOLDS.table_piece_rows, _MOST_PARTS)
         stored = self._storages_in(contents.schema)
         if (
             count < 2
@@ -123,7 +123,7 @@ class ParquetReader(ArrowReader):
         return [Stretch(group, *span) for span in pairwise(edges)]
 
     def is_small(self, piece: Split) -> bool:
-        return piece.length <= 8 * _PIECE_ROWS * _BYTES_PER_ROW
+        return piece.length <= 8 * THRESHOLDS.table_piece_rows * _BYTES_PER_ROW
 
     def samples(self, splits: Sequence[Split]) -> Sequence[Split]:
         groups = [

@@ -9,8 +9,7 @@ from fastmr.errors import InputError
 from fastmr.sizes import size_text
 from fastmr.storage.files import InputFile
 from fastmr.storage.streams import shrank
-
-LARGEST_RECORD = 256 << 20  # Also of a compressed block, once it is unpacked.
+from fastmr.thresholds import THRESHOLDS
 
 _LEAST_READ = 16 << 10
 _LONGEST_VINT = 9
@@ -40,7 +39,7 @@ class Cursor:
         self.position += size
         return memoryview(self._held)[start : start + size]
 
-    def count(self, most: int = LARGEST_RECORD) -> int:
+    def count(self, most: int = THRESHOLDS.largest_binary_record) -> int:
         """Take a variable-length integer that counts something."""
         start = self._hold(min(_LONGEST_VINT, self.left))
         try:
@@ -55,7 +54,7 @@ class Cursor:
     def require(self, size: int) -> None:
         if size > self.left:
             raise self.damaged(f"{size:,} bytes should follow, but only {self.left:,} do")
-        if size > LARGEST_RECORD:
+        if size > THRESHOLDS.largest_binary_record:
             raise self.too_large()
 
     def damaged(self, problem: str, ahead: int = 0) -> InputError:
@@ -68,7 +67,7 @@ class Cursor:
     def too_large(self) -> InputError:
         return InputError(
             f"{self.file.name}: the record or block at byte {self.position:,} is over "
-            f"{size_text(LARGEST_RECORD)}, the limit for one",
+            f"{size_text(THRESHOLDS.largest_binary_record)}, the limit for one",
             "check that the file is not corrupt, or write it with smaller records",
         )
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from fastmr import _binary, storage
 from fastmr._core import Buffer, Column, Kind
-from fastmr.formats.sequence.cursor import LARGEST_RECORD, Cursor
+from fastmr.formats.sequence.cursor import Cursor
 from fastmr.formats.sequence.header import Header
 from fastmr.storage.codecs import DamagedData, decompress
+from fastmr.thresholds import THRESHOLDS
 
 READ_BYTES = 480 << 10
 
@@ -109,7 +110,7 @@ def _unpacked(cursor: Cursor, header: Header, packed: Any) -> bytes:
     try:
         for piece in decompress([bytes(packed)], str(header.codec)):
             pieces.append(piece)
-            if (size := size + len(piece)) > LARGEST_RECORD:
+            if (size := size + len(piece)) > THRESHOLDS.largest_binary_record:
                 raise cursor.too_large()
     except DamagedData as error:
         raise cursor.damaged(f"compressed data cannot be unpacked: {error}") from None

@@ -14,9 +14,9 @@ from fastmr.sizes import size_text
 from fastmr.storage.files import InputFile, open_stream
 from fastmr.storage.streams import Stream, shrank
 from fastmr.threads import read_ahead
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
-BLOCK_BYTES = (512 << 10) - 1024  # With its padding and index, just under a size that is pooled.
 CACHED_BLOCK_BYTES = (64 << 10) - 1024  # Of blocks that Python does not see.
 ANYWHERE = 1 << 62
 
@@ -99,7 +99,8 @@ class TextFile:
         if storage.is_url(self.file.path):
             return _REMOTE_BLOCK_BYTES, _REMOTE_BLOCK_BYTES
         # Touching fresh memory would cost a small file more than reading it.
-        usual = BLOCK_BYTES if self.file.size >= 16 * BLOCK_BYTES else max(BLOCK_BYTES // 4, 1)
+        full = THRESHOLDS.text_block_bytes
+        usual = full if self.file.size >= 16 * full else max(full // 4, 1)
         return usual if self._is_stream else min(usual, CACHED_BLOCK_BYTES), usual
 
     def blocks(self, offset: int, last_start: int, scan_block: ScanBlock) -> Iterator[Block]:

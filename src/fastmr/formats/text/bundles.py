@@ -17,8 +17,7 @@ from fastmr.formats.source import Reader, Split, Tally
 from fastmr.formats.text.blocks import ANYWHERE, ScanBlock
 from fastmr.records.shape import Place
 from fastmr.storage import is_url
-
-BUNDLE_BYTES = 480 << 10
+from fastmr.thresholds import THRESHOLDS
 
 
 def bundled(pieces: Iterable[Split], may_join: Callable[[Split], bool]) -> list[Split]:
@@ -29,10 +28,10 @@ def bundled(pieces: Iterable[Split], may_join: Callable[[Split], bool]) -> list[
         file = piece.file
         size = piece.length + 1
         if not file or piece.length < file.size or is_url(file.path) or not may_join(piece):
-            size = BUNDLE_BYTES + 1
+            size = THRESHOLDS.bundle_bytes + 1
         if size > room:
             groups.append([])
-            room = BUNDLE_BYTES
+            room = THRESHOLDS.bundle_bytes
         groups[-1].append(piece)
         room -= size
     return [

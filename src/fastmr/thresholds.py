@@ -1,0 +1,22 @@
+"""The sizes at which the engine cuts up its work, changes its way of doing it, or refuses.
+
+No output depends on them. Tests make them small, so that small inputs cross them.
+"""
+
+
+class Thresholds:
+    text_block_bytes = (512 << 10) - 1024  # With its padding and index, just under a pooled size.
+    piece_bytes = 4 << 20  # What a thread takes of a file at a time.
+    bundle_bytes = 480 << 10  # Small files are read together, up to this size.
+    codec_piece_bytes = 1 << 17  # What is decompressed at a time.
+    table_chunk_rows = (1 << 13) - 32  # A chunk's columns stay in a core's own cache.
+    table_piece_rows = 1 << 18  # What a thread takes of a table at a time.
+    largest_binary_record = 256 << 20  # Also of a block, once it is unpacked.
+    largest_fold_table = 512 << 20  # Larger ones gain little, and are slow to stop.
+    run_block_bytes = 32 << 20  # The most in one block of a run in memory.
+    shared_block_bytes = 64 << 10  # Runs that are smaller share a block of this size.
+    small_run_bytes = 16 << 10  # Copying such a run is quicker than merging it.
+    report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
+
+
+THRESHOLDS = Thresholds()
