@@ -26,8 +26,6 @@ class Heap:
         """Of the struct that helpers take. heap.pyx lays it out."""
     @property
     def used(self) -> int: ...
-    def clear(self) -> None:
-        """Free every value."""
     def pack(self, layout: tuple[Any, ...], values: tuple[Any, ...]) -> int:
         """Copy `values` in, and return the address of their words.
 

@@ -2,7 +2,7 @@
 # in CASES and TESTS.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from fastmr._kernels.bits cimport load_word, store_word
+from fastmr._kernels.bits cimport load_word, low_bits, store_word
 
 CASES = ("lower", "upper", "casefold", "title", "capitalize", "swapcase")
 cdef enum:
@@ -70,18 +70,23 @@ cdef api int64_t text_case(Arena* arena, const Text* text, int64_t case, Text* o
     return finish_text(&writer, ascii, out)
 
 
+cdef inline uint64_t _among(uint64_t word, uint64_t first, uint64_t count) noexcept nogil:
+    """The high bit of each ASCII byte that is one of the `count` from `first` on."""
+    return ((word + (128 - first) * EACH_BYTE) & ~(word + (128 - first - count) * EACH_BYTE)
+            & HIGH_BITS)
+
+
 cdef inline int64_t _ascii_case(Arena* arena, const Text* text, uint64_t first,
                                 Text* out) noexcept nogil:
     """Flip the case of the 26 letters from `first` on, 8 at a time."""
     cdef uint8_t* changed = allocate(arena, text.size)
-    cdef uint64_t word, letters
+    cdef uint64_t word
     cdef int64_t at
     if changed == NULL:
         return BAIL
     for at in range(0, text.size, 8):
         word = load_word(text.data + at) & ~HIGH_BITS
-        letters = (word + (128 - first) * EACH_BYTE) & ~(word + (102 - first) * EACH_BYTE)
-        store_word(changed + at, word ^ (letters & HIGH_BITS) >> 2)
+        store_word(changed + at, word ^ _among(word, first, 26) >> 2)
     out[0] = Text(changed, text.size, 1)
     return 0
 
@@ -119,12 +124,25 @@ cdef bint _is_in_case(const Text* text, int64_t test) noexcept nogil:
     return any_cased
 
 
+cdef inline bint _are_letters_or_digits(const Text* text, bint letters, bint digits) noexcept nogil:
+    cdef uint64_t word, passing
+    cdef int64_t at
+    for at in range(0, text.size, 8):
+        word = load_word(text.data + at) & ~HIGH_BITS
+        passing = _among(word | 32 * EACH_BYTE, 97, 26) * letters | _among(word, 48, 10) * digits
+        if ~passing & HIGH_BITS & low_bits(8 * (text.size - at)):
+            return False
+    return text.size > 0
+
+
 cdef api int64_t text_test(const Text* text, int64_t test) noexcept nogil:
     cdef int64_t at = 0
     if test == IS_ASCII:
         return is_ascii(text)
     if test > IS_ASCII:
         return _is_in_case(text, test)
+    if test <= IS_NUMERIC and text.ascii:
+        return _are_letters_or_digits(text, test <= IS_ALNUM, test != IS_ALPHA)
     while at < text.size:
         if not _passes(next_char(text.data, &at), test):
             return 0

@@ -105,21 +105,39 @@ cdef bint _same_factory(found, expected) except -1:
             and not (found.__closure__ or found.__defaults__ or found.__kwdefaults__))
 
 
+# The chunks of a heap that has gone. State moves to a new heap to lose its garbage, and would spend
+# a third of its time in page faults if that had new memory.
+cdef Arena spare
+cdef int64_t MOST_SPARE = 16 << 20
+
+
 @cython.final
 cdef class Heap:
     cdef Arena arena
     cdef dict originals  # the Python container that each packed one came from, by its address
 
     def __cinit__(self, int64_t limit):
+        global spare
         self.arena.limit = limit
-        self.arena.first = new_chunk(&self.arena, FIRST_CHUNK)
+        if spare.first != NULL and spare.held <= limit // 2:
+            self.arena.first, self.arena.held = spare.first, spare.held
+            spare.first = NULL
+        else:
+            self.arena.first = new_chunk(&self.arena, FIRST_CHUNK)
         if self.arena.first == NULL:
             raise MemoryError
-        self.clear()
+        self.arena.top, self.arena.end = self.arena.first.start, chunk_end(self.arena.first)
+        self.originals = {}
 
     def __dealloc__(self):
-        free_chunks(&self.arena, self.arena.first)
+        global spare
         free(self.arena.undo)
+        self.arena.held -= self.arena.undo_capacity
+        if self.arena.held <= MOST_SPARE and (spare.first == NULL or spare.held < self.arena.held):
+            free_chunks(&spare, spare.first)
+            spare = self.arena
+        else:
+            free_chunks(&self.arena, self.arena.first)
 
     @property
     def address(self):
@@ -133,15 +151,6 @@ cdef class Heap:
             before += chunk_end(chunk) - chunk.start
             chunk = chunk.next
         return before + (self.arena.top - chunk.start) + self.arena.undo_size
-
-    def clear(self):
-        cdef Footer* first = self.arena.first
-        if self.arena.held > self.arena.limit // 2:  # Its chunks may be of the wrong sizes.
-            free_chunks(&self.arena, first.next)
-            first.next = NULL
-        self.arena.top, self.arena.end = first.start, chunk_end(first)
-        self.arena.undo_size = 0
-        self.originals = {}
 
     def pack(self, tuple layout, tuple values):
         cdef Layout shaped = layout_of(layout)

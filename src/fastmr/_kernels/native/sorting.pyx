@@ -61,6 +61,18 @@ cdef void _merge_sort(Sorter* sorter, Ranked* items, int64_t count, Ranked* spar
             left += 1
 
 
+cdef inline void _count_places(Ranked* items, int64_t count, Ranked* spare) noexcept nogil:
+    """Sort a few by rank. Counting who goes before each one has no branches to mispredict."""
+    cdef int64_t i, other, place
+    memcpy(spare, items, count * sizeof(Ranked))
+    for i in range(count):
+        place = 0
+        for other in range(count):
+            place += (spare[other].rank < spare[i].rank) | (
+                (spare[other].rank == spare[i].rank) & (other < i))
+        items[place] = spare[i]
+
+
 cdef void _radix_sort(Ranked* items, int64_t count, Ranked* spare) noexcept nogil:
     """By rank alone, passing over the bytes in which all agree."""
     cdef int64_t[257] places
@@ -122,7 +134,9 @@ cdef void _sort_from(Sorter* sorter, Ranked* items, int64_t count, Ranked* spare
     for i in range(count):
         key = keys + items[i].index * sorter.shape.size
         items[i].rank = flip ^ _rank(sorter, Typed(shape, key), skipped)
-    if count < FEWEST_FOR_RADIX:
+    if count <= INSERTION_RUN:
+        _count_places(items, count, spare)
+    elif count < FEWEST_FOR_RADIX:
         _merge_sort(sorter, items, count, spare)
     else:
         _radix_sort(items, count, spare)

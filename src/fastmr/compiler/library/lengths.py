@@ -40,7 +40,9 @@ def length_of_slice(
 
     whole = likely_length(b, items)
     if whole is not None and all(each is None or each.known for each in (start, stop)):
-        return len(range(whole)[start and start.constant : stop and stop.constant])
+        return len(
+            range(whole)[slice(*(each.constant if each else None for each in (start, stop)))]
+        )
     first, low = as_sum(start)
     second, high = ("end", 0) if is_absent(stop) else as_sum(stop)
     return high - low if first == second and high >= low else None

@@ -58,8 +58,8 @@ def _deque(b: Builder, iterable: Value | None = None, maxlen: Value | None = Non
 @method(deque, "append", split=False)
 def _append(b: Builder, queue: Value, item: Value, /) -> None:
     lists.append(b, _to_change(b, queue), item)
-    if _type(queue).longest is not None:
-        with b.when(length_of(queue) > _type(queue).longest):
+    if (longest := _type(queue).longest) is not None:
+        with b.when(length_of(queue) > longest):
             lists.delete(b, _as_list(queue), 0, 1)
 
 
