@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from fastmr._core cimport Buffer, Column, Kind, new_column
-from fastmr._kernels.bits cimport equal_mask, low_bits
+from fastmr._kernels.bits cimport copy_bytes, count_bits, equal_mask, low_bits
 from fastmr._kernels.cursor cimport Cursor, digits, skip, skip_digits
 
 cdef extern from "Python.h" nogil:
@@ -12,6 +12,17 @@ cdef extern from "Python.h" nogil:
 
 cdef enum:
     MOST_ZEROS = 20
+    CSV_STRIP = 32  # Rows that are copied as they are, and then checked together.
+
+cdef struct CsvCells:
+    const uint8_t* data
+    const int64_t* starts
+    const int64_t* ends
+    const uint8_t* valid
+
+cdef uint8_t _may_run[256]  # By a cell's first byte.
+for _byte in b"=+-@ \xef":
+    _may_run[_byte] = True
 
 
 cdef bint _is_signed_number(const uint8_t* text, const uint8_t* end) noexcept nogil:
@@ -75,18 +86,65 @@ cdef int _put_cell(Buffer out, Column column, int64_t row, bint alone,
     return guarded
 
 
+cdef bint _put_as_they_are(Buffer out, const CsvCells* columns, int64_t count, int64_t start,
+                           int64_t stop, bint guard) noexcept nogil:
+    """Add these rows unless a cell needs quotes or a guard, which few do. There must be room."""
+    cdef uint8_t* first = out.data + out.size
+    cdef uint8_t* at = first
+    cdef const CsvCells* cells
+    cdef const uint8_t* text
+    cdef int64_t row, i, size, marks = 0
+    for row in range(start, stop):
+        for i in range(count):
+            cells = columns + i
+            text, size = cells.data + cells.starts[row], cells.ends[row] - cells.starts[row]
+            if cells.valid and not cells.valid[row]:
+                size = 0
+            if size and _may_run[text[0]] and guard and _would_run(text, text + size):
+                return False
+            copy_bytes(at, text, size)
+            at[size] = c","
+            at += size + 1
+        if count == 1 and size == 0:
+            return False
+        at[-1] = c"\n"
+    for i in range(0, at - first, 64):
+        marks += count_bits(equal_mask(first + i, c",", c'"', c"\n", c"\r", c";", c"\t")
+                            & low_bits(at - first - i))
+    if marks > count * (stop - start):
+        return False
+    out.size += at - first
+    return True
+
+
+cdef inline int64_t _describe_cells(Column column, int64_t rows, CsvCells* cells) noexcept nogil:
+    cells[0] = CsvCells(column.data, column.starts, column.ends, column.valid)
+    return column.value_bytes(0, rows) + rows
+
+
 def format_csv(columns, bint guard=True):
     cdef tuple cells = tuple(columns)
-    cdef int64_t row, i, guarded = 0, count = len(cells), rows = min(map(len, cells))
+    cdef int64_t row, i, stop, start = 0, plain_size = 0, guarded = 0
+    cdef int64_t count = len(cells), rows = min(map(len, cells))
     cdef PyObject** column = tuple_items(cells)
-    cdef Buffer out = Buffer()
+    cdef Buffer out = Buffer(), held = Buffer(sizeof(CsvCells) * count)
+    cdef int64_t added = 0  # At least as many as the bytes that quotes and guards have added.
     for text in cells:
         expect(<Column?>text, Kind.TEXT, Kind.RAW)
     with nogil:
-        for row in range(rows):
-            for i in range(count):
-                guarded += _put_cell(out, <Column>column[i], row, count == 1, guard)
-            out.data[out.size - 1] = c"\n"
+        for i in range(count):
+            plain_size += _describe_cells(<Column>column[i], rows, <CsvCells*>held.data + i)
+        while start < rows:
+            stop = min(start + CSV_STRIP, rows)
+            out.reserve(plain_size + added)
+            if not _put_as_they_are(out, <CsvCells*>held.data, count, start, stop, guard):
+                added -= out.size
+                for row in range(start, stop):
+                    for i in range(count):
+                        guarded += _put_cell(out, <Column>column[i], row, count == 1, guard)
+                    out.data[out.size - 1] = c"\n"
+                added += out.size
+            start = stop
     return out, guarded
 
 

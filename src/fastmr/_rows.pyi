@@ -1,0 +1,79 @@
+"""The contracts of the kernels for joins and for whole rows.
+
+A packed row is all of a row's cells in one RAW value. Only a `RowPacker` may make one.
+"""
+
+from collections.abc import Iterable
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from fastmr._core import Column, Kind, Operator
+
+@final
+class RowPacker(Operator):
+    """Passes on the first `kept` columns, and then one column that packs all the others."""
+
+    def __init__(self, kept: int) -> None: ...
+
+def unpack_rows(packed: Column, kinds: Iterable[Kind]) -> list[Column]:
+    """The columns that were packed, which had these kinds. Their text is not copied."""
+
+@final
+class JoinKeys(Operator):
+    """Replaces the first columns with one key, which is empty if any of them is missing.
+
+    `float_bits` has 32 or 64 for each column whose fractions must be compared as floats of that
+    size, and 0 for each of the others.
+    """
+
+    def __init__(self, float_bits: Iterable[int]) -> None: ...
+
+@final
+class JoinTable:
+    """Packed rows by their keys. Once all are added, any number of threads may read it."""
+
+    def __init__(self, expected: int) -> None: ...
+    @staticmethod
+    def overhead(rows: int) -> int:
+        """The most bytes that it takes for so many rows, beside the rows and their keys."""
+    def add(self, keys: Column, packed: Column) -> None:
+        """The rows are not copied. One whose key is empty is left out."""
+    @property
+    def repeated_keys(self) -> int: ...
+    @property
+    def most_matches(self) -> int: ...
+
+@disjoint_base
+class HashJoin(Operator):
+    """Takes a key and other columns. Passes on those others, and the cells of each match.
+
+    The table's rows have cells of these `kinds`. A row with no match is dropped, unless there is an
+    `absent` packed row to stand in for one.
+    """
+
+    def __init__(self, table: JoinTable, kinds: Iterable[Kind], absent: Column | None) -> None: ...
+    @property
+    def unmatched(self) -> int: ...
+    @property
+    def matched_several(self) -> int: ...
+
+@final
+class KeyCounts:
+    """Remembers how often it has seen each key."""
+
+    def __init__(self) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
+    def first_rows(self, keys: Column, limit: int) -> Column:
+        """The rows whose keys have been seen fewer than `limit` times before, as INDEX."""
+
+def empty_and_other_rows(text: Column) -> tuple[Column, Column]: ...
+
+@disjoint_base
+class ExactKeys(Operator):
+    """A chunk goes to `receive` if one of its first `count` columns holds objects, or NUMBERs of
+    which some are doubles. Any other is passed on as it is.
+    """
+
+    def __init__(self, count: int) -> None: ...

@@ -1,0 +1,1 @@
+"""The steps that join, sort and choose whole rows."""
