@@ -54,5 +54,9 @@ def clipped(text: str, limit: int = 60) -> str:
     return printable(text[:limit]) + ("..." if len(text) > limit else "")
 
 
+class OutOfRoom(Exception):
+    """A stage that works only in memory has too little. Its `fallback` runs instead."""
+
+
 class Replan(Exception):
     """A compiled step met what its plan had bet against. The stage runs again, without the bet."""

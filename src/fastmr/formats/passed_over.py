@@ -1,4 +1,4 @@
-"""What a job left out of its input, or read as missing. None of it goes unreported.
+"""What a job left out of its input, read as missing, or repeated in a join. All of it is reported.
 
 Each is a counter, so it is added up over tasks like any other. A counter's name is that of its
 reason, with a colon and a subject after it if it is about one column or file.
@@ -20,6 +20,10 @@ Reason: TypeAlias = Literal[
     "HIDDEN_FILES_SKIPPED",
     "CELLS_READ_AS_MISSING",
     "ROWS_WITHOUT_COLUMN",
+    "UNMATCHED_ROWS",
+    "UNMATCHED_ROWS_KEPT",
+    "ROWS_MATCHED_AGAIN",
+    "REPEATED_KEYS",
 ]
 
 _WORDING: dict[str, str] = {
@@ -31,6 +35,10 @@ _WORDING: dict[str, str] = {
     "HIDDEN_FILES_SKIPPED": "{subject} passed over, because its name starts with _ or .",
     "CELLS_READ_AS_MISSING": '{count:,} cell{s} of "{subject}" read as missing, such as NA',
     "ROWS_WITHOUT_COLUMN": '{count:,} row{s} from files without "{subject}" read as missing it',
+    "UNMATCHED_ROWS": "{count:,} row{s} with no match in {subject} left out",
+    "UNMATCHED_ROWS_KEPT": "{count:,} row{s} with no match in {subject} kept, without its columns",
+    "ROWS_MATCHED_AGAIN": "{count:,} row{s} with several matches in {subject} repeated for each",
+    "REPEATED_KEYS": "{count:,} key{s} found more than once in {subject}",
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from fastmr.conf import Conf
@@ -53,6 +54,8 @@ class Stage(NamedTuple):
     sequel: Sequel | None = None
     step: Step | None = None
     may_write_named: bool = False  # Whether any of its steps could write to a named output.
+    # From its opened source, a stage that gives the same rows. It runs if a step is OutOfRoom.
+    fallback: Callable[[Any], Stage] | None = None
 
     def chain(self) -> list[Stage]:
         """This stage, after those that feed it through each one's first input."""

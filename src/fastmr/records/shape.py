@@ -28,6 +28,7 @@ class Field(NamedTuple):
     zone: Any = None  # The tzinfo on whose clock its instants are read, if that is not UTC.
     categories: tuple[Any, ...] | None = None  # Its values from the least up, if it ranks them.
     meaning: Any = None  # Of a CSV column. `meaning.in_order(text)` gives a column to sort by.
+    cells: tuple[Field, ...] = ()  # If each of its values is a packed row, that row's fields.
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Wherever Python objects go, their field goes too. So it takes their classes along."""

@@ -26,7 +26,15 @@ from fastmr.tuples import NamedTuple
 if TYPE_CHECKING:
     from fastmr.storage.commit import Committer
 
-Output: TypeAlias = str | os.PathLike[str] | BinaryIO | None
+
+class OneFile(NamedTuple):
+    """A local file that the only part of a job's output becomes."""
+
+    path: str
+    format: Format
+
+
+Output: TypeAlias = str | os.PathLike[str] | BinaryIO | OneFile | None
 
 LAZY_OUTPUT = "mapreduce.output.lazyoutputformat.outputformat"  # Set: no empty parts.
 _MARK_SUCCESS = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
@@ -54,6 +62,8 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
         folder = output_folder(output, options.overwrite, ".*" if may_nest else None)
         if options.cluster is not None:  # The workers share this storage, if no other.
             options = options._replace(temp_dir=options.temp_dir or folder.nearby)
+    elif isinstance(output, OneFile):
+        format = output.format
     elif output is not None:
         _check_stream(output, stage)
     with ExitStack() as staging, Runner(options, folder.path if folder else "") as runner:
@@ -68,6 +78,10 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
                 runner.cluster.require_output(staged)
             keep = min(runner.most_kept, memory_limit(options.memory) // 64)
             destination = Destination(staged, format, True, keep)
+        elif isinstance(output, OneFile):
+            from fastmr.storage.whole_file import drafts_for, put_in_place
+
+            destination = Destination(staging.enter_context(drafts_for(output.path)), format, True, 0)
         elif output is not None:
             destination = Destination(runner.scratch.folder, format, False, 0)
         planned = runner.plan(stage)
@@ -83,6 +97,9 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
         runner.save_skipped()
         if folder is not None:
             _commit(folder, outputs, format, each, stage)
+        elif isinstance(output, OneFile):
+            [part] = format.finish(parts, each)
+            put_in_place(str(part.path), output.path)
         elif output is not None:
             _copy_out(parts, output)  # type: ignore[arg-type]
 

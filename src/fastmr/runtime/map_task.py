@@ -82,7 +82,8 @@ class MapPhase(NamedTuple):
                 name = part_name(plan.conf, True, own.number)
                 threads = mapping.threads if plan.mapper.runs == "native" else 1
                 with closing(mapping.in_order(Records.detached)) as batches:
-                    part = self.sink.write(name, batches, threads, plan.mapper.shape)
+                    outputs = plan.mapper.written(batches, self.share.threads * self.share.memory)
+                    part = self.sink.write(name, outputs, threads, plan.mapper.shape)
                 task.tally.counters["MAP_OUTPUT_RECORDS"] += part.records
                 return MapOutput(_report(task, own.size, started), task.tally, position, [part])
             collectors, runs = shuffle_of(plan).collect(mapping, task, store, self.share, own.size)

@@ -48,6 +48,15 @@ class StageReport(NamedTuple):
         seconds = self.seconds | {phase: sum(sequel.seconds.values())}
         return StageReport(counters, self.tasks + tasks, seconds, self.plan, self.notes)
 
+    def prepared_by(self, earlier: StageReport) -> StageReport:
+        """One report on this stage and on one that ran only to make its input ready."""
+        counters = dict(self.counters)
+        for name in earlier.counters.keys() - ALL_COUNTERS[1:]:
+            counters[name] = counters.get(name, 0) + earlier.counters[name]
+        seconds = {"join": 0.0} | self.seconds
+        seconds["join"] += sum(earlier.seconds.values())
+        return self._replace(counters=counters, seconds=seconds)
+
 
 def stage_counters(counted: Mapping[str, int], has_reducers: bool) -> dict[str, int]:
     """Hadoop's counters in Hadoop's order, even those that stayed at 0, and then any others."""

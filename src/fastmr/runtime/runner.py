@@ -10,13 +10,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastmr._core import Column, concatenate
-from fastmr.errors import JobError, Replan
+from fastmr.errors import JobError, OutOfRoom, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
 from fastmr.formats.source import NamedFile, Source, Tally
 from fastmr.plan.budget import Budget, loads_arrow
 from fastmr.plan.plan import Plan
 from fastmr.plan.stage import PlanName, Stage, StageInput
+from fastmr.plan.staged import Staged
 from fastmr.records.kept import Batches
 from fastmr.records.shape import Shape
 from fastmr.runtime.map_task import MapOutput
@@ -85,6 +86,7 @@ class Runner:
         self.reports: list[StageReport] = []  # On the stages that have run.
         self.named: list[NamedFile] = []  # What their steps wrote to named outputs.
         self.cluster: ClusterExecutor | None = None
+        self.preparations: list[StageReport] = []  # On those that made the next one's input ready.
         self._last: Planned | None = None
         self._skipped: list[Callable[[], None]] = []
 
@@ -152,7 +154,12 @@ class Runner:
             )
         if stage.shuffle == "auto" and not stage.sequel:
             stage = stage._replace(shuffle=options.plan)
-        planned = Planner(options.workers, options.memory, options.compile).plan(stage, sources)
+        planner = Planner(options.workers, options.memory, options.compile)
+        planned = planner.plan(stage, sources)
+        if any(isinstance(source, Staged) for source in sources):
+            from fastmr.runtime.preparing import prepared_sources
+
+            planned = planner.plan(stage, prepared_sources(self, planned))
         if self.cluster:
             self.cluster.require_inputs(planned.splits)
         elif self._writes_afar:
@@ -164,7 +171,15 @@ class Runner:
         stage, seconds = planned.stage, dict[str, float]()
         started = time.perf_counter()
         self._progress.step = stage.step
-        mapped = self.map(planned, None if stage.num_reducers else sink)
+        preparations, self.preparations = self.preparations, []
+        try:
+            mapped = self.map(planned, None if stage.num_reducers else sink)
+        except OutOfRoom:
+            mapped = None  # Until this block ends, the error holds all that memory.
+        if mapped is None:
+            assert stage.fallback is not None
+            self.preparations = preparations
+            return self.run(self.plan(stage.fallback(planned.sources[0])), sink)
         seconds["map"] = time.perf_counter() - started
         plan, shuffled, reduces = mapped.plan, mapped.shuffled(), list[ReduceOutput]()
         if stage.num_reducers:
@@ -181,6 +196,8 @@ class Runner:
         is_long = sum(seconds.values()) > _LONG_SECONDS
         counters = stage_counters(counted, stage.num_reducers > 0)
         report = StageReport(counters, tasks, seconds, shuffle_of(plan).name, notes * is_long)
+        for earlier in preparations:
+            report = report.prepared_by(earlier)
         if stage.sequel:
             report = self.reports.pop().finished_by(report, *stage.sequel)
         self.reports.append(report)

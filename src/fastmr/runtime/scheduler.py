@@ -190,10 +190,12 @@ def _map_tasks(
 
 def _task_splits(plan: Plan, splits: Sequence[Split], count: int) -> Sequence[Sequence[Split]]:
     """Each map task's splits: one, or a `count`th of the input where nothing can show it."""
+    units = sorted(splits, key=lambda split: (split.source, split.start))
+    if plan.mapper.in_one_task:
+        return [units] if units else []
     keeps_state = plan.partitioner.sees_order or not plan.mapper.stateless
     if plan.follows_hadoop or not plan.num_reducers or plan.map_runs != "native" or keeps_state:
         return [[split] for split in splits]
-    units = sorted(splits, key=lambda split: (split.source, split.start))
     if count > 1 and len(units) < _SPLITS_TO_SHARE_EVENLY * count:
         units = [piece for split in units for piece in plan.reader.pieces(split)]
     count = min(count, len(units))

@@ -43,9 +43,14 @@ class BoundMapper(ABC):
     stateless = True  # Whether pieces of a split may be mapped apart.
     shape: Shape | None = None  # None if only running the mapper will tell.
     comparator: Comparator | None = None  # If it orders its records, instead of their keys.
+    in_one_task = False  # With no reducers: whether all the input gives one part, in its order.
 
     @abstractmethod
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]: ...
+
+    def written(self, batches: Iterator[Records], memory: int) -> Iterator[Reduced]:
+        """What a task with no reducers writes of its records, which come in order."""
+        return batches
 
 
 class MapStep(ABC):

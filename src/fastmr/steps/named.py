@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from fastmr._core import Collector, Column, Emitter, Kind, concatenate
+from fastmr._core import Collector, Column, Emitter, Kind
 from fastmr.errors import JobError, clipped
 from fastmr.records.kept import Kept
-from fastmr.records.shape import Records, Shape, side_of
+from fastmr.records.shape import Records, Shape, joined_records, side_of
 
 HELD_BYTES = 8 << 20
 MOST_NAMES = 100_000
@@ -40,7 +40,7 @@ class NamedRecords:
             self._sort_out()
 
     def extend(self, name: str, batches: Sequence[Records]) -> None:
-        """Add what a piece of the task wrote."""
+        """Add whole batches, such as those that a piece of the task wrote."""
         if self._rows:
             self._sort_out()
         self._hold(name, batches)
@@ -76,15 +76,10 @@ class NamedRecords:
 
     def _spill_above(self, size: int) -> None:
         if self._spill and self._held_bytes > size:
-            held = [(name, _joined(own)) for name, own in self._held.items()]
+            held = [(name, joined_records(own)) for name, own in self._held.items()]
             for (name, _), kept in zip(held, self._spill([own for _, own in held]), strict=True):
                 self._spilled[name].append(kept)
             self._held, self._held_bytes = {}, 0
-
-
-def _joined(batches: Sequence[Records]) -> Records:
-    keys = concatenate([records.keys[0] for records in batches])
-    return Records(_ANYTHING, [keys], [concatenate([r.values[0] for r in batches])], len(keys))
 
 
 def require_output_name(name: object) -> None:

@@ -15,6 +15,7 @@ from fastmr.formats.source import NamedFile, Split, Tally
 from fastmr.threads import Cancelled
 
 if TYPE_CHECKING:
+    from fastmr.records.shape import Records
     from fastmr.steps.named import NamedRecords, Spill
 
 NOTE = "\0"  # A task passes on a remark about its steps as a counter whose name starts with this.
@@ -65,6 +66,10 @@ class Task:
         reducer 0. A name with slashes, such as "by/Goa/part", makes folders inside the output.
         """
         self._named_records().add(name, key, value)
+
+    def write_records(self, name: str, records: Records) -> None:
+        """The same for a batch. All those of one name must have one shape."""
+        self._named_records().extend(name, [records.detached()])
 
     def absorb(self, piece: Tally) -> None:
         """Take in what a piece of this task did elsewhere. Pieces must come in their order."""

@@ -35,18 +35,36 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with open(descriptor, "wb", closefd=False) as shared:
                 yield shared
             return
-        if os.path.exists(path) and not os.path.isfile(path):
+        if not is_replaceable(path):
             with open(path, "ab") as file:  # A device or a pipe must not be replaced.
                 yield file
             return
-        target = os.path.realpath(path)
-        work = PrivateFolder(os.path.dirname(target))
-        try:
-            draft = os.path.join(work.path, "draft")
-            with open(draft, "wb") as file:
+        with drafts_for(path) as folder:
+            with open(draft := os.path.join(folder, "draft"), "wb") as file:
                 yield file
-            sync_files([draft])
-            inherit_access(draft, target)
-            os.replace(draft, target)
-        finally:
-            work.remove()
+            put_in_place(draft, path)
+
+
+def is_replaceable(path: str) -> bool:
+    """Whether a draft can be renamed to it. It cannot to a URL, a device or a pipe."""
+    is_special = os.path.exists(path) and not os.path.isfile(path)
+    return not (is_url(path) or is_special or descriptor_of(path) is not None)
+
+
+@contextmanager
+def drafts_for(path: str) -> Iterator[str]:
+    """A temporary folder, on the file system of a file that is to be written."""
+    with writing(path):
+        work = PrivateFolder(os.path.dirname(os.path.realpath(path)))
+    try:
+        yield work.path
+    finally:
+        work.remove()
+
+
+def put_in_place(draft: str, path: str) -> None:
+    target = os.path.realpath(path)
+    with writing(path):
+        sync_files([draft])
+        inherit_access(draft, target)
+        os.replace(draft, target)

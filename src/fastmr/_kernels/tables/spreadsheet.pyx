@@ -107,7 +107,7 @@ cdef bint _put_as_they_are(Buffer out, const CsvCells* columns, int64_t count, i
             at += size + 1
         if count == 1 and size == 0:
             return False
-        at[-1] = c"\n"
+        (at - 1)[0] = c"\n"
     for i in range(0, at - first, 64):
         marks += count_bits(equal_mask(first + i, c",", c'"', c"\n", c"\r", c";", c"\t")
                             & low_bits(at - first - i))

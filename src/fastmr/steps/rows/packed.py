@@ -6,11 +6,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
-from fastmr._core import BatchFeed, Column, Feed, KeyCodec, Kind, Operator
+from fastmr._core import Batch, BatchFeed, Column, Feed, KeyCodec, Kind, Operator
 from fastmr._rows import unpack_rows
-from fastmr.formats.source import Reader, Rows, Source, Split, Tally
+from fastmr.formats.source import Reader, Rows, Source, Split, Tally, Want
 from fastmr.formats.wrapped import WrappedReader
-from fastmr.records.shape import Field, Records, Reduced, Shape, Side
+from fastmr.records.shape import Field, Records, Reduced, Shape, Side, made
 from fastmr.steps.base import BoundMapper, Demand, MapStep, ReduceStep, Shuffled, Stretch
 from fastmr.steps.native import NativeMapper
 from fastmr.steps.task import Task
@@ -75,14 +75,34 @@ class Piped(MapStep, NativeMapper):
 class Unpacking(ReduceStep):
     """Writes the packed rows that are its records' last values, and drops the keys."""
 
+    def __init__(self, chooser: ReduceStep | None = None) -> None:
+        """A `chooser` is a reducer that passes on some of the records."""
+        self._chooser = chooser
+        self.stateless = chooser is None
+
     def output_shape(self, shape: Shape) -> Shape:
         return table_shape(shape.value.fields[-1].cells)
 
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
-        def rows(stretch: Stretch) -> Records:
-            assert shuffled is not None
-            return unpacked(stretch.gather().values[-1], shuffled.schema.shape.value.fields[-1])
+        assert shuffled is not None
+        field = shuffled.schema.shape.value.fields[-1]
 
-        yield from (partial(rows, stretch) for stretch in stretches)
+        def rows(get: Callable[[], Batch | Records]) -> Records:
+            return unpacked(get().values[-1], field)
+
+        if self._chooser is None:
+            yield from (partial(rows, stretch.gather) for stretch in stretches)
+        else:
+            chosen = self._chooser.reduce(stretches, shuffled, task)
+            yield from (partial(rows, partial(made, each)) for each in chosen)
+
+
+class ByPosition(MapStep):
+    """For an earlier stage's records whose last fields are a position and a packed row."""
+
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        count = len(source.names())
+        reader = source.select([Want(count - 2), Want(count - 1)])
+        return reader, Piped(reader, Shape(Side((POSITION,)), Side(reader.fields[1:])))
