@@ -3,7 +3,7 @@
 A packed row is all of a row's cells in one RAW value. Only a `RowPacker` may make one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import final
 
 from typing_extensions import disjoint_base
@@ -70,10 +70,11 @@ class KeyCounts:
 
 def empty_and_other_rows(text: Column) -> tuple[Column, Column]: ...
 
-@disjoint_base
+@final
 class ExactKeys(Operator):
-    """A chunk goes to `receive` if one of its first `count` columns holds objects, or NUMBERs of
-    which some are doubles. Any other is passed on as it is.
+    """Passes chunks on: through `convert`, if any of the first `count` columns is no fit for a key.
+
+    Such a column holds objects, or NUMBERs of which some are doubles.
     """
 
-    def __init__(self, count: int) -> None: ...
+    def __init__(self, count: int, convert: Callable[[list[Column]], list[Column]]) -> None: ...

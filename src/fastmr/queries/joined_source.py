@@ -138,7 +138,7 @@ class JoinedSource(Staged):
         reducer = JoinReducer(own, matching)
         by_key = Stage(inputs, reducer, num_reducers=stages.reducers, value_order="input")
         joined = stages.run(by_key)
-        in_order = Piped(_Stored(joined, _as_they_are), reducer.output_shape(_SHUFFLED))
+        in_order = Piped(_Stored(joined, list), reducer.output_shape(_SHUFFLED))
         rows = stages.run(Stage((StageInput(joined, in_order),), value_order="input"))
         both, positions = packed_field([*own, *matching.fields]), self._wanted(wants).positions
         stored = _Stored(rows, partial(_cells, both, positions))
@@ -216,10 +216,6 @@ class _Changing(Operator):
             return Place("a joined row", f"{tuple(column[row] for column in changed)!r:.300}")
 
         self.following.send(changed, rows, place)
-
-
-def _as_they_are(columns: list[Column]) -> list[Column]:
-    return columns
 
 
 def _without_position(columns: list[Column]) -> list[Column]:

@@ -59,11 +59,16 @@ cdef bint _is_exact(Column numbers) noexcept nogil:
     return numbers.kind != Kind.OBJECT and not has_double
 
 
+@cython.final
 cdef class ExactKeys(Operator):
     cdef int64_t count
+    cdef object convert
 
-    def __init__(self, int64_t count):
-        self.count = count
+    def __init__(self, int64_t count, convert):
+        self.count, self.convert = count, convert
+
+    def receive(self, columns, rows, locate):
+        self.following.send(self.convert(columns), rows, locate)
 
     cdef int push(self, const Chunk* chunk) except -1 nogil:
         cdef int64_t i
