@@ -20,6 +20,7 @@ from fastmr.errors import FastMRError, printable
 # Only the chosen command is imported.
 COMMANDS = {
     "aggregate": "group a CSV or Parquet input by some columns",
+    "select": "choose, sort or de-duplicate the rows of a table",
     "wordcount": "count words, as Hadoop's example does",
     "sort": "sort key<TAB>value lines by key",
     "run": "run the job that a Python file defines",

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import partial
 
 import fastmr
-from fastmr.cli.csv_options import add_csv_flags, table_input
+from fastmr.cli.csv_options import add_csv_flags
+from fastmr.cli.join_options import add_join_flags, joined_input
 from fastmr.cli.options import add_job_flags
 from fastmr.cli.row_options import add_row_flags, row_options
 from fastmr.cli.row_options import parse as parse
@@ -62,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     summary = 'keep the groups for which it is true, in Python: "sum_amount > 1000"'
     add("--having", action="append", metavar="EXPRESSION", help=summary)
 
+    add_join_flags(parser)
     add_row_flags(parser)
     add_output_flags(parser)
     add_job_flags(parser)
@@ -78,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     metrics = args.metrics and [make() for make in args.metrics]
     options = row_options(args)
     job = aggregation(keys, metrics, having=args.having, output_format=args.format, **options)
-    return run_and_write(job, table_input(args), args)
+    return run_and_write(job, joined_input(args), args)
 
 
 def _metric(name: str, *arguments: object) -> Metric:

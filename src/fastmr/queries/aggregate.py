@@ -10,6 +10,7 @@ from fastmr.formats.output import FormatName
 from fastmr.job import Job
 from fastmr.plan.stage import Sequel, Stage
 from fastmr.records.types import Declared
+from fastmr.queries.join import Joins, joined
 from fastmr.result import Result
 from fastmr.runtime.execute import Output
 from fastmr.steps import choose
@@ -28,6 +29,7 @@ def aggregate(
     *,
     by: Keys | None = None,
     metrics: Metric | Sequence[Metric] | None = None,
+    join: Joins = None,
     let: Mapping[str, str] | None = None,
     where: Where | None = None,
     filter: str | Sequence[str] | None = None,
@@ -66,7 +68,7 @@ def aggregate(
         num_reducers=num_reducers,
         output_format=output_format,
     )
-    return job.run(input, output, **run_options)
+    return job.run(joined(input, join), output, **run_options)
 
 
 def aggregation(

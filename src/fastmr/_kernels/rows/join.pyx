@@ -6,7 +6,8 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 
-from fastmr._core cimport Buffer, Chunk, Column, Kind, Operator, require_width
+from fastmr._core cimport (
+    Buffer, Chunk, Column, Kind, Operator, require_width, reused_column, reused_spans)
 from fastmr._kernels.bits cimport likely, low_bits, prefetch, unlikely
 
 cdef enum:
@@ -119,20 +120,24 @@ cdef class JoinTable:
         return NULL
 
 
+cdef Column _reused(Kind kind):
+    return reused_spans(kind) if kind <= Kind.OBJECT else reused_column(kind)
+
+
 cdef class HashJoin(Operator):
     cdef JoinTable table
     cdef Column absent
     cdef _Unpacker unpacker
-    cdef list outputs  # For the chunk's own columns, made when their kinds are seen.
-    cdef Buffer origins, cursors, held
+    cdef _Selection selection
+    cdef Buffer origins, cursors
     cdef readonly int64_t unmatched, matched_several
 
     def __init__(self, JoinTable table not None, kinds, Column absent):
         if absent is not None and (absent.kind != Kind.RAW or absent.length != 1):
             raise ValueError(f"expected one packed row, got {absent!r}")
-        self.table, self.absent, self.outputs = table, absent, []
-        self.unpacker = _Unpacker([reused_output(kind) for kind in kinds])
-        self.origins, self.cursors, self.held = Buffer(), Buffer(), Buffer()
+        self.table, self.absent, self.selection = table, absent, _Selection()
+        self.unpacker = _Unpacker([_reused(kind) for kind in kinds])
+        self.origins, self.cursors = Buffer(), Buffer()
 
     cdef int push(self, const Chunk* chunk) except -1 nogil:
         cdef const Matches* found[STRIDE]
@@ -183,21 +188,13 @@ cdef class HashJoin(Operator):
         cdef const uint32_t* origins = NULL
         if rows == 0:
             return 0
+        cdef PyObject** columns = self.selection.resized(own + added)
+        for i in range(own):
+            columns[i] = chunk.columns[1 + i]
         if not is_whole:
             origins = <const uint32_t*>self.origins.data
-        self.held.reserve(sizeof(PyObject*) * (own + added))
-        cdef PyObject** columns = <PyObject**>self.held.data
-        for i in range(own):
-            columns[i] = chunk.columns[1 + i] if is_whole else self._repeated(
-                <Column>chunk.columns[1 + i], i, rows)
+            self.selection.keep(own, origins, rows)
         self.unpacker.fill(<const uint8_t**>self.cursors.data, rows)
         for i in range(added):
             columns[own + i] = items_of(self.unpacker.columns)[i]
         return self.pass_on(chunk, columns, own + added, rows, origins)
-
-    cdef PyObject* _repeated(self, Column source, int64_t i, int64_t rows) except NULL nogil:
-        if i >= list_size(self.outputs) or (<Column>items_of(self.outputs)[i]).kind != source.kind:
-            with gil:
-                self.outputs[i:i + 1] = [reused_output(source.kind)]
-        (<Column>items_of(self.outputs)[i]).select(source, <const uint32_t*>self.origins.data, rows)
-        return items_of(self.outputs)[i]

@@ -12,11 +12,12 @@ from libc.string cimport memcpy
 
 from fastmr._core cimport (
     Buffer, Chunk, Column, Kind, Operator, new_column, new_spans, object_at, require_width,
-    reused_column, reused_spans, with_wide)
+    reused_column, with_wide)
 from fastmr._kernels.bits cimport copy_bytes, likely, load_word, prefetch, store_word, unlikely
 
 cdef extern from "Python.h" nogil:
     PyObject** items_of "PySequence_Fast_ITEMS"(object)  # Of a list or a tuple.
+    Py_ssize_t list_size "PyList_GET_SIZE"(object)
 
 cdef enum:
     LONG_CELL = 254
@@ -158,6 +159,8 @@ cdef class _Unpacker:
     cdef bint has_wide
 
     def __init__(self, list columns):
+        if any([column.kind == Kind.INDEX for column in columns]):
+            raise TypeError("a row cannot hold INDEX")
         self.plain, self.columns, self.wide, self.count = columns, list(columns), [], len(columns)
 
     cdef int fill(self, const uint8_t** cursors, int64_t rows) except -1 nogil:
@@ -199,16 +202,6 @@ cdef class _Unpacker:
         self.columns = [with_wide(column, by_column[i]) if i in by_column else column
                         for i, column in enumerate(self.plain)]
         self.has_wide, self.wide = bool(self.wide), []
-
-
-cdef extern from "Python.h" nogil:
-    Py_ssize_t list_size "PyList_GET_SIZE"(object)
-
-
-cdef Column reused_output(Kind kind):
-    if kind == Kind.INDEX:
-        raise TypeError("a row cannot hold INDEX")
-    return reused_spans(kind) if kind <= Kind.OBJECT else reused_column(kind)
 
 
 cdef int require_bytes(Column column) except -1:
