@@ -32,7 +32,7 @@ COMMANDS = {
     "advise": "advise on a reducer count from figures alone",
     "generate": "write a seeded sample input",
 }
-_WITHOUT_USERS_CODE = ("aggregate", "wordcount", "sort")
+_WITHOUT_USERS_CODE = ("aggregate", "select", "wordcount", "sort")
 _HELP_WIDTH = 80
 _YOUNG_OBJECTS = 20_000  # Between searches for cycles, so that importing Numba needs few.
 

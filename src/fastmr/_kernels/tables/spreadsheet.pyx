@@ -21,7 +21,7 @@ cdef struct CsvCells:
     const uint8_t* valid
 
 cdef uint8_t _may_run[256]  # By a cell's first byte.
-for _byte in b"=+-@ \xef":
+for _byte in bytearray(b"=+-@ \xef"):
     _may_run[_byte] = True
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from fastmr import _core
-from fastmr._core import Column, KeyCodec, KeyEncoder, Kind, Operator
+from fastmr._core import Column, KeyCodec, Kind, Operator
 from fastmr.errors import InputError, JobError, OutOfRoom, clipped
 from fastmr.formats.loop import Outlet
 from fastmr.formats.source import ColumnRef, Reader, Source, Want, position_of
@@ -15,7 +15,7 @@ from fastmr.records.kept import sliced
 from fastmr.records.shape import REAL_KINDS, Field, Records, Reduced, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.columns.view import View
-from fastmr.steps.native import NativeMapper, records_of
+from fastmr.steps.native import NativeMapper
 from fastmr.steps.rows.packed import POSITION, Numbered, packed_field, table_shape
 from fastmr.steps.task import Task
 from fastmr.tuples import NamedTuple
@@ -103,13 +103,17 @@ class _FirstOfEach(_Every):
         self._limit = limit
 
     def operators(self, task: Task) -> list[Operator]:
-        fields = [_comparable_field(field, False) for field in self._groups]
-        codec = KeyCodec((field.kind, False, field.nullable, 0) for field in fields)
-        return [*_comparable(self._groups, len(fields)), KeyEncoder(codec)]
+        return _comparable(self._groups, len(self._groups))
 
     def outlet(self) -> Outlet[Records]:
         keyed = self.shape._replace(key=Side((Field("group", Kind.RAW),)))
-        return Outlet(partial(records_of, keyed))
+        codec = KeyCodec((field.kind, False, field.nullable, 0) for field in self._groups)
+        count = len(self._groups)
+
+        def records(columns: list[Column], rows: int, locate: Any) -> Records:
+            return Records(keyed, [codec.encode(columns[:count])], columns[count:], rows)
+
+        return Outlet(records)
 
     def written(self, batches: Iterator[Records], memory: int) -> Iterator[Reduced]:
         from fastmr._rows import KeyCounts
