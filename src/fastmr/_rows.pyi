@@ -48,11 +48,11 @@ class JoinTable:
 class HashJoin(Operator):
     """Takes a key and other columns. Passes on those others, and the cells of each match.
 
-    The table's rows have cells of these `kinds`. A row with no match is dropped, unless there is an
-    `absent` packed row to stand in for one.
+    The table's rows have cells of these `kinds`. A row with no match is dropped, unless `nullable`
+    is given. Its cells are then missing, but for text that is not nullable, which is empty.
     """
 
-    def __init__(self, table: JoinTable, kinds: Iterable[Kind], absent: Column | None) -> None: ...
+    def __init__(self, table: JoinTable, kinds: list[Kind], nullable: list[bool] | None) -> None: ...
     @property
     def unmatched(self) -> int: ...
     @property

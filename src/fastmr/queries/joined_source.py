@@ -94,6 +94,7 @@ class JoinedSource(Staged):
         names = {own: name for name, own in self._added.items()}
 
         def field(own: Field) -> Field:
+            # In a CSV a missing cell is a blank one, and the two must not be different keys.
             may_lack = self._keeps_unmatched and not own.blank_is_missing
             return own._replace(name=names.get(own.name, own.name), nullable=own.nullable or may_lack)
 

@@ -126,16 +126,18 @@ cdef Column _reused(Kind kind):
 
 cdef class HashJoin(Operator):
     cdef JoinTable table
-    cdef Column absent
+    cdef Buffer absent  # The packed row that stands in for a match, or None.
     cdef _Unpacker unpacker
     cdef _Selection selection
     cdef Buffer origins, cursors
     cdef readonly int64_t unmatched, matched_several
 
-    def __init__(self, JoinTable table not None, kinds, Column absent):
-        if absent is not None and (absent.kind != Kind.RAW or absent.length != 1):
-            raise ValueError(f"expected one packed row, got {absent!r}")
-        self.table, self.absent, self.selection = table, absent, _Selection()
+    def __init__(self, JoinTable table not None, list kinds not None, nullable):
+        if nullable is not None:
+            self.absent = Buffer.copy_of(bytes([
+                MISSING_CELL if may_lack or kind >= Kind.OBJECT else 0
+                for kind, may_lack in zip(kinds, nullable, strict=True)]))
+        self.table, self.selection = table, _Selection()
         self.unpacker = _Unpacker([_reused(kind) for kind in kinds])
         self.origins, self.cursors = Buffer(), Buffer()
 
@@ -151,7 +153,7 @@ cdef class HashJoin(Operator):
             with gil:
                 require_bytes(<Column>chunk.columns[0])
         if self.absent is not None:
-            absent = self.absent.data + self.absent.starts[0]
+            absent = self.absent.data
         self.origins.reserve(4 * (room + STRIDE))
         self.cursors.reserve(8 * (room + STRIDE))
         cdef uint32_t* origins = <uint32_t*>self.origins.data

@@ -40,13 +40,6 @@ class Matching(NamedTuple):
     def operator(self, table: JoinTable, tally: Tally) -> Operator:
         return _CountedJoin(self, table, tally)
 
-    def absent_row(self) -> Column:
-        """In a CSV, text that cannot be missing is blank instead."""
-        outlet = Outlet(Rows)
-        cells = [Column.of(f.kind, [None if f.nullable else ""]) for f in self.fields]
-        _core.chained([RowPacker(0), outlet]).send(cells, 1)
-        return outlet.ready[0].columns[0]
-
     def count(self, tally: Tally, reason: Reason, amount: int) -> None:
         if amount:
             tally.count(counter_for(reason, self.label), amount)
@@ -59,8 +52,9 @@ class Matching(NamedTuple):
 
 class _CountedJoin(HashJoin):
     def __init__(self, matching: Matching, table: JoinTable, tally: Tally) -> None:
-        absent = matching.absent_row() if matching.keeps_unmatched else None
-        super().__init__(table, [field.kind for field in matching.fields], absent)
+        fields = matching.fields
+        nullable = [field.nullable for field in fields] if matching.keeps_unmatched else None
+        super().__init__(table, [field.kind for field in fields], nullable)
         self._matching = matching
         self._tally = tally
 
