@@ -14,7 +14,7 @@ def drawn(ids, salt, count):
 
 
 def resent_orders(block):
-    """A fifth of the rows are copies of others, so that it cannot matter which copy a tool keeps."""
+    """A fifth of the rows are copies of others, so it cannot matter which copy a tool keeps."""
     ids = np.where(block.integers(0, 5), block.ids, block.integers(0, block.ids + 1))
     return pl.DataFrame(
         {

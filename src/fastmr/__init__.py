@@ -30,6 +30,8 @@ _MODULES = {
     "lab.check": "check",
     "pipeline": "Pipeline",
     "queries.aggregate": "aggregate",
+    "queries.join": "Join",
+    "queries.select": "select",
     "steps.python.broadcast": "broadcast",
     "records.types": (
         "BytesWritable DoubleWritable FloatWritable IntWritable LongWritable NullWritable Text"

@@ -30,6 +30,8 @@ from fastmr.lab.profile.sweep import Sweep as Sweep
 from fastmr.lab.timings import Timings as Timings
 from fastmr.pipeline import Pipeline as Pipeline
 from fastmr.queries.aggregate import aggregate as aggregate
+from fastmr.queries.join import Join as Join
+from fastmr.queries.select import select as select
 from fastmr.records.types import BytesWritable as BytesWritable
 from fastmr.records.types import DoubleWritable as DoubleWritable
 from fastmr.records.types import FloatWritable as FloatWritable

@@ -52,7 +52,9 @@ class HashJoin(Operator):
     is given. Its cells are then missing, but for text that is not nullable, which is empty.
     """
 
-    def __init__(self, table: JoinTable, kinds: list[Kind], nullable: list[bool] | None) -> None: ...
+    def __init__(
+        self, table: JoinTable, kinds: list[Kind], nullable: list[bool] | None
+    ) -> None: ...
     @property
     def unmatched(self) -> int: ...
     @property
@@ -62,7 +64,6 @@ class HashJoin(Operator):
 class KeyCounts:
     """Remembers how often it has seen each key."""
 
-    def __init__(self) -> None: ...
     @property
     def nbytes(self) -> int: ...
     def first_rows(self, keys: Column, limit: int) -> Column:

@@ -133,7 +133,7 @@ def test_a_number_too_wide_for_a_cell_is_carried_whole(memory):
     right = written("b.csv", "key,n", "x,1.5", f"y,{WIDE}")
     join, sums = mr.Join(right, "key", "left"), [mr.Sum("n")]
     result = mr.aggregate(keyed("a", [*"xyzy"]), join=join, by="key", metrics=sums, memory=memory)
-    assert [(key, total) for key, (total,) in result] == [("x", 1.5), ("y", 2 * WIDE), ("z", None)]
+    assert list(result) == [("x", 1.5), ("y", 2 * WIDE), ("z", None)]
 
 
 def test_a_name_on_both_sides_gets_a_suffix():
@@ -163,5 +163,7 @@ def test_each_flag_belongs_to_the_join_before_it_and_a_type_to_the_files_that_ha
     ],
 )
 def test_mistakes_are_explained(flags, message, capfd):
-    assert main(["select", keyed("a", ["x"]), *flags.replace("b.csv", keyed("b", ["x"])).split()]) == 1
+    assert (
+        main(["select", keyed("a", ["x"]), *flags.replace("b.csv", keyed("b", ["x"])).split()]) == 1
+    )
     assert message in capfd.readouterr().err

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
-from fastmr.formats import splits
+from fastmr.thresholds import THRESHOLDS
 
 TYPES = {
     "id": pa.int64(),
@@ -91,7 +91,7 @@ def typed(name, cell):
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(splits, "PIECE_BYTES", 4096)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 4096)
 
 
 @pytest.mark.parametrize("seed", range(90))

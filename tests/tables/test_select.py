@@ -10,7 +10,7 @@ import pytest
 
 import fastmr as mr
 from fastmr.cli import main
-from fastmr.formats import splits
+from fastmr.thresholds import THRESHOLDS
 
 AWKWARD = 'id,price,note\n007,1.50,NA\n2,1e3,"a,b"\n3,,"say ""hi"""\n4,-0.0,"two\nlines"\n'
 
@@ -70,7 +70,7 @@ def test_a_limit_alone_stops_reading():
 
 
 def test_too_many_groups_to_remember_give_the_same_file(monkeypatch):
-    monkeypatch.setattr(splits, "PIECE_BYTES", 1 << 18)
+    monkeypatch.setattr(THRESHOLDS, "piece_bytes", 1 << 18)
     keys = [n * 7919 % 150_001 for n in range(250_000)]
     Path("in.csv").write_text("key,n\n" + "".join(f"{key},{n}\n" for n, key in enumerate(keys)))
     roomy = mr.select("in.csv", "roomy", per="key", limit=1)

@@ -86,7 +86,7 @@ class _Table(Input):
         source: Source = new_reader(found, self.paths, options).over(files, conf)
         if own := {name: kind for name, kind in types.items() if name in source.names()}:
             source = new_reader(found, self.paths, {**options, "types": own}).over(files, conf)
-            self._untyped -= own.keys()
+            self._untyped.difference_update(own)
         if self._is_last and self._untyped:
             raise InputError(
                 f'--type names the column "{clipped(min(self._untyped))}", which no CSV file has',

@@ -8,7 +8,7 @@ from fastmr.cli.csv_options import add_csv_flags
 from fastmr.cli.join_options import add_join_flags, joined_input
 from fastmr.cli.options import add_inputs, add_properties, add_run_flags
 from fastmr.cli.row_options import add_row_flags, row_options
-from fastmr.cli.row_options import parse as parse  # noqa: PLC0414
+from fastmr.cli.row_options import parse as parse
 from fastmr.cli.table_output import add_output_flags, run_and_write
 from fastmr.errors import OutputError
 from fastmr.queries.select import Selection

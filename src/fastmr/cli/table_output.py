@@ -7,10 +7,13 @@ import sys
 import time
 from typing import Any
 
+from fastmr.cli.join_options import input_paths
 from fastmr.cli.options import run_options
 from fastmr.cli.printing import prepared, print_summary, run_and_print
 from fastmr.errors import OutputError
 from fastmr.job import Runnable
+from fastmr.runtime.execute import OneFile
+from fastmr.storage import without_file_scheme
 
 
 def add_output_flags(parser: argparse.ArgumentParser, default_format: str | None = "text") -> None:
@@ -22,12 +25,26 @@ def add_output_flags(parser: argparse.ArgumentParser, default_format: str | None
     add("--format", choices=formats, default=default_format, help="of the parts under -o")
 
 
-def run_and_write(job: Runnable, given: Any, args: argparse.Namespace) -> int:
+def run_and_write(
+    job: Runnable, given: Any, args: argparse.Namespace, has_one_part: bool = False
+) -> int:
+    """A job that `has_one_part`, with the same columns throughout, can write a CSV as it goes."""
     if args.csv is not None:
         _check_csv(args)
     elif args.output is not None or args.format != "text" or not sys.stdout.isatty():
         return run_and_print(job, given, args)
     started = time.perf_counter()
+    if has_one_part and args.csv not in (None, "-") and not args.cluster:
+        from fastmr.formats.spreadsheet import SpreadsheetFormat
+        from fastmr.storage.whole_file import is_replaceable
+
+        if is_replaceable(path := without_file_scheme(args.csv)):
+            format = SpreadsheetFormat(args.bom, args.raw)
+            result = job.run(given, OneFile(path, format), **run_options(args))
+            if format.note:
+                print(format.note, file=sys.stderr)
+            print_summary(result, args, time.perf_counter() - started)
+            return 0
     result = prepared(job, given, args).run(given, **run_options(args))
     if args.csv is not None:
         from fastmr.formats.spreadsheet import write_csv
@@ -54,4 +71,4 @@ def _check_csv(args: argparse.Namespace) -> None:
         from fastmr.storage.guard import check_output
 
         require_csv_name(args.csv)
-        check_output(args.csv, inputs_named(args.inputs), args.overwrite)
+        check_output(args.csv, inputs_named(input_paths(args)), args.overwrite)

@@ -9,10 +9,10 @@ from typing import Any
 
 from fastmr.conf import Conf
 from fastmr.errors import InputError
-from fastmr.formats.registry import format_of, new_reader, part_suffix
+from fastmr.formats.registry import Registered, format_of, new_reader, part_suffix
 from fastmr.formats.source import Input, Source
 from fastmr.formats.splits import files_of
-from fastmr.storage.files import ScratchSpace, SubfolderError, list_files
+from fastmr.storage.files import InputFile, ScratchSpace, SubfolderError, list_files
 
 
 def open_input(given: Any, tabular: bool, conf: Conf, scratch: ScratchSpace) -> Source:
@@ -64,6 +64,15 @@ def _open_paths(
         from fastmr.formats.text.lines import LineSource
 
         return LineSource(files_of(paths, conf, scratch), conf)
+    files, found = table_files(paths, conf, scratch)
+    source: Source = new_reader(found, paths, options).over(files, conf)
+    return source
+
+
+def table_files(
+    paths: list[Any], conf: Conf, scratch: ScratchSpace
+) -> tuple[list[InputFile], Registered]:
+    """The files that some bare paths stand for, and their format."""
     try:
         files = files_of(paths, conf, scratch)
     except SubfolderError:  # Which a data set has as a matter of course.
@@ -75,5 +84,4 @@ def _open_paths(
     found = format_of(file.name for file in files)
     if found.has_subfolders:
         scratch.inputs.search_deeper()
-    source: Source = new_reader(found, paths, options).over(files, conf)
-    return source
+    return files, found

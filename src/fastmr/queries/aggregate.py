@@ -9,8 +9,8 @@ from fastmr.errors import JobError
 from fastmr.formats.output import FormatName
 from fastmr.job import Job
 from fastmr.plan.stage import Sequel, Stage
-from fastmr.records.types import Declared
 from fastmr.queries.join import Joins, joined
+from fastmr.records.types import Declared
 from fastmr.result import Result
 from fastmr.runtime.execute import Output
 from fastmr.steps import choose

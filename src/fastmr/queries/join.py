@@ -40,7 +40,7 @@ class Join:
         if not pairs or not all(isinstance(name, str) for pair in pairs for name in pair):
             raise JobError(
                 f"a join's `on` must name columns, not {on!r:.60}",
-                'write on="id", on=["store", "day"], or on={"product_id": "id"} if the names differ',
+                'write on="id", on=["store", "day"], or on={"product_id": "id"} for other names',
             )
         if how not in ("inner", "left"):
             raise JobError(f'a join\'s `how` must be "inner" or "left", not {how!r:.60}')

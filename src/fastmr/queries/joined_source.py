@@ -1,8 +1,8 @@
 """Two tables as one source, and the stages that must run before it can be read.
 
 The right side's wanted columns are read first, into packed rows. If those fit in memory, the left
-side is looked up in them as it is read. Otherwise both sides are shuffled by key and joined, and the
-rows are sorted back into the left side's order, so that nothing later can tell the two ways apart.
+side is looked up in them as it is read. Otherwise both sides are shuffled by key and joined, and
+the rows are sorted back into the left side's order, so that nothing can tell the two ways apart.
 """
 
 from __future__ import annotations
@@ -80,7 +80,9 @@ class JoinedSource(Staged):
     def _wanted(self, wants: Sequence[Want]) -> _Wanted:
         left, right, places = list[Want](), list[Want](), list[tuple[bool, int]]()
         for want in wants:
-            name = None if want.column is None else self._names[position_of(want.column, self._names)]
+            name = (
+                None if want.column is None else self._names[position_of(want.column, self._names)]
+            )
             side = right if name in self._added else left
             places.append((side is right, len(side)))
             side.append(want._replace(column=self._added[name]) if name in self._added else want)
@@ -96,7 +98,9 @@ class JoinedSource(Staged):
         def field(own: Field) -> Field:
             # In a CSV a missing cell is a blank one, and the two must not be different keys.
             may_lack = self._keeps_unmatched and not own.blank_is_missing
-            return own._replace(name=names.get(own.name, own.name), nullable=own.nullable or may_lack)
+            return own._replace(
+                name=names.get(own.name, own.name), nullable=own.nullable or may_lack
+            )
 
         fields = tuple(map(field, right.fields[len(self._right_keys) :]))
         return Matching(self._label, fields, self._keeps_unmatched)
@@ -114,7 +118,7 @@ class JoinedSource(Staged):
         small = SmallSide(right.batches.kept)
         if left.held + small.nbytes > stages.room:
             return self._shuffled(wants, left, reader, right, matching, stages)
-        matching.count(stages.tally, "REPEATED_KEYS", small.table().repeated_keys)
+        matching.report(stages.tally, "REPEATED_KEYS", small.table().repeated_keys)
         reader = JoinedReader(reader, self._left_keys, matching, small, wanted.positions)
         source = _Chosen(self, wants, reader, left.splits())
         source.held, source.bad_rows_path = left.held + small.nbytes, left.bad_rows_path

@@ -137,10 +137,13 @@ class Selection(Runnable):
         from fastmr.steps.rows.by_value import ByValue
 
         choice, folders, sequel = self._choice, self._folders, None
-        # Readers of Parquet take these columns from the folders' names, and some refuse to have both.
+        # Readers of Parquet take these from the folders' names, and some refuse to have both.
         left_out = folders if self._format == "parquet" else ()
         if choice.limit is not None:  # The rows must be chosen before they are dealt out.
-            wanted = choice.columns and [*choice.columns, *(f for f in folders if f not in choice.columns)]
+            wanted = choice.columns and [
+                *choice.columns,
+                *(f for f in folders if f not in choice.columns),
+            ]
             input, sequel = self._stage(choice._replace(columns=wanted), input), Sequel("order")
             choice = Choice(View(), choice.columns and range(len(choice.columns)))
         stage = self._sorting(choice._replace(groups=folders, left_out=left_out), input, ByValue())

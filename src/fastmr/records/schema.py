@@ -48,8 +48,8 @@ class Schema:
             range(len(fields) * descending) if isinstance(descending, bool) else descending
         )
         for option, needed in (
-            ("descending", max(reversed_fields, default=0) + 1),
-            ("group_fields", ordering.group_fields or 1),
+            ("descending", max(reversed_fields, default=-1) + 1),
+            ("group_fields", ordering.group_fields or 0),
         ):
             if needed > len(fields):
                 raise JobError(

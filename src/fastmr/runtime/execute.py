@@ -81,7 +81,9 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
         elif isinstance(output, OneFile):
             from fastmr.storage.whole_file import drafts_for, put_in_place
 
-            destination = Destination(staging.enter_context(drafts_for(output.path)), format, True, 0)
+            destination = Destination(
+                staging.enter_context(drafts_for(output.path)), format, True, 0
+            )
         elif output is not None:
             destination = Destination(runner.scratch.folder, format, False, 0)
         planned = runner.plan(stage)

@@ -85,7 +85,8 @@ cdef class JoinTable:
         cdef const int64_t* ends = keys.ends + start
         cdef const uint64_t* row
         cdef uint32_t likely_rows[STRIDE]
-        cdef int64_t i
+        cdef const uint8_t* key
+        cdef int64_t i, size
         cdef int bits = self.table.slot_bits
         for i in range(count):
             hashes[i] = _finish_hash(_hash_any(keys.data + starts[i], ends[i] - starts[i], _seed))
@@ -95,8 +96,9 @@ cdef class JoinTable:
             prefetch(self.table._row(max(likely_rows[i], 1) - 1))
         for i in range(count):
             row = self.table._row(max(likely_rows[i], 1) - 1)
-            if not (likely_rows[i] and self._holds(row, keys.data + starts[i], ends[i] - starts[i])):
-                row = self._search(hashes[i], keys.data + starts[i], ends[i] - starts[i])
+            key, size = keys.data + starts[i], ends[i] - starts[i]
+            if not (likely_rows[i] and self._holds(row, key, size)):
+                row = self._search(hashes[i], key, size)
             found[i] = <const Matches*>(row + 2) if row else NULL
 
     cdef inline bint _holds(self, const uint64_t* row, const uint8_t* key,

@@ -32,7 +32,7 @@ class Choice(NamedTuple):
     left_out: Sequence[str] = ()
 
     def reader(self, source: Source) -> tuple[Reader, list[Field], Sequence[Field]]:
-        """It gives the columns of groups and of order, and then the rows' own: here, their fields."""
+        """A reader of the keys (groups, then order) and the rows' cells; and the fields of each."""
         table = self.view.over(source)
         names = table.names()
         keys = [Want(column) for column in self.groups]

@@ -1,4 +1,4 @@
-"""Looking rows up in a table of the other side: all of that side, or the part that a reducer has."""
+"""Looking rows up in a table of the other side: all of it, or the part that a reducer has."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Matching(NamedTuple):
     def operator(self, table: JoinTable, tally: Tally) -> Operator:
         return _CountedJoin(self, table, tally)
 
-    def count(self, tally: Tally, reason: Reason, amount: int) -> None:
+    def report(self, tally: Tally, reason: Reason, amount: int) -> None:
         if amount:
             tally.count(counter_for(reason, self.label), amount)
 
@@ -61,8 +61,8 @@ class _CountedJoin(HashJoin):
     def finish(self) -> None:
         matching, tally = self._matching, self._tally
         kept = matching.keeps_unmatched
-        matching.count(tally, "UNMATCHED_ROWS_KEPT" if kept else "UNMATCHED_ROWS", self.unmatched)
-        matching.count(tally, "ROWS_MATCHED_AGAIN", self.matched_several)
+        matching.report(tally, "UNMATCHED_ROWS_KEPT" if kept else "UNMATCHED_ROWS", self.unmatched)
+        matching.report(tally, "ROWS_MATCHED_AGAIN", self.matched_several)
 
     abort = finish  # A job that stops at its limit still says what it left out.
 
@@ -141,7 +141,9 @@ class JoinedReader(WrappedReader):
 def _in_steps(blocks: Any, step: int) -> Generator[Rows, None, None]:
     with closing(blocks):
         for rows in blocks:
-            yield from (_some(rows, at, min(at + step, rows.size)) for at in range(0, rows.size, step))
+            yield from (
+                _some(rows, at, min(at + step, rows.size)) for at in range(0, rows.size, step)
+            )
 
 
 def _some(rows: Rows, start: int, stop: int) -> Rows:
@@ -161,7 +163,9 @@ class JoinReducer(ReduceStep):
     def __init__(self, left_fields: Sequence[Field], matching: Matching) -> None:
         self._left = packed_field(left_fields)
         self._matching = matching
-        self._shape = Shape(Side((POSITION,)), Side((packed_field([*left_fields, *matching.fields]),)))
+        self._shape = Shape(
+            Side((POSITION,)), Side((packed_field([*left_fields, *matching.fields]),))
+        )
 
     def output_shape(self, shape: Shape) -> Shape:
         return self._shape
@@ -174,14 +178,14 @@ class JoinReducer(ReduceStep):
         with closing(ordered_map(_sides, stretches, shuffled.threads)) as each:
             for left, right, continues in each:
                 if not goes_on:  # Otherwise the table has the first rows of this stretch's key.
-                    self._matching.count(task.tally, "REPEATED_KEYS", table.repeated_keys)
+                    self._matching.report(task.tally, "REPEATED_KEYS", table.repeated_keys)
                     table, size, rows = JoinTable(len(right[0])), 0, 0
                 table.add(*right)
                 goes_on, size, rows = continues, size + right[1].nbytes, rows + len(right[1])
                 if size + _CELL_COST * rows > shuffled.memory * shuffled.threads:
                     raise self._too_many(size)
                 yield from self._joined(left, table, size // max(rows, 1), task)
-        self._matching.count(task.tally, "REPEATED_KEYS", table.repeated_keys)
+        self._matching.report(task.tally, "REPEATED_KEYS", table.repeated_keys)
 
     def _joined(
         self, left: Sequence[Column], table: JoinTable, row_size: int, task: Task
@@ -219,5 +223,3 @@ def _sides(stretch: Stretch) -> tuple[list[Column], list[Column], bool]:
     right = right.take(empty_and_other_rows(keys.take(right))[1])  # A missing key matches nothing.
     own = [keys.take(right), packed.take(right).packed()]
     return [column.take(left) for column in (keys, positions, packed)], own, stretch.continues
-
-

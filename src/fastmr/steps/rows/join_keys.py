@@ -107,7 +107,9 @@ class _Parsing(Operator):
             if kind is not None and field is not None:
                 text = columns[i].viewed_as(Kind.TEXT)
                 is_number = kind == Kind.NUMBER
-                columns[i] = _numbers(text, field) if is_number else _moments(text, kind, field, locate)
+                columns[i] = (
+                    _numbers(text, field) if is_number else _moments(text, kind, field, locate)
+                )
         self.following.send(columns, rows, locate)
 
 
