@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from fastmr.steps.python.compiled.verdicts import Verdict
 
 LLVM_MEMORY = 72 * MB
-# What compiling a small job takes, at first and once LLVM is loaded.
-COLD_SECONDS, WARM_SECONDS = 0.09, 0.035
+# What loading LLVM takes, and then compiling one small step.
+_LOADING_SECONDS, _STEP_SECONDS = 0.055, 0.028
 _LEAST_HEAP = 4 * MB
 
 
@@ -45,7 +45,8 @@ def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool)
         return "a debugger or a coverage tool is watching"
     if budget.spare < LLVM_MEMORY + _LEAST_HEAP:
         return "the memory limit leaves no room for the compiler"
-    cost = WARM_SECONDS if "llvmlite.binding" in sys.modules else COLD_SECONDS
+    steps = len(trials) + max((trial.later_steps for trial in trials), default=0)
+    cost = steps * _STEP_SECONDS + (0 if "llvmlite.binding" in sys.modules else _LOADING_SECONDS)
     if not is_eager and sum(trial.seconds() for trial in trials) < cost:
         return "the input is so small that interpreting it is quicker than compiling"
     return None

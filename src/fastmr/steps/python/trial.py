@@ -73,7 +73,7 @@ class Trial:
         later_steps: int,
     ) -> None:
         self.reader, self.mapper = reader, mapper
-        self.splits, self._conf, self._later_steps = splits, conf, later_steps
+        self.splits, self._conf, self.later_steps = splits, conf, later_steps
 
     @cached_property
     def sample(self) -> Sample | None:
@@ -125,7 +125,7 @@ class Trial:
             each = _SECONDS_FOR_A_ROW + _SECONDS_FOR_A_BYTE * width
         if isinstance(self.mapper, BoundPythonMapper):  # Noise can hide so short a time.
             each = max(each, _SECONDS_FOR_A_ROW / 2)
-        return total * (each + pairs * self._later_steps * _SECONDS_FOR_A_PAIR)
+        return total * (each + pairs * self.later_steps * _SECONDS_FOR_A_PAIR)
 
 
 @contextmanager
