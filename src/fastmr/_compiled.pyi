@@ -1,5 +1,8 @@
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from typing import Any, final
+
+from typing_extensions import disjoint_base
 
 from fastmr._core import Column, Kind, Operator
 
@@ -76,3 +79,63 @@ def group_starts(names: Column) -> Column:
 
 def group_goes_on(names: Column, following: Column) -> bool:
     """Whether the last of `names` is the first of `following`."""
+
+class Opcode(IntEnum):
+    """What an `Instruction` does. A missing operand gives a missing result, up to IS_MISSING."""
+
+    ADD = 0
+    SUBTRACT = 1
+    MULTIPLY = 2
+    DIVIDE = 3
+    COMPARE = 4
+    TO_EXACT = 5
+    TO_FLOAT = 6
+    NOT = 7
+    BLANK_AS_MISSING = 8
+    IS_MISSING = 9
+    AND = 10
+    OR = 11
+
+@final
+class Instruction:
+    """Fills a register of `kind` from two earlier ones, or from one that is named twice.
+
+    A comparison is true where `accepted` has the bit: 1 below, 2 equal, 4 above, 8 a NaN.
+    """
+
+    def __init__(
+        self, opcode: Opcode, kind: Kind, left: int, right: int, accepted: int = 0
+    ) -> None: ...
+
+@disjoint_base
+class Evaluator(Operator):
+    """Reads a chunk's first columns, which are of `kinds`. For the rows that meet its conditions,
+    it passes on the columns at the positions in `passed`, and then its `results`.
+
+    What neither instructions nor a machine can do goes to a subclass's
+    `interpret(columns, start, stop, locate)`.
+    """
+
+    def __init__(
+        self, kinds: Iterable[Kind], passed: Iterable[int], results: Iterable[Kind]
+    ) -> None: ...
+    def use_instructions(
+        self,
+        constants: Iterable[Column],
+        instructions: Iterable[Instruction],
+        answers: Sequence[int],
+    ) -> None:
+        """The registers are the columns read, the constants, and then one for each instruction.
+
+        `answers` are those of the results and then, if there is one, that of the condition.
+        """
+    def use_machine(self, machine: Machine) -> None:
+        """For each row that passes, its code writes the row's number and then, for each result,
+        whether it is present and its value. An exact number is its mantissa and its scale.
+        """
+
+def exact_values(numbers: Column) -> list[tuple[int, int] | None] | None:
+    """Each NUMBER's mantissa and scale, unless one is a double or needs more than 64 bits."""
+
+def column_of(kind: Kind, values: Iterable[Any]) -> Column:
+    """None is missing, and moments are ticks. A NUMBER is as above, or raises OverflowError."""

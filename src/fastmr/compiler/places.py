@@ -76,12 +76,16 @@ class Made:
         self.content = content
 
 
+_READ_AS_USERS = ("fastmr.java", "fastmr.steps.columns.expressions.runtime")
+
+
 def is_library_code(content: Any) -> bool:
     """Whether a function or class is Python's or fastmr's, and so is not read as the user's."""
     module = str(getattr(content, "__module__", None))
     package = module.partition(".")[0]
     if package == "fastmr":
-        return module != "fastmr.java" and getattr(content, "__qualname__", "") not in _OWN_STEPS
+        name = getattr(content, "__qualname__", "")
+        return module not in _READ_AS_USERS and name not in _OWN_STEPS
     file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
     return package in sys.stdlib_module_names and file.startswith(sys.base_prefix)
 

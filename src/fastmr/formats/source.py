@@ -131,6 +131,7 @@ class Reader(ABC):
 
     fields: tuple[Field, ...]
     skips_bad_rows = False
+    formulas: Sequence[Any] = ()  # The expressions that it works out, for the planner to compile.
 
     def pieces(self, split: Split) -> Sequence[Split]:
         """Parts of a split, a few megabytes each, that threads can read at once."""

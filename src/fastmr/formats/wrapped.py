@@ -27,6 +27,7 @@ class WrappedReader(NativeReader):
     def __init__(self, inner: Reader) -> None:
         self.inner = inner
         self.skips_bad_rows = inner.skips_bad_rows
+        self.formulas = inner.formulas
 
     def pieces(self, split: Split) -> Sequence[Split]:
         return self.inner.pieces(split)

@@ -17,6 +17,8 @@ from fastmr.tuples import NamedTuple
 Compile: TypeAlias = Literal["auto"] | bool
 
 _SMALLEST_COMPILED = 64 << 10  # Below this many bytes of input, even asking takes too long.
+_SMALLEST_FOR_FORMULAS = 2 << 20
+_ROWS_BEFORE_COMPILING = 8192  # A job that stops after its first rows never needs the compiler.
 
 
 class Planned(NamedTuple):
@@ -49,6 +51,8 @@ class Planner(NamedTuple):
         choice, plans, budget = self.compile, planned.plans, planned.budget
         if choice != "auto" and not isinstance(choice, bool):
             raise JobError(f'compile must be "auto", True or False, not {choice!r:.60}')
+        if choice and any(plan.reader.formulas for plan in plans):
+            planned = self._with_compiled_formulas(planned)
         if not choice or all("python" not in (p.map_runs, p.reducer.runs) for p in plans):
             return planned
         is_eager = choice is True or bool(os.environ.get("FASTMR_COMPILE_EAGERLY"))
@@ -68,6 +72,21 @@ class Planner(NamedTuple):
             notes=[verdict.as_note() for verdict in refused],
             cautious=partial(self._sealed, planned, False),
         )
+
+    def _with_compiled_formulas(self, planned: Planned) -> Planned:
+        """Expressions are compiled in the worker's loop, once they have seen a few rows."""
+        stage, sources, plans, splits, budget, *_ = planned
+        found = [f for plan in plans for f in plan.reader.formulas if f.gains_by_compiling]
+        insists = self.compile is True
+        if not found or not (insists or budget.size >= _SMALLEST_FOR_FORMULAS):
+            return planned
+        from fastmr.runtime.compiling import LLVM_MEMORY
+
+        if budget.spare < LLVM_MEMORY:
+            return planned
+        for formulas in found:
+            formulas.patience = 0 if insists else _ROWS_BEFORE_COMPILING
+        return self._planned(stage, sources, plans, splits, LLVM_MEMORY)
 
     def _planned(
         self,

@@ -19,6 +19,7 @@ cdef enum:
     CUT_SHORT = 8 * WORDS  # The size that a Prefix gives for any key that it cannot hold whole.
     TRIAL_ROWS = 1 << 16
 
+cdef int64_t EXACT_IN_DOUBLE = 1LL << 53
 cdef uint32_t NO_GROUP = <uint32_t>-1
 cdef double[23] _TENS = [10.0 ** digits for digits in range(23)]
 
@@ -67,7 +68,8 @@ cdef inline double _rank_of(Column column, int64_t row) noexcept nogil:
     if column.kind == Kind.NUMBER:
         number = (<Number*>column.data)[row]
         mantissa = <int64_t>mantissa_of(number)
-        if not 1 <= tag_of(number) <= 23 or <Number>(mantissa << 11 >> 11) != mantissa_of(number):
+        if not (1 <= tag_of(number) <= 23 and -EXACT_IN_DOUBLE <= mantissa_of(number)
+                <= EXACT_IN_DOUBLE):
             return NAN
         return <double>mantissa / _TENS[tag_of(number) - 1]  # Both exact, so rounded only once.
     if column.width == 0:

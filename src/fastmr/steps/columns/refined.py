@@ -80,7 +80,7 @@ class _RefinedReader(WrappedReader):
             own, field = period.field(fields[position]), self._fields[i]
             position = add(position, period, own)
             if field.kind != own.kind:
-                operators.append(_AsDeclared(position, field))
+                operators.append(AsWanted(position, field))
             return position
 
         def comparison(i: int, test: Test) -> _tables.Comparison:
@@ -144,8 +144,8 @@ class _Dates(_tables.DateReader):
         self._skips.skip(len(malformed), bad)
 
 
-class _AsDeclared(Operator):
-    """Converts a column of periods to the type that the job declares for it."""
+class AsWanted(Operator):
+    """Converts a computed column to the kind that a step wants, or that the job declares."""
 
     def __init__(self, position: int, field: Field) -> None:
         self._position = position

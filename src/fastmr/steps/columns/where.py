@@ -198,7 +198,7 @@ def _as_held(constant: Any, field: Field) -> Any:
             else bytes(memoryview(constant))
         )
     if kind in MOMENT_KINDS:
-        ticks, rest = divmod(_nanoseconds(constant, field), _NANOS_PER_TICK[kind])
+        ticks, rest = divmod(nanoseconds(constant, field), _NANOS_PER_TICK[kind])
         return ticks + Decimal("0.5") if rest else ticks
     if kind == Kind.BOOL and isinstance(constant, str):
         return ["false", "true"].index(constant.lower())
@@ -214,7 +214,7 @@ def _as_held(constant: Any, field: Field) -> Any:
     )
 
 
-def _nanoseconds(constant: Any, field: Field) -> int:
+def nanoseconds(constant: Any, field: Field) -> int:
     """Since 1970. A time with no zone is on the column's clock."""
     moment = datetime.datetime.fromisoformat(constant) if isinstance(constant, str) else constant
     if not isinstance(moment, datetime.datetime):
