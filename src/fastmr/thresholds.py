@@ -17,6 +17,8 @@ class Thresholds:
     shared_block_bytes = 64 << 10  # Runs that are smaller share a block of this size.
     small_run_bytes = 16 << 10  # Copying such a run is quicker than merging it.
     report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
+    least_garbage_bytes = 8 << 20  # That a compiled step's state gathers before it is collected.
+    long_stage_seconds = 3.0  # A stage that takes longer says why any step was interpreted.
 
 
 THRESHOLDS = Thresholds()

@@ -12,6 +12,7 @@ from whole_jobs import written
 
 import fastmr as mr
 from fastmr.cli import main
+from fastmr.thresholds import THRESHOLDS
 
 
 def by_month(_, line):
@@ -77,7 +78,7 @@ def test_a_long_job_says_that_it_was_interpreted(days, monkeypatch):
     monkeypatch.setenv("FASTMR_COMPILE_EAGERLY", "1")
     monkeypatch.setattr(sys, "gettrace", lambda: None)
     assert mr.Job(by_month).run(days).notes == []
-    monkeypatch.setattr("fastmr.runtime.runner._LONG_SECONDS", 0)
+    monkeypatch.setattr(THRESHOLDS, "long_stage_seconds", 0)
     [note] = mr.Job(by_month).run(days).notes
     assert note.startswith("the mapper ran in the interpreter")
     assert "Decimal" in note
@@ -92,6 +93,19 @@ def test_a_debugger_gets_the_interpreter(days, monkeypatch):
     finally:
         sys.settrace(before)
     assert "mostly_plain" in called
+
+
+def test_a_fault_of_the_compiler_leaves_the_job_to_cpython(days, monkeypatch):
+    def broken(text):
+        raise OSError("no executable memory")
+
+    monkeypatch.delenv("FASTMR_COMPILE_EAGERLY", raising=False)
+    monkeypatch.setattr("fastmr.runtime.compiling.reason_to_interpret", lambda *_: None)
+    monkeypatch.setattr("fastmr.compiler.machine.machine_code", broken)
+    monkeypatch.setattr(THRESHOLDS, "long_stage_seconds", 0)
+    result = mr.Job(mostly_plain, mr.Sum()).run(list(enumerate(days.read_text().split() * 400)))
+    assert dict(result) == {"2024": 800, "2024-03": 7200}
+    assert "no executable memory" in result.notes[0]
 
 
 def script(tmp_path, body):

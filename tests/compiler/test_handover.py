@@ -9,6 +9,7 @@ import pytest
 from whole_jobs import agree, mapped, written
 
 import fastmr as mr
+from fastmr.thresholds import THRESHOLDS
 
 BAD = "caf\udce9"  # Not UTF-8, so its record bails.
 
@@ -41,7 +42,7 @@ def test_state_that_native_code_cannot_hold_stays_in_cpython():
 
 
 def test_text_in_the_state_outlives_its_block_and_its_garbage(tmp_path, monkeypatch):
-    monkeypatch.setattr("fastmr.steps.python.compiled.life._LEAST_GARBAGE", 1 << 16)
+    monkeypatch.setattr(THRESHOLDS, "least_garbage_bytes", 1 << 16)
 
     class Longest(mr.Mapper):
         def setup(self):
@@ -130,6 +131,21 @@ def test_a_group_longer_than_memory_can_be_started_again(tmp_path, odd_one):
     lines = [f"{i:0200}" for i in range(40_000)] + [odd_one, "z"]
     job = mr.Job(mapper, reducer, group_fields=1, value_order="input")
     agree(job, written(tmp_path, lines), 2 * (odd_one == BAD), memory="150MB", workers=2)
+
+
+def test_state_is_handed_back_for_groups_too_few_to_compile_for(tmp_path, monkeypatch):
+    class Numbering(mr.Reducer):
+        def setup(self):
+            self.keys = 0
+
+        def reduce(self, key, values):
+            self.keys += 1
+            yield key, (self.keys, next(values)[:3])
+
+    monkeypatch.setattr("fastmr.runtime.compiling.reason_to_interpret", lambda *_: None)
+    path = written(tmp_path, [f"a\t{i:0500}" for i in range(12_000)] + ["b\tx", "c\ty"])
+    result = mr.Job(None, Numbering, value_order="input").run(mr.KeyValueLines(path), workers=1)
+    assert list(result) == [("a", (1, "000")), ("b", (2, "x")), ("c", (3, "y"))]
 
 
 def test_a_record_may_yield_more_than_a_batch():

@@ -85,6 +85,18 @@ def from_a_float(key, values):
     yield key, total
 
 
+def divided_first(key, values):
+    total = 1
+    total /= 3
+    for value in values:
+        total += value
+    yield key, total
+
+
+def in_a_condition(key, values):
+    yield key, [turn for turn in range(2) if sum(values)]
+
+
 def running(key, values):
     total = peak = 0
     for value in values:
@@ -110,9 +122,18 @@ def first_and_total(key, values):
     yield key, (values[0], sum(values))
 
 
-@pytest.mark.parametrize("reducer", [from_a_float, running, last, once_in_a_loop, first_and_total])
+@pytest.mark.parametrize(
+    "reducer",
+    [from_a_float, divided_first, in_a_condition, running, last, once_in_a_loop, first_and_total],
+)
 def test_a_reducer_that_can_see_order_does_not_fold(orders, reducer):
     assert agree(mr.Job(amounts, reducer), orders).plan == "sort"
+
+
+def test_a_missing_value_is_not_passed_over_as_a_metric_would():
+    table = {"item": ["tea"] * 3000, "amount": [1] * 2999 + [None]}
+    job = mr.Job(mr.Columns("item", "amount"), add)
+    assert "TypeError" in agree(job, table, None).outcome[0]
 
 
 def test_a_combiner_keeps_hadoops_counters(orders):

@@ -26,7 +26,7 @@ def test_a_mapper_lives_as_it_does_in_a_job():
 
 def test_the_key_of_values_moves_as_in_a_job():
     def reducer(key, games):
-        yield key[0], [(game, games.key[1]) for game in games] + list(games)
+        yield key[0], [(game, games.key[1]) for game in games]
 
     groups = {("ann", 1): ["go"], ("ann", 2): ["chess"], ("bob", 1): ["uno"]}
     pairs = [(key, value) for key, values in groups.items() for value in values]

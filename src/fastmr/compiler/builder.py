@@ -11,27 +11,19 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
-from fastmr.compiler.ir import Block, Code, Dead, Operand, Reg
+from fastmr.compiler.ir import Block, Dead, Reg
 from fastmr.compiler.types import (
-    BOOL,
-    FLOAT,
-    INT,
     NEVER,
-    NONE,
-    STR,
     UNKNOWN,
     Cell,
-    Constant,
     Container,
     Facts,
-    Named,
-    Tuple,
     Type,
-    Union,
     Unsupported,
     Value,
     join,
-)  # fmt: skip
+)
+from fastmr.compiler.values import UNBOUND, TypedCode
 
 if TYPE_CHECKING:
     from fastmr.compiler.tidying import Tidying
@@ -42,7 +34,6 @@ Key: TypeAlias = tuple[Hashable, str]
 
 BAIL, RAISES = -1, -2  # What a helper returns instead of a result.
 _TURNS_BETWEEN_POLLS = 1 << 20
-_UNBOUND = Value(UNKNOWN)
 _BROUGHT: Key = (None, "")
 
 
@@ -92,7 +83,7 @@ class Variable:
         self._b.variables[self._key] = value
 
 
-class Builder(Code):
+class Builder(TypedCode):
     def __init__(self, facts: Facts, owner: object = None) -> None:
         super().__init__()
         self.facts, self.owner = facts, owner
@@ -108,83 +99,14 @@ class Builder(Code):
         self.obstacles: list[Obstacle] = []
         self.tidying: tuple[Tidying, ...] = ()  # Of the long loops around the code.
         self.hints: dict[Hashable, Any] = {}  # About registers. Nothing may rely on them.
-        self.none = Value(NONE)
         self.bail_block = self.new_block()
         self._sites = Counter[Hashable]()
         self._guesses = 0
         self._fuel = self.slot()
         self._fuel.write(_TURNS_BETWEEN_POLLS)
 
-    # Values
-
-    def constant(self, content: Any) -> Value:
-        """Any Python object that cannot change."""
-        kind = type(content)
-        if content is None:
-            return self.none
-        if kind is bool or kind is float or (kind is int and -(2**63) <= content < 2**63):
-            scalar = BOOL if kind is bool else INT if kind is int else FLOAT
-            return Value(scalar, [self.reg(content)], content)
-        if kind is str and not any("\ud800" <= c <= "\udfff" for c in content):
-            data = content.encode()
-            parts = self.data(data), self.reg(len(data)), self.reg(content.isascii())
-            return Value(STR, parts, content)
-        if kind is tuple:
-            return Value.tuple_of(map(self.constant, content))
-        if kind in (int, str):
-            raise Unsupported(f"the constant {content!a:.40} has no native form")
-        return Value(Constant(content))
-
-    def integer(self, number: Operand) -> Value:
-        return Value(INT, [number]) if isinstance(number, Reg) else self.constant(number)
-
-    def real(self, number: Reg) -> Value:
-        return Value(FLOAT, [number])
-
-    def boolean(self, condition: Reg) -> Value:
-        truth = condition.truth
-        return Value(BOOL, [condition]) if truth is None else self.constant(truth)
-
-    def text(self, start: Reg, size: Operand, is_ascii: Operand = False) -> Value:
-        return Value(STR, [start, self.reg(size), self.reg(is_ascii)])
-
     def variable(self, value: Value) -> Variable:
         return Variable(self, value)
-
-    def convert(self, value: Value, wider: Type) -> Value:
-        """The same value, as a type that `join` made from its own."""
-        if value.type == wider:
-            return value
-        if isinstance(wider, Tuple):
-            return Value.tuple_of(map(self.convert, value.items, wider.inner))
-        if isinstance(wider, Named):
-            return Value(wider, Value.tuple_of(map(self.convert, value.items, wider.inner)).parts)
-        if not isinstance(wider, Union):
-            return Value(wider, value.parts if wider.parts else ())
-        if isinstance(value.type, Union):
-            tag, given = value.parts[0], value.type.divide(value.parts)
-        else:
-            given = [value if value.type.can_be_member else _UNBOUND]
-            tag = self.reg(given[0].type.tag)
-        by_kind, parts = {each.type.kind: each for each in given}, [tag]
-        for member in wider.inner:
-            held = by_kind.get(member.kind)
-            if held is None:
-                parts += map(self.zero, member.parts)
-            elif held.type == member or len(given) == 1:
-                parts += self.convert(held, member).parts
-            else:
-                is_it = tag.eq(member.tag)
-                parts += [self.select(is_it, p, 0) for p in self.convert(held, member).parts]
-        return Value(wider, parts)
-
-    def without(self, value: Value, member: Type) -> Value:
-        """A union's value, where it is certain not to be of one of the union's types."""
-        if not isinstance(value.type, Union) or member not in value.type.inner:
-            return value
-        kept = [each for each in value.type.divide(value.parts) if each.type != member]
-        parts = [value.parts[0], *(part for each in kept for part in each.parts)]
-        return kept[0] if len(kept) == 1 else Value(Union(each.type for each in kept), parts)
 
     def load(self, type: Type, address: Reg) -> Value:
         if type is NEVER:  # Either the container is empty, or there will be another walk.
@@ -322,7 +244,7 @@ class Builder(Code):
         for key in {key: None for _, variables in ways for key in variables}:
             if any((key[0], "") not in variables for _, variables in ways):
                 continue
-            values = [variables.get(key, _UNBOUND) for _, variables in ways]
+            values = [variables.get(key, UNBOUND) for _, variables in ways]
             merged[key] = values[0]
             if any(value is not values[0] for value in values):
                 wide: Type = NEVER
@@ -392,7 +314,7 @@ class Builder(Code):
         # The variables that turns change, and their types, as far as earlier walks have seen.
         carried: dict[Key, Type] = self.remembered(self.site("loop"), dict)
         for key, type in carried.items():
-            carried[key] = join(type, self.variables.get(key, _UNBOUND).type)
+            carried[key] = join(type, self.variables.get(key, UNBOUND).type)
         heads = {key: Value(t, map(self.new_reg, t.parts)) for key, t in carried.items()}
         head, first, loop = self.new_block(), self.new_block(), Loop(Label(), Label())
         before, ways = self.variables, [self._bring(heads, head)]
@@ -407,7 +329,7 @@ class Builder(Code):
                 self._poll()
             fits = True
             for key in at_head | self.variables:
-                old, new = at_head.get(key, _UNBOUND), self.variables.get(key, _UNBOUND)
+                old, new = at_head.get(key, UNBOUND), self.variables.get(key, UNBOUND)
                 if new is old or (key[0], "") not in at_head:
                     continue
                 wide = join(old.type, new.type)
@@ -423,7 +345,7 @@ class Builder(Code):
 
     def _bring(self, heads: dict[Key, Value], to: Block) -> tuple[Block, dict[Key, Value]]:
         values = {
-            key: self.convert(self.variables.get(key, _UNBOUND), head.type)
+            key: self.convert(self.variables.get(key, UNBOUND), head.type)
             for key, head in heads.items()
         }
         block = self.block

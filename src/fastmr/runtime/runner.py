@@ -39,6 +39,7 @@ from fastmr.steps.task import NOTE
 from fastmr.storage import is_url
 from fastmr.storage.scratch import Scratch
 from fastmr.threads import keeping_threads
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
@@ -47,9 +48,6 @@ if TYPE_CHECKING:
     from fastmr.runtime.dask.cluster import ClusterExecutor
 
 Cluster: TypeAlias = "Client | str"
-
-
-_LONG_SECONDS = 3.0  # A stage that takes this long says why any step of it was interpreted.
 
 
 class RunOptions(NamedTuple):
@@ -193,7 +191,7 @@ class Runner:
         notes = [name for name in total.counters if name.startswith(NOTE)]
         counted = {name: count for name, count in total.counters.items() if name not in notes}
         notes = [note.removeprefix(NOTE) for note in (*planned.notes, *notes)]
-        is_long = sum(seconds.values()) > _LONG_SECONDS
+        is_long = sum(seconds.values()) > THRESHOLDS.long_stage_seconds
         counters = stage_counters(counted, stage.num_reducers > 0)
         report = StageReport(counters, tasks, seconds, shuffle_of(plan).name, notes * is_long)
         for earlier in preparations:

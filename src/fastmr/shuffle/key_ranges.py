@@ -45,9 +45,9 @@ def key_ranges(run: Run, stable: bool) -> Iterator[KeyRange]:
     size = sum(block.nbytes for block in blocks)
     wanted = size // max(_RANGE_BYTES, len(leaves) * _RANGE_BYTES_PER_RUN) + 1
     step = max(1, sum(map(len, blocks)) // (wanted * _SAMPLES_PER_RANGE))
-    sample = _core.concatenate(
-        [b.keys.take(Column.of(Kind.INDEX, range(step - 1, len(b), step))) for b in blocks]
-    )
+    taken = (b.keys.take(Column.of(Kind.INDEX, range(step - 1, len(b), step))) for b in blocks)
+    # Encoded keys are just bytes, but a combiner's can be of another kind than a spill's.
+    sample = _core.concatenate([keys.viewed_as(Kind.RAW) for keys in taken])
     rows = KeyOrder(sample).rows.to_list()
     boundaries = sample.take(Column.of(Kind.INDEX, rows[:: max(1, len(rows) // wanted)]))
     ranges: list[list[tuple[Batch, int, int]]] = [[] for _ in range(len(boundaries) + 1)]

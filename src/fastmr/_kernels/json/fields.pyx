@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcpy, memset
 
 from fastmr._kernels.bits cimport likely, load_word, low_bits, unlikely
+from fastmr._kernels.utf8 cimport valid_utf8
 
 cdef enum:
     MOST_GAPS = 1 << 14
@@ -102,10 +103,10 @@ cdef class JsonFields:
             memset(slots[i].starts, 0, 8 * rows)
             memset(slots[i].ends, 0, 8 * rows)
             memset(slots[i].valid, 0, rows)
-        cdef bint is_utf8 = lines.whole_lines and _is_utf8(lines.data, lines.starts[0],
-                                                           lines.ends[rows - 1])
+        cdef bint is_utf8 = lines.whole_lines and valid_utf8(lines.data, lines.starts[0],
+                                                             lines.ends[rows - 1])
         for row in range(rows):
-            if not ((is_utf8 or _is_utf8(lines.data, lines.starts[row], lines.ends[row])) and (
+            if not ((is_utf8 or valid_utf8(lines.data, lines.starts[row], lines.ends[row])) and (
                     self._follow(lines.data + lines.starts[row], lines.data + lines.ends[row], row)
                     or self._parse(lines.data + lines.starts[row], lines.data + lines.ends[row],
                                    row))):

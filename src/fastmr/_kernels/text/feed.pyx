@@ -7,6 +7,8 @@ from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
 
+from fastmr._kernels.utf8 cimport valid_utf8
+
 
 cdef int _view_spans(Column text, Column view) except -1 nogil:
     view.point_into(text, text.length)
@@ -152,7 +154,7 @@ cdef class TextFeed(Feed):
         if scan.rejected.length or scan.suspected.length or self._may_end_data(scan) or (
                 self.doubts_quotes and scan.found.has_quotes):
             return False
-        return scan.found.is_ascii or _is_utf8(scan.text.data, 0, scan.consumed)
+        return scan.found.is_ascii or valid_utf8(scan.text.data, 0, scan.consumed)
 
     cdef bint _may_end_data(self, Scan scan) noexcept nogil:
         """The last row may be a footer. Only blank rows can follow it."""

@@ -4,9 +4,9 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from fastmr._kernels.bits cimport (
-    at_least_mask, equal_mask, low_bits, lowest_bit, non_ascii_mask)
+from fastmr._kernels.bits cimport equal_mask, low_bits, lowest_bit, non_ascii_mask
 from fastmr._kernels.forms cimport equal_mask_in, in_best_form, list_bits_in
+from fastmr._kernels.utf8 cimport valid_utf8
 
 
 cdef inline int64_t find_byte(const uint8_t* data, int64_t at, int64_t end,
@@ -186,36 +186,6 @@ cdef inline int64_t _pair_up(int form, const uint32_t* edges, int64_t count, int
     return 0
 
 
-cdef bint _is_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
-    """Continuation bytes must stand exactly where the first bytes before them call for some."""
-    cdef uint64_t inside, high, of_two, of_three, of_four, second_from_a0, second_from_90
-    cdef uint64_t owed = 0, faults = 0
-    cdef const uint8_t* some
-    cdef int64_t at
-    for at in range(start, end, 64):
-        some, inside = data + at, low_bits(end - at)
-        high = non_ascii_mask(some) & inside
-        if not high | owed:
-            continue
-        of_two = at_least_mask(some, 0xC0) & inside  # or more
-        of_three = at_least_mask(some, 0xE0) & inside
-        of_four = at_least_mask(some, 0xF0) & inside
-        faults |= (owed | of_two << 1 | of_three << 2 | of_four << 3) ^ (high & ~of_two)
-        owed = of_two >> 63 | of_three >> 62 | of_four >> 61
-        # What is left are overlong forms, surrogates, and what lies beyond U+10FFFF.
-        if of_two ^ of_three:
-            faults |= equal_mask(some, 0xC0, 0xC1) & inside
-        second_from_a0 = at_least_mask(some + 1, 0xA0)
-        faults |= of_three & (equal_mask(some, 0xE0) & ~second_from_a0
-                              | equal_mask(some, 0xED) & second_from_a0)
-        if of_four:
-            second_from_90 = at_least_mask(some + 1, 0x90)
-            faults |= of_four & (equal_mask(some, 0xF0) & ~second_from_90
-                                 | equal_mask(some, 0xF4) & second_from_90
-                                 | at_least_mask(some, 0xF5))
-    return not faults | owed
-
-
 cdef bint _is_ascii(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
     cdef int64_t at
     for at in range(start, end, 64):
@@ -229,7 +199,7 @@ def is_utf8(Buffer text not None, int64_t start, int64_t end):
         raise IndexError(f"bytes {start} to {end} lie outside the buffer")
     cdef bint valid
     with nogil:
-        valid = _is_utf8(text.data, start, end)
+        valid = valid_utf8(text.data, start, end)
     return valid
 
 
@@ -244,11 +214,11 @@ def holds_utf8(Column column not None):
 cdef bint _holds_utf8(Column column) noexcept nogil:
     cdef int64_t row, rows = column.length
     if column.whole_lines and rows:
-        return _is_utf8(column.data, column.starts[0], column.ends[rows - 1])
+        return valid_utf8(column.data, column.starts[0], column.ends[rows - 1])
     if column.ends == column.starts + 1 and _is_ascii(column.data, column.starts[0],
                                                       column.starts[rows]):
         return True
     for row in range(rows):
-        if not _is_utf8(column.data, column.starts[row], column.ends[row]):
+        if not valid_utf8(column.data, column.starts[row], column.ends[row]):
             return False
     return True

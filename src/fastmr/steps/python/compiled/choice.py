@@ -42,6 +42,7 @@ class Chooser:
     def __init__(self, insists: bool, is_eager: bool, memory: int, threads: int) -> None:
         self._threads = threads  # For each map task, if every split is one.
         self._insists, self._is_eager, self._memory = insists, is_eager, memory
+        self._may_lack_values = False  # Metrics pass over missing values, and Python does not.
         self.refused: list[Verdict] = []
 
     def _programs(self, patience: int = 0) -> Programs:
@@ -57,6 +58,7 @@ class Chooser:
         """
         plain, sample, task = trial.mapper, trial.sample, trial.new_task()
         if not isinstance(plain, BoundPythonMapper) or sample is None:
+            self._may_lack_values |= not isinstance(plain, BoundPythonMapper)
             return plain, trial.output()
         programs = self._programs()
         if not trial.is_pure:
@@ -138,7 +140,11 @@ class Chooser:
     ) -> ReduceStep:
         """If the values are integers, see whether their order matters, and fold them if not."""
         shape = shapes[0]
-        if shape is None or len({each and each.value.kinds for each in shapes}) > 1:
+        if (
+            self._may_lack_values
+            or shape is None
+            or len({each and each.value.kinds for each in shapes}) > 1
+        ):
             return reducer
         if not shape.value.fields or not all(kind in _INTEGERS for kind in shape.value.kinds):
             return reducer

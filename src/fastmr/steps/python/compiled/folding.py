@@ -19,7 +19,7 @@ from fastmr.compiler.places import Place
 Total: TypeAlias = tuple[str, int | None]
 
 _BUILTINS: dict[str, object] = {"sum": sum, "min": min, "max": max, "len": len, "list": list}
-_REPEATED = (ast.For, ast.While, *source.SCOPES, *source.COMPREHENSIONS)
+_REPEATED = (ast.For, ast.While, ast.comprehension, *source.SCOPES, *source.COMPREHENSIONS)
 
 
 class Cut(NamedTuple):
@@ -220,22 +220,20 @@ class _Cutter:
         if name == [*self.definition.args.posonlyargs, *self.definition.args.args][0].arg:
             raise _SeesOrder
         for use in self._uses(name):
-            if isinstance(use.ctx, ast.Store) and (use.lineno, use.col_offset) < (
-                loop.lineno,
-                loop.col_offset,
-            ):
-                parent = self._parents[use]
-                given = getattr(
-                    self._parents[parent] if isinstance(parent, ast.Tuple) else parent,
-                    "value",
-                    None,
-                )
-                if isinstance(parent, ast.Tuple) and len(getattr(given, "elts", ())) == len(
-                    parent.elts
-                ):
-                    given = given.elts[parent.elts.index(use)]  # type: ignore[union-attr]
+            is_earlier = (use.lineno, use.col_offset) < (loop.lineno, loop.col_offset)
+            if is_earlier and isinstance(use.ctx, ast.Store):
+                given = self._assigned_to(use)
                 if not (isinstance(given, ast.Constant) and type(given.value) is int):
                     raise _SeesOrder
+
+    def _assigned_to(self, target: ast.expr) -> ast.expr | None:
+        parent = self._parents[target]
+        if isinstance(parent, ast.Tuple):
+            whole = self._assigned_to(parent)
+            items = whole.elts if isinstance(whole, ast.Tuple) else []
+            is_even = len(items) == len(parent.elts)
+            return items[parent.elts.index(target)] if is_even else None
+        return parent.value if isinstance(parent, (ast.Assign, ast.AnnAssign)) else None
 
 
 def _gives_totals(definition: source.Definition, width: int | None) -> bool:

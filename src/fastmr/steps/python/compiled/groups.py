@@ -29,6 +29,7 @@ def reduce_groups(
         if goes_on:
             yield from _long_group(life, call, piece, _rest_of_group(pieces), interpret, task)
         elif life.programs.waits(piece.bounds[-1] - piece.bounds[0] + _KEY_COST * len(piece.names)):
+            life.leave(0)
             yield from interpret([piece])
         else:
             yield from _whole_groups(life, call, piece, interpret)

@@ -16,6 +16,7 @@ from fastmr.steps.python.compiled.protocols import Call, StepProgram
 from fastmr.steps.python.compiled.verdicts import Verdict
 from fastmr.steps.python.functions import StepRun
 from fastmr.steps.task import Task
+from fastmr.thresholds import THRESHOLDS
 
 # Costs are counted in records that CPython could have run instead.
 _BAIL_COST = 40
@@ -24,7 +25,6 @@ _BYTES_PACKED_FOR_A_RECORD = 128
 _FIRST_CREDIT = 1024 * _BAIL_COST
 _SHORTEST_REST, _LONGEST_REST = 2048, 1 << 17
 _FIRST_LOOK = 512  # After this many bails, see whether new types of value are their cause.
-_LEAST_GARBAGE = 8 << 20
 _GARBAGE_FOR_EACH_BYTE = 12
 
 Interpret = Callable[[int, int], Iterator[Records]]
@@ -128,7 +128,7 @@ class Life:
             self._drop()
         self.program = self.program or self.programs.find(call, self._roots, columns)
         for _ in range(2):
-            if self.program is None or not self.program.is_useful:
+            if self.program is None or not self.programs.is_ready(self.program):
                 break
             try:
                 machine = self._machine(self.program)
@@ -166,7 +166,7 @@ class Life:
     def _is_littered(self, state: Packed) -> bool:
         """Copying the state out and in again is how its garbage is collected."""
         assert self.program is not None
-        most = max(_LEAST_GARBAGE, _GARBAGE_FOR_EACH_BYTE * state.size)
+        most = max(THRESHOLDS.least_garbage_bytes, _GARBAGE_FOR_EACH_BYTE * state.size)
         return self.program.keeps_heap and state.heap.used > most
 
     def go(self, machine: Machine, row: int, stop: int) -> bool:
@@ -214,7 +214,7 @@ class Life:
             self.program = self.programs.find(program.call, self._roots, columns, program, row)
 
     def _start_resting(self, cost: int) -> None:
-        self._rest, self._credit = max(self._next_rest, 16 * cost), 4 * _BAIL_COST
+        self._rest, self._credit = max(self._next_rest, 32 * cost), 4 * _BAIL_COST
         self._next_rest = min(2 * self._next_rest, _LONGEST_REST)
 
     def leave(self, count: int) -> None:

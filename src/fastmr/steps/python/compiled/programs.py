@@ -36,7 +36,7 @@ class Programs:
         self._varying: set[Place] = set()
         self._doubts: Sequence[Finding] | None = None
         self._shared: dict[StepProgram, Packed] = {}
-        self._attempts = 0
+        self._attempts, self._has_failed = 0, False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _received, (dict(source.texts), self.insists, self.memory, self.patience, self._name)
@@ -88,16 +88,28 @@ class Programs:
             try:
                 self._programs.insert(0, StepProgram(call, roots, types, self._varying))
                 return self._programs[0]
-            except NotCompilable as problem:
-                reason, hint = problem.reason, problem.hint
             except Exception as fault:
-                if self._is_strict:
-                    raise
-                # A fault of the compiler's is no reason to fail a job that CPython can run.
-                reason, hint = f"the compiler failed: {fault!r:.200}", "please report this"
-            self.refusal = Obstacle(line_of(roots[FUNCTION]), reason, hint)
-            self._attempts = _MOST_PROGRAMS
-            return None
+                self._give_up(fault, line_of(roots[FUNCTION]))
+                return None
+
+    def is_ready(self, program: StepProgram) -> bool:
+        """Whether it is worth running, and LLVM has made its machine code."""
+        try:
+            return program.is_useful and not self._has_failed and bool(program.code)
+        except Exception as fault:
+            self._has_failed = True
+            self._give_up(fault, None)
+            return False
+
+    def _give_up(self, fault: Exception, line: Line | None) -> None:
+        """A fault of the compiler's own is no reason to fail a job that CPython can run."""
+        if isinstance(fault, NotCompilable):
+            self.refusal = Obstacle(line, fault.reason, fault.hint)
+        elif self._is_strict:
+            raise fault
+        else:
+            self.refusal = Obstacle(line, f"the compiler failed: {fault!r:.200}", "report this")
+        self._attempts = _MOST_PROGRAMS
 
     def frozen(self, program: StepProgram, roots: Sequence[object]) -> Packed:
         """What the program only reads. A pure step's is packed once, for all of its threads."""

@@ -237,7 +237,12 @@ class CompiledPartitioner(Wrapper, Partitioner):
         )
         roots = (self.plain.function, task, dict[str, int]())
         program = self.programs.find(call, roots, columns)
-        if not program or not program.is_useful or program.state.members or program.counters:
+        if (
+            not program
+            or program.state.members
+            or program.counters
+            or not self.programs.is_ready(program)
+        ):
             return None
         try:
             frozen = self.programs.frozen(program, roots)
