@@ -11,6 +11,9 @@ def add_sizes(key_sizes: Buffer, value_sizes: Buffer) -> array[int]:
 def multiply_sizes(key_sizes: Buffer, value_size: int, records: Buffer) -> array[int]:
     """Each key's bytes (int64) when all values are of one size."""
 
+def add_overheads(sizes: Buffer, overhead: int, records: Buffer) -> array[int]:
+    """Each key's bytes (int64), plus `overhead` for each of its records."""
+
 def tally(hashes: Buffer, records: Buffer, sizes: Buffer, cells: Buffer) -> None:
     """Add each key to the cell that Hadoop's partitioner picks for its hash (uint32).
 

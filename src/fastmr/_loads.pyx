@@ -60,6 +60,18 @@ def multiply_sizes(const uint32_t[::1] key_sizes not None, int64_t value_size,
     return result
 
 
+def add_overheads(const int64_t[::1] sizes not None, int64_t overhead,
+                  const int64_t[::1] records not None):
+    _require_lengths(sizes.shape[0], records.shape[0])
+    result = _zeros("q", sizes.shape[0])
+    cdef int64_t[::1] totals = result
+    cdef int64_t key
+    with nogil:
+        for key in range(totals.shape[0]):
+            totals[key] = sizes[key] + overhead * records[key]
+    return result
+
+
 cdef inline int64_t* _cell_of(int64_t* cells, uint32_t hashed, uint64_t modulus,
                               uint64_t reciprocal, int shift) noexcept nogil:
     # Multiplying by a rounded-up reciprocal divides any 31-bit number exactly, and far sooner.

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,13 @@ def test_waves_sizes_and_files():
     assert "146,000 files a year, from 20 MB each" in said(mr.advise(size="8GB", reducers=400))
     counts = [mr.advise(slots=120, size=size).reducers for size in ("8GB", "40GB", "1TB")]
     assert counts == [114, 210, 4096]
-    assert mr.advise(slots=120, keys=6).reducers == 6
+
+
+@pytest.mark.parametrize("keys", [2, 3, 6, 12])
+def test_figures_alone_give_few_keys_an_even_chance_of_a_reducer_each(keys):
+    count = mr.advise(slots=120, size="8GB", keys=keys).reducers
+    assert 0.44 < math.perm(count, keys) / count**keys < 0.6
+    assert mr.advise(slots=4, keys=keys).reducers <= 3
 
 
 def test_loads_from_a_clusters_counters():
@@ -46,9 +53,6 @@ def test_the_canteen_needs_more_reducers_than_it_has_keys():
     found = mr.profile(mr.Job(mr.Columns("item"), mr.Count()), CANTEEN)
     advice = found.advise(slots=120)
     assert advice.reducers == 10
-    assert "6 reducers leave one with 150,104 records, and 10 leave none above 50,170" in said(
-        advice
-    )
     assert found.sweep([6]).advice[2:] == ("unlucky hashing", "balanced")
 
 
@@ -60,7 +64,47 @@ def test_a_hot_key_is_named():
 def test_unlucky_hashing_is_told_from_a_hot_key():
     advice = profile_of(dict.fromkeys(range(0, 8000, 8), 1)).sweep([8]).advice
     assert advice[2:] == ("unlucky hashing", "balanced")
-    assert advice.reducers in (7, 9) and "from 1,000 records to 125" in said(advice)
+    assert "from 1,000 records to 125" in said(advice)
+
+
+@pytest.mark.parametrize("slots", [None, 2, 8, 16, 120])
+@pytest.mark.parametrize(
+    ("sizes", "job"),
+    [
+        (dict.fromkeys(["chai", "dosa", "idli", "poha", "samosa", "vada pav"], 50), {}),
+        ({f"k{n}": 600 // n for n in range(1, 300)}, {}),
+        (dict.fromkeys(range(0, 8000, 5), 1), {}),
+        (dict.fromkeys(range(40), 2), {"partitioner": lambda key, value, n: (key + value) % n}),
+    ],
+    ids=["few keys", "zipf", "unlucky", "by value"],
+)
+def test_the_counts_shown_never_change_the_recommendation(sizes, job, slots):
+    lead = profile_of(sizes, **job).advise(slots).reasons[0]
+    assert lead.startswith("Use ")
+    for own, counts in (1, [3]), (1, [3, 4, 10]), (6, [0, 6]), (6, [200]):
+        sweep = profile_of(sizes, num_reducers=own, **job).sweep(counts, slots=slots)
+        assert sweep.advice.reasons[0] == lead and repr(sweep).startswith(lead[:40])
+        assert "Use" not in " ".join(sweep.advice.reasons[1:])
+
+
+def test_a_count_that_hashes_badly_gives_way_to_its_neighbour():
+    assert profile_of(dict.fromkeys(range(0, 8000, 5), 1)).advise(slots=16).reducers in (14, 16)
+
+
+def test_a_key_with_few_large_values_is_hot_and_can_be_cured():
+    pairs = [("big", "x" * 1000)] * 10 + [(f"k{n}", "x") for n in range(100)]
+    job = mr.Job(None, mr.Count(), num_reducers=4)
+    found = mr.profile(job, pairs)
+    advice = found.advise()
+    assert advice[2:] == ("hot key", "salted") and '"big" holds 94.5% of all bytes' in said(advice)
+    assert "Bytes for each reducer" in found.sweep([4]).to_html()
+    assert found.with_job(mr.salted(job, found)).loads(4).work_imbalance < 1.2
+    assert sorted(found.balanced_loads(4).keys)[0] == 1
+
+
+def test_the_heaviest_key_need_not_be_among_the_most_frequent():
+    pairs = [("big", "x" * 50_000), *[(f"k{n % 40}", "x") for n in range(200)]]
+    assert '"big" holds' in said(mr.profile(mr.Job(), pairs).sweep([4]).advice)
 
 
 def test_even_keys_get_one_wave_and_no_cure():

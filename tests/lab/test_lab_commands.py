@@ -123,6 +123,25 @@ def test_bench_keeps_the_measured_apart_from_the_projected(fastmr, orders, tmp_p
     assert "Projected, not measured" in (tmp_path / "bench.html").read_text(encoding="utf-8")
 
 
+def test_bench_times_the_count_that_skew_advises(fastmr, orders):
+    job = (orders, "--by", "item", "--slots", 16, "--json")
+    found = json.loads(fastmr("bench", *job, "-r", "0,1", "--repeats", 1))
+    advised = json.loads(fastmr("skew", *job))["advice"]["reducers"]
+    assert found["advice"]["reducers"] == len(found["advised"]["records"]) == advised > 1
+    assert [row["records"] for row in found["measured"]] == [[], [3000]]
+
+
+def test_no_reducers_means_a_part_for_each_split(fastmr, orders, tmp_path):
+    job = (orders, "--by", "item", "-D", "mapreduce.input.fileinputformat.split.maxsize=9000")
+    fastmr("aggregate", *job, "-r", 0, "-o", tmp_path / "out")
+    parts = len(list((tmp_path / "out").glob("part-m-*")))
+    for counts in "0", "0-2":
+        shown = fastmr("skew", *job, "-r", counts, "--html", tmp_path / "lab.html")
+        assert f"into {parts} parts" in shown
+        assert "loads for orders.csv" in (tmp_path / "lab.html").read_text(encoding="utf-8")
+    assert "no shuffle" in fastmr("skew", *job, "-r", 0, "--locate", "item1", status=1)
+
+
 def test_bench_runs_lambdas_and_marks_rejected_counts():
     job = mr.Job(lambda key, value: [(key, value)], partitioner=lambda key, value, n: value)
     timings = mr.bench(job, [("a", 2), ("b", 0)], [2, 3], repeats=1)

@@ -214,7 +214,7 @@ def test_a_key_is_located_by_its_own_type_even_if_typed_as_text():
         found.locate("twelve", 5)
 
 
-@pytest.mark.parametrize("counts", [[0], [], [2.5], [10**6], range(1, 10**12)])
+@pytest.mark.parametrize("counts", [[-1], [], [2.5], [10**6], range(1, 10**12)])
 def test_impossible_counts_are_refused(canteen, counts):
     with pytest.raises(mr.JobError, match=r"reducer count|at most"):
         canteen.sweep(counts)

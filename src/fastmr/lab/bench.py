@@ -44,7 +44,9 @@ def bench(
 ) -> Timings:
     """Time the job with each count and cure, writing real parts to a temporary folder.
 
-    The plan is the sort unless told otherwise, since a fold hides skew. With `slots`, the reduce
+    The advised count is always timed too, and is the result's `advised`.
+
+    The default plan is the sort, because a fold hides skew. With `slots`, the reduce
     phase is also projected for a cluster. `on_run` is told how many runs are done, of how many.
     """
     require_positive(repeats=repeats, slots=slots)
@@ -54,21 +56,25 @@ def bench(
     found = profile(job, input, **run_options)  # This also warms the page cache.
     found.require_rereadable("a benchmark runs the job many times")
     jobs = {name: cured(found, None if name == "none" else name, salts) for name in names}
+    sweep = found.sweep(reducers, slots=slots)
     timings = [
         Timing(loads.reducers, name, [], loads.rejected)
-        for loads in found.sweep(reducers)
-        for name in names
+        for loads in sweep
+        for name in (names if loads.reducers else ["none"])  # With no shuffle, nothing is skewed.
     ]
+    count = sweep.advice.reducers
+    advised = next((t for t in timings if (t.reducers, t.cure) == (count, "none")), None)
+    extra = [Timing(count, "none", [])] if count and not advised else []
     options = RunOptions(**run_options)._replace(plan=plan, progress=False)
     if scheduler := getattr(options.cluster, "scheduler", None):  # A Client cannot be pickled.
         options = options._replace(cluster=scheduler.address)
     # Each round takes every setting once, so that a slow minute does not fall on one of them.
-    runs = [timing for timing in timings if not timing.rejected] * repeats
+    runs = [timing for timing in timings + extra if not timing.rejected] * repeats
     for done, timing in enumerate(runs):
         on_run(done, len(runs))
-        stage = jobs[timing.cure].replace(num_reducers=timing.reducers).last_stage(input)
+        stage = jobs.get(timing.cure, job).replace(num_reducers=timing.reducers).last_stage(input)
         timing.runs.append(_run_apart((stage, options), options))
-    return Timings(found, timings, slots)
+    return Timings(sweep, timings, advised or next(iter(extra), None))
 
 
 def _run_apart(work: object, options: RunOptions) -> Run:

@@ -38,11 +38,11 @@ def parse_counts(text: str) -> list[int]:
 
 
 def checked_counts(counts: Iterable[int]) -> list[int]:
-    """The distinct counts, rising."""
+    """The distinct counts, in rising order."""
     found, total = set[int](), 0
     for count in counts if isinstance(counts, Iterable) else [counts]:
-        if not hasattr(count, "__index__") or not 1 <= count <= MAX_REDUCERS:
-            raise JobError(f"a reducer count must be from 1 to {MAX_REDUCERS:,}, not {count!r:.40}")
+        if not hasattr(count, "__index__") or not 0 <= count <= MAX_REDUCERS:
+            raise JobError(f"a reducer count must be from 0 to {MAX_REDUCERS:,}, not {count!r:.40}")
         total += 0 if count in found else count
         found.add(operator.index(count))
         if total > MAX_SWEEP_REDUCERS:
@@ -56,7 +56,9 @@ def checked_counts(counts: Iterable[int]) -> list[int]:
 
 
 def parse_loads(words: list[str]) -> list[int]:
-    """Read each reducer's records. Commas group digits in a list that is spaced, else separate.
+    """Read each reducer's record count.
+
+    If spaces separate the loads, commas may group digits. Otherwise commas separate the loads.
 
     >>> parse_loads(["2x2lakh", "9,00,00,000"]), parse_loads(["100,200,1.5k"])
     ([200000, 200000, 90000000], [100, 200, 1500])
@@ -98,3 +100,9 @@ def share(part: float, whole: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def paragraph(text: str) -> str:
+    import textwrap
+
+    return textwrap.fill(text, 96, break_on_hyphens=False)

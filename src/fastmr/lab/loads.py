@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import lcm
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,10 @@ from fastmr import _loads
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# At 24 bytes a cell, a larger table falls out of the cache, and loses more than its passes save.
+# A record costs a reducer about as much as moving this many bytes. Work is measured in bytes, so
+# that many small records and a few large ones can be compared.
+RECORD_OVERHEAD = 100
+# At 24 bytes a cell, a larger table falls out of the cache, which costs more than it saves.
 _MAX_CELLS = 50_000
 _CANDIDATE_MODULI = 64  # Keeps planning linear in a sweep of thousands of counts.
 
@@ -20,7 +23,8 @@ _CANDIDATE_MODULI = 64  # Keeps planning linear in a sweep of thousands of count
 class Loads(NamedTuple):
     """Each reducer's distinct keys, records and serialized bytes, in part order.
 
-    The lists are empty if the partitioner rejects the count, and `rejected` then says why.
+    The lists are empty with 0 reducers. They are also empty if the partitioner rejects the count,
+    and `rejected` then says why.
     """
 
     reducers: int
@@ -36,17 +40,35 @@ class Loads(NamedTuple):
 
     @property
     def heaviest(self) -> int:
-        """The records of the busiest reducer, for which the whole job waits."""
+        """The most records that any reducer gets."""
         return max(self.records, default=0)
 
     @property
     def mean(self) -> float:
-        return sum(self.records) / self.reducers
+        return sum(self.records) / (self.reducers or 1)
 
     @property
     def imbalance(self) -> float:
-        """The heaviest load over the mean: 1 is even."""
-        return self.heaviest / self.mean if self.heaviest else 1.0
+        """The most records that a reducer gets, divided by the mean. Even loads give 1."""
+        return imbalance_of(self.records)
+
+    @property
+    def byte_imbalance(self) -> float:
+        return imbalance_of(self.bytes)
+
+    @property
+    def work(self) -> list[int]:
+        """Each reducer's bytes and records as one figure, on which all advice is based."""
+        return list(map(work_of, self.records, self.bytes))
+
+    @property
+    def work_imbalance(self) -> float:
+        return imbalance_of(self.work)
+
+    @property
+    def is_skewed_by_bytes(self) -> bool:
+        """Whether the record counts alone would make the loads look more even than they are."""
+        return self.work_imbalance > 1.1 * self.imbalance
 
     @property
     def empty(self) -> int:
@@ -56,7 +78,7 @@ class Loads(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         if self.rejected:
             return {"reducers": self.reducers, "records": None, "rejected": self.rejected}
-        derived = ("heaviest", "mean", "imbalance", "empty")
+        derived = ("heaviest", "mean", "imbalance", "byte_imbalance", "empty")
         return self._asdict() | {name: getattr(self, name) for name in derived}
 
     def to_arrow(self) -> pa.Table:
@@ -67,6 +89,14 @@ class Loads(NamedTuple):
         columns = [[self.reducers] * parts, range(parts), self.keys, self.records, self.bytes]
         names = ["reducers", "part", "keys", "records", "bytes"]
         return pa.table([pa.array(column, pa.int64()) for column in columns], names)
+
+
+def work_of(records: int, size: int) -> int:
+    return size + RECORD_OVERHEAD * records
+
+
+def imbalance_of(loads: Sequence[int]) -> float:
+    return max(loads) * len(loads) / sum(loads) if any(loads) else 1.0
 
 
 def new_cells(modulus: int) -> array[int]:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastmr.errors import clipped
-from fastmr.lab.figures import counted, seconds_text, times
+from fastmr.lab.figures import counted, paragraph, seconds_text, times
+from fastmr.lab.loads import imbalance_of
 from fastmr.lab.report import terminal
 from fastmr.lab.report.timeline import schedule
 from fastmr.runtime.reports import TaskReport
@@ -16,7 +17,7 @@ from fastmr.sizes import size_text
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from fastmr.lab.profile.profile import Profile
+    from fastmr.lab.profile.sweep import Sweep
 
 
 class Run(NamedTuple):
@@ -56,7 +57,7 @@ class Spread(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """The repeats of one reducer count with one cure; none, if `rejected` says why."""
+    """The runs of one reducer count with one cure. If there are none, `rejected` says why."""
 
     reducers: int
     cure: str
@@ -65,7 +66,9 @@ class Timing(NamedTuple):
 
     @property
     def label(self) -> str:
-        return counted(self.reducers, "reducer") + ("" if self.cure == "none" else f", {self.cure}")
+        return counted(self.reducers, "reducer") + (
+            "" if self.cure == "none" else f" ({self.cure})"
+        )
 
     @property
     def typical(self) -> Run:
@@ -86,6 +89,18 @@ class Timing(NamedTuple):
             ]
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        measures = ("seconds", "slowest_reducer", "peak_memory")
+        return {
+            "reducers": self.reducers,
+            "cure": self.cure,
+            **{measure: self.spread(measure)._asdict() for measure in measures},
+            "phases": {name: self.spread(name)._asdict() for name in self.typical.phases},
+            "repeats": [run.seconds for run in self.runs],
+            "records": self.records,
+            "reducer_seconds": [task.seconds for task in self.typical.reducers],
+        }
+
     def projected(self, slots: int) -> float:
         """Seconds until the last reducer would end on `slots` machines like this one.
 
@@ -94,19 +109,24 @@ class Timing(NamedTuple):
         """
         records = self.records
         work = Spread.of([sum(task.seconds for task in run.reducers) for run in self.runs])
-        last = max(span.end for span in schedule(records, slots))
+        last = max((span.end for span in schedule(records, slots)), default=0)
         return work.median * last / (sum(records) or 1) + self.spread("recombine").median
 
 
 class Timings:
     """A `Timing` for each count and cure. It prints as a table, and is a page in a notebook."""
 
-    def __init__(self, profile: Profile, timings: list[Timing], slots: int | None) -> None:
-        self.profile, self.slots = profile, slots
+    def __init__(self, sweep: Sweep, timings: list[Timing], advised: Timing | None) -> None:
+        self.sweep, self.profile, self.slots = sweep, sweep.profile, sweep.slots
+        self.advice = sweep.advice
+        self.advised = advised
+        """The timing of the advised count with no cure, whether or not it was asked for."""
         self._timings = timings
-        self._ran = [timing for timing in timings if timing.runs]
-        self.plan = self._ran[0].typical.plan if self._ran else "sort"
-        self._phases = list(dict.fromkeys(name for t in self._ran for name in t.typical.phases))
+        self._asked = [timing for timing in timings if timing.runs]
+        unasked = [advised] if advised and advised not in timings else []
+        self.shown = sorted(self._asked + unasked, key=lambda timing: timing.reducers)
+        self.plan = self.shown[0].typical.plan if self.shown else "sort"
+        self._phases = list(dict.fromkeys(name for t in self.shown for name in t.typical.phases))
 
     def __len__(self) -> int:
         return len(self._timings)
@@ -118,37 +138,54 @@ class Timings:
         return self._timings[position]
 
     def __repr__(self) -> str:
-        walls = [timing.spread("seconds").median for timing in self._ran]
-        sections = [f"Measured on this machine. {self.basis}\n{_bars(self.columns(), walls)}"]
+        walls = [timing.spread("seconds").median for timing in self.shown]
+        measured = self._with_bars(self.columns(), walls)
+        sections = [paragraph(self.verdict), f"{self.basis}\n{measured}"]
         if self.slots:
-            ends = [timing.projected(self.slots) for timing in self._ran]
-            projected = _bars(self.projected_columns(), ends)
+            ends = [timing.projected(self.slots) for timing in self.shown]
+            projected = self._with_bars(self.projected_columns(), ends)
             sections.append(f"Projected, not measured. {self.projection_basis}\n{projected}")
         sections += [f"{t.label}: rejected: {clipped(t.rejected, 200)}" for t in self if t.rejected]
         return "\n\n".join(sections)
 
     @property
+    def verdict(self) -> str:
+        """The advice, and how the advised count did here."""
+        text = self.advice.reasons[0]
+        if self.advised:
+            quickest = min(self.shown, key=lambda timing: timing.spread("seconds").median)
+            took, least = (
+                seconds_text(t.spread("seconds").median) for t in (self.advised, quickest)
+            )
+            text += f" That advice is for a cluster. On this machine it took {took}"
+            text += "." if quickest is self.advised else f", and {quickest.label} took {least}."
+        return text
+
+    @property
     def basis(self) -> str:
-        repeats = max(len(timing.runs) for timing in self)
-        return f"The {self.plan} plan; the median of {counted(repeats, 'run')} ± the furthest."
+        repeats = max((len(timing.runs) for timing in self.shown), default=0)
+        text = f"Measured on this machine with the {self.plan} plan."
+        if repeats > 1:
+            text += f" Each figure is the median of {repeats} runs, ± the furthest."
+        return text
 
     @property
     def projection_basis(self) -> str:
-        return f"The reduce phase on {self.slots:,} slots, at the pace measured here."
+        return f"This is the reduce phase on {self.slots:,} slots, at the pace measured here."
 
     def columns(self) -> dict[str, list[str]]:
         """The measured table, as text."""
 
         def column(measure: str, show: Callable[[float], str] = seconds_text) -> list[str]:
-            return [timing.spread(measure).text(show) for timing in self._ran]
+            return [timing.spread(measure).text(show) for timing in self.shown]
 
-        loads = [timing.records for timing in self._ran]
+        loads = [timing.records for timing in self.shown]
         return {
             **self._settings(),
             "wall": column("seconds"),
             **{phase: column(phase) for phase in self._phases},
             "slowest reducer": column("slowest_reducer"),
-            "skew": [times(max(load) * len(load) / (sum(load) or 1)) for load in loads],
+            "skew": [times(imbalance_of(load)) if load else "-" for load in loads],
             "memory": column("peak_memory", size_text),
         }
 
@@ -156,34 +193,21 @@ class Timings:
         slots = self.slots or 1
         return {
             **self._settings(),
-            "waves": [f"{-(-timing.reducers // slots):,}" for timing in self._ran],
-            "heaviest": [f"{max(timing.records):,}" for timing in self._ran],
-            "reduce phase": [seconds_text(timing.projected(slots)) for timing in self._ran],
+            "waves": [f"{-(-timing.reducers // slots):,}" for timing in self.shown],
+            "heaviest": [f"{max(timing.records, default=0):,}" for timing in self.shown],
+            "reduce phase": [seconds_text(timing.projected(slots)) for timing in self.shown],
         }
 
     def highlights(self) -> list[Timing]:
         """Each cure at its largest count, where skew shows most."""
-        return list({timing.cure: timing for timing in self._ran}.values())
+        return list({timing.cure: timing for timing in self.shown}.values())
 
     def to_dict(self) -> dict[str, Any]:
         """What `fastmr bench --json` prints."""
-        measures = ("seconds", "slowest_reducer", "peak_memory")
-        measured = [
-            {
-                "reducers": timing.reducers,
-                "cure": timing.cure,
-                **{measure: timing.spread(measure)._asdict() for measure in measures},
-                "phases": {name: timing.spread(name)._asdict() for name in timing.typical.phases},
-                "repeats": [run.seconds for run in timing.runs],
-                "records": timing.records,
-                "reducer_seconds": [task.seconds for task in timing.typical.reducers],
-            }
-            for timing in self._ran
-        ]
         slots = self.slots
         projected = [
             {"reducers": t.reducers, "cure": t.cure, "reduce_seconds": t.projected(slots)}
-            for t in self._ran
+            for t in self._asked
             if slots
         ]
         rejected = [
@@ -194,7 +218,9 @@ class Timings:
         return {
             "plan": self.plan,
             "slots": slots,
-            "measured": measured,
+            "advice": self.advice._asdict(),
+            "advised": self.advised and self.advised.to_dict(),
+            "measured": [timing.to_dict() for timing in self._asked],
             "projected": projected,
             "rejected": rejected,
         }
@@ -215,7 +241,7 @@ class Timings:
                     "reducer_records": [task.records for task in run.reducers],
                     "peak_memory": run.peak_memory,
                 }
-                for timing in self._ran
+                for timing in self._asked
                 for repeat, run in enumerate(timing.runs)
             ]
         )
@@ -224,8 +250,7 @@ class Timings:
         """A page that needs no other file and no network. It is also written to `path`."""
         from fastmr.lab.report import page
 
-        sweep = self.profile.sweep([timing.reducers for timing in self], slots=self.slots)
-        return page.save(page.bench_page(self, sweep), path, self.profile.inputs)
+        return page.save(page.bench_page(self), path, self.profile.inputs)
 
     def _repr_html_(self) -> str:
         from fastmr.lab.report import page
@@ -234,10 +259,13 @@ class Timings:
 
     def _settings(self) -> dict[str, list[str]]:
         return {
-            "reducers": [f"{timing.reducers:,}" for timing in self._ran],
-            "cure": [timing.cure for timing in self._ran],
+            "reducers": [f"{timing.reducers:,}" for timing in self.shown],
+            "cure": [timing.cure for timing in self.shown],
         }
 
-
-def _bars(columns: dict[str, list[str]], values: list[float]) -> str:
-    return terminal.table({**columns, "": [terminal.bar(v, max(values), 12) for v in values]})
+    def _with_bars(self, columns: dict[str, list[str]], values: list[float]) -> str:
+        bars = [
+            terminal.bar(value, max(values), 12) + terminal.advised_mark(timing is self.advised)
+            for timing, value in zip(self.shown, values, strict=True)
+        ]
+        return terminal.table({**columns, "": bars})

@@ -1,189 +1,109 @@
-"""Advice drawn from a sweep: which count to use, what is wrong at a count, and what cures it."""
+"""The one reducer count to use for a profile and a cluster.
+
+Nothing here knows which counts the user asked to see, so they cannot change the answer.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
+from fastmr.job import MAX_REDUCERS
 from fastmr.lab.advice import rules
-from fastmr.lab.advice.rules import EVEN, Advice, Cause, Cure
-from fastmr.lab.figures import counted, share, times
+from fastmr.lab.figures import counted, times
 from fastmr.lab.loads import Loads
+from fastmr.lab.report.timeline import schedule
+from fastmr.sizes import size_text
 
 if TYPE_CHECKING:
     from fastmr.lab.profile.profile import Profile
 
-_NEARLY_AS_GOOD = 1.1  # A smaller count wins if its heaviest load is within this of the best.
-_AS_EVEN = 1.02  # Among counts this close in imbalance, the nearest wins.
-_LONGEST_SEARCH = 256  # Up to here, every count below the aim is worth a look.
-_FEW_KEYS = 16  # Some count a little above so few keys may part them all.
+NEARLY_AS_GOOD = 1.1  # Loads that differ by less than this factor count as equal.
+_AS_EVEN = 1.05  # Among counts whose imbalance is this close, the one nearest the target wins.
+_LONGEST_SEARCH = 256
+_SEARCH_FOR_FEW_KEYS = 64
 
 
-def counts_to_consider(profile: Profile, asked: Sequence[int], slots: int | None) -> set[int]:
-    """The counts asked for and, where they cost no further map pass, those that could beat them."""
-    counts = set(asked)
-    if profile.one_pass:
-        aim = _aim(profile, asked, slots)
-        counts.update(_nearby(aim), _nearby(_judged(profile, asked) or aim))
-        if _key_bound(profile, aim):
-            counts.update(range(1, min(aim, _LONGEST_SEARCH)))
-        if profile.num_keys <= _FEW_KEYS:
-            counts.update(range(1, 2 * profile.num_keys + 1))
-    return counts
+class Choice(NamedTuple):
+    reducers: int | None  # None if the partitioner accepts none of the counts that were tried.
+    sentences: str
 
 
-def advise_on(
-    profile: Profile, asked: Sequence[int], known: Sequence[Loads], slots: int | None
-) -> Advice:
-    """Advise someone who asked about some counts, from the loads of `counts_to_consider`."""
-    usable = {loads.reducers: loads for loads in known if not loads.rejected}
-    if not usable:
-        return Advice(None, ["The partitioner rejects every one of these counts."])
+def choose(profile: Profile, slots: int | None) -> Choice:
     if not profile.records:
-        return Advice(1, ["The mapper emits nothing, so every reducer is empty: use 1."])
-    best, reason = _choose(profile, usable, _aim(profile, asked, slots), slots)
-    reasons = [reason]
-    judged = usable.get(_judged(profile, asked) or 0, best)
-    cause, cure = _diagnose(profile, judged, reasons)
-    rival = _evenest_near(judged.reducers, usable)
-    if cure and cause != "hot key" and rival is not best and rival.heaviest < judged.heaviest:
-        reasons.append(
-            f"Of the counts near {judged.reducers:,}, {rival.reducers:,} spreads most evenly: "
-            f"{times(rival.imbalance)} the mean, with {rival.heaviest:,} records at most."
-        )
-    if profile.floor and profile.num_keys <= max(usable):
-        reasons.append(_few_keys(profile, usable))
-    if slots:
-        reasons.append(rules.waves_reason(slots))
-    reasons.append(rules.size_reason(profile.shuffled_bytes or 1))
-    most = max(best.reducers, judged.reducers)
-    if most > (rules.aim(None, profile.shuffled_bytes) or 1):
-        reasons[-1] += " " + rules.files_reason(most, profile.shuffled_bytes)
-    if not slots:
-        reasons.append("Give the cluster's slots (--slots N) for a count that fits its waves.")
-    return Advice(best.reducers, reasons, cause, cure)
-
-
-def _judged(profile: Profile, asked: Sequence[int]) -> int | None:
-    """The count that the user has in mind, if there is one."""
-    if len(asked) == 1:
-        return asked[0]
-    own = profile.job.num_reducers
-    return own if own > 1 and own in asked else None
-
-
-def _aim(profile: Profile, asked: Sequence[int], slots: int | None) -> int:
-    if slots:
-        return rules.aim(slots, profile.shuffled_bytes) or 1
-    if _key_bound(profile, max(asked)):
-        return max(asked)
-    by_size = rules.aim(None, profile.shuffled_bytes) or 1
-    return _judged(profile, asked) or max(by_size, min(asked))
-
-
-def _key_bound(profile: Profile, reducers: int) -> bool:
-    """Whether the largest key alone outweighs an even share."""
-    return profile.floor * reducers > profile.records
+        return Choice(1, "Use 1 reducer. The mapper emits nothing, so every reducer is empty.")
+    size = profile.shuffled_bytes
+    target = min(rules.target(slots, size) or 1, MAX_REDUCERS)
+    # One reducer more than the slots can hold would start a wave of its own.
+    most = slots * -(-target // slots) if slots else None
+    has_few_keys = profile.num_keys <= rules.FEW_KEYS
+    if profile.one_pass and (has_few_keys or _largest_key_decides(profile, target)):
+        last = max(min(most or target, _LONGEST_SEARCH), _SEARCH_FOR_FEW_KEYS * has_few_keys)
+        counts = {*range(1, last + 1), target}
+        if len(tried := _usable(profile, counts)) > 1:
+            return _fewest_that_finish_first(profile, tried, slots)
+    else:
+        near = _nearby(target) if profile.one_pass else [target]
+        counts = {count for count in near if count <= (most or count)}
+        if tried := _usable(profile, counts):
+            return _most_even(tried, target, rules.target_reason(slots, size))
+    for loads in _usable(profile, [profile.job.num_reducers or 1]):
+        return _use(loads, "That is the job's own count, and its partitioner rejects the others.")
+    return Choice(None, "No count can be advised, because the partitioner rejects those tried.")
 
 
 def _nearby(count: int) -> range:
-    reach = min(max(count // 10, 2), 10)
-    return range(max(count - reach, min(count, 2)), count + reach + 1)  # 1 is even, and no rival.
+    """One reducer is always even, so it is compared with no other count."""
+    reach = min(max(count // 10, 2), 10) if count > 1 else 0
+    return range(max(count - reach, min(count, 2)), count + reach + 1)
 
 
-def _evenest_near(count: int, usable: dict[int, Loads], most: int | None = None) -> Loads:
-    """The nearby count that spreads best, preferring those near `count` and up to `most`."""
-    near = [usable[n] for n in _nearby(count) if n in usable and n <= (most or n)]
-    near = near or [usable[min(usable, key=lambda n: abs(n - count))]]
-    least = min(loads.imbalance for loads in near)
-    evenest = (loads for loads in near if loads.imbalance <= least * _AS_EVEN)
-    return min(evenest, key=lambda loads: (abs(loads.reducers - count), loads.imbalance))
+def _usable(profile: Profile, counts: Iterable[int]) -> list[Loads]:
+    return [loads for loads in profile.loads_of(counts) if loads.records]
 
 
-def _choose(
-    profile: Profile, usable: dict[int, Loads], aim: int, slots: int | None
-) -> tuple[Loads, str]:
-    if _key_bound(profile, aim):
-        within = [usable[n] for n in sorted(usable) if n <= max(aim, min(usable))]
-        lightest = min(loads.heaviest for loads in within)
-        best = next(loads for loads in within if loads.heaviest <= lightest * _NEARLY_AS_GOOD)
-        if best.heaviest == profile.floor:
-            why = f"the floor that {profile.hottest(1)[0].quoted} sets, so more cannot help"
-        else:
-            why = (
-                f"the least of the counts tried up to {aim:,}"
-                if best.heaviest == lightest
-                else f"within 10% of the best count tried up to {aim:,} ({lightest:,})"
-            ) + f". No count can get below {profile.floor:,}"
+def _largest_key_decides(profile: Profile, reducers: int) -> bool:
+    """Whether one key is more work than an even share."""
+    return profile.heaviest_key.work * reducers > profile.work
+
+
+def _fewest_that_finish_first(profile: Profile, tried: list[Loads], slots: int | None) -> Choice:
+    def finish(loads: Loads) -> float:
+        return max(span.end for span in schedule(loads.work, slots or loads.reducers))
+
+    ends = list(map(finish, tried))
+    soon_enough = min(ends) * NEARLY_AS_GOOD
+    best = next(loads for loads, end in zip(tried, ends, strict=True) if end <= soon_enough)
+    key = profile.heaviest_key
+    if max(best.keys) == 1:
+        why = "Each key then has a reducer to itself, so more reducers cannot help."
+    elif finish(best) <= key.work * NEARLY_AS_GOOD:
+        why = f"More would hardly help, because one reducer must take all of {key.quoted}."
     else:
-        # One reducer too many would start a wave of its own.
-        best = _evenest_near(aim, usable, most=slots and slots * -(-aim // slots))
-        why = f"{times(best.imbalance)} the mean"
-        if best.reducers != aim and aim in usable:
-            why += f", the most even near {aim:,} (which gives {times(usable[aim].imbalance)})"
-    return best, (
-        f"Use {counted(best.reducers, 'reducer')}: the heaviest then has "
-        f"{counted(best.heaviest, 'record')}, {why}."
-    )
+        where = f" on {counted(slots, 'slot')}" if slots else ""
+        why = f"None of the {len(tried):,} counts tried would finish much sooner{where}."
+    return _use(best, why)
 
 
-def _diagnose(
-    profile: Profile, loads: Loads, reasons: list[str]
-) -> tuple[Cause | None, Cure | None]:
-    """Add to `reasons` why `loads` are uneven, if they are, and what to do."""
-    count = loads.reducers
-    at = f"At {counted(count, 'reducer')} the heaviest has {times(loads.imbalance)} the mean"
-    if loads.imbalance <= EVEN:
-        if count > 1:
-            reasons.append(f"{at}: the loads are even, and need no cure.")
-        return None, None
-    if not profile.floor:
-        why = (
-            "as the combiner leaves them" if profile.keeps_keys_whole else "as they are partitioned"
+def _most_even(tried: list[Loads], target: int, why: str) -> Choice:
+    to_beat = max(min(tried, key=lambda loads: abs(loads.reducers - target)).work)
+    tried = [loads for loads in tried if max(loads.work) <= to_beat]
+    least = min(loads.work_imbalance for loads in tried)
+    even = (loads for loads in tried if loads.work_imbalance <= least * _AS_EVEN)
+    best = min(even, key=lambda loads: (abs(loads.reducers - target), loads.work_imbalance))
+    if best.reducers != target:
+        why += (
+            f" Of the counts near that, {best.reducers:,} spreads these keys most evenly "
+            f"({times(best.imbalance)} the mean)."
         )
-        reasons.append(f"{at}. That is the records {why}: no one key sets a floor.")
-        return None if profile.keeps_keys_whole else "partitioner", None
-
-    largest = profile.hottest(1)[0]
-    outweighs = profile.floor > EVEN * loads.mean
-    others = (profile.records - profile.floor) / max(profile.num_keys - 1, 1)
-    cause: Cause | None = None
-    if outweighs and profile.floor > 2 * others:
-        cause = "hot key"
-        reasons.append(
-            f"{at}, because of a hot key: {largest.quoted} holds "
-            f"{share(profile.floor, profile.records)} of all records, "
-            f"{times(profile.floor / loads.mean)} an even share, and no count splits a key. "
-            "Salting (--salted) spreads it over several reducers; a combiner would shrink it."
-        )
-    elif not profile.can_balance:
-        reasons.append(f"{at}, because of the job's own partitioner: change its rule or bounds.")
-        return "partitioner", None
-    elif (balanced := profile.balanced_loads(count)).heaviest * _NEARLY_AS_GOOD < loads.heaviest:
-        cause = "unlucky hashing"
-        sharing = loads.keys[loads.records.index(loads.heaviest)]
-        reasons.append(
-            f"{at}, because of {cause} and not one hot "
-            f"key: {counted(sharing, 'key')} share that reducer. The Balanced partitioner "
-            f"(--balanced) would bring it from {loads.heaviest:,} records to {balanced.heaviest:,}."
-        )
-    else:
-        cause = "few keys"
-        reasons.append(
-            f"{at}, because the keys are too few and too large to share out evenly. Only "
-            "salting (--salted), which splits keys, can do much better."
-        )
-    return cause, "salted" if cause in ("hot key", "few keys") else "balanced"
+    return _use(best, why)
 
 
-def _few_keys(profile: Profile, usable: dict[int, Loads]) -> str:
-    reason = rules.keys_reason(profile.num_keys)
-    one_each = usable.get(profile.num_keys)
-    lightest = min(usable.values(), key=lambda loads: (loads.heaviest, loads.reducers))
-    if one_each and lightest.heaviest < one_each.heaviest:
-        reason += (
-            f" Yet keys are not dealt out in turn: {one_each.reducers:,} reducers leave one with "
-            f"{one_each.heaviest:,} records, and {lightest.reducers:,} leave none above "
-            f"{lightest.heaviest:,}, at the price of {counted(lightest.empty, 'empty part')}."
+def _use(loads: Loads, why: str) -> Choice:
+    text = f"Use {counted(loads.reducers, 'reducer')}. {why}"
+    if loads.reducers > 1:
+        text += (
+            f" No reducer gets more than {counted(loads.heaviest, 'record')} or "
+            f"{size_text(max(loads.bytes))}."
         )
-    return reason
+    return Choice(loads.reducers, text)

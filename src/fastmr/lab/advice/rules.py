@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from fastmr.errors import JobError
-from fastmr.lab.figures import counted, rounded, times
+from fastmr.lab.figures import counted, paragraph, rounded, times
 from fastmr.sizes import parse_size, size_text
 
 BYTES_PER_REDUCER = 256 << 20
 SMALL_PART = 64 << 20
-EVEN = 1.2  # The heaviest load over the mean, up to which skew is not worth a cure.
+EVEN = 1.2  # Skew is worth a cure once the heaviest load is more than this times the mean.
+FEW_KEYS = 16  # With no more keys than this, what matters is which of them share a reducer.
 
 Cause: TypeAlias = Literal["hot key", "few keys", "unlucky hashing", "partitioner"]
 Cure: TypeAlias = Literal["balanced", "salted"]
 
 
 class Advice(NamedTuple):
-    """A reducer count to use, with the reasons. It prints as plain sentences.
+    """A reducer count to use, with the reasons. It prints as sentences, with the count first.
 
     `cause` and `cure` are None where the loads are even, or where the figures do not tell.
     """
@@ -29,14 +31,7 @@ class Advice(NamedTuple):
     cure: Cure | None = None
 
     def __repr__(self) -> str:
-        import textwrap
-
-        return "\n".join(
-            textwrap.fill(
-                reason, 96, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
-            )
-            for reason in self.reasons
-        )
+        return "\n".join(map(paragraph, self.reasons))
 
 
 def advise(
@@ -60,28 +55,28 @@ def advise(
     size = parse_size(size) if isinstance(size, str) else size
     require_positive(slots=slots, size=size, keys=keys, reducers=reducers, minutes=minutes)
     if minutes and loads is None:
-        raise JobError("minutes are the slowest reducer's, and mean nothing without the loads")
-    count = aim(slots, size)
-    reasons = [] if loads is None else _read_loads(loads, minutes)
-    if slots:
-        reasons.append(waves_reason(slots))
-    if size:
-        reasons.append(size_reason(size))
-    if keys:
-        count = count and min(count, keys)
-        reasons.append(
-            f"{keys_reason(keys)} Hashing may put several on one reducer: `fastmr skew` on the "
-            "data finds a count that parts them."
+        raise JobError(
+            "the slowest reducer's minutes mean nothing without the loads", "add --loads"
         )
-    if judged := reducers or (count if size and count != aim(None, size) else None):
-        reasons.append(files_reason(judged, size))
+    count, reasons = target(slots, size), []
+    if keys and (keys <= FEW_KEYS or keys < (count or 0)):
+        count, why = _for_few_keys(keys, count if slots else None)
+        reasons.append(f"Start from {counted(count, 'reducer')}. {why}")
+    elif count:
+        reasons.append(f"Start from {counted(count, 'reducer')}. {target_reason(slots, size)}")
+    elif keys:
+        reasons.append(f"With {keys:,} keys, the count depends on --slots and --size.")
+    if loads is not None:
+        reasons += _read_loads(loads, minutes)
+    if slots and count == target(slots, size):
+        reasons.append(_waves_reason(slots))
+    if reducers:
+        reasons.append(_files_reason(reducers, size))
     if not reasons:
         raise JobError(
             "there are no figures to advise on",
             hint="give any of --slots 120, --size 8GB, --keys 6, --reducers 400, --loads 49x2k 9m",
         )
-    if count:
-        reasons.insert(0, f"Start from {counted(count, 'reducer')}.")
     return Advice(count, reasons)
 
 
@@ -91,59 +86,75 @@ def require_positive(**figures: float | None) -> None:
             raise JobError(f"{name} must be above 0 and below 2**63, got {figure}")
 
 
-def waves(slots: int) -> tuple[int, int]:
-    """The counts for one wave and for two, each leaving some slots for retries."""
+def _waves(slots: int) -> tuple[int, int]:
+    """The counts for one wave and for two. Each leaves some slots free for retries."""
     return max(slots * 95 // 100, 1), slots * 175 // 100
 
 
-def aim(slots: int | None, size: int | None) -> int | None:
-    """The count that the rules suggest: the fewest waves that keep each reducer's input small."""
+def target(slots: int | None, size: int | None) -> int | None:
+    """The count that fills the fewest waves while keeping each reducer's input small."""
     by_size = -(-size // BYTES_PER_REDUCER) if size else None
     if not slots:
         return by_size
-    one_wave, two_waves = waves(slots)
+    one_wave, two_waves = _waves(slots)
     return one_wave if (by_size or 0) <= slots else max(two_waves, by_size or 0)
 
 
-def waves_reason(slots: int) -> str:
-    one_wave, two_waves = waves(slots)
+def target_reason(slots: int | None, size: int | None) -> str:
+    count = target(slots, size) or 1
+    if slots and count in _waves(slots):
+        waves = "one wave" if count <= slots else "two waves"
+        return f"A cluster with {counted(slots, 'slot')} runs {count:,} in {waves}."
     return (
-        f"With {counted(slots, 'slot')}, one wave is {counted(one_wave, 'reducer')} (0.95 x slots: "
-        f"all start at once, with room for a retry) and two waves are {two_waves:,} (1.75 x slots: "
-        "fast machines take a second task, which evens out the finish)."
+        f"At up to {size_text(BYTES_PER_REDUCER)} each, {size_text(size or 0)} of map output "
+        f"needs {counted(count, 'reducer')}."
     )
 
 
-def size_reason(size: int) -> str:
+def _waves_reason(slots: int) -> str:
+    one_wave, two_waves = _waves(slots)
     return (
-        f"At about {size_text(BYTES_PER_REDUCER)} a reducer, {size_text(size)} of map output needs "
-        f"{counted(aim(None, size) or 1, 'reducer')}."
+        f"One wave is 0.95 x the slots ({one_wave:,}), which leaves room for a retry. Two waves "
+        f"are 1.75 x the slots ({two_waves:,}), and suit a job that would otherwise give each "
+        f"reducer more than {size_text(BYTES_PER_REDUCER)}."
     )
 
 
-def keys_reason(keys: int) -> str:
-    return f"With {counted(keys, 'key')}, at most {counted(keys, 'reducer')} can get work."
+def _for_few_keys(keys: int, most: int | None) -> tuple[int, str]:
+    """Without the keys themselves, their hashes can only be treated as random."""
+    if keys == 1:
+        return 1, "A key is never split, so only one reducer can get work."
+    # As in the birthday problem, keys all differ about half of the time at this count.
+    even_odds = round(keys * (keys - 1) / math.log(4) + keys / 3)
+    count = min(even_odds, most or even_odds)
+    why = f"At most {keys:,} can get work, but hashing often puts several keys on one reducer."
+    if count == even_odds:
+        why += " This count has about an even chance of keeping them all apart."
+    return count, f"{why} Run `fastmr skew` on the data to replace this estimate with a count."
 
 
-def files_reason(reducers: int, size: int | None) -> str:
+def _files_reason(reducers: int, size: int | None) -> str:
     reason = (
-        f"Every reducer writes a file: {counted(reducers, 'reducer')} a day "
-        f"make{'s' if reducers == 1 else ''} {reducers * 365:,} files a year"
+        f"Every reducer writes a file, so a daily job with {counted(reducers, 'reducer')} makes "
+        f"{reducers * 365:,} files a year"
     )
     if not size:
         return f"{reason}."
     reason += f", from {size_text(size / reducers)} each."
     if reducers > 1 and size / reducers < SMALL_PART:
         reason += (
-            " That is small: each costs a task's start-up, an entry in the NameNode's memory and "
-            "a map task in the next job."
+            " Such small files are wasteful: each one costs a task's start-up, an entry in the "
+            "NameNode's memory and a map task in the next job."
         )
     return reason
 
 
 def _read_loads(loads: Sequence[int], minutes: float | None) -> list[str]:
     if len(loads) < 2 or min(loads) < 0 or not any(loads):
-        raise JobError("loads must be the records of two or more reducers, 0 or more, not all 0")
+        raise JobError(
+            "the loads must be the record counts of two or more reducers",
+            "none may be negative, and at least one must be above 0",
+        )
     working = sorted(filter(None, loads))
     heaviest, typical, mean = working[-1], working[(len(working) - 1) // 2], sum(loads) / len(loads)
     reasons = [
@@ -157,12 +168,12 @@ def _read_loads(loads: Sequence[int], minutes: float | None) -> list[str]:
             "never picks those parts."
         )
     if heaviest <= EVEN * mean:
-        return [*reasons, "That is even enough: no cure for skew would save much."]
+        return [*reasons, "That is even enough, so no cure for skew would save much."]
     even = f"Spread evenly, each would have {mean:,.0f} records"
     if minutes:
         even += (
             f" and take about {rounded(minutes * mean / heaviest)} minutes instead of "
-            f"{rounded(minutes)}, if time goes with records"
+            f"{rounded(minutes)}, if time is proportional to records"
         )
     if heaviest > 5 * typical:
         verdict = (

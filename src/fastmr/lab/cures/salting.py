@@ -82,7 +82,7 @@ class SaltedJob(Job):
         return SaltedJob(self.unsalted.replace(**changes), self._hot, self._salts, self._recombine)
 
     def stage(self, input: Any = None) -> Stage:
-        """Hot keys are dealt out, and each reducer makes what it can of its share of them."""
+        """Hot keys are dealt out, and each reducer makes a partial result from its share."""
         stage = super().stage(input)
         if not stage.num_reducers:
             raise JobError("a job with 0 reducers has no shuffle to salt")
@@ -133,7 +133,7 @@ class SaltedJob(Job):
             if self._salts is None:
                 return _evenly_dealt(self._hot, count, hashing)
             keys, numbers = self._hot.largest(count)
-            shares = [records * count / self._hot.records for records in numbers.records.to_list()]
+            shares = [work * count / self._hot.work for work in numbers.work()]
             keys = keys.slice(0, sum(share >= min(1, shares[0]) for share in shares))
         else:
             keys = printed(self._hot)
@@ -143,20 +143,21 @@ class SaltedJob(Job):
 
 
 def _evenly_dealt(profile: Profile, count: int, hashing: ByHash) -> Dealt:
-    """Cut the heavy keys into small pieces, and fill up with them what the hashed keys leave."""
+    """Cut the heavy keys into small pieces, and give each piece to the lightest reducer."""
     loads, listed = profile.hashed_loads(count), _PIECES_PER_SHARE * count
+    mean = profile.work / count
     while True:  # More keys must be placed if the light ones hash badly too.
         keys, numbers = profile.largest(listed)
         cells = new_cells(count)
         numbers.tally(cells)
-        left = array("d", map(operator.sub, loads.records, Loads.from_cells(cells).records))
-        if max(left) <= loads.mean * (1 + 1 / _PIECES_PER_SHARE) or listed >= MAX_WEIGHTS:
+        left = array("d", map(operator.sub, loads.work, Loads.from_cells(cells).work))
+        if max(left) <= mean * (1 + 1 / _PIECES_PER_SHARE) or listed >= MAX_WEIGHTS:
             break
         listed = min(8 * listed, MAX_WEIGHTS)
     pieces: list[tuple[float, int]] = []
-    for key, records in enumerate(numbers.records.to_list()):
-        cuts = min(-(-records * count * _PIECES_PER_SHARE // profile.records), records)
-        pieces += [(records / cuts, key)] * cuts
+    for key, work in enumerate(numbers.work()):
+        cuts = min(-(-work * count * _PIECES_PER_SHARE // profile.work), numbers.records[key])
+        pieces += [(work / cuts, key)] * cuts
     pieces.sort(key=lambda piece: -piece[0])
     parts: list[list[int]] = [[] for _ in range(len(keys))]
     placed = _loads.place(array("d", [weight for weight, _ in pieces]), left)

@@ -50,6 +50,7 @@ class Census(NamedTuple):
     sample: Column | None  # For a partitioner that needs one.
     probed: list[int]  # With a `probe`: the records that it sent to each of PROBE_COUNT parts.
     inputs: Inputs
+    splits: int
 
 
 def take_census(stage: Stage, options: RunOptions, group_fields: int | None, probe: bool) -> Census:
@@ -84,7 +85,10 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
     has_iterator = any(hasattr(each.source, "__next__") for each in stage.inputs)
     can_reread = not (inputs.has_pipe or has_iterator)
     tasks = [output.report for output in mapped.outputs]
-    return Census(keys, schema, tasks, counters, threads, can_reread, sample, probed, inputs)
+    splits = sum(map(len, own.splits))
+    return Census(
+        keys, schema, tasks, counters, threads, can_reread, sample, probed, inputs, splits
+    )
 
 
 def hashing_of(stage: Stage) -> ByHash:

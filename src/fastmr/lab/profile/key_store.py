@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from fastmr import _core, _loads
 from fastmr._core import Column, Kind
+from fastmr.lab.loads import RECORD_OVERHEAD
 from fastmr.storage import write_error
 from fastmr.storage.scratch import local_only
 
@@ -22,6 +23,9 @@ class Numbers(NamedTuple):
     records: Column
     sizes: Column
 
+    def work(self) -> array[int]:
+        return _loads.add_overheads(self.sizes.values, RECORD_OVERHEAD, self.records.values)
+
     def tally(self, cells: array[int], by: memoryview | array[int] | None = None) -> None:
         """Add each key to the cell that its hash picks, or its number in `by`."""
         picks = self.hashes.values if by is None else by
@@ -29,14 +33,14 @@ class Numbers(NamedTuple):
 
 
 class KeyStore:
-    """Blocks come in the keys' order, so nothing drawn from them depends on the workers."""
+    """Blocks are added in key order, so no finding depends on the number of workers."""
 
     def __init__(self, allowance: int, temp_dir: str | os.PathLike[str] | None) -> None:
         self.count = 0
         self._allowance = allowance
         self._temp_dir = local_only(temp_dir)
         self._file: BinaryIO | None = None
-        # Apart, because a sweep reads the numbers many times over, and never the keys.
+        # These are kept apart because a sweep reads the numbers many times, and never the keys.
         self._keys: list[Callable[[], Column]] = []
         self._numbers: list[Callable[[], Numbers]] = []
 
@@ -59,25 +63,33 @@ class KeyStore:
     def blocks(self) -> Iterator[tuple[Column, Numbers]]:
         return zip((read() for read in self._keys), self.numbers(), strict=True)
 
-    def largest(self, limit: int) -> tuple[Column, Numbers]:
-        """The keys with the most records, largest first. Of equals, the first in order wins."""
+    def largest(self, limit: int, *, by_work: bool = False) -> tuple[Column, Numbers]:
+        """The keys with the most records or work, largest first. Ties keep the keys' order."""
+
+        def measure(numbers: Numbers) -> memoryview | array[int]:
+            return numbers.work() if by_work else numbers.records.values
+
+        def largest_of(found: Sequence[Sequence[Column]]) -> list[Column]:
+            columns = [_core.concatenate(pieces) for pieces in zip(*found, strict=True)]
+            return _take(columns, _loads.largest(measure(Numbers(*columns[1:])), limit))
+
         kinds = (Kind.RAW, Kind.INDEX, Kind.INT64, Kind.INT64)
         found, held, least = [[Column.of(kind, []) for kind in kinds]], 0, -1
         for read_keys, numbers in zip(self._keys, self.numbers(), strict=True):
-            if rows := _loads.largest(numbers.records.values, limit, least):
+            if rows := _loads.largest(measure(numbers), limit, least):
                 found.append(_take([read_keys(), *numbers], rows))
                 held += len(rows)
             if held >= 2 * limit > 0:
-                found, held = [_largest_of(found, limit)], limit
-                least = found[0][2][limit - 1]
-        keys, *columns = _largest_of(found, limit)
+                found, held = [largest_of(found)], limit
+                least = measure(Numbers(*found[0][1:]))[limit - 1]
+        keys, *columns = largest_of(found)
         return keys, Numbers(*columns)
 
     def _write(self, view: memoryview) -> Callable[[], memoryview]:
         import tempfile
 
         try:
-            if self._file is None:  # It has no name, so it goes however the process ends.
+            if self._file is None:  # A file with no name vanishes however the process ends.
                 self._file = tempfile.TemporaryFile(dir=self._temp_dir)  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
             offset = self._file.tell()
@@ -100,8 +112,3 @@ def _values(numbers: Numbers) -> list[memoryview]:
 def _take(columns: Sequence[Column], rows: object) -> list[Column]:
     index = Column.wrap(Kind.INDEX, rows)
     return [column.take(index).packed() for column in columns]
-
-
-def _largest_of(found: Sequence[Sequence[Column]], limit: int) -> list[Column]:
-    columns = [_core.concatenate(pieces) for pieces in zip(*found, strict=True)]
-    return _take(columns, _loads.largest(columns[2].values, limit))

@@ -13,7 +13,7 @@ from fastmr.formats.passed_over import passed_over
 from fastmr.job import MAX_REDUCERS, Job
 from fastmr.lab.advice import rules
 from fastmr.lab.figures import checked_counts
-from fastmr.lab.loads import Loads, new_cells, shared_moduli, wrapped
+from fastmr.lab.loads import Loads, new_cells, shared_moduli, work_of, wrapped
 from fastmr.lab.profile import partitioning
 from fastmr.lab.profile.census import PROBE_COUNT, Census, take_census
 from fastmr.lab.profile.key_store import Numbers
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 HOTTEST = 10
-MAX_WEIGHTS = 1 << 22  # Lighter keys than these are left to the hash.
+MAX_WEIGHTS = 1 << 22  # Balanced places this many keys at most, and hashes the lighter ones.
 DEFAULT_COUNTS = range(1, 65)
 _SIZE_BANDS = 1024
 
@@ -45,8 +45,12 @@ class Key(NamedTuple):
     bytes: int
 
     @property
+    def work(self) -> int:
+        return work_of(self.records, self.bytes)
+
+    @property
     def quoted(self) -> str:
-        """Short, and safe to show."""
+        """The key in quotes, shortened and safe to print."""
         return f'"{clipped(self.text)}"'
 
 
@@ -87,14 +91,16 @@ class Profile:
         """A report on each map task of the pass."""
         self.counters = census.counters
         self.inputs = census.inputs
+        self.splits = census.splits
         self.passed_over = passed_over(census.counters, census.inputs.hidden)
         """Whatever in the input was left out, or read as missing, and how much of it."""
         self._input, self._options, self._census = input, options, census
         self._stage = job.stage()
         self._combines = after_combiner and job.combiner is not None
-        self._known: dict[int, Loads] = {}
+        self._known = {0: Loads(0, [], [], [])}
         totals = self.hashed_loads(1)
         self.num_keys, self.records, self.bytes = totals.keys[0], totals.records[0], totals.bytes[0]
+        self.work = totals.work[0]
 
     def __repr__(self) -> str:
         return f"{terminal.summary(self)}\n\n{terminal.hottest(self)}"
@@ -112,7 +118,7 @@ class Profile:
         return Sweep(self, self.loads_of(checked_counts(counts)), slots)
 
     def loads_of(self, counts: Iterable[int]) -> list[Loads]:
-        """The loads of those counts that a job can have, rising."""
+        """The loads for each count that a job can have, in rising order of count."""
         wanted = sorted(count for count in counts if count <= MAX_REDUCERS)
         missing = [count for count in wanted if count not in self._known]
         if self.one_pass and isinstance(self._stage.partitioner, ByHash):
@@ -123,30 +129,30 @@ class Profile:
         return [self._known[count] for count in wanted]
 
     def advise(self, slots: int | None = None) -> rules.Advice:
-        """A count to use, and why, from a sweep of 1 to 64 and of the counts that `slots` suggest.
+        """The count to use on a cluster with `slots` reduce slots, and why.
 
-        Where each count costs a map pass, only the job's own count and that one are tried.
+        The advice's `cause` and `cure` are about the job's own count, if that is more than 1.
         """
         own = self.job.num_reducers or 1
-        counts = DEFAULT_COUNTS if self.one_pass else [rules.aim(slots, self.bytes) or 1]
-        return self.sweep({own, *(min(n, MAX_REDUCERS) for n in counts)}, slots=slots).advice
+        counts = DEFAULT_COUNTS if own == 1 and self.one_pass else [own]
+        return self.sweep(counts, slots=slots).advice
 
     def hottest(self, count: int = HOTTEST) -> list[Key]:
         """The keys with the most records, largest first."""
-        keys, numbers = self._top if count <= HOTTEST else self._census.keys.largest(count)
-        if not len(keys):
-            return []
-        records = self._decoded(keys)
-        values, texts = records.shape.key.in_python(records.keys), _texts(records)
-        return [
-            Key(values[row], texts[row], numbers.records[row], numbers.sizes[row])
-            for row in range(min(count, len(keys)))
-        ]
+        found = self._top if count <= HOTTEST else self._census.keys.largest(count)
+        return self._as_keys(*found)[:count]
+
+    @cached_property
+    def heaviest_key(self) -> Key:
+        """The key that is the most work, counting its bytes as well as its records."""
+        return self._as_keys(*self._census.keys.largest(1, by_work=True))[0]
 
     def locate(self, key: Any, reducers: int) -> int:
         """The part that the job's partitioner sends `key` to, whether or not it was seen."""
         if not self.keeps_keys_whole:
             raise JobError("with this partitioner a key's records may go to several reducers")
+        if not reducers:
+            raise JobError("with 0 reducers there is no shuffle, so a key goes to no reducer")
         schema = self._census.schema
         records = partitioning.key_record(key, schema.shape if schema else None)
         part: int = self._partitions(records, checked_counts([reducers])[0])[0]
@@ -174,7 +180,7 @@ class Profile:
     def weights(self) -> Weights:
         """What `Balanced` is built from."""
         texts, numbers = self.largest(MAX_WEIGHTS)
-        return Weights(texts, _core.cast(numbers.records, Kind.FLOAT64))
+        return Weights(texts, _core.cast(Column.wrap(Kind.INT64, numbers.work()), Kind.FLOAT64))
 
     @cached_property
     def keeps_keys_whole(self) -> bool:
@@ -201,9 +207,8 @@ class Profile:
     @property
     def basis(self) -> str:
         if self._combines:
-            return "Keys are counted before the combiner; loads after it, by a map for each count."
-        before = ", before the combiner" if self.job.combiner else ""
-        return f"Exact{before}, from {'one map pass' if self.one_pass else 'a map for each count'}."
+            return "Keys are counted before the combiner, and loads after it."
+        return f"The loads are exact{', before the combiner' if self.job.combiner else ''}."
 
     @property
     def shuffled_bytes(self) -> int:
@@ -223,13 +228,13 @@ class Profile:
         return self._hash_loads([reducers])[0]
 
     def largest(self, limit: int) -> tuple[Column, Numbers]:
-        """`hottest` as columns, with the keys as they print."""
-        keys, numbers = self._census.keys.largest(limit)
+        """The keys that are the most work, as they print, and their numbers."""
+        keys, numbers = self._census.keys.largest(limit, by_work=True)
         return _texts(self._decoded(keys)) if len(keys) else keys, numbers
 
     def parts_of_hottest(self, reducers: int) -> list[int]:
         """Where each of `hottest()` lands; nothing if keys may be split."""
-        if not self.keeps_keys_whole or not self.records or self.loads(reducers).rejected:
+        if not self.keeps_keys_whole or not any(self.loads(reducers).records):
             return []
         return self._partitions(self._decoded(self._top[0]), reducers).to_list()
 
@@ -276,6 +281,16 @@ class Profile:
 
             partitioner = pickle.loads(pickled(partitioner))
         return partitioner
+
+    def _as_keys(self, keys: Column, numbers: Numbers) -> list[Key]:
+        if not len(keys):
+            return []
+        records = self._decoded(keys)
+        values, texts = records.shape.key.in_python(records.keys), _texts(records)
+        return [
+            Key(values[row], texts[row], numbers.records[row], numbers.sizes[row])
+            for row in range(len(keys))
+        ]
 
     def _decoded(self, keys: Column) -> Records:
         assert self._census.schema is not None

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from fastmr.lab.advice.counts import advise_on, counts_to_consider
+from fastmr.lab.advice.causes import diagnose
+from fastmr.lab.advice.counts import Choice, choose
 from fastmr.lab.advice.rules import Advice
 from fastmr.lab.loads import Loads
 from fastmr.lab.report import terminal
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Sweep:
-    """The `Loads` of each count, rising. It prints as bars, and is a page in a notebook."""
+    """The `Loads` of each count, in rising order. It prints as bars, or as a notebook's page."""
 
     def __init__(self, profile: Profile, loads: list[Loads], slots: int | None = None) -> None:
         self.profile = profile
@@ -44,15 +45,37 @@ class Sweep:
 
     @cached_property
     def advice(self) -> Advice:
-        considered = counts_to_consider(self.profile, self.counts, self.slots)
-        return advise_on(self.profile, self.counts, self.profile.loads_of(considered), self.slots)
+        """The count to use, which is the same for every sweep, and a verdict on `focus`."""
+        reducers, sentences = self._choice
+        reasons, cause, cure = [sentences], None, None
+        judged = self.focus if self.focus and self.focus.reducers > 1 else self._loads_at(reducers)
+        if judged and judged.reducers > 1 and self.profile.records:
+            verdict, cause, cure = diagnose(self.profile, judged)
+            reasons.append(verdict)
+        if not self.slots and self.profile.records:
+            reasons.append("Give --slots N to fit the count to a cluster that runs N at once.")
+        return Advice(reducers, reasons, cause, cure)
 
-    @property
+    @cached_property
     def focus(self) -> Loads | None:
-        """The loads to show in full: the only count's, or else the advised count's."""
-        count = self[0].reducers if len(self) == 1 else self.advice.reducers
-        loads = self.profile.loads(count) if count else None
-        return None if loads is None or loads.rejected else loads
+        """The loads to show in full: those of the count that the user most likely has in mind."""
+        if len(self) == 1:
+            return self._loads_at(self[0].reducers)
+        own, advised = self.profile.job.num_reducers, self._choice.reducers
+        wanted = [own if own in self.counts else None, advised]
+        for count in wanted:
+            if count != 1 and (loads := self._loads_at(count)):
+                return loads
+        # A single reducer shows no skew, so the largest count tells more.
+        return next((loads for loads in reversed(self._loads) if loads.records), None)
+
+    @cached_property
+    def _choice(self) -> Choice:
+        return choose(self.profile, self.slots)
+
+    def _loads_at(self, count: int | None) -> Loads | None:
+        loads = self.profile.loads(count or 0)
+        return loads if loads.records else None
 
     def to_dict(self) -> dict[str, Any]:
         """What `fastmr skew --json` prints."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from html import escape
+from itertools import pairwise
 
 from fastmr.lab.report.timeline import Span
 
-HALF, FULL = 500, 1040  # Widths, in the units of the text's size.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 16, 16, 42
-_MAX_BARS = 64  # More are drawn as one outline, without a tip each.
+_WIDTH = 1000  # Marks are stretched from this to the page's width. Text keeps its size.
+_TOP, _BOTTOM = 16, 42
+_TICKS_ON_A_PHONE = 6
+_MAX_BARS = 64  # More bars than this are drawn as one outline, without tooltips.
 
 
 def short(number: float) -> str:
@@ -58,21 +60,22 @@ class Axis:
 
 
 class Chart:
-    """Marks on two axes. Every text is escaped here, on its way in."""
+    """Marks on two axes. Every text is escaped here."""
 
-    def __init__(self, x: Axis, y: Axis, width: int = HALF, height: int = 250) -> None:
-        self._x_axis, self._y_axis, self._width, self._height = x, y, width, height
-        self._marks: list[str] = []
+    def __init__(self, x: Axis, y: Axis, height: int = 250) -> None:
+        self._x_axis, self._y_axis, self._height = x, y, height
+        self._marks = [f'<path class="grid" d="{self._across(tick)}"/>' for tick in y.ticks]
+        self._texts: list[str] = []
         self._legend: list[str] = []
         for tick in y.ticks:
-            self._marks.append(f'<path class="grid" d="{self._across(tick)}"/>')
-            self._text(_LEFT - 8, self._y(tick) + 4, y.label(tick), "end")
-        for tick in x.ticks:
-            self._text(self._x(tick), height - _BOTTOM + 17, x.label(tick))
-        self._text((_LEFT + width - _RIGHT) / 2, height - 6, x.title)
-        self._marks.append('<g transform="rotate(-90)">')
-        self._text((_BOTTOM - _TOP - height) / 2, 11, y.title)
-        self._marks.append("</g>")
+            self._text(0, self._y(tick) + 4, y.label(tick), "end", 'dx="-8"')
+        step = -(-len(x.ticks) // _TICKS_ON_A_PHONE)
+        for at, tick in enumerate(x.ticks):
+            style = "middle minor" if at % step else "middle"
+            self._text(self._x(tick), height - _BOTTOM + 17, x.label(tick), style)
+        self._text(_WIDTH / 2, height - 6, x.title, "middle")
+        middle = (height - _BOTTOM + _TOP) / 2
+        self._text(0, 0, y.title, "middle", f'transform="translate(-47 {middle}) rotate(-90)"')
 
     def bars(self, values: Sequence[float], tip: Callable[[int], str]) -> None:
         """A bar at 0, 1, 2 and so on. The tallest stands out."""
@@ -83,33 +86,39 @@ class Chart:
                 self._box(at - 0.42, at + 0.42, 0, value, f'class="{style}"', tip(at))
             return
         # Where bars outnumber pixels, a column shows its tallest, so that no spike is lost.
-        step = -(-len(values) // self._width)
+        step = -(-len(values) // _WIDTH)
         outline = "".join(
             f"V{self._y(max(values[at : at + step])):.0f}"
             f"H{self._x(min(at + step, len(values)) - 0.5):g}"
             for at in range(0, len(values), step)
         )
         ground = self._y(0)
-        self._marks.append(f'<path class="main" d="M{_LEFT} {ground}{outline}V{ground}Z"/>')
+        self._marks.append(f'<path class="main" d="M0 {ground}{outline}V{ground}Z"/>')
         self._box(tallest - 0.5, tallest + 0.5, 0, values[tallest], 'class="hot"', tip(tallest), 3)
 
-    def line(self, points: Sequence[tuple[float, float]], style: str, name: str) -> None:
+    def line(
+        self, points: Sequence[tuple[float, float]], style: str, name: str, longest_step: float = 0
+    ) -> None:
+        """Points that are further apart than `longest_step`, if that is given, are not joined."""
         spots = [f"{self._x(x)} {self._y(y)}" for x, y in points]
-        self._marks.append(f'<path class="line {style}" d="M{"L".join(spots)}"/>')
-        if len(spots) <= _MAX_BARS and style != "limit":
+        joins = ["M" if 0 < longest_step < b[0] - a[0] else "L" for a, b in pairwise(points)]
+        path = "".join(map(str.__add__, ["M", *joins], spots))
+        self._marks.append(f'<path class="line {style}" d="{path}"/>')
+        if (len(spots) <= _MAX_BARS or "M" in joins) and style != "limit":
             self._marks.append(f'<path class="line dots {style}" d="M{"h0M".join(spots)}h0"/>')
         self._name(style, name)
 
     def whisker(self, x: float, low: float, high: float, style: str) -> None:
-        path = f"M{self._x(x) - 4} {self._y(low)}h8m-4 0V{self._y(high)}m-4 0h8"
+        path = f"M{self._x(x) - 9} {self._y(low)}h18m-9 0V{self._y(high)}m-9 0h18"
         self._marks.append(f'<path class="line thin {style}" d="{path}"/>')
 
     def level(self, y: float, style: str, name: str) -> None:
         self._marks.append(f'<path class="line {style}" d="{self._across(y)}"/>')
         self._name(style, name)
 
-    def note(self, x: float, y: float, text: str) -> None:
-        self._text(self._x(x), self._y(y) - 5, text, style="note")
+    def note(self, x: float, y: float, text: str, *, is_minor: bool) -> None:
+        """A minor note is left out on a narrow screen."""
+        self._text(self._x(x), self._y(y) - 5, text, "middle note" + " minor" * is_minor)
 
     def picker(self, count: int, left: float, right: float, tip: str) -> None:
         """A strip that shows `count` in the page's explorer when clicked."""
@@ -127,28 +136,28 @@ class Chart:
     def figure(self, title: str, caption: str = "") -> str:
         return (
             f"<figure><h3>{escape(title)}</h3><p class=legend>{''.join(self._legend)}</p>"
-            f'<svg viewBox="0 0 {self._width} {self._height}" role="img" '
-            f'aria-label="{escape(title)}">{"".join(self._marks)}</svg>'
+            f'<svg height="{self._height}" role="img" aria-label="{escape(title)}">'
+            f'<svg viewBox="0 0 {_WIDTH} {self._height}" preserveAspectRatio="none">'
+            f"{''.join(self._marks)}</svg>{''.join(self._texts)}</svg>"
             f"<figcaption>{escape(caption)}</figcaption></figure>"
         )
 
     def _x(self, value: float) -> float:
-        return round(_LEFT + self._x_axis.fraction(value) * (self._width - _LEFT - _RIGHT), 1)
+        return round(self._x_axis.fraction(value) * _WIDTH, 1)
 
     def _y(self, value: float) -> float:
         ground = self._height - _BOTTOM
         return round(ground - self._y_axis.fraction(value) * (ground - _TOP), 1)
 
     def _across(self, y: float) -> str:
-        return f"M{_LEFT} {self._y(y)}H{self._width - _RIGHT}"
+        return f"M0 {self._y(y)}H{_WIDTH}"
 
     def _name(self, style: str, name: str) -> None:
         self._legend.append(f'<span><i class="{style}"></i>{escape(name)}</span>')
 
-    def _text(self, x: float, y: float, text: str, anchor: str = "middle", style: str = "") -> None:
-        self._marks.append(
-            f'<text x="{x:g}" y="{y:g}" class="{anchor} {style}">{escape(text)}</text>'
-        )
+    def _text(self, x: float, y: float, text: str, style: str, attributes: str = "") -> None:
+        place = f'x="{100 * x / _WIDTH:g}%" y="{y:g}" {attributes}'
+        self._texts.append(f'<text {place} class="{style}">{escape(text)}</text>')
 
     def _box(
         self,

@@ -12,7 +12,9 @@ from fastmr.errors import clipped
 from fastmr.lab.figures import counted, share, times
 from fastmr.lab.loads import Loads
 from fastmr.lab.report import plots
+from fastmr.lab.report.terminal import why_no_loads
 from fastmr.sizes import size_text
+from fastmr.storage import base_name, name_of
 from fastmr.storage.guard import check_output
 from fastmr.storage.inputs import Inputs
 from fastmr.storage.whole_file import whole_file
@@ -24,42 +26,42 @@ if TYPE_CHECKING:
 
 OPENING = '<!doctype html><html lang="en"><meta name="generator" content="fastmr">'
 
-_COMPANY = 32
+_ADDED_COUNTS = 32
 _MAX_PANELS = 256
 _MAX_PANEL_BARS = 100_000
 
 
 def sweep_page(sweep: Sweep) -> str:
     profile = sweep.profile
-    timelines = plots.measured_timeline(profile.tasks, "Measured: the map pass behind this page")
+    timelines = plots.measured_timelines({"Measured: the map pass behind this page": profile.tasks})
     if sweep.focus and profile.records:
         timelines = plots.projected_timeline(sweep.focus, sweep.slots) + timelines
     return _document(
-        "Reducer loads",
-        [_overview(profile), _advice(sweep), *_loads(sweep), _section("Task timeline", timelines)],
+        f"Reducer loads for {_input_name(profile.inputs)}",
+        [
+            _advice(sweep.advice.reasons),
+            _overview(profile),
+            *_loads(sweep),
+            _section("Task timeline", timelines),
+        ],
     )
 
 
-def bench_page(timings: Timings, sweep: Sweep) -> str:
-    columns = timings.columns()
-    timelines = "".join(
-        plots.measured_timeline(timing.typical.tasks, f"Measured: {timing.label}")
-        for timing in timings.highlights()
-    )
-    measured = f"<p class=basis>{escape(timings.basis)}</p>{plots.wall_times(timings)}"
+def bench_page(timings: Timings) -> str:
+    runs = {f"Measured: {timing.label}": timing.typical.tasks for timing in timings.highlights()}
+    measured = _remark(timings.basis) + plots.wall_times(timings) + _table(timings.columns())
     projected = ""
     if timings.slots:
-        note = f"<p class=basis>{escape(timings.projection_basis)}</p>"
-        projected = _section("Projected, not measured", note + _table(timings.projected_columns()))
+        projected = _remark(timings.projection_basis) + _table(timings.projected_columns())
     return _document(
-        "Reducer timings",
+        f"Reducer timings for {_input_name(timings.profile.inputs)}",
         [
-            _overview(sweep.profile),
-            _section("Measured on this machine", measured + _table(columns)),
-            projected,
-            _section("Task timeline", timelines),
-            _advice(sweep),
-            *_loads(sweep),
+            _advice([timings.verdict, *timings.advice.reasons[1:]]),
+            _overview(timings.profile),
+            _section("Timings", measured),
+            _section("Projected, not measured", projected),
+            _section("Task timeline", plots.measured_timelines(runs)),
+            *_loads(timings.sweep),
         ],
     )
 
@@ -87,9 +89,22 @@ def _document(title: str, sections: Sequence[str]) -> str:
     return (
         f'{OPENING}<meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>fastmr: {title.lower()}</title><style>{style}</style>"
-        f"<body><h1>{title}</h1>{''.join(sections)}<script>{script}</script></body></html>\n"
+        f"<title>{escape(title)}</title><style>{style}</style>"
+        f"<body><h1>{escape(title)}</h1>{''.join(sections)}<script>{script}</script></body></html>\n"
     )
+
+
+def _input_name(inputs: Inputs) -> str:
+    """Only a file's own name is given, since the page may be shared."""
+    if not inputs.paths:
+        return "data in memory"
+    first, *others = inputs.paths
+    name = "standard input" if first == "-" else clipped(base_name(name_of(first)))
+    return f"{name} and {counted(len(others), 'more file')}" if others else name
+
+
+def _remark(text: str) -> str:
+    return f"<p class=basis>{escape(text)}</p>"
 
 
 def _section(title: str, body: str) -> str:
@@ -118,33 +133,33 @@ def _overview(profile: Profile) -> str:
     }
     if profile.floor:
         figures["Floor: the largest key"] = f"{profile.floor:,}"
-    return f"<p class=basis>{escape(profile.basis)}</p>{_tiles(figures)}"
+    return _remark(profile.basis) + _tiles(figures)
 
 
-def _advice(sweep: Sweep) -> str:
-    reasons = "".join(f"<li>{escape(reason)}</li>" for reason in sweep.advice.reasons)
-    return _section("Advice", f"<ul>{reasons}</ul>")
+def _advice(reasons: Sequence[str]) -> str:
+    lead, stop, why = reasons[0].partition(". ")
+    rest = "".join(f"<p>{escape(reason)}</p>" for reason in [why, *reasons[1:]])
+    return f"<div class=advice><strong>{escape(lead + stop)}</strong>{rest}</div>"
 
 
 def _loads(sweep: Sweep) -> list[str]:
     profile, focus = sweep.profile, sweep.focus
-    rejections = "".join(
-        f"<p class=basis>{counted(loads.reducers, 'reducer')}: rejected by the partitioner. "
-        f"{escape(clipped(loads.rejected, 200))}</p>"
+    without_loads = "".join(
+        _remark(f"{counted(loads.reducers, 'reducer')}: {why_no_loads(profile, loads)}")
         for loads in sweep
-        if loads.rejected
+        if not loads.records
     )
     if not focus or not profile.records:
-        return [rejections]
+        return [without_loads]
     counts = {*sweep.counts, focus.reducers, sweep.advice.reducers or focus.reducers}
-    if len(sweep) == 1 and profile.one_pass:  # One count is no curve, so it is given company.
+    if len(sweep) == 1 and profile.one_pass:  # A curve needs more counts than one.
         last = max(2 * focus.reducers, 16)
-        step = -(-last // _COMPANY)
+        step = -(-last // _ADDED_COUNTS)
         counts.update(range(step, last + 1, step))
-    usable = [loads for loads in profile.loads_of(counts) if not loads.rejected]
+    usable = [loads for loads in profile.loads_of(counts) if loads.records]
     step = -(-max(len(usable) * _MAX_PANEL_BARS // _MAX_PANELS, sum(counts)) // _MAX_PANEL_BARS)
-    shown = [loads for at, loads in enumerate(usable) if at % step == 0 or loads is focus]
-    explorer = "".join(_panel(profile, loads, hidden=loads is not focus) for loads in shown)
+    shown = [loads for at, loads in enumerate(usable) if at % step == 0 or loads == focus]
+    explorer = "".join(_panel(profile, loads, hidden=loads != focus) for loads in shown)
     if len(shown) > 1:
         slider = f'<input type="range" min="0" max="{len(shown) - 1}">'
         explorer = f"<label>Reducers {slider}</label>{explorer}"
@@ -160,7 +175,9 @@ def _loads(sweep: Sweep) -> list[str]:
     )
     return [
         _section("Load per reducer", explorer),
-        _section("Imbalance against reducer count", f"<div class=pair>{curves}</div>{rejections}"),
+        _section(
+            "Imbalance against reducer count", f"<div class=pair>{curves}</div>{without_loads}"
+        ),
         _section(
             "Key distribution", f"<div class=pair>{plots.key_distribution(profile)}{keys}</div>"
         ),

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from fastmr.errors import clipped
 from fastmr.lab.figures import counted, seconds_text, times
 from fastmr.lab.loads import Loads
-from fastmr.lab.report.charts import FULL, Axis, Chart, short
+from fastmr.lab.report.charts import Axis, Chart, short
 from fastmr.lab.report.timeline import Span, as_measured, schedule
 from fastmr.runtime.reports import TaskReport
 from fastmr.sizes import size_text
@@ -32,11 +32,8 @@ def reducer_loads(profile: Profile, loads: Loads) -> str:
             f"{counted(loads.keys[part], 'key')}, {size_text(loads.bytes[part])}"
         ) + "".join(f"\n{key.quoted}: {key.records:,}" for key in names.get(part, []))
 
-    chart = Chart(
-        Axis("part", -0.5, count - 0.5, ticks=16, label=lambda part: f"{part:.0f}"),
-        Axis("records", 0, loads.heaviest * 1.08),
-        FULL,
-    )
+    parts = Axis("part", -0.5, count - 0.5, ticks=16, label=lambda part: f"{part:.0f}")
+    chart = Chart(parts, Axis("records", 0, loads.heaviest * 1.08))
     chart.bars(loads.records, tip)
     chart.level(loads.mean, "limit", f"mean: {loads.mean:,.0f}")
     if profile.floor * 20 > loads.heaviest:
@@ -49,25 +46,34 @@ def reducer_loads(profile: Profile, loads: Loads) -> str:
             labelled.append(part)
             label = ", ".join(key.text for key in keys)
             label = label if len(label) <= room - 2 else keys[0].text
-            chart.note(part, loads.records[part], clipped(label, room - 2))
-    return chart.figure(f"Records for each of {counted(count, 'reducer')}")
+            is_minor = len(labelled) > 1 or len(label) > 20
+            chart.note(part, loads.records[part], clipped(label, room - 2), is_minor=is_minor)
+    figures = chart.figure(f"Records for each of {counted(count, 'reducer')}")
+    if loads.is_skewed_by_bytes:
+        chart = Chart(parts, Axis("bytes", 0, max(loads.bytes) * 1.08))
+        chart.bars(loads.bytes, tip)
+        figures += chart.figure("Bytes for each reducer", "They are less even than the records.")
+    return figures
 
 
 def count_curves(profile: Profile, sweep: Sequence[Loads], choices: Sequence[int]) -> str:
-    """Imbalance and heaviest load by count, each over the best that whole keys would allow."""
+    """The imbalance and the heaviest load at each count, above the best that is possible."""
     counts = [loads.reducers for loads in sweep]
     x = Axis("reducers", counts[0] - 0.5, counts[-1] + 0.5, ticks=8)
-    edges = [counts[0] - 0.5, *((a + b) / 2 for a, b in pairwise(choices)), counts[-1] + 0.5]
-    best = [max(profile.floor, loads.mean) for loads in sweep]
+    reach = min((b - a for a, b in pairwise(choices)), default=1) / 2
+    # The best load follows from the totals, so it is known between the computed counts too.
+    every = sorted({*counts, *range(counts[0], counts[-1], counts[-1] // 100 + 1)})
+    total = sum(sweep[0].records)
+    best = [max(profile.floor, total / count) for count in every]
 
     def curve(y: Axis, values: list[float], limits: list[float], name: str) -> Chart:
         chart = Chart(x, y)
-        chart.line(list(zip(counts, values, strict=True)), "main", name)
-        chart.line(list(zip(counts, limits, strict=True)), "limit", "limit: the floor or the mean")
-        for count, (left, right) in zip(choices, pairwise(edges), strict=True):
+        chart.line(list(zip(counts, values, strict=True)), "main", name, longest_step=1)
+        chart.line(list(zip(every, limits, strict=True)), "limit", "the best possible")
+        for count in choices:
             loads = profile.loads(count)
             tip = f"{counted(count, 'reducer')}: {loads.heaviest:,}, {times(loads.imbalance)}"
-            chart.picker(count, left, right, tip)
+            chart.picker(count, max(count - reach, x.low), min(count + reach, x.high), tip)
         return chart
 
     ratios = [loads.imbalance for loads in sweep]
@@ -75,14 +81,15 @@ def count_curves(profile: Profile, sweep: Sequence[Loads], choices: Sequence[int
     imbalance = curve(
         Axis("heaviest / mean", 0, max(ratios) * 1.08, whole=False, label=lambda y: f"{y:g}x"),
         ratios,
-        [limit / loads.mean for limit, loads in zip(best, sweep, strict=True)],
+        [limit * count / total for limit, count in zip(best, every, strict=True)],
         "imbalance",
     )
     is_steep = max(heaviest) > 10 * min(best)
     y = Axis("records", min(best) / 1.5 if is_steep else 0, max(heaviest) * 1.08, log=is_steep)
     load = curve(y, heaviest, best, "heaviest load")
     return imbalance.figure(
-        "Heaviest against the mean", "1x is even. Click a count to see its loads above."
+        "Heaviest against the mean",
+        "Even loads give 1x. The shaded band is the count shown above; click another to see it.",
     ) + load.figure("Heaviest load", "The job waits for this reducer.")
 
 
@@ -100,12 +107,19 @@ def key_distribution(profile: Profile) -> str:
     return chart.figure("Key sizes by rank")
 
 
-def measured_timeline(tasks: Sequence[TaskReport], title: str) -> str:
-    if not tasks:
-        return ""
-    spans = as_measured(tasks)
-    end = max(span.end for span in spans)
-    chart = _timeline(spans, Axis("seconds", 0, end, whole=False, ticks=10), "at once")
+def measured_timelines(runs: Mapping[str, Sequence[TaskReport]]) -> str:
+    """A figure for each title. They share one time axis, so that they can be compared by eye."""
+    laid_out = {title: as_measured(tasks) for title, tasks in runs.items() if tasks}
+    end = max((span.end for spans in laid_out.values() for span in spans), default=0)
+    seconds = Axis("seconds", 0, end, whole=False, ticks=10)
+    return "".join(
+        _measured_timeline(runs[title], spans, seconds).figure(title)
+        for title, spans in laid_out.items()
+    )
+
+
+def _measured_timeline(tasks: Sequence[TaskReport], spans: list[Span], seconds: Axis) -> Chart:
+    chart = _timeline(spans, seconds, "at once")
     for kind, style in ("map", "good"), ("reduce", "main"), ("recombine", "hot"):
         chosen = _longest([span for span in spans if tasks[span.task].phase == kind])
         tips = [
@@ -113,13 +127,15 @@ def measured_timeline(tasks: Sequence[TaskReport], title: str) -> str:
             for task in (tasks[span.task] for span in chosen)
         ]
         chart.spans(chosen, style, kind, tips)
-    return chart.figure(title)
+    return chart
 
 
 def projected_timeline(loads: Loads, slots: int | None) -> str:
-    spans = schedule(loads.records, slots or loads.reducers)
+    total = sum(loads.work)
+    spans = schedule([100 * work / total for work in loads.work], slots or loads.reducers)
     last = max(spans, key=lambda span: span.end)
-    chart = _timeline(spans, Axis("records reduced", 0, last.end, ticks=10), "slots")
+    x = Axis("time, where 1 reducer takes 100%", 0, last.end, whole=False, label="{:g}%".format)
+    chart = _timeline(spans, x, "slots")
     others = _longest([span for span in spans if span is not last])
     for chosen, style, name in (others, "main", "reduce"), ([last], "hot", "last to finish"):
         tips = [f"part {span.task}: {loads.records[span.task]:,} records" for span in chosen]
@@ -127,13 +143,13 @@ def projected_timeline(loads: Loads, slots: int | None) -> str:
     return chart.figure(
         f"Projected: {counted(loads.reducers, 'reducer')} on "
         f"{counted(slots or loads.reducers, 'slot')}",
-        "Not measured: it assumes that a reducer's time goes with its records.",
+        "This is not measured. It assumes that time is proportional to records and bytes.",
     )
 
 
 def wall_times(timings: Timings) -> str:
-    counts = sorted({timing.reducers for timing in timings})
-    ran = [timing for timing in timings if timing.runs]
+    ran = timings.shown
+    counts = sorted({timing.reducers for timing in ran})
     if not ran:
         return ""
     x = Axis("reducers", -0.5, len(counts) - 0.5, ticks=16, label=lambda at: short(counts[int(at)]))
@@ -149,14 +165,14 @@ def wall_times(timings: Timings) -> str:
                     chart.whisker(points[-1][0], spread.low, spread.high, style)
             if points:
                 chart.line(points, style, "no cure" if cure == "none" else cure)
-        figures.append(chart.figure(title, "The median, with the fastest and slowest repeat."))
+        figures.append(chart.figure(title, "A dot is the median, and its bar spans all runs."))
     return f"<div class=pair>{''.join(figures)}</div>"
 
 
 def _timeline(spans: Sequence[Span], x: Axis, lanes_title: str) -> Chart:
     lanes = max(span.lane for span in spans) + 1
     y = Axis(lanes_title, -lanes, 0, label=lambda lane: short(abs(lane)))
-    return Chart(x, y, FULL, min(62 + 26 * lanes, 300))
+    return Chart(x, y, min(62 + 26 * lanes, 300))
 
 
 def _longest(spans: list[Span]) -> list[Span]:

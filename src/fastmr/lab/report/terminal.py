@@ -29,6 +29,10 @@ def bar(value: float, most: float, width: int = _BAR_WIDTH) -> str:
     return ("█" * whole + _EIGHTHS[eighths]).rstrip().ljust(width)
 
 
+def advised_mark(is_advised: bool) -> str:
+    return " ← advised" if is_advised else ""
+
+
 def table(columns: Mapping[str, Sequence[str]]) -> str:
     return _aligned([list(columns), *zip(*columns.values(), strict=True)])
 
@@ -41,26 +45,32 @@ def _aligned(rows: Sequence[Sequence[str]]) -> str:
 
 def summary(profile: Profile) -> str:
     text = (
-        f"{counted(profile.records, 'record')} in {counted(profile.num_keys, 'key')}, "
-        f"{size_text(profile.bytes)}. {profile.basis}"
+        f"The mapper emits {counted(profile.records, 'record')} ({size_text(profile.bytes)}) with "
+        f"{counted(profile.num_keys, 'key')}. {profile.basis}"
     )
     if profile.floor:
         text += (
-            f"\nThe floor is {counted(profile.floor, 'record')}: the largest key, "
-            f"{profile.hottest(1)[0].quoted}, which no reducer count can split."
+            f"\nThe floor is {counted(profile.floor, 'record')}, because one reducer must take "
+            f"all of {profile.hottest(1)[0].quoted}."
         )
     return text
 
 
 def sweep_text(sweep: Sweep) -> str:
-    sections = [summary(sweep.profile)]
-    if len(sweep) > 1 or sweep[0].rejected:
+    sections = [str(sweep.advice), summary(sweep.profile)]
+    if len(sweep) > 1 or not sweep[0].records:
         sections.append(_counts(sweep))
     if focus := sweep.focus:
         sections.append(_parts(sweep.profile, focus))
     if sweep.profile.records:
         sections.append(hottest(sweep.profile, focus))
-    return "\n\n".join([*sections, f"Advice\n{sweep.advice}"])
+    return "\n\n".join(sections)
+
+
+def why_no_loads(profile: Profile, loads: Loads) -> str:
+    if loads.rejected:
+        return f"rejected by the partitioner: {clipped(loads.rejected, 200)}"
+    return f"no shuffle: the map output goes unsorted into {counted(profile.splits, 'part')}"
 
 
 def hottest(profile: Profile, loads: Loads | None = None) -> str:
@@ -84,50 +94,48 @@ def _counts(sweep: Sweep) -> str:
         for position, loads in enumerate(sweep)
         if position == 0 or (len(sweep) - 1 - position) % step == 0 or loads.reducers == advised
     ]
-    most = max(loads.heaviest for loads in shown)
+    most = max(max(loads.work, default=0) for loads in shown)
     rows = [
-        [f"{loads.reducers:,}", "", "", "", f"rejected: {clipped(loads.rejected, 120)}"]
-        if loads.rejected
-        else [
+        [
             f"{loads.reducers:,}",
             f"{loads.empty:,}",
             f"{loads.heaviest:,}",
             times(loads.imbalance),
-            bar(loads.heaviest, most).rstrip()
-            + (" ← advised" if loads.reducers == advised else ""),
+            size_text(max(loads.bytes)),
+            bar(max(loads.work), most).rstrip() + advised_mark(loads.reducers == advised),
         ]
+        if loads.records
+        else [f"{loads.reducers:,}", *"----", why_no_loads(sweep.profile, loads)]
         for loads in shown
     ]
-    text = _aligned([["reducers", "empty", "heaviest", "vs mean", ""], *rows])
+    text = _aligned([["reducers", "empty", "most records", "vs mean", "most bytes", ""], *rows])
     if step > 1:
-        text += f"\n({len(shown)} of {len(sweep):,} counts; --json and --html have them all)"
+        text += f"\nThese are {len(shown)} of the {len(sweep):,} counts. --json gives them all."
     return text
 
 
 def _parts(profile: Profile, loads: Loads) -> str:
     parts: Sequence[int] = range(loads.reducers)
+    work = loads.work
     if loads.reducers > _MAX_PARTS:
-        by_load = sorted(parts, key=lambda part: -loads.records[part])
+        by_load = sorted(parts, key=lambda part: -work[part])
         parts = by_load[:15] + by_load[-5:]
     names = {
         part: [clipped(key.text, 20) for key in keys]
         for part, keys in profile.hottest_by_part(loads.reducers).items()
     }
-    most = loads.heaviest
+    most = max(work)
     rows = [
         [
             str(part),
             f"{loads.keys[part]:,}",
             f"{loads.records[part]:,}",
             size_text(loads.bytes[part]),
-            f"{bar(loads.records[part], most)}  {', '.join(names.get(part, []))}",
+            f"{bar(work[part], most)}  {', '.join(names.get(part, []))}",
         ]
         for part in parts
     ]
     if len(rows) < loads.reducers:
         rows.insert(15, ["…", "", "", "", f"{loads.reducers - len(rows):,} more in between"])
-    return (
-        f"With {counted(loads.reducers, 'reducer')}: the heaviest has {times(loads.imbalance)} the "
-        f"mean; {counted(loads.empty, 'empty part')}\n"
-        + _aligned([["part", "keys", "records", "bytes", ""], *rows])
-    )
+    header = ["part", "keys", "records", "bytes", ""]
+    return f"The loads with {counted(loads.reducers, 'reducer')}\n{_aligned([header, *rows])}"
