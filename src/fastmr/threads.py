@@ -7,18 +7,64 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _END = object()
+_GLANCE_SECONDS = 0.1  # How often a long wait looks whether it is still wanted.
 
 
 class Cancelled(BaseException):
     """Unwinds a task whose job has failed elsewhere or been interrupted."""
+
+
+class _Reasons(threading.local):
+    to_stop: tuple[Callable[[], bool], ...] = ()
+
+
+_reasons = _Reasons()
+
+
+@contextmanager
+def cancelled_by(*reasons: Callable[[], bool]) -> Iterator[None]:
+    """Within this, `pause` and `wait_for` raise Cancelled once one of the reasons holds.
+
+    That goes for the threads of an `ordered_map` in the block too.
+    """
+    outer = _reasons.to_stop
+    _reasons.to_stop = (*outer, *reasons)
+    try:
+        yield
+    finally:
+        _reasons.to_stop = outer
+
+
+def _stop_if_unwanted() -> None:
+    if any(reason() for reason in _reasons.to_stop):
+        raise Cancelled
+
+
+def pause(seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        _stop_if_unwanted()
+        time.sleep(min(left, _GLANCE_SECONDS))
+
+
+def wait_for(future: Future[R]) -> R:
+    from concurrent.futures import wait
+
+    while not wait([future], _GLANCE_SECONDS).done:
+        _stop_if_unwanted()
+    return future.result()
 
 
 class _Worker(threading.Thread):
@@ -134,8 +180,10 @@ def _pipeline(
     taking = threading.Lock()
     permits: SimpleQueue[bool] = SimpleQueue()
     slots: SimpleQueue[SimpleQueue[tuple[Any, BaseException | None]]] = SimpleQueue()
-    stopped = False
+    stopped = is_left = False
+    reasons = [*_reasons.to_stop, lambda: is_left, *([cancel.is_set] if cancel else [])]
 
+    @cancelled_by(*reasons)
     def work() -> None:
         nonlocal stopped
         while permits.get() and not stopped:
@@ -169,7 +217,7 @@ def _pipeline(
             permits.put(True)
             yield result
     finally:
-        stopped = True
+        stopped = is_left = True
         if cancel is not None and result is not _END:
             cancel.set()
         for _ in range(threads):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cluster.object_store import Bucket, Recorder
+from cluster.object_store import Bucket, Front, new_client
 from cluster.samples import orders
 
 TESTS = Path(__file__).parents[1]
@@ -39,7 +39,6 @@ def client(tmp_path_factory, no_metadata_service):
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "DASK_TEMPORARY_DIRECTORY": str(home),
-        "DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES": "[]",
     }
     commands = [["scheduler", "--port", "0"]] + [
         ["worker", "--no-nanny", "--nthreads", str(threads), "--memory-limit", "2GB"]
@@ -70,11 +69,12 @@ def s3_server(no_metadata_service):
     from werkzeug.serving import make_server
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    recorder = Recorder(create_backend_app("s3"))
-    server = make_server("127.0.0.1", 0, recorder, threaded=True)
+    front = Front(create_backend_app("s3"))
+    server = make_server("127.0.0.1", 0, front, threaded=True)
     thread = threading.Thread(target=server.serve_forever, args=(0.05,))
     thread.start()
-    yield SimpleNamespace(endpoint=f"127.0.0.1:{server.server_port}", recorder=recorder)
+    endpoint = f"127.0.0.1:{server.server_port}"
+    yield SimpleNamespace(endpoint=endpoint, front=front, client=new_client(endpoint))
     server.shutdown()
     thread.join()
     server.server_close()
@@ -88,5 +88,5 @@ def source(tmp_path):
 
 @pytest.fixture
 def bucket(s3_server):
-    s3_server.recorder.reset()
-    return Bucket(f"bucket-{next(_buckets)}", s3_server.endpoint, s3_server.recorder)
+    s3_server.front.reset()
+    return Bucket(f"bucket-{next(_buckets)}", s3_server)

@@ -19,7 +19,6 @@ from fastmr import storage
 from fastmr.cli import main
 from fastmr.runtime.runner import Runner
 from fastmr.shuffle.workspace import Workspace
-from fastmr.storage import remote
 from fastmr.storage.output_folders import output_folder
 
 COUNTS = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()], num_reducers=2)
@@ -36,14 +35,12 @@ def test_a_job_from_and_to_s3_writes_the_local_bytes(on_cluster, bucket, source,
     options = {"cluster": request.getfixturevalue("client")} if on_cluster else {"workers": 1}
     here = listing().run(source, tmp_path / "here", workers=1)
     there = listing().run(bucket.put("orders.csv", orders()), bucket.url("out"), **options)
-    requests = list(bucket.recorder.requests)
+    requests = list(bucket.front.requests)
     assert bucket.files("out") == files_in(tmp_path / "here")
     assert there.counters == here.counters
-    assert any("/runs." in request.path for request in requests) == on_cluster
-    published = [r.path for r in requests if r.method == "PUT" and "_temporary" not in r.path]
-    assert [path for path in published if "/out/" in path and path[-1] != "/"][-1].endswith(
-        "_SUCCESS"
-    )
+    assert any("/runs." in request.key for request in requests) == on_cluster
+    published = [r.key for r in requests if r.method == "PUT" and "_temporary" not in r.key]
+    assert published[-1] == "out/_SUCCESS"
     assert list(mr.Job().run(mr.KeyValueLines(there.parts))) == sorted(here)
 
 
@@ -63,7 +60,7 @@ def test_spills_and_their_merges_can_go_to_a_url(bucket, tmp_path, monkeypatch):
     job.run(tmp_path / "in.csv", there, temp_dir=bucket.url("tmp"))
     assert there.getvalue() == here.getvalue()
     assert counters["COMBINE_INPUT_RECORDS"] > counters["MAP_OUTPUT_RECORDS"]
-    assert any(r.method == "GET" and "/runs." in r.path for r in bucket.recorder.requests)
+    assert any(r.method == "GET" and "/runs." in r.key for r in bucket.front.requests)
     assert not bucket.files()
 
 
@@ -72,7 +69,7 @@ def test_each_task_fetches_only_its_own_range(bucket):
     url = bucket.put("lines.txt", text)
     conf = {"mapreduce.input.fileinputformat.split.maxsize": len(text) // 6}
     assert len(mr.Job(num_reducers=0, conf=conf).run(url)) == 30_000
-    ranges = [r.range[6:].split("-") for r in bucket.recorder.requests if r.method == "GET"]
+    ranges = [r.range[6:].split("-") for r in bucket.front.requests if r.method == "GET"]
     sizes = [int(last) - int(first) + 1 for first, last in ranges]
     assert max(sizes) < len(text) // 5
     assert sum(sizes) < 1.1 * len(text)
@@ -124,15 +121,15 @@ def test_a_failed_job_removes_what_it_wrote(on_cluster, bucket, source, request)
     options = {"cluster": request.getfixturevalue("client")} if on_cluster else {"workers": 1}
     with pytest.raises(mr.JobError, match="no such item"):
         listing(reducer=failing_reducer).run(source, bucket.url("out"), **options)
-    assert any("/part." in request.path for request in bucket.recorder.requests)
-    assert bucket.names() == []
+    assert any("/part." in request.key for request in bucket.front.requests)
+    assert bucket.files() == {}
 
 
 def test_a_commit_that_fails_halfway_leaves_no_parts(bucket, source):
-    bucket.recorder.denies = lambda r: r.method == "PUT" and r.path.endswith("part-r-00001")
+    bucket.front.fault = lambda r: 403 if r.is_copy and r.key.endswith("part-r-00001") else None
     with pytest.raises(mr.OutputError, match="cannot be written"):
         COUNTS.run(source, bucket.url("out"))
-    assert any(r.path.endswith("part-r-00000") for r in bucket.recorder.requests)
+    assert any(r.key.endswith("part-r-00000") for r in bucket.front.requests)
     assert bucket.files() == {}
 
 
@@ -173,10 +170,8 @@ def test_a_second_job_cannot_start_on_an_output_in_progress(bucket):
     assert bucket.files() == {"out/_SUCCESS": b""}
 
 
-def test_a_part_too_large_for_the_store_to_copy_is_streamed(bucket, source, tmp_path, monkeypatch):
-    monkeypatch.setattr(remote, "_LARGEST_COPY", 10)
+def test_a_file_url_names_a_local_output(bucket, source, tmp_path):
     COUNTS.run(source, bucket.url("out"))
-    assert any(r.method == "GET" and "/part." in r.path for r in bucket.recorder.requests)
     COUNTS.run(source, (tmp_path / "a b").as_uri())
     assert bucket.files("out") == files_in(tmp_path / "a b")
 
@@ -187,12 +182,12 @@ def test_credentials_come_from_the_environment(bucket, monkeypatch):
     for key in "AKIDFIRST", "AKIDSECOND":
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", key)
         assert len(COUNTS.run(bucket.url("in.csv").replace(f"{KEY}:{SECRET}@", ""))) > 0
-        assert key in bucket.recorder.requests[-1].authorization
+        assert key in bucket.front.requests[-1].authorization
 
 
 def test_credentials_appear_in_no_message(bucket, capsys):
     good, bad = bucket.put("good.csv", orders(10)), bucket.put("bad.csv", b"item,amount\ntea,x\n")
-    bucket.recorder.denies = lambda request: "/locked" in request.path
+    bucket.front.fault = lambda r: 403 if "locked" in r.key + r.options.get("prefix", "") else None
     locked = bucket.url("locked/out")
     for given, options in [
         (bad, {}),

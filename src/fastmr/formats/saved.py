@@ -51,5 +51,5 @@ def _parquet_pairs(files: Sequence[InputFile]) -> Source:
     from fastmr.storage.remote import open_file
 
     table = Parquet([file.path for file in files]).over(files)
-    with open_file(files[0].path) as first:
+    with open_file(files[0].path, files[0].size, files[0].version) as first:
         return with_sides(table, pq.read_schema(first).metadata, files[0].name)

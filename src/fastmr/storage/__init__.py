@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 Writable = bytearray | memoryview
 
 REQUESTS_AT_ONCE = 16  # To remote storage.
-USER_INFO = "[^/?]*@|[^/:@?]*:[^@]*@"  # After a URL's scheme. A password may hold slashes.
+# After a URL's scheme. A password may hold slashes, but in hdfs://host:8020/a@b there is none.
+USER_INFO = r"[^/?]*@|(?!(?<=fs://)[^/:@]*:\d+/)[^/:@?]*:[^@]*@"
+_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}  # Hadoop's names for S3.
 
 
 class Entry(NamedTuple):
@@ -31,6 +33,7 @@ class Entry(NamedTuple):
     path: str
     kind: Literal["file", "folder", "stream"]
     size: int
+    version: str = ""  # At a URL, something that changes when the file does.
 
 
 class Ranges(Protocol):
@@ -48,6 +51,11 @@ class Ranges(Protocol):
 
 def is_url(path: str) -> bool:
     return "://" in path and path.partition("://")[0].replace("+", "").isalnum()
+
+
+def scheme_of(url: str) -> str:
+    scheme = url.partition("://")[0].lower()
+    return _SCHEME_ALIASES.get(scheme, scheme)
 
 
 def split_query(path: str) -> tuple[str, str]:
@@ -80,13 +88,13 @@ def absolute(path: str) -> str:
 def resolved(path: str) -> str:
     """One spelling for all the ways to name a place: no links, credentials or options.
 
-    >>> resolved("S3://key:secret@sales//march/?region=eu-west-1")
+    >>> resolved("S3A://key:secret@sales//march/?region=eu-west-1")
     's3://sales/march'
     """
     if not is_url(path := without_file_scheme(path)):
         return os.path.realpath(path)
-    scheme, _, rest = _without_credentials(path).partition("://")
-    return f"{scheme.lower()}://{os.path.normpath(rest)}"
+    rest = _without_credentials(path).partition("://")[2]
+    return f"{scheme_of(path)}://{os.path.normpath(rest)}"
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -172,12 +180,15 @@ def children(folder: str) -> dict[str, Entry | None]:
     return {name: status(os.path.join(folder, name)) for name in names}
 
 
-def open_ranges(path: str) -> Ranges:
-    """Open a file for reading at any offset. Failures are raised as InputError."""
+def open_ranges(path: str, version: str = "") -> Ranges:
+    """Open a file for reading at any offset. Failures are raised as InputError.
+
+    Given the `version` of its Entry, no read gives the bytes of any other.
+    """
     if is_url(path):
         from fastmr.storage import remote
 
-        return remote.RemoteRanges(path)
+        return remote.RemoteRanges(path, version)
     return _LocalRanges(path)
 
 

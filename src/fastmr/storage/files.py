@@ -27,6 +27,10 @@ class InputFile(NamedTuple):
     size: int  # As stored, when the job began. Bytes added later are not read.
     codec: str | None  # Its suffix, if that is one of CODECS.
     subfolder: str = ""  # The folders between the one that was named and the file, as `a=1/b=2`.
+    version: str = ""  # At a URL: the one that the whole job reads.
+
+    def open_ranges(self) -> storage.Ranges:
+        return storage.open_ranges(self.path, self.version)
 
 
 class SubfolderError(InputError):
@@ -80,7 +84,7 @@ def open_stream(file: InputFile, encoding: str | None = None) -> Iterator[stream
 
     A file that shrank, a truncated or corrupt archive and undecodable text raise InputError.
     """
-    with storage.open_ranges(file.path) as ranges:
+    with file.open_ranges() as ranges:
         stored = streams.Stored(ranges, file.name, file.size)
         if file.codec is None and encoding is None:
             yield stored
@@ -174,7 +178,7 @@ def _input_files(entry: Entry, root: str, scratch: ScratchSpace) -> Iterable[Inp
         path = scratch.path("input")
         size = _spool(_drain(entry.path), path)
     name = "standard input" if entry.path == "-" else name_of(entry.path)
-    file = InputFile(path, name, size, _codec_of(name), _subfolder(entry.path, root))
+    file = InputFile(path, name, size, _codec_of(name), _subfolder(entry.path, root), entry.version)
     return _unzipped(file, scratch) if name.lower().endswith(".zip") else [file]
 
 
@@ -187,7 +191,7 @@ def _unzipped(archive: InputFile, scratch: ScratchSpace) -> Iterator[InputFile]:
     """An archive is read as a folder would be, to any depth."""
     from fastmr.storage.zips import members
 
-    with storage.open_ranges(archive.path) as ranges:
+    with archive.open_ranges() as ranges:
         for inner, size, pieces in members(streams.Stored(ranges, archive.name, archive.size)):
             name, parts = f"{archive.name}/{printable(inner)}", inner.split("/")
             if hidden := next((part for part in parts if is_hidden(part)), None):

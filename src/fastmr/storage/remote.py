@@ -1,20 +1,19 @@
-"""The URL side of `fastmr.storage`, on pyarrow.fs.
+"""The URL side of `fastmr.storage`. The requests themselves are made in `stores`.
 
 Failures leave here as OSError or InputError, with no credentials in their text.
 """
 
 from __future__ import annotations
 
+import errno
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Self
 from urllib.parse import parse_qsl, quote, unquote
-
-import pyarrow as pa
-from pyarrow import fs
 
 from fastmr.errors import InputError, printable
 from fastmr.storage import (
@@ -25,48 +24,72 @@ from fastmr.storage import (
     join,
     name_of,
     read_error,
+    scheme_of,
     split_query,
     without_file_scheme,
 )
+from fastmr.storage.stores.base import Found, Store
+from fastmr.storage.streams import Stored
 
 _LONGEST_READ_AHEAD = 8 << 20
-_MOST_UNSENT = 64 << 20
-_LARGEST_COPY = 5 * 10**9  # S3 copies no larger object in one request.
+_FOLDER_MARKER = "_$folder$"  # The end of the empty objects that EMR writes beside folders.
+
+_connecting = threading.Lock()
 
 
-def _located(url: str) -> tuple[Any, str]:
-    """Its file system, and its path there. An object's name is taken as written, % and all."""
+def _located(url: str) -> tuple[Store, str]:
+    """Its store, and its path there. An object's name is taken as written, % and all."""
     location, query = split_query(url)
     if location.startswith("file://"):
-        return fs.LocalFileSystem(), without_file_scheme(url)
-    scheme, _, rest = location.partition("://")
-    user = found[0] if (found := re.match(USER_INFO, rest)) else ""
-    host, _, path = rest[len(user) :].partition("/")
+        from fastmr.storage.stores.arrow import ArrowStore
+
+        return ArrowStore(), without_file_scheme(url)
+    start = location.index("://") + 3
+    user = found[0] if (found := re.compile(USER_INFO).match(location, start)) else ""
+    host, _, path = location[start + len(user) :].partition("/")
     settings = [
         item for item in os.environ.items() if item[0].startswith(("AWS_", "AZURE_", "GOOGLE_"))
     ]
-    root = f"{scheme}://{quote(user, safe=':@%')}{host}/{query}"
-    system, base = _file_system(root, frozenset(settings))
-    return system, f"{base.rstrip('/')}/{path}".rstrip("/")
+    with _connecting:
+        store = _store(scheme_of(url), user, host, query, frozenset(settings))
+    return store, path.rstrip("/")
 
 
 @lru_cache(16)
-def _file_system(root: str, settings: object) -> tuple[Any, str]:
+def _store(scheme: str, user: str, host: str, query: str, settings: object) -> Store:
     """Making one costs a connection and a search for credentials, so it lasts while they do."""
-    system, base = fs.FileSystem.from_uri(root)
-    return system, base
+    if scheme == "s3":
+        from fastmr.storage.stores.s3 import S3Store
+        from fastmr.storage.stores.s3_client import S3Client
+
+        key, _, secret = map(unquote, user[:-1].partition(":"))
+        return S3Store(S3Client(host, key, secret, dict(parse_qsl(query[1:]))))
+    from fastmr.storage.stores.arrow import ArrowStore, file_system
+
+    return ArrowStore(*file_system(f"{scheme}://{quote(user, safe=':@%')}{host}/{query}"))
+
+
+def _forget_stores() -> None:
+    """A forked process must not share its parent's connections."""
+    global _connecting
+    _connecting = threading.Lock()
+    _store.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_stores)
 
 
 @contextmanager
-def using(url: str) -> Iterator[None]:
-    """Raise whatever pyarrow raises in the block as an OSError that is safe to show."""
+def _using(url: str) -> Iterator[tuple[Store, str]]:
+    """Give its store and path, and make any OSError in the block safe to show."""
     try:
-        yield
-    except (OSError, pa.ArrowException) as error:
-        reason = re.sub(r"\w+://[^\s'\"]+", lambda found: name_of(found[0]), str(error))
+        yield _located(url)
+    except OSError as error:
+        reason = str(error.strerror or error)
+        reason = re.sub(r"\w+://[^\s'\"]+", lambda found: name_of(found[0]), reason)
         for secret in _secrets(url):
             reason = reason.replace(secret, "***")
-        raise OSError(getattr(error, "errno", None), printable(reason)) from None
+        raise OSError(error.errno, printable(reason)) from None
 
 
 def _secrets(url: str) -> list[str]:
@@ -78,32 +101,49 @@ def _secrets(url: str) -> list[str]:
 
 
 @contextmanager
-def _reading(url: str) -> Iterator[None]:
+def _reading(url: str) -> Iterator[tuple[Store, str]]:
     try:
-        with using(url):
-            yield
+        with _using(url) as located:
+            yield located
     except OSError as error:
-        raise read_error(error, url) from None
+        fault = read_error(error, url)
+        if error.errno == errno.ESTALE:
+            fault = InputError(fault.message, "run the job again when nothing is writing to it")
+        raise fault from None
 
 
-def _entry(url: str, info: fs.FileInfo) -> Entry | None:
-    if info.type == fs.FileType.NotFound:
-        return None
-    return Entry(url, "file", info.size) if info.is_file else Entry(url, "folder", 0)
+def _entry(url: str, found: Found) -> Entry:
+    return Entry(url, "file" if found.is_file else "folder", found.size, found.version)
+
+
+def _listing(store: Store, path: str, recursive: bool) -> list[Found]:
+    """By name, without the empty objects that only mark folders."""
+    listed = sorted(store.listing(path, recursive))
+    folders = {each.name for each in listed if not each.is_file}
+    folders |= {each.name.rpartition("/")[0] for each in listed}
+
+    def is_marker(file: Found) -> bool:
+        return not file.size and (file.name in folders or file.name.endswith(_FOLDER_MARKER))
+
+    return [each for each in listed if not (each.is_file and is_marker(each))]
 
 
 def status(url: str) -> Entry | None:
-    with _reading(url):
-        system, path = _located(url)
-        return _entry(url, system.get_file_info(path))
+    with _reading(url) as (store, path):
+        found = store.status(path)
+        if found and found.is_file and split_query(url)[0].endswith("/") and not store.has_folders:
+            found = Found(path, False) if any(store.listing(path, False)) else found
+        return found and _entry(url, found)
 
 
 def children(url: str) -> dict[str, Entry | None]:
-    with _reading(url):
-        system, path = _located(url)
-        found = {info.base_name: info for info in system.get_file_info(fs.FileSelector(path))}
+    """Where an object and a folder have one name, the folder's is given a closing slash."""
+    with _reading(url) as (store, path):
+        listed = _listing(store, path, recursive=False)
     spelled = quote if url.startswith("file://") else _as_written
-    return {name: _entry(join(url, spelled(name)), found[name]) for name in sorted(found)}
+    files = {each.name for each in listed if each.is_file}
+    named = {each.name + "/" * (not each.is_file and each.name in files): each for each in listed}
+    return {name: _entry(join(url, spelled(name)), each) for name, each in named.items() if name}
 
 
 def _as_written(name: str) -> str:
@@ -114,86 +154,92 @@ def _as_written(name: str) -> str:
 
 def files_under(url: str) -> dict[str, float]:
     """The relative paths of the files at any depth, and the second at which each was written."""
-    with using(url):
-        system, path = _located(url)
-        found = system.get_file_info(fs.FileSelector(path, allow_not_found=True, recursive=True))
-    files = (info for info in found if info.is_file)
-    return dict(sorted((info.path[len(path) + 1 :], (info.mtime_ns or 0) / 1e9) for info in files))
+    with _using(url) as (store, path):
+        return {each.name: each.written for each in _listing(store, path, True) if each.is_file}
+
+
+def has_folders(url: str) -> bool:
+    """Whether an empty folder can exist there."""
+    with _using(url) as (store, _):
+        return store.has_folders
 
 
 def make_folder(url: str) -> None:
-    with using(url):
-        system, path = _located(url)
-        system.create_dir(path)
+    """In an object store this writes nothing."""
+    with _using(url) as (store, path):
+        store.make_folder(path)
 
 
 def remove_folder(url: str) -> None:
-    """With all that it holds."""
-    with using(url):
-        system, path = _located(url)
-        system.delete_dir(path)
+    """With all that it holds, and any uploads that were left open in it."""
+    with _using(url) as (store, path):
+        store.remove_folder(path)
 
 
 def remove(url: str) -> None:
-    with suppress(FileNotFoundError), using(url):
-        system, path = _located(url)
-        system.delete_file(path)
+    with _using(url) as (store, path):
+        store.remove(path)
 
 
-def move(source: str, target: str) -> None:
-    """Within one store, which does the copying if it can."""
-    with using(source):
-        (system, old), (_, new) = _located(source), _located(target)
-        if system.type_name == "hdfs":
-            system.move(old, new)
-            return
-        if system.type_name != "s3" or system.get_file_info(old).size <= _LARGEST_COPY:
-            system.copy_file(old, new)  # The old one goes with its folder, in one request for all.
-            return
-        with system.open_input_file(old) as reader, Upload(target) as writer:
-            while piece := reader.read_buffer(_LONGEST_READ_AHEAD):
-                writer.write(piece)
+def publish(source: str, target: str) -> None:
+    """Give a file another name in its store. The old one may stay until its folder is removed."""
+    with _using(source) as (store, path):
+        store.publish(path, _located(target)[1])
+
+
+def touch(url: str) -> None:
+    with Upload(url):
+        pass
+
+
+def read_range(
+    url: str, offset: int, size: int, take: Callable[[bytes], object], version: str = ""
+) -> None:
+    """Give `take` some of a file in pieces. However long the range is, it costs one request."""
+    with _reading(url) as (store, path):
+        store.read(path, offset, size, version, take)
 
 
 class Upload:
-    """A file that is written from start to end. One whose block fails is removed."""
+    """A file that is written from start to end. One whose block fails leaves nothing."""
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._unsent = 0
-        with using(url):
-            system, path = _located(url)
-            self._stream = system.open_output_stream(path, compression=None)
+        with _using(url) as (store, path):
+            self._sending = store.create(path)
 
     def write(self, buffer: Any, /) -> int:
-        with using(self._url):
-            count: int = self._stream.write(buffer)
-            self._unsent += count
-            if self._unsent > _MOST_UNSENT:  # pyarrow would queue any amount.
-                self._stream.flush()
-                self._unsent = 0
-        return count
+        data = memoryview(buffer).cast("B")
+        with _using(self._url):
+            self._sending.write(data)
+        return len(data)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
-        if failure is None:
-            with using(self._url):
-                self._stream.close()
-            return
-        with suppress(OSError):  # pyarrow cannot abandon an upload, only finish it.
-            self._stream.close()
-            remove(self._url)
+        is_finished = False
+        try:
+            if failure is None:
+                with _using(self._url):
+                    self._sending.finish()
+                is_finished = True
+        finally:
+            if not is_finished:
+                self._sending.abandon()
 
 
-def open_file(url: str) -> pa.NativeFile:
-    """For pyarrow's own readers. A local path will do too."""
+def open_file(url: str, size: int | None = None, version: str = "") -> Any:
+    """A file for pyarrow's own readers. A local path will do too."""
+    import pyarrow as pa
+
     if not is_url(url):
         return pa.OSFile(url)
-    with using(url):
-        system, path = _located(url)
-        return system.open_input_file(path)
+    if size is None:
+        if (found := status(url)) is None:
+            raise InputError(f"{name_of(url)}: no such file")
+        size, version = found.size, found.version
+    return pa.PythonFile(Stored(RemoteRanges(url, version), name_of(url), size), "r")
 
 
 class RemoteRanges:
@@ -201,24 +247,21 @@ class RemoteRanges:
 
     descriptor = -1
 
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, version: str) -> None:
+        self._url, self._version = url, version
         self._fetched = -1, memoryview(b"")  # An offset, and the bytes from there.
-        with _reading(url):
-            self._file = open_file(url)
-            self._size = self._file.size()
 
     def read_into(self, buffer: Writable, offset: int) -> int:
-        view = memoryview(buffer).cast("B")[: max(0, self._size - offset)]
+        view = memoryview(buffer).cast("B")
         start, data = self._fetched
         held = data[offset - start :][: len(view)] if offset >= start else data[:0]
         view[: len(held)] = held
         if len(held) == len(view):
             return len(view)
-        offset, rest = offset + len(held), view[len(held) :]
+        offset, rest, pieces = offset + len(held), view[len(held) :], list[bytes]()
         ahead = min(2 * len(data), _LONGEST_READ_AHEAD) if offset == start + len(data) else 0
-        with _reading(self._url):
-            data = memoryview(self._file.read_at(max(len(rest), ahead), offset))
+        read_range(self._url, offset, max(len(rest), ahead), pieces.append, self._version)
+        data = memoryview(b"".join(pieces))
         self._fetched, count = (offset, data), min(len(rest), len(data))
         rest[:count] = data[:count]
         return len(held) + count
@@ -227,4 +270,4 @@ class RemoteRanges:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._file.close()
+        self._fetched = -1, memoryview(b"")

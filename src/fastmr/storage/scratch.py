@@ -120,7 +120,12 @@ class _UrlFolder:
         from fastmr.storage import remote
 
         self.path = join(parent, _PREFIX + os.urandom(8).hex())
-        remote.make_folder(self.path)
+        try:
+            remote.make_folder(self.path)
+            remote.touch(join(self.path, "started"))  # An object store has no empty folders.
+        except BaseException:
+            self.remove()
+            raise
 
     def remove(self) -> None:
         from fastmr.storage import remote

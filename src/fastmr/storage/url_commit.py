@@ -13,7 +13,7 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
@@ -23,7 +23,7 @@ from fastmr.storage import join, name_of, remote, writing
 from fastmr.storage.commit import Committer
 from fastmr.storage.guard import STAGING, SUCCESS, folders_like
 from fastmr.storage.inputs import STAGING_PREFIX
-from fastmr.threads import ordered_map
+from fastmr.threads import Cancelled, cancelled_by, ordered_map
 
 _STARTED, _COMMITTING = "started", "committing"
 _RENEWAL_SECONDS = 5
@@ -52,7 +52,7 @@ class UrlOutputFolder(Committer):
     def __exit__(self, *exception: object) -> None:
         with suppress(OSError):
             remote.remove_folder(self.staging)
-            if self._is_new and not remote.files_under(self.path):
+            if self._is_new and remote.has_folders(self.path) and not remote.files_under(self.path):
                 remote.remove_folder(self.path)
 
     def _take(self, attempt_path: str, name: str) -> None:
@@ -66,15 +66,21 @@ class UrlOutputFolder(Committer):
             if self._check_target():
                 self._remove([n for n in earlier if n == SUCCESS or n.endswith(f"/{_STARTED}")])
                 self._remove(earlier)
+                for rival in {found[0] for name in earlier if (found := re.match(STAGING, name))}:
+                    with suppress(OSError):  # A killed job may have left uploads open there.
+                        remote.remove_folder(join(self.path, rival))
             try:
                 for folder in {os.path.dirname(name) for name in names} - {""}:
                     remote.make_folder(join(self.path, folder))
-                _each(lambda name: remote.move(self._accepted[name], join(self.path, name)), names)
+                _each(self._publish, names)
+                self._require_started(remote.files_under(self.staging))
                 if mark_success:
                     self._touch(SUCCESS)
             except BaseException:
                 with suppress(OSError):
-                    self._remove([SUCCESS, *names])
+                    # If the store held this job up until its turn lapsed, the files are another's.
+                    if _STARTED in remote.files_under(self.staging):
+                        self._remove([SUCCESS, *names])
                 raise
         self._is_new = False
         return [join(self.path, name) for name in names]
@@ -89,7 +95,7 @@ class UrlOutputFolder(Committer):
 
         def renew() -> None:
             while not done.wait(_RENEWAL_SECONDS):
-                with suppress(OSError):
+                with suppress(OSError, Cancelled), cancelled_by(done.is_set):
                     self._touch(claim)
 
         renewing = threading.Thread(target=renew)
@@ -105,19 +111,24 @@ class UrlOutputFolder(Committer):
         remote.make_folder(self.staging)
         self._touch(claim)
         files = remote.files_under(self.path)
-        if f"{self._own}/{_STARTED}" not in files:
-            raise OutputError(
-                f"{name_of(self.path)}: another job replaced this output while this one ran",
-                "that job's output stands; run this one again to replace it",
-            )
+        self._require_started({name.removeprefix(f"{self._own}/") for name in files})
         others = [name for name in files if not name.startswith(f"{self._own}/")]
         rivals = (files[name] for name in others if re.fullmatch(STAGING + _COMMITTING, name))
         now = files.get(claim)  # By the store's clock.
         return None if now is None or any(now - t < _LAPSE_SECONDS for t in rivals) else others
 
+    def _require_started(self, own_files: Container[str]) -> None:
+        if _STARTED not in own_files:
+            raise OutputError(
+                f"{name_of(self.path)}: another job replaced this output while this one ran",
+                "that job's output stands; run this one again to replace it",
+            )
+
     def _touch(self, name: str) -> None:
-        with remote.Upload(join(self.path, name)):
-            pass
+        remote.touch(join(self.path, name))
+
+    def _publish(self, name: str) -> None:
+        remote.publish(self._accepted[name], join(self.path, name))
 
     def _remove(self, names: list[str]) -> None:
         _each(lambda name: remote.remove(join(self.path, name)), names)

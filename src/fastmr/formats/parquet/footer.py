@@ -61,7 +61,7 @@ def unreadable(file: InputFile) -> str:
 @contextmanager
 def opened_by_arrow(file: InputFile, **options: Any) -> Iterator[pq.ParquetFile]:
     try:
-        with remote.open_file(file.path) as opened:
+        with remote.open_file(file.path, file.size, file.version) as opened:
             # In nanoseconds, the INT96 timestamps of Spark and Hive would wrap around after 2262.
             yield pq.ParquetFile(opened, coerce_int96_timestamp_unit="us", **options)
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -87,7 +87,7 @@ def read_footer(
 
 def _footer_bytes(file: InputFile) -> memoryview:
     tail = bytearray(min(file.size, _REMOTE_TAIL if storage.is_url(file.path) else _LOCAL_TAIL))
-    with storage.open_ranges(file.path) as ranges:
+    with file.open_ranges() as ranges:
         ranges.read_into(tail, file.size - len(tail))
         size = int.from_bytes(tail[-8:-4], "little") + 8
         if not tail.endswith(b"PAR1") or not 8 < size <= file.size:

@@ -137,7 +137,7 @@ class ParquetReader(ArrowReader):
         file, (contents, stretches) = piece.file, piece.payload
         assert file is not None
         ahead = _REMOTE_READ_AHEAD if storage.is_url(file.path) else _LOCAL_READ_AHEAD
-        with storage.open_ranges(file.path) as ranges:
+        with file.open_ranges() as ranges:
             access = ranges.descriptor, ranges.read_into, file.size, ahead
             for stretch in stretches:
                 group, start, stop = stretch

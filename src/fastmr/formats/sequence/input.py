@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from fastmr import storage
 from fastmr._core import Column, Kind
 from fastmr.conf import Conf
 from fastmr.errors import InputError
@@ -52,7 +51,7 @@ class SequenceSource(Source):
         self._as_text = as_text
         self._sides = _TEXTS
         if files:
-            with storage.open_ranges(files[0].path) as ranges:
+            with files[0].open_ranges() as ranges:
                 self._sides = sides_in(read_header(Cursor(files[0], ranges)), files[0].name)
         key, value = (stored.side.fields for stored in (_TEXTS if as_text else self._sides))
         self._fields = (*key, *value)
@@ -93,7 +92,7 @@ class _SequenceReader(Reader):
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Iterator[Rows]:
         assert piece.file is not None
-        with storage.open_ranges(piece.file.path) as ranges:
+        with piece.file.open_ranges() as ranges:
             cursor = Cursor(piece.file, ranges)
             header = read_header(cursor)
             sides = sides_in(header, piece.file.name)

@@ -50,7 +50,7 @@ class TextFile:
         if self._is_stream:
             self._stream = self._held.enter_context(open_stream(self.file, self.encoding))
         else:
-            self._ranges = self._held.enter_context(storage.open_ranges(self.file.path))
+            self._ranges = self._held.enter_context(self.file.open_ranges())
             self.descriptor = getattr(self._ranges, "descriptor", -1)
         return self
 

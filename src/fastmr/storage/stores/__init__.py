@@ -1,0 +1,1 @@
+"""The services that URLs name. Only `storage.remote` uses them."""
