@@ -50,6 +50,19 @@ def daily_report(source, output):
     return run(query, output)
 
 
+def distinct_rows(source, output):
+    return run(f"SELECT DISTINCT ON (order_id) * FROM {table_of(source)}", output)
+
+
+def sorted_rows(source, output):
+    return run(f"SELECT * FROM {table_of(source)} ORDER BY region, amount DESC", output)
+
+
+def joined_rows(source, output):
+    left, right = (table_of(f"{source}/{name}.csv") for name in ("purchases", "customers"))
+    return run(f"SELECT p.*, name, city FROM {left} p JOIN {right} c USING (customer_id)", output)
+
+
 def words(source, output):
     query = (
         "SELECT arrayJoin(splitByChar(' ', line)) AS word, count() "

@@ -55,6 +55,19 @@ def daily_report(source, output):
     return fastmr("aggregate", source, *words, order_by="sum_amount desc", limit=10, csv=output)
 
 
+def distinct_rows(source, output):
+    return fastmr("select", source, per="order_id", limit=1, csv=output)
+
+
+def sorted_rows(source, output):
+    return fastmr("select", source, "--order-by=region", order_by="amount desc", csv=output)
+
+
+def joined_rows(source, output, memory=None):
+    flags = {"join": f"{source}/customers.csv", "on": "customer_id", "memory": memory}
+    return fastmr("select", f"{source}/purchases.csv", **flags, csv=output)
+
+
 def words(source, output, **flags):
     return fastmr("wordcount", source, output=output, **flags)
 

@@ -68,6 +68,20 @@ def daily_report(source, output):
     return run(session(source), query, output)
 
 
+def distinct_rows(source, output):
+    return run(session(source), "SELECT DISTINCT * FROM t", output)
+
+
+def sorted_rows(source, output):
+    return run(session(source), "SELECT * FROM t ORDER BY region, amount DESC", output)
+
+
+def joined_rows(source, output):
+    context = session(f"{source}/purchases.csv")
+    context.register_csv("customers", f"{source}/customers.csv")
+    return run(context, "SELECT t.*, name, city FROM t JOIN customers USING (customer_id)", output)
+
+
 def words(source, output):
     tokens = "SELECT unnest(string_to_array(line, ' ')) AS word FROM t"
     query = f"SELECT word, count(*) FROM ({tokens}) GROUP BY word ORDER BY word"

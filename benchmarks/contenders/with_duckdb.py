@@ -42,6 +42,19 @@ def daily_report(source, output):
     return run(query, output)
 
 
+def distinct_rows(source, output):
+    return run(f"SELECT DISTINCT ON (order_id) * FROM '{source}'", output)
+
+
+def sorted_rows(source, output):
+    return run(f"FROM '{source}' ORDER BY region, amount DESC", output)
+
+
+def joined_rows(source, output):
+    tables = f"'{source}/purchases.csv' JOIN '{source}/customers.csv'"
+    return run(f"FROM {tables} USING (customer_id)", output)
+
+
 def words(source, output):
     tokens = f"SELECT unnest(string_split(line, ' ')) AS word FROM {fields_of(source, line='TEXT')}"
     return run(f"SELECT word, count(*) FROM ({tokens}) GROUP BY word ORDER BY word", output)

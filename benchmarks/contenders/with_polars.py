@@ -60,6 +60,19 @@ def daily_report(source, output):
     return run(days.sort(-pl.col("revenue"), "city", "time").head(10), output)
 
 
+def distinct_rows(source, output):
+    return run(scan(source).unique("order_id"), output)
+
+
+def sorted_rows(source, output):
+    return run(scan(source).sort("region", "amount", descending=[False, True]), output)
+
+
+def joined_rows(source, output):
+    customers = scan(f"{source}/customers.csv")
+    return run(scan(f"{source}/purchases.csv").join(customers, "customer_id"), output)
+
+
 def words(source, output):
     tokens = pl.scan_lines(source).select(word=pl.col("line").str.split(" ").explode())
     return run(tokens.group_by("word").len().sort("word"), output)
