@@ -64,9 +64,10 @@ class HashJoin(Operator):
 class KeyCounts:
     """Remembers how often it has seen each key."""
 
+    def __init__(self, limit: int) -> None: ...
     @property
     def nbytes(self) -> int: ...
-    def first_rows(self, keys: Column, limit: int) -> Column:
+    def first_rows(self, keys: Column) -> Column:
         """The rows whose keys have been seen fewer than `limit` times before, as INDEX."""
 
 def empty_and_other_rows(text: Column) -> tuple[Column, Column]: ...

@@ -71,13 +71,20 @@ def test_a_limit_alone_stops_reading():
 
 def test_too_many_groups_to_remember_give_the_same_file(monkeypatch):
     monkeypatch.setattr(THRESHOLDS, "piece_bytes", 1 << 18)
-    keys = [n * 7919 % 150_001 for n in range(250_000)]
+    keys = [f"{n * 7919 % 150_001}x" for n in range(250_000)]
     Path("in.csv").write_text("key,n\n" + "".join(f"{key},{n}\n" for n, key in enumerate(keys)))
     roomy = mr.select("in.csv", "roomy", per="key", limit=1)
     tight = mr.select("in.csv", "tight", per="key", limit=1, memory="57MB")
     assert ("order" in roomy.seconds, "order" in tight.seconds) == (False, True)
     first = "".join(f"{key}\t{n}\n" for n, key in enumerate(keys[:150_001])).encode()
     assert files_in("roomy") == files_in("tight") == {"_SUCCESS": b"", "part-00000": first}
+
+
+def test_keys_that_share_all_but_their_last_digits_are_told_apart():
+    rng = random.Random(2)
+    keys = ["".join(rng.choices("0169:/a", k=rng.randrange(5))) for _ in range(5000)]
+    result = mr.select({"key": keys}, per="key", limit=1)
+    assert [key for _, (key,) in result] == list(dict.fromkeys(keys))
 
 
 def test_categories_sort_by_their_ranks():

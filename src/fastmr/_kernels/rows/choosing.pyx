@@ -1,41 +1,76 @@
 # Choosing some of a batch's rows, and spotting the chunks that a key cannot hold.
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._core cimport Chunk, Column, Kind, Operator, new_column, require_width
 from fastmr._kernels.number cimport TAG_DOUBLE, Number, tag_of
 
+cdef enum:
+    WHOLE_KEY = 100  # The bit for a key that does not end in two digits.
+
 
 @cython.final
 cdef class KeyCounts:
+    """With a limit of 1 a key needs only a bit, so keys that differ only in two last digits share a
+    row. Identifiers are mostly numbered in sequence, and then the table stays in the cache.
+    """
     cdef _KeyTable table
+    cdef int64_t limit
 
-    def __init__(self):
-        self.table = _KeyTable(8)
+    def __init__(self, int64_t limit):
+        self.table, self.limit = _KeyTable(16 if limit == 1 else 8), limit
 
     @property
     def nbytes(self):
         return self.table.nbytes()
 
-    def first_rows(self, Column keys not None, int64_t limit):
-        cdef uint32_t ids[STRIDE]
+    def first_rows(self, Column keys not None):
         cdef Column chosen = new_column(Kind.INDEX, keys.length)
-        cdef uint32_t* out = <uint32_t*>chosen.data
-        cdef int64_t* seen
-        cdef int64_t i, count, start = 0, taken = 0
+        cdef int64_t start = 0
         require_bytes(keys)
         with nogil:
             while start < keys.length:
-                count = min(STRIDE, keys.length - start)
-                self.table.look_up(keys, start, start + count, ids)
-                for i in range(count):
-                    seen = <int64_t*>self.table._row(ids[i]) + 2
-                    out[taken] = start + i
-                    taken += seen[0] < limit
-                    seen[0] += 1
-                start += count
-        chosen.length = taken
+                if self.limit == 1:
+                    self._mark(keys, start, min(STRIDE, keys.length - start), chosen)
+                else:
+                    self._count(keys, start, min(STRIDE, keys.length - start), chosen)
+                start += STRIDE
         return chosen
+
+    cdef int _count(self, Column keys, int64_t start, int count, Column chosen) except -1 nogil:
+        cdef uint32_t ids[STRIDE]
+        cdef int64_t* seen
+        cdef int64_t i
+        self.table.look_up(keys, start, start + count, ids)
+        for i in range(count):
+            seen = <int64_t*>self.table._row(ids[i]) + 2
+            (<uint32_t*>chosen.data)[chosen.length] = start + i
+            chosen.length += seen[0] < self.limit
+            seen[0] += 1
+        return 0
+
+    cdef int _mark(self, Column keys, int64_t start, int count, Column chosen) except -1 nogil:
+        cdef uint32_t ids[STRIDE]
+        cdef int64_t ends[STRIDE]
+        cdef uint8_t bits[STRIDE]
+        cdef uint8_t tens, units
+        cdef uint64_t* seen
+        cdef int64_t i, end, taken = chosen.length
+        for i in range(count):
+            end = keys.ends[start + i]
+            ends[i], bits[i] = end, WHOLE_KEY
+            if end - keys.starts[start + i] >= 2:
+                tens, units = keys.data[end - 2] - c"0", keys.data[end - 1] - c"0"
+                if tens < 10 and units < 10:
+                    ends[i], bits[i] = end - 2, 10 * tens + units
+        self.table._find(keys.data, keys.starts + start, ends, count, ids)
+        for i in range(count):
+            seen = self.table._row(ids[i]) + 2 + (bits[i] >> 6)
+            (<uint32_t*>chosen.data)[taken] = start + i
+            taken += ~seen[0] >> (bits[i] & 63) & 1
+            seen[0] |= <uint64_t>1 << (bits[i] & 63)
+        chosen.length = taken
+        return 0
 
 
 def empty_and_other_rows(Column text not None):

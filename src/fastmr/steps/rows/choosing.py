@@ -8,6 +8,7 @@ from typing import Any
 
 from fastmr import _core
 from fastmr._core import Column, KeyCodec, Kind, Operator
+from fastmr._rows import ExactKeys, KeyCounts, RowPacker
 from fastmr.errors import InputError, JobError, OutOfRoom, clipped
 from fastmr.formats.loop import Outlet
 from fastmr.formats.source import ColumnRef, Reader, Source, Want, position_of
@@ -16,7 +17,7 @@ from fastmr.records.shape import REAL_KINDS, Field, Records, Reduced, Shape, Sid
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.columns.view import View
 from fastmr.steps.native import NativeMapper
-from fastmr.steps.rows.packed import POSITION, Numbered, packed_field, table_shape
+from fastmr.steps.rows.packed import POSITION, Numbered, packed_field, table_shape, unpacked
 from fastmr.steps.task import Task
 from fastmr.tuples import NamedTuple
 
@@ -99,14 +100,16 @@ class _First(_Every):
 class _FirstOfEach(_Every):
     def __init__(self, shape: Shape, groups: Sequence[Field], limit: int) -> None:
         super().__init__(shape)
+        self._row = packed_field(shape.value.fields)
         self._groups = groups
         self._limit = limit
 
     def operators(self, task: Task) -> list[Operator]:
-        return _comparable(self._groups, len(self._groups))
+        count = len(self._groups)
+        return [*_comparable(self._groups, count), RowPacker(count)]
 
     def outlet(self) -> Outlet[Records]:
-        keyed = self.shape._replace(key=Side((Field("group", Kind.RAW),)))
+        keyed = Shape(Side((Field("group", Kind.RAW),)), Side((self._row,)))
         codec = KeyCodec((field.kind, False, field.nullable, 0) for field in self._groups)
         count = len(self._groups)
 
@@ -116,20 +119,13 @@ class _FirstOfEach(_Every):
         return Outlet(records)
 
     def written(self, batches: Iterator[Records], memory: int) -> Iterator[Reduced]:
-        from fastmr._rows import KeyCounts
-
-        seen = KeyCounts()
+        seen = KeyCounts(self._limit)
         for records in batches:
             if 2 * seen.nbytes > memory:  # It takes up to twice as much while it grows.
                 raise OutOfRoom
-            rows = seen.first_rows(records.keys[0], self._limit)
+            rows = seen.first_rows(records.keys[0])
             if len(rows):
-                yield partial(self._taken, records, rows)
-
-    def _taken(self, records: Records, rows: Column) -> Records:
-        are_all = len(rows) == records.size
-        columns = records.values if are_all else [column.take(rows) for column in records.values]
-        return Records(self.shape, (), columns, len(rows))
+                yield partial(unpacked, records.values[0].take(rows), self._row)
 
 
 class ByKeys(MapStep):
@@ -167,8 +163,6 @@ class _Keyed(NativeMapper):
         self.shape = Shape(Side(tuple(fields), as_tuple=True), Side(values, as_tuple=True))
 
     def operators(self, task: Task) -> list[Operator]:
-        from fastmr._rows import RowPacker
-
         key, value = self.shape.key.fields, self.shape.value.fields
         operators = _comparable(self._keys, self._groups)
         if self._limit is not None:
@@ -194,8 +188,6 @@ def _comparable(fields: Sequence[Field], groups: int) -> list[Operator]:
     if ranks or any(field.kind in REAL_KINDS for field in fields):
         return [_Comparable(fields, groups)]
     if any(field.kind in (Kind.NUMBER, Kind.INT64) for field in fields):
-        from fastmr._rows import ExactKeys
-
         return [ExactKeys(len(fields), _Comparable(fields, groups).converted)]
     return []
 
