@@ -31,13 +31,13 @@ class JoinKeys(Operator):
 
 @final
 class JoinTable:
-    """Packed rows by their keys. Once all are added, any number of threads may read it."""
+    """Packed rows by their first cells. Once all are added, any number of threads may read it."""
 
     def __init__(self, expected: int) -> None: ...
     @staticmethod
     def overhead(rows: int) -> int:
-        """The most bytes that it takes for so many rows, beside the rows and their keys."""
-    def add(self, keys: Column, packed: Column) -> None:
+        """The most bytes that it takes for so many rows, beside the rows themselves."""
+    def add(self, packed: Column) -> None:
         """The rows are not copied. One whose key is empty is left out."""
     @property
     def repeated_keys(self) -> int: ...
@@ -48,8 +48,8 @@ class JoinTable:
 class HashJoin(Operator):
     """Takes a key and other columns. Passes on those others, and the cells of each match.
 
-    The table's rows have cells of these `kinds`. A row with no match is dropped, unless `nullable`
-    is given. Its cells are then missing, but for text that is not nullable, which is empty.
+    After their keys, the table's rows have cells of these `kinds`. A row with no match is dropped,
+    unless `nullable` is given. Its cells are then missing, or empty in text that is not nullable.
     """
 
     def __init__(

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from fastmr._core import Column, Feed, Kind, Operator
-from fastmr._rows import RowPacker
+from fastmr._rows import RowPacker, unpack_rows
 from fastmr.errors import InputError, clipped
 from fastmr.formats.pairs import PairSource
 from fastmr.formats.source import Reader, Source, Split, Tally, Want, position_of
@@ -26,7 +26,7 @@ from fastmr.steps.rows.packed import POSITION, Numbered, Piped, packed_field, un
 from fastmr.tuples import NamedTuple
 
 _KEY = Side((Field("key", Kind.RAW),))
-_KEYED = Shape(_KEY, Side((Field("row", Kind.RAW),)))
+_KEYED = Shape(Side(()), Side((Field("row", Kind.RAW),)))  # The key is the row's first cell.
 _SHUFFLED = Shape(_KEY, Side((POSITION, Field("row", Kind.RAW)), as_tuple=True))
 
 
@@ -111,7 +111,7 @@ class JoinedSource(Staged):
             left = left.prepared(wanted.left, stages)
         reader, right_reader = left.select(wanted.left), self._right.select(wanted.right)
         matching = self._matching(right_reader)
-        packing = Piped(right_reader, _KEYED, partial(_packing, self._right_keys, 1))
+        packing = Piped(right_reader, _KEYED, partial(_packing, self._right_keys, 0))
         in_order = sorted(self._right.splits(), key=lambda split: (split.source, split.start))
         given = StageInput(_Chosen(self._right, wanted.right, right_reader, in_order), packing)
         right = stages.run(Stage((given,), num_reducers=0))
@@ -224,7 +224,8 @@ class _Changing(Operator):
 
 
 def _without_position(columns: list[Column]) -> list[Column]:
-    keys, packed = columns
+    [packed] = columns
+    [keys] = unpack_rows(packed, [Kind.RAW])
     empty = Column.from_offsets(Kind.RAW, b"", memoryview(bytes(8 * len(keys) + 8)).cast("q"))
     return [keys, empty, packed]
 

@@ -93,7 +93,7 @@ class SmallSide:
             if self._table is None:
                 table = JoinTable(self._rows)
                 for records in map(made, self._batches):
-                    table.add(records.keys[0], records.values[0])
+                    table.add(records.values[0])
                 self._table = table
         return self._table
 
@@ -154,8 +154,8 @@ def _some(rows: Rows, start: int, stop: int) -> Rows:
 class JoinReducer(ReduceStep):
     """Joins two shuffled sides, and gives each row that results under its left row's position.
 
-    A record's values are a position and a packed row. Those of the right side have an empty
-    position, and come first among their key's.
+    A record's values are a position and a packed row. The right side's records come first among a
+    key's. Their positions are empty, and their rows begin with the key, as a table needs.
     """
 
     stateless = False
@@ -179,9 +179,9 @@ class JoinReducer(ReduceStep):
             for left, right, continues in each:
                 if not goes_on:  # Otherwise the table has the first rows of this stretch's key.
                     self._matching.report(task.tally, "REPEATED_KEYS", table.repeated_keys)
-                    table, size, rows = JoinTable(len(right[0])), 0, 0
-                table.add(*right)
-                goes_on, size, rows = continues, size + right[1].nbytes, rows + len(right[1])
+                    table, size, rows = JoinTable(len(right)), 0, 0
+                table.add(right)
+                goes_on, size, rows = continues, size + right.nbytes, rows + len(right)
                 if size + _CELL_COST * rows > shuffled.memory * shuffled.threads:
                     raise self._too_many(size)
                 yield from self._joined(left, table, size // max(rows, 1), task)
@@ -214,12 +214,12 @@ def _nowhere(row: int) -> Any:
     return None
 
 
-def _sides(stretch: Stretch) -> tuple[list[Column], list[Column], bool]:
-    """The left side's keys, positions and rows; and the right side's keys and rows."""
+def _sides(stretch: Stretch) -> tuple[list[Column], Column, bool]:
+    """The left side's keys, positions and rows; and the right side's rows."""
     batch: Batch = stretch.gather()
     positions, packed = batch.values
     keys = batch.keys.take(batch.key_of_each_record())
     right, left = empty_and_other_rows(positions)
     right = right.take(empty_and_other_rows(keys.take(right))[1])  # A missing key matches nothing.
-    own = [keys.take(right), packed.take(right).packed()]
+    own = packed.take(right).packed()
     return [column.take(left) for column in (keys, positions, packed)], own, stretch.continues
