@@ -138,13 +138,14 @@ def test_an_aggregate_of_joined_rows_has_duckdbs_figures(seed, tmp_path):
     rng, is_tight = random.Random(f"aggregate {seed}"), seed % 2
     given, joins, connection, table, prefixes = random_joins(rng, tmp_path, is_tight)
     key, price = rng.choice(prefixes) + "word", rng.choice(prefixes) + "price"
-    metrics = [mr.Count(), mr.Sum(price), mr.Last(price)]
+    word = rng.choice(prefixes) + "word"
+    metrics = [mr.Count(), mr.Count(word), mr.Sum(price), mr.Last(price)]
     memory = TIGHT if is_tight else None
     result = mr.aggregate(given, join=joins, by=key, metrics=metrics, memory=memory)
 
     order = ", ".join(f"{prefix}row" for prefix in prefixes)
     last = f"last({price} ORDER BY {order}) FILTER ({price} NOT NULL)"
-    query = f"SELECT {key}, count(*), sum({price}), {last} FROM {table} GROUP BY 1"
-    expected = {word: tuple(figures) for word, *figures in connection.sql(query).fetchall()}
-    found = {word or None: (n, total, typed(price, last)) for word, (n, total, last) in result}
+    query = f"SELECT {key}, count(*), count({word}), sum({price}), {last} FROM {table} GROUP BY 1"
+    expected = {group: tuple(figures) for group, *figures in connection.sql(query).fetchall()}
+    found = {group or None: (*figures, typed(price, last)) for group, (*figures, last) in result}
     assert (found, len(result)) == (expected, len(expected))

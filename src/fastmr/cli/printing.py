@@ -41,13 +41,15 @@ def run_and_print(job: Runnable, given: Any, args: argparse.Namespace) -> int:
 def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> None:
     counters, lines = result.counters, []
     if not args.quiet:
-        parts = len(result.parts)
+        # If it has no part of its own, as with --partition-by, its named outputs stand for it.
+        outputs = list(result.named.values()) if args.output and not result.parts else [result]
+        parts, written = sum(len(each.parts) for each in outputs), sum(map(len, outputs))
         folder = args.output and name_of(args.output)
         place = f" in {parts} part{'s' * (parts != 1)} under {folder}" if folder else ""
         read = result.steps[0].counters["MAP_INPUT_RECORDS"]
-        lines.append(f"{read:,} records in, {len(result):,} out{place} ({seconds:.2f} s)")
+        lines.append(f"{read:,} records in, {written:,} out{place} ({seconds:.2f} s)")
         lines += _step_lines(result.steps) if len(result.steps) > 1 else ()
-        lines += _named_lines(result, "written") if args.output else ()
+        lines += _named_lines(result, "written") if result.parts else ()
         own = [name for name in counters if "/" in name and not is_passed_over(name)]
         lines += [f"  {name}: {counters[name]:,}" for name in own]
         lines += [f"  {note}" for note in result.notes]

@@ -74,7 +74,7 @@ class JoinedSource(Staged):
     def select(self, wants: Sequence[Want]) -> Reader:
         wanted = self._wanted(wants)
         own = self._left.select(wanted.left).fields[len(self._left_keys) :]
-        both = (*own, *self._matching(self._right.select(wanted.right)).fields)
+        both = (*own, *self._matching(wanted.right, self._right.select(wanted.right)).fields)
         return Pending(wants, [both[position] for position in wanted.positions])
 
     def _wanted(self, wants: Sequence[Want]) -> _Wanted:
@@ -92,17 +92,16 @@ class JoinedSource(Staged):
             [at + len(left) * is_right for is_right, at in places],
         )
 
-    def _matching(self, right: Reader) -> Matching:
-        names = {own: name for name, own in self._added.items()}
+    def _matching(self, wants: Sequence[Want], right: Reader) -> Matching:
+        names, keys = {own: name for name, own in self._added.items()}, len(self._right_keys)
 
-        def field(own: Field) -> Field:
-            # In a CSV a missing cell is a blank one, and the two must not be different keys.
-            may_lack = self._keeps_unmatched and not own.blank_is_missing
-            return own._replace(
-                name=names.get(own.name, own.name), nullable=own.nullable or may_lack
-            )
+        def field(want: Want, own: Field) -> Field:
+            # Where a CSV's blank cells are read as empty text, so is a cell with no match.
+            may_lack = self._keeps_unmatched and not (want.use == "text" and own.blank_is_missing)
+            name = names.get(own.name, own.name)
+            return own._replace(name=name, nullable=own.nullable or may_lack)
 
-        fields = tuple(map(field, right.fields[len(self._right_keys) :]))
+        fields = tuple(map(field, wants[keys:], right.fields[keys:]))
         return Matching(self._label, fields, self._keeps_unmatched)
 
     def prepared(self, wants: Sequence[Want], stages: EarlierStages) -> Source:
@@ -110,7 +109,7 @@ class JoinedSource(Staged):
         if isinstance(left, Staged):
             left = left.prepared(wanted.left, stages)
         reader, right_reader = left.select(wanted.left), self._right.select(wanted.right)
-        matching = self._matching(right_reader)
+        matching = self._matching(wanted.right, right_reader)
         packing = Piped(right_reader, _KEYED, partial(_packing, self._right_keys, 0))
         in_order = sorted(self._right.splits(), key=lambda split: (split.source, split.start))
         given = StageInput(_Chosen(self._right, wanted.right, right_reader, in_order), packing)
@@ -161,7 +160,7 @@ def _require_columns(source: Source, wanted: Sequence[str], label: str) -> None:
             listed = ", ".join(f'"{clipped(name)}"' for name in names[:40])
             raise InputError(
                 f'{label} has no column "{clipped(name)}" to join on',
-                f"its columns are {listed}; where the names differ, write --on left=right "
+                f"its columns are {listed or 'none'}; where the names differ, write --on left=right "
                 '(on={"left": "right"})',
             )
 

@@ -102,8 +102,8 @@ class JsonSource(Source):
 
     def select(self, wants: Sequence[Want]) -> Reader:
         cells = list(map(self._cell_reader, wants))
-        whole_rows = {cell.field.name for cell in cells if cell.want.optional}
-        is_closed = bool(whole_rows) and whole_rows.issuperset(self.names())
+        wanted = {cell.field.name for cell in cells}  # A join wants its keys in a way of its own.
+        is_closed = any(want.optional for want in wants) and wanted.issuperset(self.names())
         return JsonLinesReader(cells, self._given.on_bad_rows == "skip", is_closed)
 
     def _cell_reader(self, want: Want) -> CellReader:

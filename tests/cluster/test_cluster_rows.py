@@ -1,0 +1,28 @@
+"""Joins and selections give the same files and counters on a cluster as on one machine."""
+
+import pytest
+
+import fastmr as mr
+from cluster.samples import files_in
+from fastmr.thresholds import THRESHOLDS
+
+
+@pytest.mark.parametrize(
+    ("largest_sent", "options"),
+    [
+        (1 << 20, {"per": "item", "limit": 2}),
+        (0, {"order_by": "price desc", "partition_by": "kind"}),
+    ],
+    ids=["in memory", "shuffled"],
+)
+def test_a_joined_selection(client, tmp_path, monkeypatch, largest_sent, options):
+    monkeypatch.setattr(THRESHOLDS, "largest_sent_table", largest_sent)
+    (tmp_path / "a.csv").write_text("item,n\n" + "".join(f"{n % 70},{n}\n" for n in range(3000)))
+    prices = "".join(f"{n % 50},{n}.5,{'xyz'[n % 3]}\n" for n in range(60))
+    (tmp_path / "b.csv").write_text(f"item,price,kind\n{prices}")
+    options = {"join": mr.Join(tmp_path / "b.csv", "item", "left"), **options}
+    here = mr.select(tmp_path / "a.csv", tmp_path / "here", **options)
+    there = mr.select(tmp_path / "a.csv", tmp_path / "there", cluster=client, **options)
+    assert files_in(tmp_path / "there") == files_in(tmp_path / "here")
+    assert there.counters == here.counters
+    assert there.counters["REPEATED_KEYS:b.csv"] == 10
