@@ -19,7 +19,8 @@ def orders(rows=4000, keys=40):
 
 
 def files_in(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def order_ids(offset, line):

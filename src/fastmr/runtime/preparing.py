@@ -8,13 +8,11 @@ from typing import Any
 from fastmr.formats.pairs import PairSource
 from fastmr.formats.source import Source, Tally
 from fastmr.formats.wrapped import WrappedReader
-from fastmr.plan.budget import MB
 from fastmr.plan.stage import Stage
 from fastmr.plan.staged import Pending, Staged
 from fastmr.runtime.planner import Planned
 from fastmr.runtime.reports import StageReport
-
-_MOST_SENT = 64 * MB  # On a cluster, every task holds a copy of what the source does.
+from fastmr.thresholds import THRESHOLDS
 
 
 def prepared_sources(runner: Any, planned: Planned) -> Sequence[Source]:
@@ -39,7 +37,8 @@ class _EarlierStages:
         self.room = planned.budget.spare // 2
         self.reducers = 1  # Which uses every core of one machine.
         if runner.cluster:
-            self.room, self.reducers = min(self.room, _MOST_SENT), runner.cluster.slots
+            self.room = min(self.room, THRESHOLDS.largest_sent_table)
+            self.reducers = runner.cluster.slots
 
     def run(self, stage: Stage) -> PairSource:
         runner = self._runner
