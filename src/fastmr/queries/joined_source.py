@@ -160,8 +160,8 @@ def _require_columns(source: Source, wanted: Sequence[str], label: str) -> None:
             listed = ", ".join(f'"{clipped(name)}"' for name in names[:40])
             raise InputError(
                 f'{label} has no column "{clipped(name)}" to join on',
-                f"its columns are {listed or 'none'}; where the names differ, write --on left=right "
-                '(on={"left": "right"})',
+                f"its columns are {listed or 'none'}; where the names differ, write "
+                '--on left=right (on={"left": "right"})',
             )
 
 
