@@ -11,6 +11,7 @@ NAMES = [
     "sales",
     "rows",
     "scripts",
+    "mrjob",
     "everyday",
     "pipelines",
     "tables",

@@ -31,6 +31,8 @@ JOBS = {
     "sorted values": f"sorted_values text {_THREE}",
     "sorted values, combined": f"sorted_values text --combine {_THREE}",
     "key fields": "key_fields ratings.tsv",
+    "-D beats JOBCONF": "key_fields ratings.tsv -D mapreduce.job.reduces=2",
+    "a step's jobconf beats -D": "descending text -D mapred.reduce.tasks=2",
     "descending": "descending text",
     "repr and raw": f"protocols text --inner Repr --outer Raw {_THREE}",
     "pickle and repr": f"protocols text --inner Pickle --outer ReprValue {_THREE}",
@@ -41,16 +43,23 @@ JOBS = {
     "own protocol": f"own_protocol ratings.tsv {_THREE}",
     "json records": f"json_records reviews.jsonl {_THREE}",
     "map only": "map_only text",
+    "map only, 3 reducers": f"map_only text {_THREE}",
     "reducer only": "reducer_only text",
     "commands": "commands ratings.tsv",
     "filters": "filters text",
-    "whole files": "whole_files text",
+    "whole files": "whole_files text/a.txt text/b.txt",
     "settings": f"settings text -D my.limit=30 {_THREE}",
     "environment": "environment text --cmdenv FLAVOUR=lime",
     "side files": "side_files text --also tables/more.txt",
     "printing": "printing text",
     "unencodable": "unencodable text",
 }
+
+COMPILED = [
+    *("word count, 3 reducers", "histogram, 3 reducers", "averages, with spills", "mixed sums"),
+    *("partial counts", "similarities", "equal keys", "sorted values", "descending"),
+    *("lines in a value", "own protocol", "json records", "map only", "side files"),
+]
 
 _WORDS = 'the sea a salt wind Over don\'t naïve Ångström 東京 "quoted" back\\slash 😀 ships and of'
 

@@ -40,6 +40,7 @@ def live_mrjob():
                 *("--no-conf", "--no-bootstrap-mrjob", "--no-read-logs", "--cleanup", "NONE"),
                 *("--python-bin", real_mrjob.python(), "--hadoop-bin", folder / "hadoop.sh"),
                 *("--hadoop-streaming-jar", "streaming.jar", "--local-tmp-dir", folder),
+                *("--cmdenv", "PYTHONPATH=."),  # Local mode links the script, and does not copy it.
                 *("--hadoop-tmp-dir", f"file://{folder}/hdfs", "-o", f"file://{output}"),
             ],
             cwd=folder,

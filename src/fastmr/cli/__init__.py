@@ -26,6 +26,7 @@ COMMANDS = {
     "run": "run the job that a Python file defines",
     "explain": "say which of a job's Python steps compile, and why not",
     "streaming": "run a Hadoop Streaming job, with Hadoop's own flags",
+    "mrjob": "run an unchanged mrjob script",
     "check": "find out whether a job's answer depends on order or splits",
     "skew": "show each reducer's load, for any reducer counts",
     "bench": "time a job over reducer counts and cures for skew",

@@ -1,6 +1,7 @@
 """Run a job several ways that should give one answer. The exit status is 1 if any gives another.
 
-For a streaming job, write `fastmr check streaming` and then Hadoop Streaming's flags.
+For a streaming job, write `fastmr check streaming` and then Hadoop Streaming's flags. For an
+mrjob script, write `fastmr check mrjob SCRIPT.py` and then its arguments.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (args.is_streaming or args.inputs):
+    if not (args.is_streaming or args.mrjob or args.inputs):
         raise JobError("a job and an input are both needed", "as in: fastmr check job.py in.txt")
     job: Job | Pipeline
     if args.is_streaming:

@@ -18,7 +18,15 @@ from fastmr.steps.blame import blaming
 
 
 def load_job(path: str, args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
-    """The file's job, with the command's properties applied, and its input."""
+    """The file's job, with the command's properties applied, and its input.
+
+    If the command was given an mrjob script instead, the job is that script's.
+    """
+    if getattr(args, "mrjob", None):
+        from fastmr.cli.mrjob_script import pipeline_of
+
+        found: tuple[Pipeline, Any] = args.held.enter_context(pipeline_of(args.mrjob, args))
+        return found
     name = printable(path)
     try:
         with open(path, "rb") as file:

@@ -27,7 +27,7 @@ def add_lab_flags(parser: argparse.ArgumentParser, counts: str) -> None:
         "inputs",
         nargs="*",
         metavar="INPUT",
-        help="files, folders or patterns; or first of all `streaming`, and then its flags",
+        help="files, folders or patterns; or first of all `streaming` or `mrjob`, and its flags",
     )
     group = parser.add_argument_group("the job")
     add = group.add_mutually_exclusive_group().add_argument
@@ -59,7 +59,8 @@ def chosen_pipeline(args: argparse.Namespace) -> tuple[Pipeline, Any]:
 
 
 def _named_job(args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
-    if not args.is_streaming and not (args.inputs and (args.by or args.words or args.job)):
+    is_whole = args.is_streaming or args.mrjob
+    if not is_whole and not (args.inputs and (args.by or args.words or args.job)):
         raise JobError(
             "an input and a job are both needed", "as in: orders.csv --by item, or --job JOB.py"
         )
@@ -69,7 +70,7 @@ def _named_job(args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
         _check_page(args)
     if args.is_streaming:
         return streaming_job(args)
-    if args.job:
+    if args.job or args.mrjob:
         from fastmr.cli.job_file import load_job
 
         return load_job(args.job, args)
@@ -92,6 +93,7 @@ def _check_page(args: argparse.Namespace) -> None:
         with suppress(OSError), open(args.html, "rb") as file:
             is_page = file.read(len(OPENING)) in (OPENING.encode(), b"")
     read = named_files(args) if args.is_streaming else [*args.inputs, *filter(None, [args.job])]
+    read += [*args.mrjob.options.args, args.mrjob.mr_job_script()] if args.mrjob else []
     check_output(args.html, inputs_named(read), args.overwrite or is_page)
 
 

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     counts = checked_counts(parse_counts(args.reducers or "1-64"))
-    if args.locate and not (args.inputs or args.job or args.is_streaming):
+    if args.locate and not (args.inputs or args.job or args.is_streaming or args.mrjob):
         return _locate(args, counts, None)
     pipeline, given = chosen_pipeline(args)
     if args.step is not None or args.json or args.html or len(pipeline.jobs) == 1:

@@ -1,4 +1,4 @@
-"""Letting a command that studies a job take `streaming` and Hadoop's flags in place of one."""
+"""Letting a command that studies a job take `streaming` or `mrjob`, and what follows, as one."""
 
 from __future__ import annotations
 
@@ -11,6 +11,11 @@ from fastmr.job import Job
 
 
 def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
+    parser.set_defaults(is_streaming=False, mrjob=None)
+    if "mrjob" in arguments[:1]:
+        from fastmr.cli.mrjob_script import Studying
+
+        return Studying(parser, arguments[1:]).found()
     is_streaming = "streaming" in arguments[:1]
     if is_streaming:
         from fastmr.compat.streaming import options

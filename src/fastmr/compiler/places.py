@@ -76,7 +76,7 @@ class Made:
         self.content = content
 
 
-_READ_AS_USERS = ("fastmr.java", "fastmr.steps.columns.expressions.runtime")
+_READ_AS_USERS = ("fastmr.java", "fastmr.steps.columns.expressions.runtime", "fastmr.compat.mrjob")
 
 
 def is_library_code(content: Any) -> bool:
@@ -85,7 +85,7 @@ def is_library_code(content: Any) -> bool:
     package = module.partition(".")[0]
     if package == "fastmr":
         name = getattr(content, "__qualname__", "")
-        return module not in _READ_AS_USERS and name not in _OWN_STEPS
+        return not module.startswith(_READ_AS_USERS) and name not in _OWN_STEPS
     file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
     return package in sys.stdlib_module_names and file.startswith(sys.base_prefix)
 

@@ -14,6 +14,7 @@ from fastmr.formats.pairs import PairSource
 from fastmr.formats.sequence.unwritten import Layout
 from fastmr.formats.source import Source
 from fastmr.records.shape import Records, Reduced, Shape, made
+from fastmr.runtime.text_between import TemporaryLines
 from fastmr.shuffle.run_set import RunSet
 from fastmr.shuffle.spilled import files_of
 from fastmr.shuffle.stored import RecordStore
@@ -59,6 +60,8 @@ def discard(run_sets: Sequence[RunSet], sources: Sequence[Source]) -> None:
     for source in sources:
         if isinstance(source, PairSource):
             paths.update(files_of(source.batches.kept))
+        elif isinstance(source, TemporaryLines):
+            paths.update(file.path for file in source.files)
     for path in paths:
         with suppress(OSError):  # It then goes with the job's folder.
             storage.remove(path)

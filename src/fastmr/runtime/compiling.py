@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastmr.formats.source import Reader, Source, Split
 from fastmr.plan.budget import MB, Budget
@@ -73,6 +73,8 @@ def compiled(
     """If it `bets`, a mapper may raise Replan."""
     from fastmr.steps.python.compiled.choice import Chooser
 
+    if bets and (folded := _by_shortcut(stage, plan, trials, budget, is_eager)):
+        return folded
     heap = max((budget.spare - LLVM_MEMORY) // (4 * budget.workers), _LEAST_HEAP)
     threads = budget.map_workers(False) // max(sum(len(trial.splits) for trial in trials), 1)
     chooser, count = Chooser(insists, is_eager, heap, threads), stage.num_reducers
@@ -100,3 +102,19 @@ def compiled(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
     return Compiled(stage, chooser.refused)
+
+
+def _by_shortcut(
+    stage: Stage, plan: Plan, trials: Sequence[Trial], budget: Budget, is_eager: bool
+) -> Compiled | None:
+    if not (getattr(stage.reducer, "shortcut", None) and stage.num_reducers and len(trials) == 1):
+        return None
+    from fastmr.steps.python.compiled.folded import FoldedReducer
+    from fastmr.steps.python.compiled.shortcut import shortened
+
+    if not (found := shortened(trials[0], stage.combiner, stage.reducer)):
+        return None
+    steps: dict[str, Any] = {"combiner": None, "reducer": found[1]}
+    stage, plan = stage._replace(**steps), plan._replace(**steps)
+    chosen = compiled(stage, plan, [found[0]], budget, False, is_eager, True)
+    return chosen if isinstance(chosen.stage.reducer, FoldedReducer) else None

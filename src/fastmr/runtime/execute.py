@@ -21,6 +21,7 @@ from fastmr.runtime.reports import StageReport
 from fastmr.runtime.runner import Runner, RunOptions, StageOutput
 from fastmr.storage import copy_file, is_within, join, writing
 from fastmr.storage.inputs import Inputs
+from fastmr.storage.scratch import Scratch
 from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
@@ -136,11 +137,16 @@ def read_whole(given: Input) -> Batches | None:
 def run_as_step(stage: Stage, options: RunOptions) -> Input:
     """Run a stage, and return its output as the next job of a pipeline would read it."""
     from fastmr.formats.sequence.unwritten import StepOutput
+    from fastmr.runtime import text_between
     from fastmr.runtime.between import LayoutStore
     from fastmr.shuffle.spilled import outlasting
 
     with Runner(options) as runner:
         planned = runner.plan(stage)
+        if text_between.is_wanted(stage):
+            lasting = Scratch(options.temp_dir)
+            sink = text_between.destination(lasting, stage)
+            return text_between.WrittenLines(runner.run(planned, sink).parts, lasting)
         parts, shape = runner.run(planned, LayoutStore(runner.store(planned)))
         kept: Iterator[Any] = iter(
             outlasting([b for part in parts for b in part.kept or ()], options.temp_dir)

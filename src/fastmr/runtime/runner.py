@@ -269,6 +269,12 @@ class Runner:
         if planned.stage.step == reader.step:
             output = self.run(planned, store)
             return PairSource(output.batches() or (), output.shape)
+        from fastmr.runtime import text_between
+
+        if text_between.is_wanted(planned.stage):
+            sink = text_between.destination(self.scratch, planned.stage)
+            lines = text_between.WrittenLines(self.run(planned, sink).parts)
+            return lines.open(reader.conf, self.scratch)
         from fastmr.formats.sequence.unwritten import UnwrittenSequences
         from fastmr.runtime.between import LayoutStore
 

@@ -5,7 +5,8 @@ from mrjob.job import MRJob
 
 class Environment(MRJob):
     def mapper(self, _, line):
-        yield os.path.basename(os.environ["map_input_file"]), os.environ["FLAVOUR"]
+        path = os.environ["map_input_file"]  # noqa: SIM112
+        yield os.path.basename(path), os.environ["FLAVOUR"]
 
     def reducer(self, name, flavours):
         yield name, len("".join(flavours))

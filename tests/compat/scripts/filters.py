@@ -3,7 +3,7 @@ from mrjob.job import MRJob
 
 class Filters(MRJob):
     def mapper_pre_filter(self):
-        return "grep -v 'the sea'"
+        return 'grep -v "the sea"'
 
     def mapper(self, _, line):
         for word in line.split():

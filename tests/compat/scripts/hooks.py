@@ -2,7 +2,7 @@ from mrjob.job import MRJob
 
 
 class Hooks(MRJob):
-    seen = []
+    seen = []  # noqa: RUF012
 
     def mapper_init(self):
         self.words = 0
@@ -30,7 +30,7 @@ class Hooks(MRJob):
 
     def reducer(self, key, counts):
         self.keys.append(key)
-        yield key, list(counts)
+        yield key, sorted(counts)
 
     def reducer_final(self):
         self.increment_counter("tasks", "reducers")

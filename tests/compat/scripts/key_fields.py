@@ -5,7 +5,7 @@ from mrjob.protocol import RawProtocol
 class KeyFields(MRJob):
     INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RawProtocol
     PARTITIONER = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
-    JOBCONF = {
+    JOBCONF = {  # noqa: RUF012
         "stream.num.map.output.key.fields": 2,
         "mapreduce.partition.keypartitioner.options": "-k1,1",
         "mapreduce.job.output.key.comparator.class": (

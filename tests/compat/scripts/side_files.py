@@ -3,7 +3,7 @@ from mrjob.job import MRJob
 
 
 class SideFiles(MRJob):
-    FILES = ["wordlists.py", "../common.txt#skip.txt"]
+    FILES = ["wordlists.py", "../common.txt#skip.txt"]  # noqa: RUF012
 
     def configure_args(self):
         super().configure_args()

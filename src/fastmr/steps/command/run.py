@@ -77,7 +77,7 @@ class CommandRun:
 
     def _run(self, blocks: Iterator[Buffer]) -> Iterator[bytes]:
         task = self._task
-        conf = task.conf.updated(_task_properties(task))
+        conf = task.conf.updated(task_properties(task))
         with (
             self._new_folder() as folder,
             Child(partial(self._program.start, folder, conf)) as child,
@@ -121,7 +121,7 @@ def _ending(status: int) -> str:
     return f"failed with exit status {status}"
 
 
-def _task_properties(task: Task) -> dict[str, object]:
+def task_properties(task: Task) -> dict[str, object]:
     job = "local0_0001"  # The same in every run, so that it cannot make two runs differ.
     name = f"{job}_{'m' if task.is_map else 'r'}_{task.number:06}"
     properties: dict[str, object] = {

@@ -20,6 +20,7 @@ from fastmr.steps.base import BoundMapper, Demand, MapStep, ReduceStep, Shuffled
 from fastmr.steps.blame import blaming
 from fastmr.steps.partition.partitioners import Partitioner
 from fastmr.steps.task import Task
+from fastmr.tuples import NamedTuple
 
 S = TypeVar("S")
 Pairs = Iterable[tuple[Any, Any]] | None
@@ -121,8 +122,18 @@ class BoundPythonMapper(BoundMapper):
             yield from run.collect(pauses)
 
 
+class Shortcut(NamedTuple):
+    """Steps that pass values as they are, for a job whose `usual` ones pass them as text."""
+
+    usual: tuple[Any, ReduceStep | None]  # The mapper's function, and the combiner.
+    mapper: Any
+    combiner: Any
+    reducer: PythonReducer
+
+
 class PythonReducer(ReduceStep):
     runs = "python"
+    shortcut: Shortcut | None = None
 
     def __init__(self, step: Any, declared: Declared) -> None:
         self.step = step
@@ -132,12 +143,20 @@ class PythonReducer(ReduceStep):
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
-        return self._reduce(self.new_run(task), self.step, stretches, shuffled and shuffled.schema)
+        stretches, schema = self.regrouped(stretches, shuffled and shuffled.schema)
+        return self._reduce(self.new_run(task), self.step, stretches, schema)
 
     def combine(
         self, stretches: Iterator[Stretch], schema: Schema, task: Task
     ) -> Iterator[Reduced]:
-        return self._reduce(*self.new_combining(schema.shape, task), stretches, schema)
+        stretches, grouping = self.regrouped(stretches, schema)
+        return self._reduce(*self.new_combining(schema.shape, task), stretches, grouping)
+
+    def regrouped(
+        self, stretches: Iterator[Stretch], schema: Schema | None
+    ) -> tuple[Iterator[Stretch], Schema | None]:
+        """A subclass may join neighbouring groups, through a schema that gives them one name."""
+        return stretches, schema
 
     def new_run(self, task: Task) -> StepRun:
         key, value = self._declared

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
-from types import CodeType, FunctionType
+from collections.abc import Iterator, Mapping, Sequence
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple, TypeAlias
 
 from fastmr.compiler import source
@@ -26,6 +26,7 @@ class Cut(NamedTuple):
     totals: Sequence[Total]
     rest: FunctionType  # It takes a key, and a tuple of the totals.
     gives_totals: bool  # Whether all that it yields is its key, with integers like its values.
+    counts: bool  # Whether it uses the first total, which is always the count.
 
 
 class _SeesOrder(Exception):
@@ -34,24 +35,37 @@ class _SeesOrder(Exception):
 
 def cut(function: object, width: int | None) -> Cut | None:
     """For values that are integers or, if there is a `width`, tuples of that many."""
+    if wraps := getattr(function, "__fastmr_wraps__", None):  # A reducer, and how to wrap it.
+        parts = cut(wraps[0], width)
+        return parts and parts._replace(rest=wraps[1](parts.rest), gives_totals=False)
+    owner = function.__self__ if isinstance(function, MethodType) else None
+    function = getattr(function, "__func__", function)
     definition = source.definition_of(function) if type(function) is FunctionType else None
     if definition is None or not isinstance(function, FunctionType):
         return None
+    # Outside its class, the code could use neither super() nor names that Python mangles.
+    names = (getattr(node, "attr", getattr(node, "id", "")) for node in ast.walk(definition))
+    if any(name.startswith("__") or name == "super" for name in names):
+        return None
+    definition = copy.deepcopy(definition)
     spec = definition.args
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    if owner is not None and (parameters := spec.posonlyargs or spec.args):
+        cells[parameters.pop(0).arg] = CellType(owner)
     if len(spec.posonlyargs + spec.args) != 2 or spec.vararg or spec.kwonlyargs or spec.defaults:
         return None
     try:
-        cutter = _Cutter(function, copy.deepcopy(definition), width)
+        cutter = _Cutter(function, definition, width)
     except _SeesOrder:
         return None
     gives_totals = _gives_totals(cutter.definition, width)
-    return Cut(cutter.totals, _compiled(function, cutter.definition), gives_totals)
+    return Cut(cutter.totals, _compiled(function, definition, cells), gives_totals, cutter.counts)
 
 
 class _Cutter:
     def __init__(self, function: FunctionType, definition: Any, width: int | None) -> None:
         self.definition, self.totals = definition, list[Total]([("count", None)])
-        self._function, self._width = function, width
+        self._function, self._width, self.counts = function, width, False
         self._parents = {c: n for n in ast.walk(definition) for c in ast.iter_child_nodes(n)}
         parameter = [*definition.args.posonlyargs, *definition.args.args][1]
         values, parameter.arg = parameter.arg, " totals"
@@ -96,6 +110,7 @@ class _Cutter:
         return False
 
     def _total(self, name: str, item: int | None) -> ast.expr:
+        self.counts |= name == "count"
         if (name, item) not in self.totals:
             self.totals.append((name, item))
         position = ast.Constant(self.totals.index((name, item)))
@@ -287,10 +302,12 @@ def _comparison(test: ast.expr, kept: str) -> tuple[str, ast.expr]:
     raise _SeesOrder
 
 
-def _compiled(function: FunctionType, definition: source.Definition) -> FunctionType:
+def _compiled(
+    function: FunctionType, definition: source.Definition, cells: Mapping[str, CellType]
+) -> FunctionType:
     """A function like the first, with the same file, lines, globals and cells."""
     old = function.__code__
-    outer = ast.parse(f"def outer({', '.join(old.co_freevars)}): pass")
+    outer = ast.parse(f"def outer({', '.join(cells)}): pass")
     if isinstance(definition, ast.FunctionDef):
         definition.decorator_list, definition.returns = [], None
         definition.name = f" {definition.name}"  # So that it hides no name that the code uses.
@@ -300,7 +317,6 @@ def _compiled(function: FunctionType, definition: source.Definition) -> Function
     outer.body[0].body = [ast.copy_location(inner, definition)]  # type: ignore[attr-defined]
     code = next(_code_in(next(_code_in(compile(outer, old.co_filename, "exec")))))
     code = code.replace(co_name=old.co_name, co_qualname=old.co_qualname)
-    cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
     source.remember(code, definition)
     closure = tuple(cells[name] for name in code.co_freevars)
     return FunctionType(code, function.__globals__, old.co_name, None, closure)

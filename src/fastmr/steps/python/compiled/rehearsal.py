@@ -128,6 +128,8 @@ def _on_state(doubt: Any) -> str:
 def _as_run(verdict: Verdict, running: Any) -> Verdict:
     """With what the planner makes of the step."""
     remarks = verdict.remarks
+    if running is None:
+        return verdict._replace(remarks=("It is left out, since the totals are the same without.",))
     if isinstance(running, FoldedReducer):
         remarks += ("It only takes totals of integers, so built-in metrics do that for it.",)
     elif running.runs == "native":

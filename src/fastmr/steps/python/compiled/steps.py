@@ -168,7 +168,7 @@ class CompiledReducer(Wrapper, ReduceStep):
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
-        schema = shuffled and shuffled.schema
+        stretches, schema = self.plain.regrouped(stretches, shuffled and shuffled.schema)
         if not (self.is_spread and shuffled and shuffled.threads > 1):
             yield from self.live(self.plain.new_run(task), self.plain.step, stretches, schema, task)
             return
@@ -191,7 +191,8 @@ class CompiledReducer(Wrapper, ReduceStep):
     def combine(
         self, stretches: Iterator[Stretch], schema: Schema, task: Task
     ) -> Iterator[Reduced]:
-        return self.live(*self.plain.new_combining(schema.shape, task), stretches, schema, task)
+        stretches, grouping = self.plain.regrouped(stretches, schema)
+        return self.live(*self.plain.new_combining(schema.shape, task), stretches, grouping, task)
 
     def live(
         self,
