@@ -136,7 +136,7 @@ def _lower(
     arguments: Sequence[Value],
     named: Mapping[str, Value],
 ) -> Value:
-    if not _accepts(lowering.write, len(arguments) + 1, list(named)):
+    if not accepts(lowering.write, len(arguments) + 1, list(named)):
         raise Unsupported(f"{name} has no native form with these arguments")
 
     def write(*values: Value) -> Value:
@@ -150,7 +150,7 @@ def _lower(
     return split_all(b, given, write) if lowering.split else write(*given)
 
 
-def _accepts(write: Any, count: int, names: Sequence[str]) -> bool:
+def accepts(write: Any, count: int, names: Sequence[str]) -> bool:
     """Whether a call fits a function's parameters. `inspect` would be slow to import."""
     code = write.__code__
     positional = code.co_varnames[: code.co_argcount]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from fastmr.compiler.machine import MachineCode
 
 _MOST_WALKS = 40
-_EPOCH, _UNDO_SIZE, _IS_LINKED = 16, 24, 32  # Words of the heap.
+EPOCH, UNDO_SIZE, IS_LINKED = 16, 24, 32  # Words of the heap.
 
 
 class Group:
@@ -129,14 +129,12 @@ class Walk:
             total = word(b, "counters").read("ptr") + 8 * i
             total.write(total.read() + self._pending.read("i64", 8 * i))
         if self.keeps_heap:
-            b.heap.write(0, _UNDO_SIZE)
-            b.heap.write(b.heap.read("i64", _EPOCH) + 1, _EPOCH)
+            b.heap.write(0, UNDO_SIZE)
+            b.heap.write(b.heap.read("i64", EPOCH) + 1, EPOCH)
             assigned = [held.cell.type for held in self.state.members if held.is_assigned]
-            with b.when(
-                ~b.heap.read("i1", _IS_LINKED) & (not any(map(library.may_link, assigned)))
-            ):
+            with b.when(~b.heap.read("i1", IS_LINKED) & (not any(map(library.may_link, assigned)))):
                 mark.free_since()  # The state has only had numbers changed.
-            b.heap.write(0, _IS_LINKED)
+            b.heap.write(0, IS_LINKED)
             mark.move()
         else:
             mark.free_since()

@@ -64,6 +64,14 @@ class Stage(NamedTuple):
             stages.append(earlier)
         return stages[::-1]
 
+    def compiling(self, choice: Literal["auto"] | bool) -> Stage:
+        """The same stage, with its commands told whether to compile."""
+        return self._replace(
+            inputs=tuple(StageInput(s, mapper.compiling(choice)) for s, mapper in self.inputs),
+            reducer=self.reducer.compiling(choice),
+            combiner=self.combiner and self.combiner.compiling(choice),
+        )
+
     def reading(self, source: Any) -> Stage:
         """The same stage, with another source for its first input."""
         return self._replace(inputs=(self.inputs[0]._replace(source=source), *self.inputs[1:]))

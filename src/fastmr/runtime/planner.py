@@ -39,6 +39,7 @@ class Planner(NamedTuple):
     compile: Compile
 
     def plan(self, stage: Stage, sources: Sequence[Source]) -> Planned:
+        stage = stage.compiling(self.compile)
         plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
         return self._sealed(self._planned(stage, sources, plans, splits))
 

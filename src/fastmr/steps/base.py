@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, Self, TypeAlias
 
 from fastmr._core import Batch
 from fastmr.conf import Conf
@@ -53,14 +53,20 @@ class BoundMapper(ABC):
         return batches
 
 
-class MapStep(ABC):
+class Step(ABC):  # noqa: B024
+    def compiling(self, choice: Literal["auto"] | bool) -> Self:
+        """This step in a run with that `compile`. Only a step that compiles itself differs."""
+        return self
+
+
+class MapStep(Step):
     tabular = False  # Whether a bare path means columns rather than lines.
     needs_arrow = False
 
     @abstractmethod
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]: ...
 
-    def check_input(self, shape: Shape) -> None:  # noqa: B027
+    def check_input(self, shape: Shape) -> None:
         """Refuse the records of the stage before this one, before that stage has run."""
 
 
@@ -93,7 +99,7 @@ class Shuffled(NamedTuple):
     threads: int = 1  # That each reduce task may use.
 
 
-class ReduceStep(ABC):
+class ReduceStep(Step):
     """A reducer, or a combiner."""
 
     runs: Runs = "native"

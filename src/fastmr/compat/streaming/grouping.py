@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal, Self
 
 from fastmr._core import Batch, Column
 from fastmr.records.shape import Reduced, Shape
@@ -19,6 +20,9 @@ class CountingDistinctKeys(ReduceStep):
     def __init__(self, step: ReduceStep) -> None:
         self._step = step
         self.runs = step.runs
+
+    def compiling(self, choice: Literal["auto"] | bool) -> Self:
+        return type(self)(self._step.compiling(choice))
 
     def output_shape(self, shape: Shape) -> Shape | None:
         return self._step.output_shape(shape)

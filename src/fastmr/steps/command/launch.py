@@ -8,6 +8,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from subprocess import Popen
+from typing import Literal
 
 from fastmr.conf import CURRENT_NAMES, Conf
 from fastmr.errors import JobError, clipped
@@ -49,6 +50,12 @@ def as_uri(path: str) -> str:
     return name_of(path) if is_url(path) else f"file:{os.path.abspath(path)}"
 
 
+class History:
+    """How a command has fared in one process, by which its tasks decide whether to compile it."""
+
+    work = successes = failures = 0
+
+
 class Program:
     """A command, and what it may rely on finding. One that cannot start is refused at once."""
 
@@ -58,6 +65,8 @@ class Program:
         if not isinstance(command, str) or not split_command(command) or "\0" in command:
             raise JobError(f'a command is a string such as "python3 map.py", not {command!r:.60}')
         self.command = command
+        self.compile: Literal["auto"] | bool = "auto"
+        self.history = History()
         self._home = os.getcwd()
         self._files = {name: os.path.abspath(path) for name, path in files.items()}
         self._env = {name: str(value) for name, value in env.items()}
@@ -70,6 +79,33 @@ class Program:
     def files(self) -> Mapping[str, str]:
         return self._files
 
+    def words(self, conf: Conf) -> list[str]:
+        """The program's path, and its arguments."""
+        arguments = split_command(self.command)[1:]
+        return [
+            self._find(),
+            *(arguments if conf.is_for_cluster else map(self._reachable, arguments)),
+        ]
+
+    def environment(self, conf: Conf) -> dict[str, str]:
+        return environment(conf) | self._env
+
+    def can_start(self, conf: Conf) -> bool:
+        return not conf.is_for_cluster or self._unshipped()[:1] != split_command(self.command)[:1]
+
+    def locate(self, name: str, conf: Conf) -> str | None:
+        """The file that a task would find under this name, if that is certain."""
+        first, slash, rest = name.removeprefix("./").partition("/")
+        if os.path.isabs(name):
+            path = name
+        elif ".." in name.split("/"):
+            return None
+        else:
+            near = {} if conf.is_for_cluster else neighbours(self._home, self.command)
+            top = (near | self._files).get(first)
+            path = top + slash + rest if top else ""
+        return path if os.path.isfile(path) else None
+
     def arrive(self, folder: str) -> None:
         """On another machine: `folder` has copies of the files. The caller's may not be there."""
         self._files = {name: os.path.join(folder, name) for name in self._files}
@@ -80,12 +116,11 @@ class Program:
 
     def start(self, folder: str, conf: Conf, stdin: int, stdout: int, stderr: int) -> Popen[bytes]:
         """Fill the empty `folder` and start there, as the leader of a new process group."""
-        arguments = split_command(self.command)[1:]
+        program, *arguments = self.words(conf)
         if conf.is_for_cluster:
-            program = self._lay_out_shipped(folder)._find()
+            program = self._lay_out_shipped(folder, conf)._find()
         else:
             link(neighbours(self._home, self.command) | self._files, folder)
-            program, arguments = self._find(), list(map(self._reachable, arguments))
         try:
             return Popen(
                 [*_interpreter(program), program, *arguments],
@@ -93,26 +128,26 @@ class Program:
                 stdout=stdout,
                 stderr=stderr,
                 cwd=folder,
-                env={**environment(conf), **self._env, "PWD": folder},
+                env=self.environment(conf) | {"PWD": folder},
                 process_group=0,
             )
         except FileNotFoundError:
             raise JobError(
                 f"{clipped(program, 200)}: the interpreter on its #! line does not exist",
                 "name one that does, such as #!/usr/bin/env python3",
-                _first_line(program),
+                first_line(program),
             ) from None
         except (OSError, ValueError) as error:
             raise JobError(f"cannot start {clipped(program, 200)}: {error}") from None
 
-    def _lay_out_shipped(self, folder: str) -> Program:
+    def _lay_out_shipped(self, folder: str, conf: Conf) -> Program:
         """Give `folder` only the shipped files, as on a cluster, and return the program there."""
         named = [name for name in split_command(self.command) if name in self._files]
         for name in named:  # Through a link, Python would import from beside the original.
             if os.path.isfile(self._files[name]):
                 shutil.copy(self._files[name], os.path.join(folder, name))
         link(self._files, folder)
-        if self._unshipped()[:1] == split_command(self.command)[:1]:
+        if not self.can_start(conf):
             raise JobError(f"{clipped(self._unshipped()[0], 200)} is not shipped", _SHIP_HINT)
         there = copy.copy(self)
         there._home, there._files = folder, {}
@@ -156,7 +191,7 @@ class Program:
                     f"it is not among the shipped files, in {clipped(self._home, 200)} or on PATH",
                 )
             return os.path.abspath(on_path)
-        line = _first_line(path)
+        line = first_line(path)
         if line.startswith("#!") and line.endswith("\r"):
             raise JobError(
                 f"{shown} has Windows (CRLF) line ends, so its #! line names no real interpreter",
@@ -173,11 +208,11 @@ class Program:
 
 def _interpreter(program: str) -> list[str]:
     """Java, like a shell, takes a text file with no #! line for a shell script."""
-    line = _first_line(program)
+    line = first_line(program)
     return [] if line.startswith("#!") or "\0" in line else ["/bin/sh"]
 
 
-def _first_line(path: str) -> str:
+def first_line(path: str) -> str:
     if not os.access(path, os.R_OK):
         return "\0"  # Only a binary can run without being read.
     with open(path, "rb") as script:

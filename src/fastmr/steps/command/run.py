@@ -5,17 +5,19 @@ from __future__ import annotations
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING
 
+from fastmr.conf import Conf
 from fastmr.errors import JobError, clipped
 from fastmr.records.shape import Records
 from fastmr.steps.command.child import Child, whole_lines
 from fastmr.steps.command.launch import Program, as_uri
 from fastmr.steps.command.reporter import Reporter
+from fastmr.steps.command.script.attempt import Attempt
 from fastmr.steps.task import Task
 from fastmr.storage import is_url, write_error
 from fastmr.threads import read_ahead
@@ -34,9 +36,14 @@ class CommandRun:
         self._role = role
         self._task = task
         self._name = f"{'map' if task.is_map else 'reduce'} task {task.number}"
-        self._reporter = Reporter(
-            task.conf.get("stream.stderr.reporter.prefix", "reporter:"),
-            self._echo if task.conf.flag("stream.verbose", False) else None,
+        self._reporter, self._unread = self._new_reporter(), 0
+        self._status: int | None = 0
+
+    def _new_reporter(self) -> Reporter:
+        conf = self._task.conf
+        return Reporter(
+            conf.get("stream.stderr.reporter.prefix", "reporter:"),
+            self._echo if conf.flag("stream.verbose", False) else None,
         )
 
     def records(
@@ -78,16 +85,31 @@ class CommandRun:
     def _run(self, blocks: Iterator[Buffer]) -> Iterator[bytes]:
         task = self._task
         conf = task.conf.updated(task_properties(task))
+        with ExitStack() as held:
+            attempt = Attempt(self._program, self._role, conf, task, held)
+            with closing(self._output(attempt, blocks, conf)) as pieces:
+                yield from whole_lines(pieces)
+        self._reporter.finish()
+        if self._status and conf.flag("stream.non.zero.exit.is.failure", True):
+            raise self._failure(_ending(self._status), self._program.hint_after_failure(conf))
+
+    def _output(
+        self, attempt: Attempt, blocks: Iterator[Buffer], conf: Conf
+    ) -> Generator[bytes, None, None]:
+        yield from attempt.output(blocks, self._reporter.read)
+        if attempt.has_finished:
+            return
+        self._reporter, taken = self._new_reporter(), iter(attempt.taken)
         with (
             self._new_folder() as folder,
             Child(partial(self._program.start, folder, conf)) as child,
         ):
-            pieces = child.exchange(blocks, self._reporter.read, task.stop_if_cancelled)
-            yield from whole_lines(pieces)
-            self._reporter.finish()
-            self._unread = child.take_unread()
-            if child.status and conf.flag("stream.non.zero.exit.is.failure", True):
-                raise self._failure(_ending(child.status), self._program.hint_after_failure(conf))
+            check = self._task.stop_if_cancelled
+            yield from attempt.unwritten(
+                child.exchange(chain(taken, blocks), self._reporter.read, check)
+            )
+            self._status = child.status
+            self._unread = child.take_unread() + sum(memoryview(each).nbytes for each in taken)
 
     def _new_folder(self) -> tempfile.TemporaryDirectory[str]:
         parent = self._task.temp_folder()

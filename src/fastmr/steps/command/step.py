@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from typing import Literal, Self
 
 from fastmr import _core
 from fastmr._core import Buffer, Column, Kind
@@ -15,7 +17,7 @@ from fastmr.formats.source import Reader, Rows, Source, Want
 from fastmr.records.schema import Schema
 from fastmr.records.shape import TEXT_KINDS, Records, Shape, side_of
 from fastmr.steps.base import BoundMapper, Demand, MapStep, ReduceStep, Shuffled, Stretch
-from fastmr.steps.command.launch import Program
+from fastmr.steps.command.launch import History, Program
 from fastmr.steps.command.run import CommandRun
 from fastmr.steps.task import Task
 
@@ -49,6 +51,12 @@ class Command(MapStep, ReduceStep):
 
     def __repr__(self) -> str:
         return f"Command({self._program.command!r})"
+
+    def compiling(self, choice: Literal["auto"] | bool) -> Self:
+        chosen = copy.copy(self)
+        chosen._program = copy.copy(self._program)
+        chosen._program.compile, chosen._program.history = choice, History()
+        return chosen
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         if any(side and side.kinds != (Kind.TEXT,) for side in demand.declared):

@@ -1,0 +1,223 @@
+"""A script's syntax tree, in the form in which it is compiled. This does not load the compiler.
+
+Names in angle brackets, which no script can spell, stand for things in `surroundings`.
+"""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fastmr.compiler.source import own_nodes
+
+STAND_INS = ("sys", "os", "fileinput")
+# Importing these has no effect that a script could see. Not all that is in them has a native form.
+MODULES = (
+    *STAND_INS, "__future__", "argparse", "bisect", "codecs", "collections", "csv", "datetime",
+    "decimal", "functools", "heapq", "io", "itertools", "json", "logging", "math", "operator",
+    "os.path", "random", "re", "statistics", "string", "time", "traceback", "typing",
+)  # fmt: skip
+_READS = {"readline", "input", "next"}
+_LOOPS = (ast.For, ast.While)
+
+
+class Refused(Exception):
+    """The script must run as a process of its own."""
+
+    def __init__(self, reason: str, line: int = 0, hint: str | None = None) -> None:
+        self.reason, self.line, self.hint = reason, line, hint
+
+
+class Syntax(NamedTuple):
+    path: str
+    main: ast.FunctionDef  # The script's globals are this function's variables.
+    shared: frozenset[str]  # The names that its functions declare global.
+    modules: frozenset[str]
+    warnings: str  # What Python says on standard error before it runs the script.
+
+
+def read(path: str, text: bytes) -> Syntax:
+    with warnings.catch_warnings(record=True, action="always") as said:
+        try:
+            text.decode()
+            compile(text, path, "exec", dont_inherit=True)
+            shown = [each for each in said if each.category is SyntaxWarning]
+            tree = ast.parse(text)
+        except (SyntaxError, ValueError, RecursionError) as error:
+            raise Refused("it is not valid Python in UTF-8", getattr(error, "lineno", 0)) from None
+    rewriter = _Rewriter()
+    main = _function("<module>", [], rewriter.visit(tree).body)
+    return Syntax(
+        path,
+        ast.fix_missing_locations(main),
+        frozenset(rewriter.shared),
+        frozenset(rewriter.modules),
+        "".join(warnings.formatwarning(w.message, w.category, path, w.lineno) for w in shown),
+    )
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.shared, self.modules = set[str](), set[str]()
+        self._functions = 0
+
+    def visit(self, node: ast.AST) -> Any:
+        made = super().visit(node)
+        for each in made if isinstance(made, list) else [made]:
+            if each is not node:
+                ast.copy_location(each, node)
+        return made
+
+    def _module(self, name: str, node: ast.stmt) -> ast.expr:
+        if name not in MODULES:
+            raise Refused(f"importing {name} has no native form", node.lineno)
+        self.modules.add(name)
+        return _name(f"<{name}>")
+
+    def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
+        made = []
+        for alias in node.names:
+            self._module(alias.name, node)
+            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            made.append(_assignment(alias.asname or name, self._module(name, node)))
+        return made
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
+        module = self._module("." * node.level + (node.module or ""), node)
+        if node.names[0].name in ("*", "barry_as_FLUFL"):
+            raise Refused("this import has no native form", node.lineno, "list the names")
+        if node.module == "__future__":
+            return [ast.Pass()]
+        return [
+            _assignment(alias.asname or alias.name, ast.Attribute(module, alias.name, ast.Load()))
+            for alias in node.names
+        ]
+
+    def visit_Global(self, node: ast.Global) -> ast.stmt:
+        if self._functions > 1:
+            raise Refused("`global` in an inner function has no native form", node.lineno)
+        self.shared.update(node.names)
+        return ast.Nonlocal(node.names)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+        self._functions += 1
+        self.generic_visit(node)
+        self._functions -= 1
+        return _pulled(node) or node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if _called(node) == "groupby":
+            node.func, node.args = _name("<groupby>"), [node.func, *node.args]
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.stmt:
+        self.generic_visit(node)
+        node.iter = _call("<tidied>", node.iter)
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.stmt:
+        """One that reads lines becomes a `for`, so that each turn's memory is freed."""
+        self.generic_visit(node)
+        if node.orelse or not _READS & set(map(_called, ast.walk(node))):
+            return node
+        leave = ast.If(ast.UnaryOp(ast.Not(), node.test), [ast.Break()], [])
+        return ast.For(ast.Name("<turn>", ast.Store()), _call("<forever>"), [leave, *node.body], [])
+
+    def visit_With(self, node: ast.With) -> ast.stmt | list[ast.stmt]:
+        """Leaving the block only closes files."""
+        self.generic_visit(node)
+        names = [getattr(item.optional_vars, "id", "") for item in node.items]
+        if not all(names):
+            return node
+        opening = [
+            _assignment(name, _call("<entered>", item.context_expr))
+            for name, item in zip(names, node.items, strict=True)
+        ]
+        closing = [ast.Expr(_call("<left>", _name(name))) for name in names]
+        return [*opening, *node.body, *closing]
+
+
+def _pulled(node: ast.FunctionDef) -> ast.FunctionDef | None:
+    """A generator that gives at most one item for each that it takes, as a function of that one.
+
+    Unlike other generators, it can then be read an item at a time, as groupby and next do.
+    """
+    match [each for each in node.body if not _is_docstring(each)]:
+        case [ast.For(target, items, body, [])]:
+            inside = list(own_nodes(ast.Module(body, [])))
+        case _:
+            return None
+    yields = [each for each in inside if isinstance(each, (ast.Yield, ast.YieldFrom))]
+    last = list(_last_yields(body))
+    if not yields or len(yields) != len(last):
+        return None
+    if any(isinstance(each, (*_LOOPS, ast.Break, ast.Return, ast.Nonlocal)) for each in inside):
+        return None
+    # The items are now worked out when it is called, and not when it is first read.
+    source = items.args[0] if isinstance(items, ast.Call) else items
+    own = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+    if not (isinstance(source, ast.Name) and source.id in own) and not (
+        isinstance(source, ast.Attribute) and source.attr == "stdin"
+    ):
+        return None
+    turn = _Returning().visit(ast.Module(body, [])).body
+    step = _function("<step>", ["<item>"], [ast.Assign([target], _name("<item>")), *turn])
+    node.body = [step, ast.Return(_call("<pulled>", source, _name("<step>")))]
+    return node
+
+
+def _last_yields(body: list[ast.stmt]) -> Iterator[ast.Yield]:
+    """Those after which a turn of the loop does nothing more."""
+    match body[-1:]:
+        case [ast.Expr(ast.Yield() as found)]:
+            yield found
+        case [ast.If(_, yes, no)]:
+            yield from (*_last_yields(yes), *_last_yields(no))
+        case [ast.Try(tried, handlers, after, [])]:
+            for each in (after or tried, *(handler.body for handler in handlers)):
+                yield from _last_yields(each)
+
+
+class _Returning(ast.NodeTransformer):
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+        return node
+
+    def visit_Continue(self, node: ast.Continue) -> ast.stmt:
+        return ast.copy_location(ast.Return(None), node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        if not isinstance(node.value, ast.Yield):
+            return node
+        item = ast.Tuple([node.value.value or ast.Constant(None)], ast.Load())
+        return ast.copy_location(ast.Return(item), node)
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _called(node: ast.AST) -> str | None:
+    target = node.func if isinstance(node, ast.Call) else None
+    return getattr(target, "id", None) or getattr(target, "attr", None)
+
+
+def _name(name: str) -> ast.Name:
+    return ast.Name(name, ast.Load())
+
+
+def _call(name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(_name(name), list(arguments), [])
+
+
+def _assignment(name: str, value: ast.expr) -> ast.stmt:
+    return ast.Assign([ast.Name(name, ast.Store())], value)
+
+
+def _function(name: str, parameters: list[str], body: list[ast.stmt]) -> ast.FunctionDef:
+    made = ast.parse("def f(): pass").body[0]
+    assert isinstance(made, ast.FunctionDef)
+    made.name, made.args.args, made.body = name, list(map(ast.arg, parameters)), body
+    return made

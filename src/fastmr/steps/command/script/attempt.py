@@ -1,0 +1,150 @@
+"""Trying a task's command as native code, in such a way that a process can start it again.
+
+A script that compiles has no effect but its output, which depends on nothing but its input. So if
+native code bails, a process is given the same input, and what was written already is skipped.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain
+from typing import IO, TYPE_CHECKING
+
+from fastmr.conf import Conf
+from fastmr.errors import JobError
+from fastmr.steps.command.launch import Program
+from fastmr.steps.command.script.finding import Script, script_of
+from fastmr.steps.task import NOTE, Task
+from fastmr.storage import is_url, write_error
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+    from fastmr.steps.command.script.compiling import Compiled
+
+# The bytes of input that CPython gets through in the time that these take.
+_COLD_COMPILING, _WARM_COMPILING, _STARTING = 2 << 20, 1 << 19, 1 << 18
+_MOST_HELD = 8 << 20
+_BLOCK_BYTES = 1 << 20
+
+
+class Spool:
+    """Bytes that may be needed again. The first are held in memory, and the rest in a file."""
+
+    def __init__(self, task: Task, held: ExitStack) -> None:
+        self._task, self._held = task, held
+        self._blocks: list[Buffer] = []
+        self._file: IO[bytes] | None = None
+        self.size = 0
+
+    def add(self, block: Buffer) -> Buffer:
+        self.size += memoryview(block).nbytes
+        if self.size <= _MOST_HELD:
+            self._blocks.append(block)
+            return block
+        parent = self._task.temp_folder()
+        parent = tempfile.gettempdir() if parent is None or is_url(parent) else parent
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(dir=parent)  # noqa: SIM115
+                self._held.enter_context(self._file)
+            self._file.write(block)
+            self._file.flush()
+        except OSError as error:
+            raise write_error(error, parent, temporary=True) from None
+        return block
+
+    def __iter__(self) -> Iterator[Buffer]:
+        yield from self._blocks
+        if self._file:
+            self._file.seek(0)
+            yield from iter(partial(self._file.read, _BLOCK_BYTES), b"")
+
+
+class Attempt:
+    """Unless it `has_finished`, a process must read `taken`, and then the rest of the input."""
+
+    def __init__(self, command: Program, role: str, conf: Conf, task: Task, held: ExitStack):
+        self._command, self._role, self._conf, self._task = command, role, conf, task
+        self.taken, self._withheld = Spool(task, held), Spool(task, held)
+        self.has_finished = False
+        self._written = 0
+
+    def output(
+        self, blocks: Iterator[Buffer], on_errors: Callable[[bytes], None]
+    ) -> Iterator[bytes]:
+        command, history = self._command, self._command.history
+        is_hopeless = history.failures > 1 + history.successes
+        if not command.compile or is_hopeless or self._conf.flag("stream.verbose", False):
+            return
+        if (script := script_of(command, self._conf)) is None:
+            return
+        first = self._until_worthwhile(blocks)
+        if first is None or (compiled := self._compiled(script)) is None:
+            return
+        from fastmr.steps.command.script.native import NativeRun
+
+        run = NativeRun(
+            compiled, chain(first, map(self.taken.add, blocks)), self._task.stop_if_cancelled
+        )
+        with closing(run.output(on_errors)) as pieces:
+            for piece in pieces:
+                if compiled.program.sees_hashes:  # A process would order a set in another way.
+                    self._withheld.add(piece)
+                else:
+                    self._written += len(piece)
+                    yield piece
+        self.has_finished = run.has_finished
+        history.successes += run.has_finished
+        history.failures += not run.has_finished
+        if run.has_finished:
+            yield from map(bytes, self._withheld)
+        else:
+            self._note("a task reached a line or a value that has no native form")
+
+    def unwritten(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        """Of a process's output, what native code has not written already."""
+        for piece in pieces:
+            yield piece[self._written :]
+            self._written = max(self._written - len(piece), 0)
+
+    def _until_worthwhile(self, blocks: Iterator[Buffer]) -> list[Buffer] | None:
+        """The first blocks, or None if the command has had too little input to compile for."""
+        history, first = self._command.history, []
+        if self._command.compile is True or os.environ.get("FASTMR_COMPILE_EAGERLY"):
+            return []
+        history.work += _STARTING
+        while history.work < (_WARM_COMPILING if "llvmlite" in sys.modules else _COLD_COMPILING):
+            if (block := next(blocks, None)) is None:
+                return None
+            first.append(self.taken.add(block))
+            history.work += memoryview(block).nbytes
+        return first
+
+    def _compiled(self, script: Script) -> Compiled | None:
+        from fastmr.compiler.scripts.syntax import Refused
+        from fastmr.steps.command.script.compiling import compiled
+
+        try:
+            return compiled(script, self._command, self._conf)
+        except Refused as refusal:
+            where = os.path.basename(script.path) + f":{refusal.line}" * bool(refusal.line)
+            if self._command.compile is True:
+                raise JobError(
+                    f"{where}: the {self._role} cannot be compiled: {refusal.reason}",
+                    f"{refusal.hint or 'rewrite that line'}; or leave out --compile (compile=True)",
+                ) from None
+            self._command.history.failures = sys.maxsize
+            self._note(f"{where}: {refusal.reason}")
+            return None
+
+    def _note(self, cause: str) -> None:
+        role = self._role.partition(",")[0]
+        self._task.tally.count(
+            f"{NOTE}the {role} ran in the interpreter: {cause}; `fastmr explain` says more", 1
+        )
