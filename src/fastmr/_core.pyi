@@ -506,9 +506,6 @@ def hadoop_bytes(columns: Iterable[Column]) -> int:
 def joined_text_bytes(columns: Iterable[Column]) -> int:
     """`hadoop_bytes([as_text(columns)])`, mostly without making the text."""
 
-def run_bytes(key_sizes: Column, bounds: Column, value_sizes: Column) -> int:
-    """What a batch adds to the size of one of Hadoop's runs."""
-
 @final
 class KeyOrder:
     """A stable sort of `keys` by partition, then by unsigned bytes."""

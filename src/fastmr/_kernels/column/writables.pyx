@@ -236,16 +236,3 @@ cdef int64_t _joined_bytes(PyObject** columns, int64_t count, Buffer scratch) ex
             size += _printed_size(<Column>columns[i], row, scratch)
         total += prefixed(size)
     return total
-
-
-def run_bytes(Column key_sizes not None, Column bounds not None, Column value_sizes not None):
-    require_kind(key_sizes, INDEX, INDEX)
-    require_kind(value_sizes, INDEX, INDEX)
-    common_length((key_sizes, bounds.slice(1, bounds.length)))
-    cdef const int64_t* edges = <const int64_t*>bounds.data
-    cdef int64_t i, total = 0
-    for i in range(key_sizes.length):
-        total += prefixed((<uint32_t*>key_sizes.data)[i]) * (edges[i + 1] - edges[i])
-    for i in range(value_sizes.length):
-        total += prefixed((<uint32_t*>value_sizes.data)[i])
-    return total

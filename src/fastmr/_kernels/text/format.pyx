@@ -51,6 +51,22 @@ cdef inline int _write_word(const char* word, int size, uint8_t* out) noexcept n
     return size
 
 
+cdef inline int _write_few_places(double value, uint8_t* out) noexcept nogil:
+    """Write a value from 0.001 to 1e7 that has at most four places, as prices do. Or return 0.
+
+    No two decimals of so few digits give one double, so these digits are the shortest.
+    """
+    cdef int64_t scaled = <int64_t>(value * 10000 + 0.5)
+    if <double>scaled / 10000 != value:
+        return 0
+    cdef int point = write_unsigned(scaled // 10000, out)
+    cdef unsigned places = scaled % 10000
+    out[point] = c"."
+    _write_pair(places // 100, out + point + 1)
+    _write_pair(places % 100, out + point + 3)
+    return point + 5 - (places % 10 == 0) - (places % 100 == 0) - (places % 1000 == 0)
+
+
 cdef int write_double(double value, bint single, uint8_t* out) noexcept nogil:
     """Java's form of the shortest digits: 100.0 and 0.001, but 1.0E7 and 1.0E-4."""
     cdef char text[40]
@@ -62,6 +78,10 @@ cdef int write_double(double value, bint single, uint8_t* out) noexcept nogil:
         out[0], at, value = c"-", 1, fabs(value)
     if isinf(value):
         return at + _write_word(b"Infinity", 8, out + at)
+    if 1e-3 <= value < 1e7 and not single:
+        size = _write_few_places(value, out + at)
+        if size:
+            return at + size
     size = write_shortest(<float>value, text) if single else write_shortest(value, text)
     if text[1] == c"e" and value < (1e-37 if single else 1e-307):  # Java prints the closest two.
         size = write_two_digits(value, text)
@@ -73,10 +93,16 @@ cdef int write_double(double value, bint single, uint8_t* out) noexcept nogil:
     count, text[1] = max(count - 1, 1), text[0]  # The first digit moves onto the point.
     cdef bint plain = -3 <= exponent < 7
     cdef int before_point = exponent + 1 if plain else 1
-    for i in range(min(before_point - 1, 0), max(count, before_point + 1)):
-        if i == before_point:
-            out[at], at = c".", at + 1
-        out[at], at = digits[i] if 0 <= i < count else c"0", at + 1
+    if 0 < before_point < count:
+        memcpy(out + at, digits, 8)
+        out[at + before_point] = c"."
+        memcpy(out + at + before_point + 1, digits + before_point, 16)
+        at += count + 1
+    else:
+        for i in range(min(before_point - 1, 0), max(count, before_point + 1)):
+            if i == before_point:
+                out[at], at = c".", at + 1
+            out[at], at = digits[i] if 0 <= i < count else c"0", at + 1
     if not plain:
         out[at] = c"E"
         at += 1 + write_integer(exponent, out + at + 1)
