@@ -30,6 +30,7 @@ _MODULES = {
     "lab.check": "check",
     "pipeline": "Pipeline",
     "queries.aggregate": "aggregate",
+    "queries.describe": "describe",
     "queries.join": "Join",
     "queries.select": "select",
     "steps.python.broadcast": "broadcast",

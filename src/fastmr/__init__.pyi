@@ -30,6 +30,7 @@ from fastmr.lab.profile.sweep import Sweep as Sweep
 from fastmr.lab.timings import Timings as Timings
 from fastmr.pipeline import Pipeline as Pipeline
 from fastmr.queries.aggregate import aggregate as aggregate
+from fastmr.queries.describe import describe as describe
 from fastmr.queries.join import Join as Join
 from fastmr.queries.select import select as select
 from fastmr.records.types import BytesWritable as BytesWritable

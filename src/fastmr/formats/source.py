@@ -190,6 +190,10 @@ class Source(ABC):
     @abstractmethod
     def select(self, wants: Sequence[Want]) -> Reader: ...
 
+    def dialects(self) -> dict[str, dict[str, Any]]:
+        """How each file is written, if its format leaves that open."""
+        return {}
+
 
 class Input(ABC):
     @abstractmethod

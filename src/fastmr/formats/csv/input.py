@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from fastmr.conf import Conf
+from fastmr.formats.csv.dialect import read_layout
 from fastmr.formats.csv.meaning import Meaning
 from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions, bad_rows_path, declared_kinds
 from fastmr.formats.csv.parts import options_for_parts
@@ -104,6 +105,12 @@ class CsvSource(Source):
     def meanings(self) -> list[Meaning]:
         """What each of `names` holds."""
         return [self._survey.meaning(name, (), as_written=False) for name in self.names()]
+
+    def dialects(self) -> dict[str, dict[str, Any]]:
+        options = self._csv.options
+        layouts = filter(None, (read_layout(file, options) for file in self._files))
+        encoding = {"encoding": options.encoding} if options.encoding else {}
+        return {layout.file: {**layout.dialect(), **encoding} for layout in layouts}
 
     def splits(self) -> list[Split]:
         return plan_splits(self._files, self._conf, splittable=not self._csv.options.encoding)

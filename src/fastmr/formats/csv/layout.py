@@ -56,6 +56,23 @@ class Layout(NamedTuple):
             watch=_watch(self.header, self.delimiter, self.quote),
         )
 
+    def dialect(self) -> dict[str, str | int | None]:
+        """As a user would describe it. What is unusual is there only if it applies."""
+        unusual: dict[str, str | int | None] = {
+            "escape": chr(self.escape) if self.escape >= 0 else None,
+            "comment": chr(self.comment) if self.comment >= 0 else None,
+            "trim": self.trims,
+            "lines_above": self.lines_above,
+            "lines_below": self.footer_lines,
+        }
+        return {
+            "delimiter": chr(self.delimiter),
+            "quote": chr(self.quote) if self.quote >= 0 else None,
+            "header": bool(self.header),
+            "columns": len(self.names),
+            **{name: value for name, value in unusual.items() if value},
+        }
+
     def sample(self) -> Sample:
         scan = self.scanner(Buffer.copy_of(self.head), 0, ANYWHERE, self.is_whole)
         return Sample(scan, _SAMPLE_ROWS, self.is_whole)
