@@ -10,7 +10,9 @@ from fastmr.cli import main
 
 
 def facts(description):
-    return {name: (type, missing, examples) for name, type, missing, examples, _ in description.columns}
+    return {
+        name: (type, missing, examples) for name, type, missing, examples, _ in description.columns
+    }
 
 
 def test_each_file_has_its_dialect_and_each_column_its_meaning(tmp_path):
@@ -57,4 +59,7 @@ def test_the_command_prints_json(tmp_path, capfd):
     (tmp_path / "in.csv").write_text("1,x\n2,?\n")
     assert main(["describe", str(tmp_path), "--names", "n,s", "--type", "n:int", "--json"]) == 0
     printed = json.loads(capfd.readouterr().out)
-    assert [(each["name"], each["type"]) for each in printed["columns"]] == [("n", "int"), ("s", "text")]
+    assert [(each["name"], each["type"]) for each in printed["columns"]] == [
+        ("n", "int"),
+        ("s", "text"),
+    ]

@@ -20,7 +20,15 @@ import fastmr as mr
 from fastmr.thresholds import THRESHOLDS
 
 SEEDS = range(int(os.environ.get("FASTMR_REPORT_SEEDS", 48)))
-CITIES = ["Pune", "Goa", "Patna", "Agra", "Ooty", "Navi Mumbai, " * 4 + "N", "Navi Mumbai, " * 4 + "S"]
+CITIES = [
+    "Pune",
+    "Goa",
+    "Patna",
+    "Agra",
+    "Ooty",
+    "Navi Mumbai, " * 4 + "N",
+    "Navi Mumbai, " * 4 + "S",
+]
 ZONES = ["UTC", "Asia/Kolkata", "America/New_York", "Australia/Lord_Howe"]
 PERIODS = {
     mr.Hour: "date_trunc('hour', {})",
@@ -78,6 +86,10 @@ class Tables:
             self.forms.append([table, paths[0], *filter(os.path.exists, paths)])
 
 
+def is_csv(given):
+    return getattr(given, "suffix", "") == ".csv"
+
+
 class Query:
     def __init__(self, tables, seed, joins=0.5):
         self.rng = rng = random.Random(seed)
@@ -85,12 +97,15 @@ class Query:
         self.numbers, self.texts = ["quantity", "price"], ["city", "item"]
         self.options, self.position = {"let": {}}, "n"
         self.rows = "sales"
+        # A blank cell of a CSV is a key like any other text, and so its group comes first.
+        self.blanks_first = list(self.texts) * is_csv(self.input)
         if rng.random() < joins:
             how = rng.choice(["inner", "left"])
             self.options["join"] = mr.Join(rng.choice(tables.forms[1]), "item", how)
             self.rows, self.position = f"sales {how} JOIN products USING (item)", "n, m"
             self.numbers.append("cost")
             self.texts.append("kind")
+            self.blanks_first += ["kind"] * is_csv(self.options["join"].other)
         for i in range(rng.randrange(3)):
             make, names = rng.choice([(self.number, self.numbers)] * 2 + [(self.text, self.texts)])
             self.options["let"][f"x{i}"], theirs = make(2)
@@ -148,7 +163,9 @@ class Query:
             ("(time >= '2023-12-21 06:00')",) * 2,
         ]
         if depth > 0:
-            forms += [(f"({{}} {word} {{}})",) * 2 + (self.condition,) * 2 for word in ("and", "or")]
+            forms += [
+                (f"({{}} {word} {{}})",) * 2 + (self.condition,) * 2 for word in ("and", "or")
+            ]
             forms += [("(not {})", "(NOT {})", self.condition)]
         return self.one_of(depth, *forms)
 
@@ -159,7 +176,10 @@ class Query:
             return name, column
         period, zone = rng.choice(list(PERIODS)), rng.choice(ZONES)
         column, format, instant = rng.choice(
-            [("time", None, "timezone('UTC', time)"), ("epoch", "epoch-ms", "to_timestamp(epoch // 1000)")]
+            [
+                ("time", None, "timezone('UTC', time)"),
+                ("epoch", "epoch-ms", "to_timestamp(epoch // 1000)"),
+            ]
         )
         theirs = PERIODS[period].format(f"timezone('{zone}', {instant})")
         return period(column, format, name=name, time_zone=zone), theirs
@@ -174,7 +194,9 @@ class Query:
         within = ", ".join([*order, ties])
         window = f"PARTITION BY {', '.join(per) or 'true'} ORDER BY {within}"
         rows = f"FROM {rows} QUALIFY row_number() OVER ({window}) <= {limit or 10**9}"
-        return f"{rows} ORDER BY {', '.join([*per, within] if order or ties[0] == 'k' else [within])}"
+        per = [name + " NULLS FIRST" * (name in self.blanks_first) for name in per]
+        is_in_input_order = not order and ties == self.position
+        return f"{rows} ORDER BY {within if is_in_input_order else ', '.join([*per, within])}"
 
     def check_aggregate(self, **run_options):
         rng = self.rng
@@ -221,7 +243,11 @@ def large(tmp_path_factory):
 @pytest.mark.parametrize("command", ["check_aggregate", "check_select"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_query_agrees_with_duckdb(small, seed, command, monkeypatch):
-    for name, size in ("piece_bytes", 20_000), ("text_block_bytes", 8192), ("table_chunk_rows", 200):
+    for name, size in (
+        ("piece_bytes", 20_000),
+        ("text_block_bytes", 8192),
+        ("table_chunk_rows", 200),
+    ):
         monkeypatch.setattr(THRESHOLDS, name, size)
     compile = True if seed % 12 == 0 else "auto"
     getattr(Query(small, seed), command)(workers=1 + seed % 3, compile=compile)
@@ -235,7 +261,9 @@ def test_it_agrees_under_the_smallest_memory_limit(large, seed, command):
 
 def test_weeks_and_years_are_the_calendars():
     days = [dt.date(1, 1, 1) + dt.timedelta(n) for n in range(0, 3_652_059, 1009)]
-    days += [dt.date(year, 12, 28) + dt.timedelta(n) for year in range(1995, 2030) for n in range(9)]
+    days += [
+        dt.date(year, 12, 28) + dt.timedelta(n) for year in range(1995, 2030) for n in range(9)
+    ]
     result = mr.aggregate({"d": days}, by=["d", mr.Week("d"), mr.Year("d")])
     weeks = ("{:04}-W{:02}".format(*day.isocalendar()) for day in days)
     assert {key for key, _ in result} == set(zip(days, weeks, (d.year for d in days), strict=True))

@@ -1,12 +1,14 @@
 # Text to moments.
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy, memset
 
 from fastmr._core cimport Column, Kind, new_column
 from fastmr._kernels.bits cimport likely, load_word
 from fastmr._kernels.cursor cimport Cursor, at_digit, digits, skip, skip_digits
 
 cdef enum:
+    DATE_SIZE = 10  # Of 2024-03-31, or of 31/03/2024.
+    KNOWN_DATES = 1024
     DAYS_BEFORE_1970 = 719162  # Counted from 0001-01-01.
     DAYS_BEFORE_10000 = 3652059
 
@@ -15,6 +17,12 @@ cdef int[13] _DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 
 cdef const char* _MONTHS = (b"january february march april may june july august september october "
                             b"november december ")
 cdef const char* _WEEKDAYS = b"monday tuesday wednesday thursday friday saturday sunday "
+
+# Rows far outnumber their dates, so the dates that a chunk has had are remembered.
+cdef struct KnownDate:
+    uint8_t text[DATE_SIZE]
+    bint is_filled
+    int64_t ticks
 
 cdef struct Moment:
     int year, month, day, day_of_year, hour, minute, second, micros
@@ -186,6 +194,17 @@ cdef inline bint _read_usual_iso(const uint8_t* text, int64_t size, Moment* mome
     return faults == 0 and size == 10
 
 
+cdef inline KnownDate* _place_among(KnownDate* known, const uint8_t* text) noexcept nogil:
+    cdef uint64_t mixed = (load_word(text) * 31 + load_word(text + 2)) * 0x9E3779B97F4A7C15ULL
+    return known + (mixed >> 54) % <uint64_t>KNOWN_DATES
+
+
+cdef inline void _remember(KnownDate* date, const uint8_t* text, int64_t ticks) noexcept nogil:
+    if date:
+        memcpy(date.text, text, DATE_SIZE)
+        date.is_filled, date.ticks = True, ticks
+
+
 cdef int _parse_moments(Column text, const char* pattern, Column moments,
                         Column malformed) except -1 nogil:
     moments.refill(text.length)
@@ -194,6 +213,9 @@ cdef int _parse_moments(Column text, const char* pattern, Column moments,
     cdef Kind kind = moments.kind
     cdef Cursor cursor
     cdef Moment moment
+    cdef KnownDate known[KNOWN_DATES]
+    cdef KnownDate* date
+    memset(known, 0, sizeof(known))
     for row in range(text.length):
         cursor = Cursor(text.data + text.starts[row], text.data + text.ends[row], False)
         moment = Moment(1900, 1, 1, 0, 0, 0, 0, 0, 0)
@@ -201,8 +223,13 @@ cdef int _parse_moments(Column text, const char* pattern, Column moments,
         if text.valid and not text.valid[row]:
             moments.mark_missing(row)
             continue
+        date = _place_among(known, cursor.at) if cursor.end - cursor.at == DATE_SIZE else NULL
+        if date and date.is_filled and memcmp(date.text, cursor.at, DATE_SIZE) == 0:
+            out[row] = date.ticks
+            continue
         if likely(pattern == NULL and _read_usual_iso(cursor.at, cursor.end - cursor.at, &moment)
                   and _to_ticks(&moment, kind, out + row)):
+            _remember(date, cursor.at, out[row])
             continue
         while skip(&cursor, c" "):
             pass
@@ -219,6 +246,8 @@ cdef int _parse_moments(Column text, const char* pattern, Column moments,
         if cursor.failed or cursor.at < cursor.end or not _to_ticks(&moment, kind, out + row):
             moments.mark_missing(row)
             malformed.push_integer(row)
+        else:
+            _remember(date, text.data + text.starts[row], out[row])
     return 0
 
 

@@ -2,12 +2,13 @@
 cimport cython
 from cpython.object cimport PyObject
 from libc.math cimport floor
-from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmr._core cimport (
     Buffer, Chunk, Column, Kind, Operator, new_column, number_as_double, require_width,
     reused_column)
+from fastmr._kernels.bits cimport load_word, store_word
 from fastmr._kernels.number cimport TAG_INTEGER, Number, mantissa_of, tag_of
 
 cpdef enum Unit:
@@ -42,19 +43,23 @@ cdef inline unsigned _year_of(unsigned day) noexcept nogil:
     return year + (day >= <unsigned>_days_before(year + 1, 1))
 
 
-cdef inline void _write_label(uint8_t* out, unsigned day, Unit unit) noexcept nogil:
-    """2024-03 or 2024-W09. An ISO week is of the year in which its Thursday lies."""
+cdef uint64_t _name_of(int64_t since_1970, Unit unit) noexcept nogil:
+    """A year, or the bytes of 2024-03 or 2024-W09. An ISO week is of its Thursday's year."""
+    cdef uint8_t out[8]
+    cdef unsigned day = since_1970 + DAYS_BEFORE_1970
     if unit == WEEK:
         day = day // 7U * 7U + 3U
     cdef unsigned year = _year_of(day)
+    if unit == YEAR:
+        return year
     cdef unsigned number = (day - _days_before(year, 1)) // (7U if unit == WEEK else 31U) + 1
+    if unit == MONTH:
+        number += day >= <unsigned>_days_before(year, number + 1)
     out[0], out[1] = c"0" + year // 1000, c"0" + year // 100 % 10
     out[2], out[3], out[4], out[5] = c"0" + year // 10 % 10, c"0" + year % 10, c"-", c"W"
-    if unit == WEEK:
-        out += 1
-    else:
-        number += day >= <unsigned>_days_before(year, number + 1)
-    out[5], out[6] = c"0" + number // 10, c"0" + number % 10
+    out[7] = 0
+    out[5 + (unit == WEEK)], out[6 + (unit == WEEK)] = c"0" + number // 10, c"0" + number % 10
+    return load_word(out)
 
 
 cdef inline bint _is_bare_date(Column text, int64_t row) noexcept nogil:
@@ -105,7 +110,7 @@ cdef class DateReader(Operator):
     cdef bytes pattern_held
     cdef const char* pattern
     cdef _Clock clock
-    cdef Column parsed, days, added, malformed
+    cdef Column parsed, days, names, added, malformed
     cdef Buffer held  # the columns that it passes on
 
     def __init__(self, int64_t position, Kind kind, Unit unit=MOMENT, bytes pattern=None,
@@ -123,7 +128,7 @@ cdef class DateReader(Operator):
         self.parsed = reused_column(kind if unit == MOMENT else Kind.INSTANT if changes
                                     else Kind.TIMESTAMP if unit == HOUR else Kind.DATE)
         self.days, self.added = reused_column(Kind.DATE), reused_column(kind)
-        self.malformed = new_column(Kind.INT64, 0)
+        self.names, self.malformed = new_column(Kind.INT64, 0), new_column(Kind.INT64, 0)
 
     def read(self, Column column not None):
         cdef PyObject* found = self._read(column)
@@ -209,21 +214,45 @@ cdef class DateReader(Operator):
         return 0
 
     cdef int _name_periods(self, Column days) except -1 nogil:
-        cdef int64_t row, day, size = 8 if self.unit == WEEK else 7
-        if self.unit == YEAR:
-            self.added.refill(days.length)
-        else:
-            self.added.clear()
-            self.added.reserve(days.length, size * days.length)
-            self.added.length, self.added.longest = days.length, size
-        for row in range(days.length):
-            day = 0 if days.valid and not days.valid[row] else (<int64_t*>days.data)[row]
+        """A chunk seldom spans many days. Each is then named once, and its number is a code."""
+        cdef const int64_t* given = <const int64_t*>days.data
+        cdef const uint8_t* valid = days.valid
+        cdef int64_t row, day, rows = days.length, first = INT64_MAX, last = -INT64_MAX
+        for row in range(rows):
+            if valid == NULL or valid[row]:
+                first, last = min(first, given[row]), max(last, given[row])
+        cdef bint are_few = _is_in_calendar(first) and _is_in_calendar(last) and (
+            last - first + 2 <= rows)
+        self.added.codes.refill(rows)
+        self.names.refill(last - first + 2 if are_few else rows)
+        cdef uint32_t* codes = <uint32_t*>self.added.codes.data
+        cdef uint64_t* names = <uint64_t*>self.names.data
+        for day in range(self.names.length if are_few else 0):
+            names[day] = _name_of(first + day - (day > 0), self.unit)  # Code 0 is for missing.
+        for row in range(rows if are_few else 0):
+            codes[row] = given[row] - first + 1 if valid == NULL or valid[row] else 0
+        for row in range(0 if are_few else rows):
+            day = given[row] if valid == NULL or valid[row] else 0
             if not _is_in_calendar(day):
                 self.malformed.push_integer(row)
                 day = 0
-            if self.unit == YEAR:
-                (<int64_t*>self.added.data)[row] = _year_of(day + DAYS_BEFORE_1970)
-            else:
-                _write_label(self.added.data + size * row, day + DAYS_BEFORE_1970, self.unit)
-                self.added.ends[row] = size * (row + 1)
+            codes[row], names[row] = row, _name_of(day, self.unit)
+        self._write_names(names, codes, rows)
+        self.added.code_count = self.names.length if are_few and self.unit != YEAR else 0
         return copy_validity(self.added, days)
+
+    cdef int _write_names(self, const uint64_t* names, const uint32_t* codes,
+                          int64_t rows) except -1 nogil:
+        cdef int64_t row, size = 7 if self.unit == MONTH else 8
+        self.added.clear()
+        self.added.reserve(rows, size * rows)
+        self.added.length = rows
+        cdef uint8_t* out = self.added.data
+        cdef int64_t* ends = self.added.ends
+        for row in range(rows):
+            store_word(out + size * row, names[codes[row]])
+        if self.unit != YEAR:
+            self.added.longest = size
+            for row in range(rows):
+                ends[row] = size * (row + 1)
+        return 0
