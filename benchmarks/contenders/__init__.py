@@ -42,3 +42,33 @@ def group_query(table, dialect, by=("item",), metrics=("count", "sum"), above=No
     return (
         f"SELECT {keys}, {', '.join(columns)} FROM {table} {where} GROUP BY {keys} ORDER BY {keys}"
     )
+
+
+def revenue_query(sales, products, month, month_name):
+    """Months are named only once they are grouped, and sums are rounded floats: both are faster."""
+    totals = (
+        f"SELECT category, {month} AS month, round(sum(quantity * price), 2) AS revenue "
+        f"FROM {sales} s JOIN {products} p ON s.product_id = p.product_id GROUP BY 1, 2"
+    )
+    return f"SELECT category, {month_name} AS name, revenue FROM ({totals}) ORDER BY 1, 2"
+
+
+def first_of_each_query(table, columns, group, order):
+    """The SQL for the first three rows of each group."""
+    place = f"row_number() OVER (PARTITION BY {group} ORDER BY {order}) AS place"
+    ranked = f"SELECT *, {place} FROM {table}"
+    return f"SELECT {columns} FROM ({ranked}) WHERE place <= 3 ORDER BY {group}, {order}"
+
+
+def top_query(table):
+    return f"SELECT * FROM {table} ORDER BY amount DESC, order_id LIMIT 100"
+
+
+def top_of_each_query(table):
+    columns = "order_id, day, region, product, quantity, amount"
+    return first_of_each_query(table, columns, "product", "amount DESC, order_id")
+
+
+def best_sellers_query(table):
+    totals = f"(SELECT region, product, sum(quantity) AS sold FROM {table} GROUP BY 1, 2)"
+    return first_of_each_query(totals, "region, product, sold", "region", "sold DESC, product")

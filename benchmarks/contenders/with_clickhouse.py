@@ -2,7 +2,14 @@
 
 import chdb
 
-from benchmarks.contenders import files_of, group_query
+from benchmarks.contenders import (
+    best_sellers_query,
+    files_of,
+    group_query,
+    revenue_query,
+    top_of_each_query,
+    top_query,
+)
 
 METRICS = {
     "median": "quantileExactInclusive(0.5)({})",
@@ -61,6 +68,24 @@ def sorted_rows(source, output):
 def joined_rows(source, output):
     left, right = (table_of(f"{source}/{name}.csv") for name in ("purchases", "customers"))
     return run(f"SELECT p.*, name, city FROM {left} p JOIN {right} c USING (customer_id)", output)
+
+
+def monthly_revenue(source, output):
+    tables = (table_of(f"{source}/{name}.csv") for name in ("sales", "products"))
+    months = "toStartOfMonth(day)", "formatDateTime(month, '%Y-%m')"
+    return run(revenue_query(*tables, *months), output)
+
+
+def top_rows(source, output):
+    return run(top_query(table_of(source)), output)
+
+
+def top_rows_of_each(source, output):
+    return run(top_of_each_query(table_of(source)), output)
+
+
+def best_sellers(source, output):
+    return run(best_sellers_query(table_of(source)), output)
 
 
 def words(source, output):

@@ -68,6 +68,26 @@ def joined_rows(source, output, memory=None):
     return fastmr("select", f"{source}/purchases.csv", **flags, csv=output)
 
 
+def monthly_revenue(source, output):
+    join = {"join": f"{source}/products.csv", "on": "product_id", "let": "revenue=quantity*price"}
+    report = {"by": "category", "month": "day", "sum": "revenue", "output": output}
+    return fastmr("aggregate", f"{source}/sales.csv", **join, **report)
+
+
+def top_rows(source, output, per=None, limit=100):
+    order = "--order-by=amount desc", "--order-by=order_id"
+    return fastmr("select", source, *order, per=per, limit=limit, csv=output)
+
+
+def top_rows_of_each(source, output):
+    return top_rows(source, output, "product", 3)
+
+
+def best_sellers(source, output):
+    top = {"order_by": "sum_quantity desc", "per": "region", "limit": 3, "csv": output}
+    return fastmr("aggregate", source, "--by=region", by="product", sum="quantity", **top)
+
+
 def words(source, output, **flags):
     return fastmr("wordcount", source, output=output, **flags)
 

@@ -3,7 +3,14 @@ import os
 import pyarrow as pa
 from datafusion import CsvReadOptions, SessionContext
 
-from benchmarks.contenders import files_of, group_query
+from benchmarks.contenders import (
+    best_sellers_query,
+    files_of,
+    group_query,
+    revenue_query,
+    top_of_each_query,
+    top_query,
+)
 
 METRICS = {"median": "median(CAST({} AS DOUBLE))", "p95": "percentile_cont({}, 0.95)"}
 
@@ -80,6 +87,25 @@ def joined_rows(source, output):
     context = session(f"{source}/purchases.csv")
     context.register_csv("customers", f"{source}/customers.csv")
     return run(context, "SELECT t.*, name, city FROM t JOIN customers USING (customer_id)", output)
+
+
+def monthly_revenue(source, output):
+    context = session(f"{source}/sales.csv")
+    context.register_csv("products", f"{source}/products.csv")
+    months = "date_trunc('month', day)", "to_char(month, '%Y-%m')"
+    return run(context, revenue_query("t", "products", *months), output)
+
+
+def top_rows(source, output):
+    return run(session(source), top_query("t"), output)
+
+
+def top_rows_of_each(source, output):
+    return run(session(source), top_of_each_query("t"), output)
+
+
+def best_sellers(source, output):
+    return run(session(source), best_sellers_query("t"), output)
 
 
 def words(source, output):

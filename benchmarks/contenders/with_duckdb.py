@@ -1,6 +1,13 @@
 import duckdb
 
-from benchmarks.contenders import files_of, group_query
+from benchmarks.contenders import (
+    best_sellers_query,
+    files_of,
+    group_query,
+    revenue_query,
+    top_of_each_query,
+    top_query,
+)
 
 METRICS = {"median": "median({})", "p95": "quantile_cont({}, 0.95)"}
 
@@ -53,6 +60,25 @@ def sorted_rows(source, output):
 def joined_rows(source, output):
     tables = f"'{source}/purchases.csv' JOIN '{source}/customers.csv'"
     return run(f"FROM {tables} USING (customer_id)", output)
+
+
+def monthly_revenue(source, output):
+    tables = (f"'{source}/{name}.csv'" for name in ("sales", "products"))
+    return run(
+        revenue_query(*tables, "date_trunc('month', day)", "strftime(month, '%Y-%m')"), output
+    )
+
+
+def top_rows(source, output):
+    return run(top_query(table_of(source)), output)
+
+
+def top_rows_of_each(source, output):
+    return run(top_of_each_query(table_of(source)), output)
+
+
+def best_sellers(source, output):
+    return run(best_sellers_query(table_of(source)), output)
 
 
 def words(source, output):

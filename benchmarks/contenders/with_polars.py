@@ -73,6 +73,31 @@ def joined_rows(source, output):
     return run(scan(f"{source}/purchases.csv").join(customers, "customer_id"), output)
 
 
+def monthly_revenue(source, output):
+    sales = scan(f"{source}/sales.csv").join(scan(f"{source}/products.csv"), "product_id")
+    revenue = (pl.col("quantity") * pl.col("price")).sum().round(2)
+    totals = sales.group_by("category", pl.col("day").str.head(7)).agg(revenue)
+    return run(totals.sort("category", "day"), output)
+
+
+def top_rows(source, output):
+    return run(scan(source).sort("amount", "order_id", descending=[True, False]).head(100), output)
+
+
+def top_rows_of_each(source, output):
+    rows = scan(source)
+    best = pl.all().top_k_by(["amount", "order_id"], 3, reverse=[False, True])
+    top = rows.group_by("product").agg(best).explode(pl.exclude("product"))
+    top = top.sort("product", "amount", "order_id", descending=[False, True, False])
+    return run(top.select(rows.collect_schema().names()), output)
+
+
+def best_sellers(source, output):
+    totals = scan(source).group_by("region", "product").agg(pl.sum("quantity"))
+    ranked = totals.sort("region", "quantity", "product", descending=[False, True, False])
+    return run(ranked.filter(pl.int_range(pl.len()).over("region") < 3), output)
+
+
 def words(source, output):
     tokens = pl.scan_lines(source).select(word=pl.col("line").str.split(" ").explode())
     return run(tokens.group_by("word").len().sort("word"), output)

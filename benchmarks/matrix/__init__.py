@@ -9,6 +9,7 @@ from importlib import import_module
 NAMES = [
     "yardstick",
     "sales",
+    "reports",
     "rows",
     "scripts",
     "mrjob",

@@ -70,8 +70,8 @@ class Description(NamedTuple):
     def _dialect_lines(self) -> Iterator[str]:
         alike: dict[str, list[str]] = {}
         for file, dialect in self.dialects.items():
-            told = (f"{name.replace('_', ' ')} {_shown(value)}" for name, value in dialect.items())
-            alike.setdefault(", ".join(told), []).append(file)
+            facts = (f"{name.replace('_', ' ')} {_shown(value)}" for name, value in dialect.items())
+            alike.setdefault(", ".join(facts), []).append(file)
         for told, files in alike.items():
             named = files if len(files) <= _FILES_NAMED else [files[0]]
             others = f" and {len(files) - 1:,} more" if len(named) < len(files) else ""
