@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs" / "api.md").read_text()
 
 
-@pytest.mark.parametrize("page", ["analytics.md", "api.md", "expressions.md", "rows.md"])
+@pytest.mark.parametrize(
+    "page", ["analytics.md", "api.md", "expressions.md", "reports.md", "rows.md"]
+)
 def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, capfd):
     path = ROOT / "docs" / page
     (tmp_path / "data").symlink_to(ROOT / "data")

@@ -1,9 +1,12 @@
 """`describe`, on files as people save them and on tables."""
 
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 import fastmr as mr
+from fastmr.cli import main
 
 
 def facts(description):
@@ -50,3 +53,13 @@ def test_parquet_tables_and_json_lines(tmp_path):
         "page.ms": ("number", 1, ["5"]),
         "user": ("text", 1, ["a"]),
     }
+
+
+def test_the_command_prints_json(tmp_path, capfd):
+    (tmp_path / "in.csv").write_text("1,x\n2,?\n")
+    assert main(["describe", str(tmp_path), "--names", "n,s", "--type", "n:int", "--json"]) == 0
+    printed = json.loads(capfd.readouterr().out)
+    assert [(each["name"], each["type"]) for each in printed["columns"]] == [
+        ("n", "int"),
+        ("s", "text"),
+    ]

@@ -19,6 +19,7 @@ from fastmr.errors import FastMRError, printable
 
 # Only the chosen command is imported.
 COMMANDS = {
+    "describe": "show the columns of a table, their types and a few values",
     "aggregate": "group a CSV or Parquet input by some columns",
     "select": "choose, sort or de-duplicate the rows of a table",
     "wordcount": "count words, as Hadoop's example does",
