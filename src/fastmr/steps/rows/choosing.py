@@ -121,7 +121,8 @@ class _FirstOfEach(_Every):
     def written(self, batches: Iterator[Records], memory: int) -> Iterator[Reduced]:
         seen = KeyCounts(self._limit)
         for records in batches:
-            if 2 * seen.nbytes > memory:  # It takes up to twice as much while it grows.
+            if 4 * seen.nbytes > memory:  # It doubles as it grows, and the threads need room too.
+                del seen  # Or the error would keep it alive.
                 raise OutOfRoom
             rows = seen.first_rows(records.keys[0])
             if len(rows):
