@@ -136,6 +136,12 @@ def test_a_number_too_wide_for_a_cell_is_carried_whole(memory):
     assert list(result) == [("x", 1.5), ("y", 2 * WIDE), ("z", None)]
 
 
+def test_a_join_leaves_codes_distinct_though_they_are_summed_too():
+    join = mr.Join(written("b.csv", "key,code", "x,007", "y,7"), "key")
+    metrics = [mr.Sum("code"), mr.CountDistinct("code")]
+    assert list(mr.aggregate(keyed("a", [*"xy"]), join=join, metrics=metrics)) == [(None, (14, 2))]
+
+
 def test_a_name_on_both_sides_gets_a_suffix():
     left, right = {"id": [1], "n": [2]}, {"id": [1], "n": [3], "n_right": [4]}
     table = mr.select(left, join=mr.Join(right, "id")).to_arrow()

@@ -62,6 +62,12 @@ def test_no_rows_still_give_a_header():
         assert Path("out.csv").read_text() == "n,m\n"
 
 
+def test_a_folder_of_no_files_gives_an_empty_file():
+    Path("none").mkdir()
+    assert main(["select", "none", "--csv", "out.csv"]) == 0
+    assert Path("out.csv").read_text() == ""
+
+
 def test_a_limit_alone_stops_reading():
     Path("in.csv").write_text("n,m\n" + "1,2\n" * 1_000_000 + "a bad row\n")
     result = mr.select("in.csv", limit=2, workers=2)

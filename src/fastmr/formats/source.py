@@ -180,6 +180,11 @@ class Source(ABC):
     key_columns: Sequence[ColumnRef | None] = (None,)
     value_columns: Sequence[ColumnRef] | None = None
 
+    @property
+    def is_untyped(self) -> bool:
+        """Whether some of its columns may be text that a use gives a type to."""
+        return self.has_hadoop_order
+
     @abstractmethod
     def names(self) -> Sequence[str]: ...
 

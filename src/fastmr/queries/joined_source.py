@@ -65,6 +65,10 @@ class JoinedSource(Staged):
             self._added[name] = own
             self._names.append(name)
 
+    @property
+    def is_untyped(self) -> bool:
+        return self._left.is_untyped or self._right.is_untyped
+
     def names(self) -> Sequence[str]:
         return self._names
 
@@ -180,6 +184,10 @@ class _Chosen(Source):
         self._wants = list(wants)
         self._reader = reader
         self._splits = splits
+
+    @property
+    def is_untyped(self) -> bool:
+        return self._whole.is_untyped
 
     def names(self) -> Sequence[str]:
         return self._whole.names()

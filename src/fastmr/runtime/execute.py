@@ -100,8 +100,8 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
         runner.save_skipped()
         if folder is not None:
             _commit(folder, outputs, format, each, stage)
-        elif isinstance(output, OneFile):
-            [part] = format.finish(parts, each)
+        elif isinstance(output, OneFile) and destination:  # An input of no files gives no part.
+            [part] = format.finish(parts or [destination.write("", [], 1, written.shape)], each)
             put_in_place(str(part.path), output.path)
         elif output is not None:
             _copy_out(parts, output)  # type: ignore[arg-type]

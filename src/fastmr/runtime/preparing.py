@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,4 +46,6 @@ class _EarlierStages:
         planned = runner.plan(stage._replace(conf=self._conf, shuffle="sort"))
         output = runner.run(planned, runner.store(planned))
         runner.preparations.append(runner.reports.pop())
+        if stage.num_reducers:  # A shuffle means that memory is short.
+            gc.collect()
         return PairSource(output.batches() or (), output.shape or planned.plans[0].mapper.shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastmr._core import Column, concatenate
+from fastmr._runs import return_freed_memory
 from fastmr.errors import JobError, OutOfRoom, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
@@ -177,6 +179,8 @@ class Runner:
         if mapped is None:
             assert stage.fallback is not None
             self.preparations = preparations
+            gc.collect()  # The error is in a cycle with the threads' frames, and their batches.
+            return_freed_memory()
             return self.run(self.plan(stage.fallback(planned.sources[0])), sink)
         seconds["map"] = time.perf_counter() - started
         plan, shuffled, reduces = mapped.plan, mapped.shuffled(), list[ReduceOutput]()

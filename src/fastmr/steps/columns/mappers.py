@@ -71,7 +71,7 @@ class Columns(MapStep):
                 uses.add("present")
             wants.append(Want(column, min(uses or {demand.other_use}, key=_USES.index)))
             aliases |= dict.fromkeys(names, position)
-            is_untyped = source.has_hadoop_order and not demand.declared.value
+            is_untyped = source.is_untyped and not demand.declared.value
             if is_untyped and "natural" in uses - {wants[-1].use}:  # 007 is not 7, even by a Sum.
                 aliases |= {(name, "natural"): len(values) + len(apart) for name in names}
                 apart.append(Want(column, "natural"))
