@@ -15,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 from fastmr.errors import JobError
 from fastmr.runtime import worker
+from fastmr.runtime.progress import drawing_paused
 from fastmr.runtime.worker import Worker, result_in
 from fastmr.steps.python.step_pickle import pickled, sending_to
 from fastmr.threads import end_idle_threads
@@ -99,11 +100,12 @@ class _Crew:
         self._threads: list[threading.Thread] = []
         self._changing = threading.Lock()
         self._is_dismissed = False
-        # Forking saves a start of Python in each worker, but is safe only with no other thread.
-        can_fork = sys.platform == "linux" and _is_only_thread()
         try:
-            for _ in range(size):
-                self._workers.append(_started(can_fork))
+            with drawing_paused():
+                # Forking is quicker than starting Python, but is safe only with no other thread.
+                can_fork = sys.platform == "linux" and _is_only_thread()
+                for _ in range(size):
+                    self._workers.append(_started(can_fork))
             for slot in range(size):
                 thread = threading.Thread(target=self._serve, args=(slot,), daemon=True)
                 thread.start()

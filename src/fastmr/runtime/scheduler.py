@@ -172,7 +172,8 @@ class Scheduler:
         if budget.size > budget.for_runs:  # The phase before may have come near the limit.
             return_freed_memory()
         self._progress.begin(phase, total)
-        return Workspace(self._scratch, allowance, self._progress.advance, phase)
+        advance, show_status = self._progress.advance, self._progress.show_status
+        return Workspace(self._scratch, allowance, advance, phase, show_status=show_status)
 
 
 def _map_tasks(

@@ -27,6 +27,7 @@ class Workspace:
         advance: Callable[[int], object] = lambda amount: None,
         phase: str = "scan",
         shared_folder: str | None = None,
+        show_status: Callable[[str], object] = lambda status: None,
     ) -> None:
         """On a cluster `folder` is the worker's own, and `shared_folder` one that all can read."""
         self._shared_folder = shared_folder
@@ -34,6 +35,7 @@ class Workspace:
         self.allowance = allowance
         self._lock = threading.Lock()
         self.advance = advance
+        self._show_status = show_status
         self.phase = phase
         self.cancelled = threading.Event()
         self.spent_spills: list[Spill] = []  # Whose memory later ones can fill again.
@@ -46,7 +48,9 @@ class Workspace:
         return self._folder if isinstance(self._folder, str) else self._folder.folder
 
     def new_task(self, conf: Conf, number: int, split: Split | None = None) -> Task:
-        return Task(conf, number, split, self.cancelled, lambda: self.folder, self._spill)
+        return Task(
+            conf, number, split, self.cancelled, lambda: self.folder, self._spill, self._show_status
+        )
 
     def _spill(self, batches: Sequence[Records]) -> list[Kept]:
         from fastmr.shuffle.spilled import spill

@@ -34,6 +34,7 @@ class Task:
         cancelled: threading.Event | None = None,
         temp_folder: Callable[[], str | None] = lambda: None,
         spill: Spill | None = None,
+        show_status: Callable[[str], object] = lambda status: None,
     ) -> None:
         self.conf = conf
         self.number = number
@@ -44,6 +45,7 @@ class Task:
         self.status: str | None = None  # The last that a command reported.
         self.log: list[str] = []  # The last lines of its commands' standard error.
         self._spill = spill
+        self._show_status = show_status
         self._named: NamedRecords | None = None
 
     @property
@@ -58,6 +60,11 @@ class Task:
     def increment(self, group: str, name: str, by: int = 1) -> None:
         """Add to the counter that the result lists as `group/name`."""
         self.tally.counters[f"{group}/{name}"] += operator.index(by)
+
+    def set_status(self, status: str) -> None:
+        """Say what the task is doing. The progress bar and the summary show it."""
+        self.status = status
+        self._show_status(status)
 
     def write(self, name: str, key: object, value: object) -> None:
         """Write a pair to a named output instead of the job's own.

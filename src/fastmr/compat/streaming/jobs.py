@@ -23,7 +23,6 @@ from fastmr.steps.command.step import Command, check_properties
 from fastmr.steps.partition.key_fields import comparator_from
 from fastmr.storage.scratch import Scratch, local_only
 
-_LIBRARY = "org.apache.hadoop.mapred.lib"
 _JAVA_CLASS = re.compile(r"(?:[a-z]\w*\.){2,}[A-Z][\w$]+")
 _PATH_IN_LIST = re.compile(r"(?:[^,{]|\{[^}]*\}?)+")
 
@@ -42,7 +41,9 @@ def run(arguments: Sequence[str] | Namespace, **run_options: Any) -> Result:
     [('50170', '')]
     """
     with prepared(arguments, run_options.get("temp_dir")) as (job, given, output):
-        return job.run(given, output, **run_options)
+        result = job.run(given, output, **run_options)
+    result.notes += options.unheeded_options(job.conf)
+    return result
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def prepared(
     output = flags.output and shipping.local_path(flags.output)
     conf = options.properties(flags).updated(_places(paths, output))
     check_properties(conf)
-    is_identity = flags.mapper in (None, f"{_LIBRARY}.IdentityMapper")
+    is_identity = flags.mapper in (None, f"{options.LIBRARY}.IdentityMapper")
     given, output_format = (
         formats.input_for(paths, conf, not is_identity),
         formats.output_format(conf),
@@ -78,7 +79,7 @@ def named_files(flags: Namespace) -> list[str]:
 def _job(flags: Namespace, conf: Conf, files: dict[str, str], given: object) -> Job:
     def step(flag: str, identity: str) -> Command | None:
         command = getattr(flags, flag)
-        if command in (None, f"{_LIBRARY}.{identity}"):
+        if command in (None, f"{options.LIBRARY}.{identity}"):
             return None
         if _JAVA_CLASS.fullmatch(command) and command not in files and not os.path.isfile(command):
             hint = f"of Hadoop's own it has {identity}; write any other step as a command"

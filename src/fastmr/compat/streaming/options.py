@@ -10,9 +10,17 @@ from fastmr.compat.streaming.conf_files import expanded, read_files
 from fastmr.conf import Conf, java_class_error
 from fastmr.errors import JobError, clipped
 from fastmr.runtime.execute import LAZY_OUTPUT
-from fastmr.steps.partition.key_fields import COMPARATOR_CLASS, PARTITIONER_CLASS
+from fastmr.steps.partition.key_fields import (
+    COMPARATOR_CLASS,
+    COMPARATOR_OPTIONS,
+    PARTITION_FIELDS,
+    PARTITIONER_CLASS,
+    PARTITIONER_OPTIONS,
+    partitioner_from,
+)
 from fastmr.storage import name_of
 
+LIBRARY = "org.apache.hadoop.mapred.lib"
 _NO_JAVA = "fastmr runs no Java; leave it out if the job's steps are all commands"
 _NO_DEBUG_SCRIPT = "a failing command's standard error is shown at once; leave it out"
 _REFUSED_FLAGS = {
@@ -112,12 +120,30 @@ def properties(flags: Namespace) -> Conf:
     }
     # With these named, key-field options do nothing unless the job names their classes.
     defaults = {
-        PARTITIONER_CLASS: "org.apache.hadoop.mapred.lib.HashPartitioner",
+        PARTITIONER_CLASS: f"{LIBRARY}.HashPartitioner",
         COMPARATOR_CLASS: "org.apache.hadoop.io.Text$Comparator",
     }
     given = {name: value for name, value in from_flags.items() if value is not None}
     conf = Conf(defaults).updated(conf).updated(given).updated({"mapred.mapper.new-api": False})
     return expanded(conf)
+
+
+def unheeded_options(conf: Conf) -> list[str]:
+    """A warning for each key-field option that does nothing, because its class is not named."""
+    if not conf.integer("mapreduce.job.reduces", 1):
+        return []
+    warnings = [
+        f"{name} does nothing without -partitioner {LIBRARY}.KeyFieldBasedPartitioner, so keys "
+        "that share those fields may go to different reducers, as on Hadoop"
+        for name in (PARTITIONER_OPTIONS, PARTITION_FIELDS)
+        if name in conf and partitioner_from(conf) is None
+    ]
+    if COMPARATOR_OPTIONS in conf and "KeyFieldBased" not in conf[COMPARATOR_CLASS]:
+        warnings.append(
+            f"{COMPARATOR_OPTIONS} does nothing without -D {COMPARATOR_CLASS}="
+            f"{LIBRARY}.KeyFieldBasedComparator, so keys are sorted as plain text, as on Hadoop"
+        )
+    return warnings
 
 
 def variables(flags: Namespace) -> dict[str, str]:

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 PARTITIONER_CLASS = "mapreduce.job.partitioner.class"
 COMPARATOR_CLASS = "mapreduce.job.output.key.comparator.class"
-_PARTITIONER_OPTIONS = "mapreduce.partition.keypartitioner.options"
-_COMPARATOR_OPTIONS = "mapreduce.partition.keycomparator.options"
-_PARTITION_FIELDS = "num.key.fields.for.partition"
+PARTITIONER_OPTIONS = "mapreduce.partition.keypartitioner.options"
+COMPARATOR_OPTIONS = "mapreduce.partition.keycomparator.options"
+PARTITION_FIELDS = "num.key.fields.for.partition"
 _SEPARATOR = "mapreduce.map.output.key.field.separator"
 _POSITION = r"([0-9]{1,9})(?:\.([0-9]{1,9}))?([nr]*)"
 
@@ -51,16 +51,16 @@ class KeyFieldComparator(NamedTuple):
 
 def partitioner_from(conf: Conf) -> KeyFieldPartitioner | None:
     """The partitioner if `conf` names its class or, naming no class, gives it options."""
-    asked = _PARTITIONER_OPTIONS in conf or _PARTITION_FIELDS in conf
+    asked = PARTITIONER_OPTIONS in conf or PARTITION_FIELDS in conf
     if not _is_chosen(
         conf, PARTITIONER_CLASS, "KeyFieldBasedPartitioner", "HashPartitioner", asked
     ):
         return None
-    if _PARTITION_FIELDS in conf:
-        fields = conf.integer(_PARTITION_FIELDS, 0)
+    if PARTITION_FIELDS in conf:
+        fields = conf.integer(PARTITION_FIELDS, 0)
         selections = parse_options(f"-k1,{fields}" if fields > 0 else "")
     else:
-        selections = parse_options(conf.get(_PARTITIONER_OPTIONS, ""))
+        selections = parse_options(conf.get(PARTITIONER_OPTIONS, ""))
     return KeyFieldPartitioner(conf.separator(_SEPARATOR), selections)
 
 
@@ -68,7 +68,7 @@ def comparator_from(conf: Conf) -> KeyFieldComparator | None:
     """The comparator if `conf` gives it options, and names its class or none."""
     if not _is_chosen(conf, COMPARATOR_CLASS, "KeyFieldBasedComparator", "Text$Comparator", True):
         return None
-    selections = parse_options(conf.get(_COMPARATOR_OPTIONS, ""))
+    selections = parse_options(conf.get(COMPARATOR_OPTIONS, ""))
     return KeyFieldComparator(conf.separator(_SEPARATOR), selections) if selections else None
 
 
