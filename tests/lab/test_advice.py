@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import fastmr as mr
-from fastmr.lab.figures import parse_counts, parse_loads
+from fastmr.lab.figures import parse_loads
+from fastmr.lab.reducer_counts import parse_counts
 
 CANTEEN = Path(__file__).parents[2] / "data" / "canteen_orders.csv"
 

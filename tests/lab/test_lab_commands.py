@@ -167,3 +167,15 @@ def test_bench_shows_the_source_of_a_failing_step():
 
     with pytest.raises(mr.JobError, match=r"test_lab_commands\.py.*\n.*yield key, 1 / 0"):
         mr.bench(mr.Job(None, reducer), [("a", 1)], [1], repeats=1)
+
+
+@pytest.mark.parametrize("command", [["streaming"], ["skew", "streaming"], ["check", "streaming"]])
+def test_key_field_options_without_their_class_get_a_warning(capfd, tmp_path, command):
+    (tmp_path / "in").write_text("a\t1\n")
+    flags = [*command, "-input", str(tmp_path / "in"), "-output", "-", "-mapper", "cat"]
+    flags += ["-D", "mapred.text.key.partitioner.options=-k1,1"]
+    assert main([*flags, "-D", "mapreduce.partition.keycomparator.options=-k2n"]) == 0
+    said = capfd.readouterr().err
+    assert "without -partitioner" in said and "KeyFieldBasedComparator" in said
+    named = ["-partitioner", "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"]
+    assert main(flags + named) == 0 and "warning" not in capfd.readouterr().err

@@ -120,6 +120,20 @@ def test_the_hottest_key_sets_the_floor(canteen):
     assert canteen.floor == min(loads.heaviest for loads in canteen.sweep(range(1, 65))) == 50170
 
 
+def surprising(_, line):
+    key, value = line.split(",")
+    yield key, 2**70 if value == "huge" else "text" if value == "word" else int(value)
+
+
+@pytest.mark.parametrize("last", ["huge", "word"])
+@pytest.mark.parametrize("partitioner", [None, lambda key, value, n: len(str(value)) % n])
+def test_a_compiled_mapper_may_meet_a_value_of_another_type_late(tmp_path, last, partitioner):
+    (tmp_path / "in").write_text("a,1\nb,2\n" * 2000 + f"c,{last}\n")
+    job = mr.Job(surprising, count, combiner=partitioner and count, partitioner=partitioner)
+    compiled, plain = (mr.profile(job, tmp_path / "in", compile=how) for how in (True, False))
+    assert compiled.loads(3) == plain.loads(3)
+
+
 def test_a_sweep_runs_the_mapper_once(tmp_path):
     log = str(tmp_path / "calls")
 

@@ -10,7 +10,7 @@ from fastmr.cli.lab_options import add_lab_flags, chosen_job, show
 from fastmr.cli.options import run_options
 from fastmr.cli.streaming_flags import parse as parse
 from fastmr.lab.bench import bench
-from fastmr.lab.figures import checked_counts, parse_counts
+from fastmr.lab.reducer_counts import checked_counts, parse_counts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -39,7 +39,12 @@ def add_lab_flags(parser: argparse.ArgumentParser, counts: str) -> None:
     add("--count", action="store_true", help="with --by: count the rows (the default)")
     add("--sum", action="append", default=[], metavar="COLUMN", help="with --by: also add this up")
     add = parser.add_argument
-    add("-r", "--reducers", metavar="COUNTS", help=f"such as 10, 1,2,4 or 100-500:50 ({counts})")
+    add(
+        "-r",
+        "--reducers",
+        metavar="COUNTS",
+        help=f"the counts to show, such as 10, or 0,1,4, or 100-500:50 (default: {counts})",
+    )
     add("--slots", type=int, metavar="N", help="how many reducers the cluster runs at once")
     add("--json", action="store_true", help="print JSON instead of tables")
     add("--html", metavar="FILE", help="also write a page of charts")
@@ -76,14 +81,12 @@ def _named_job(args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
         return load_job(args.job, args)
     if args.words:
         return configured(Job(Words(), Sum()), args), args.inputs
-    return configured(Job(Columns(args.by), [Count(), *map(Sum, args.sum)]), args), table_input(
-        args
-    )
+    job = Job(Columns(args.by), [Count(), *map(Sum, args.sum)])
+    return configured(job, args), table_input(args)
 
 
 def _check_page(args: argparse.Namespace) -> None:
-    """Before the work, rather than after it. An earlier page may be replaced without asking."""
-    from fastmr.compat.streaming.jobs import named_files
+    """Refuse a bad path before the work is done. An earlier page may be replaced unasked."""
     from fastmr.lab.report.page import OPENING
     from fastmr.storage.files import inputs_named
     from fastmr.storage.guard import check_output
@@ -92,7 +95,11 @@ def _check_page(args: argparse.Namespace) -> None:
     if os.path.isfile(args.html):
         with suppress(OSError), open(args.html, "rb") as file:
             is_page = file.read(len(OPENING)) in (OPENING.encode(), b"")
-    read = named_files(args) if args.is_streaming else [*args.inputs, *filter(None, [args.job])]
+    read = [*args.inputs, *filter(None, [args.job])]
+    if args.is_streaming:
+        from fastmr.compat.streaming.jobs import named_files
+
+        read = named_files(args)
     read += [*args.mrjob.options.args, args.mrjob.mr_job_script()] if args.mrjob else []
     check_output(args.html, inputs_named(read), args.overwrite or is_page)
 

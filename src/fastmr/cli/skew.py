@@ -10,16 +10,17 @@ from fastmr.cli.options import add_cure_flags, chosen_cure, run_options
 from fastmr.cli.streaming_flags import parse as parse
 from fastmr.errors import clipped
 from fastmr.job import Job
-from fastmr.lab.figures import checked_counts, counted, parse_counts
+from fastmr.lab.figures import counted
 from fastmr.lab.profile.partitioning import partition_of
 from fastmr.lab.profile.profile import Profile, profile
+from fastmr.lab.reducer_counts import checked_counts, parse_counts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_lab_flags(parser, "1-64")
     add = parser.add_argument
     add("--locate", action="append", metavar="KEY", help="say where a key goes; needs no input")
-    add("--after-combiner", action="store_true", help="loads after it, by a map for each count")
+    add("--after-combiner", action="store_true", help="show the loads after the combiner")
     add_cure_flags(parser)
 
 

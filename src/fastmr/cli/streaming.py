@@ -6,6 +6,7 @@ import argparse
 
 from fastmr.cli.options import add_run_flags
 from fastmr.cli.printing import run_and_print
+from fastmr.cli.streaming_flags import warn_of_unheeded_options
 from fastmr.compat.streaming import options, prepared
 from fastmr.errors import JobError
 
@@ -20,5 +21,6 @@ def run(args: argparse.Namespace) -> int:
     if not args.output:
         raise JobError("-output is missing", "name a new folder, or give - to print the rows")
     with prepared(args, args.temp_dir) as (job, given, output):
+        warn_of_unheeded_options(job)
         args.output = None if output == "-" else output
         return run_and_print(job, given, args)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,4 +35,12 @@ def streaming_job(args: argparse.Namespace) -> tuple[Job, Any]:
     if stray := args.job or next(iter(args.inputs), None):
         raise JobError(f'"{clipped(stray)}" is not one of Hadoop Streaming\'s flags')
     job, given, _ = args.held.enter_context(prepared(args, args.temp_dir))
+    warn_of_unheeded_options(job)
     return job, given
+
+
+def warn_of_unheeded_options(job: Job) -> None:
+    from fastmr.compat.streaming.options import unheeded_options
+
+    for warning in unheeded_options(job.conf):
+        print(f"fastmr: warning: {warning}", file=sys.stderr)

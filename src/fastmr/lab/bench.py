@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import os
 import pickle
 import subprocess
 import sys
@@ -17,16 +16,19 @@ from fastmr.job import Job
 from fastmr.lab.advice.rules import Cure, require_positive
 from fastmr.lab.cures.salting import cured
 from fastmr.lab.profile.profile import profile
-from fastmr.lab.timings import Run, Timing, Timings
+from fastmr.lab.timed_run import Run, load, memory, save
+from fastmr.lab.timings import Timing, Timings
 from fastmr.plan.stage import PlanName
-from fastmr.runtime.execute import execute
 from fastmr.runtime.runner import RunOptions
 from fastmr.steps.python.step_pickle import pickled
 from fastmr.storage.scratch import Scratch, local_only
 
 CURES = ("none", "balanced", "salted")
 _SAMPLE_SECONDS = 0.02
-_CHILD = "import sys; sys.path[:] = sys.argv[2:]; from fastmr.lab.bench import _child; _child()"
+_CHILD = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from fastmr.lab.timed_run import main; main(sys.argv[1])"
+)
 
 
 def bench(
@@ -81,7 +83,7 @@ def _run_apart(work: object, options: RunOptions) -> Run:
     """A new process has no memory or compiled code left from the run before."""
     with Scratch(local_only(options.temp_dir)) as scratch:
         try:
-            _save(scratch.folder, "work", pickled(work))
+            save(scratch.folder, "work", pickled(work))
         except (TypeError, pickle.PicklingError) as error:
             raise JobError(
                 f"the job or its input cannot be sent to a new process: {clipped(str(error), 200)}",
@@ -98,50 +100,16 @@ def _run_apart(work: object, options: RunOptions) -> Run:
                 child.terminate()
         if child.returncode:
             raise JobError(f"a timed run ended with status {child.returncode}")
-        outcome: Run | FastMRError = _load(scratch.folder, "outcome")
+        outcome: Run | FastMRError = load(scratch.folder, "outcome")
     if isinstance(outcome, FastMRError):
         raise outcome
     return outcome._replace(peak_memory=max(peak, outcome.peak_memory))
 
 
-def _child() -> None:
-    folder = sys.argv[1]
-    stage, options = _load(folder, "work")
-    outcome: Run | FastMRError
-    try:
-        started = time.perf_counter()
-        ran = execute(stage, os.path.join(folder, "parts"), options).stages[-1]
-        seconds = time.perf_counter() - started
-        outcome = Run(seconds, ran.seconds, ran.tasks, _memory(os.getpid(), "VmHWM"), ran.plan)
-    except FastMRError as error:
-        outcome = error
-    except KeyboardInterrupt:  # The parent has had it too.
-        sys.exit(1)
-    _save(folder, "outcome", pickle.dumps(outcome))
-
-
-def _save(folder: str, name: str, contents: bytes) -> None:
-    with open(os.path.join(folder, name), "wb") as file:
-        file.write(contents)
-
-
-def _load(folder: str, name: str) -> Any:
-    with open(os.path.join(folder, name), "rb") as file:
-        return pickle.load(file)
-
-
 def _resident_tree(process: int) -> int:
     """The resident bytes of a process and of all that it has started."""
-    total = _memory(process, "VmRSS")
+    total = memory(process, "VmRSS")
     for path in glob.glob(f"/proc/{process}/task/*/children"):
         with suppress(OSError), open(path) as children:
             total += sum(map(_resident_tree, map(int, children.read().split())))
     return total
-
-
-def _memory(process: int, figure: str) -> int:
-    with suppress(OSError), open(f"/proc/{process}/status", "rb") as status:
-        return sum(
-            int(line.split()[1]) << 10 for line in status if line.startswith(figure.encode())
-        )
-    return 0

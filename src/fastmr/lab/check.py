@@ -15,7 +15,7 @@ from fastmr.errors import InputError, JobError, clipped
 from fastmr.job import Job
 from fastmr.lab.cures.salting import SaltedJob
 from fastmr.lab.figures import counted
-from fastmr.lab.reordering import Reordered
+from fastmr.lab.reordering import reordered
 from fastmr.pipeline import Pipeline
 from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.steps.partition.partitioners import TotalOrder
@@ -179,7 +179,7 @@ class _Trials:
         steady = self._steady
         as_hadoop = steady.replace(value_order="hadoop")
         return [_Change("values in Hadoop's order, not the input's", steady, as_hadoop)] + [
-            _Change(f"values {how}", steady, _reordered(steady, how))
+            _Change(f"values {how}", steady, _with_values(steady, how))
             for how in ("reversed", "shuffled")
         ]
 
@@ -276,11 +276,11 @@ def _printing_text(job: Job) -> Job:
     return job.replace(output_format="text", conf=plain)
 
 
-def _reordered(job: Job, how: str) -> Job:
+def _with_values(job: Job, how: str) -> Job:
     if isinstance(job.mapper, Mapping):  # The inputs change places too.
         named = reversed(list(job.mapper.items()))
-        return job.replace(mapper={name: Reordered(mapper, how) for name, mapper in named})
-    return job.replace(mapper=Reordered(job.mapper, how))
+        return job.replace(mapper={name: reordered(mapper, how) for name, mapper in named})
+    return job.replace(mapper=reordered(job.mapper, how))
 
 
 def _uncombined(job: Job) -> Job:

@@ -11,31 +11,13 @@ from fastmr.lab.figures import counted, paragraph, seconds_text, times
 from fastmr.lab.loads import imbalance_of
 from fastmr.lab.report import terminal
 from fastmr.lab.report.timeline import schedule
-from fastmr.runtime.reports import TaskReport
+from fastmr.lab.timed_run import Run
 from fastmr.sizes import size_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from fastmr.lab.profile.sweep import Sweep
-
-
-class Run(NamedTuple):
-    """One real run, in a process of its own."""
-
-    seconds: float
-    phases: dict[str, float]
-    tasks: list[TaskReport]
-    peak_memory: int  # Resident bytes, of that process and its workers together.
-    plan: str
-
-    @property
-    def reducers(self) -> list[TaskReport]:
-        return [task for task in self.tasks if task.phase == "reduce"]
-
-    @property
-    def slowest_reducer(self) -> float:
-        return max((task.seconds for task in self.reducers), default=0.0)
 
 
 class Spread(NamedTuple):

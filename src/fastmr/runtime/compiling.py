@@ -6,13 +6,14 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastmr.formats.source import Reader, Source, Split
+from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget
 from fastmr.plan.plan import Plan
 from fastmr.plan.stage import Stage, StageInput
-from fastmr.steps.base import BoundMapper, Demand, MapStep
+from fastmr.steps.base import BoundMapper, MapStep
 from fastmr.steps.python.functions import PythonReducer
 from fastmr.steps.python.trial import Trial
+from fastmr.steps.wrapping import AlreadyBound, Rewriting, Rewritten
 
 if TYPE_CHECKING:
     from fastmr.steps.python.compiled.verdicts import Verdict
@@ -26,16 +27,6 @@ _LEAST_HEAP = 4 * MB
 class Compiled(NamedTuple):
     stage: Stage
     refused: Sequence[Verdict]
-
-
-class _Bound(MapStep):
-    """A mapper that has been bound already."""
-
-    def __init__(self, reader: Reader, mapper: BoundMapper) -> None:
-        self._bound = reader, mapper
-
-    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        return self._bound
 
 
 def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool) -> str | None:
@@ -56,7 +47,7 @@ def trials_of(plans: Sequence[Plan], splits: Sequence[Sequence[Split]]) -> list[
     later = plans[0].combiner, plans[0].partitioner, plans[0].reducer
     count = sum(step is not None and step.runs == "python" for step in later)
     return [
-        Trial(plan.reader, plan.mapper, own, plan.conf, count)
+        Trial(plan.reader, _unwrapped(plan.mapper), own, plan.conf, count)
         for plan, own in zip(plans, splits, strict=True)
     ]
 
@@ -86,7 +77,9 @@ def compiled(
         for trial in trials
     ]
     inputs = tuple(
-        StageInput(each.source, _Bound(trial.reader, mapper))
+        StageInput(
+            each.source, AlreadyBound(each.mapper, trial.reader, _wrapped_as(each.mapper, mapper))
+        )
         for each, trial, (mapper, _) in zip(stage.inputs, trials, chosen, strict=True)
     )
     stage, given, trial = stage._replace(inputs=inputs), chosen[0][1], trials[0]
@@ -118,3 +111,11 @@ def _by_shortcut(
     stage, plan = stage._replace(**steps), plan._replace(**steps)
     chosen = compiled(stage, plan, [found[0]], budget, False, is_eager, True)
     return chosen if isinstance(chosen.stage.reducer, FoldedReducer) else None
+
+
+def _unwrapped(mapper: BoundMapper) -> BoundMapper:
+    return mapper.inner if isinstance(mapper, Rewritten) else mapper
+
+
+def _wrapped_as(step: MapStep, mapper: BoundMapper) -> BoundMapper:
+    return Rewritten(mapper, step.rewrite) if isinstance(step, Rewriting) else mapper

@@ -9,13 +9,13 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from fastmr import _core, _loads
 from fastmr._core import Column, Kind, Window
 from fastmr._fold import Operation, fold_groups
 from fastmr.errors import JobError
-from fastmr.formats.source import Reader, Rows, Source
+from fastmr.formats.source import Rows
 from fastmr.lab.profile.key_store import KeyStore, Numbers
 from fastmr.plan.stage import Stage, StageInput
 from fastmr.records.schema import Ordering, Schema
@@ -25,12 +25,13 @@ from fastmr.runtime.planner import Planned
 from fastmr.runtime.reports import TaskReport
 from fastmr.runtime.runner import Runner, RunOptions, sample_of, total_of
 from fastmr.shuffle.runs import windows
-from fastmr.steps.base import BoundMapper, Demand, MapStep
+from fastmr.steps.base import BoundMapper
 from fastmr.steps.metrics.basic import Count, Sum
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.balanced import Dealt
 from fastmr.steps.partition.partitioners import ByHash, Partitioner
 from fastmr.steps.task import Task
+from fastmr.steps.wrapping import AlreadyBound
 from fastmr.storage.inputs import Inputs
 from fastmr.threads import ordered_map
 
@@ -54,22 +55,15 @@ class Census(NamedTuple):
 
 
 def take_census(stage: Stage, options: RunOptions, group_fields: int | None, probe: bool) -> Census:
-    """With `group_fields`, those fields are the key. `probe` also tries the job's partitioner."""
+    """With `group_fields`, those fields are the key. With `probe`, the partitioner is tried too."""
     with Runner(options._replace(plan="auto")) as runner:
-        own = runner.plan(stage._replace(shuffle="auto"))  # Its reducer decides what is mapped.
+        own = runner.plan(stage._replace(shuffle="auto"))  # The reducer affects what is emitted.
         sample = sample_of(own) if stage.partitioner.needs_sample else None
-        shape = own.plans[0].mapper.shape if len(own.plans) == 1 else None
-        value_size = _fixed_size(shape.value) if shape and not group_fields else None
         tried = stage.partitioner if probe else None
-        counting = Stage(
-            prepared_inputs(own, lambda mapper: _Weigher(mapper, value_size, group_fields, tried)),
-            _Totals([Sum() if value_size is None else Count()], Declared()),
-            conf=stage.conf,
-            shuffle="fold",
-        )
-        planned = runner.plan(counting)
+        planned = planned_from(runner, own, partial(_counting, group_fields, tried))
         mapped, budget = runner.map(planned), planned.budget
         runner.save_skipped()
+        value_size = cast(_Weigher, mapped.plan.mapper).value_size
         keys, shuffled = KeyStore(budget.limit // 8, options.temp_dir), mapped.shuffled()
         schema, threads = None, 1
         for _, run in runner.partitions(mapped, budget):
@@ -89,6 +83,29 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
     return Census(
         keys, schema, tasks, counters, threads, can_reread, sample, probed, inputs, splits
     )
+
+
+def _counting(group_fields: int | None, probe: Partitioner | None, own: Planned) -> Stage:
+    shape = own.plans[0].mapper.shape if len(own.plans) == 1 else None
+    value_size = _fixed_size(shape.value) if shape and not group_fields else None
+    return Stage(
+        prepared_inputs(own, lambda mapper: _Weigher(mapper, value_size, group_fields, probe)),
+        _Totals([Sum() if value_size is None else Count()], Declared()),
+        conf=own.stage.conf,
+        shuffle="fold",
+    )
+
+
+def planned_from(runner: Runner, own: Planned, derive: Callable[[Planned], Stage]) -> Planned:
+    """Plan a stage that borrows the mappers of `own`.
+
+    A compiled mapper may find that it guessed its types wrongly. The stage is then derived again,
+    from the plan that makes no guess.
+    """
+    planned, cautious = runner.plan(derive(own)), own.cautious
+    if cautious is None:
+        return planned
+    return planned._replace(cautious=lambda: planned_from(runner, cautious(), derive))
 
 
 def hashing_of(stage: Stage) -> ByHash:
@@ -124,25 +141,16 @@ class _Totals(MetricReducer):
 def prepared_inputs(
     planned: Planned, wrap: Callable[[BoundMapper], BoundMapper] = lambda mapper: mapper
 ) -> tuple[StageInput, ...]:
-    """A stage's mappers as it bound them, so that in another they emit what they would for it."""
+    """A stage's bound mappers, which emit the same records when another stage borrows them."""
     each = zip(planned.stage.inputs, planned.sources, planned.plans, strict=True)
     return tuple(
-        StageInput(source, _Prepared(given.mapper, plan.reader, wrap(plan.mapper)))
+        StageInput(source, AlreadyBound(given.mapper, plan.reader, wrap(plan.mapper)))
         for given, source, plan in each
     )
 
 
-class _Prepared(MapStep):
-    def __init__(self, step: MapStep, reader: Reader, mapper: BoundMapper) -> None:
-        self.needs_arrow = step.needs_arrow
-        self._bound = reader, mapper
-
-    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        return self._bound
-
-
 def _fixed_size(side: Side) -> int | None:
-    if side.as_text or any(kind <= Kind.OBJECT for kind in side.kinds):
+    if side.as_text or any(kind <= Kind.OBJECT or kind == Kind.NUMBER for kind in side.kinds):
         return None
     return _core.hadoop_bytes(Column.wrap(kind, bytes(16)).slice(0, 1) for kind in side.kinds)
 
@@ -156,6 +164,7 @@ class _Weigher(BoundMapper):
         probe: Partitioner | None,
     ) -> None:
         self._mapper, self._group_fields, self._probe = mapper, group_fields, probe
+        self.value_size = value_size  # None if values differ in size.
         self._sizes = _SIZES if value_size is None else Side(())
         self.runs = probe.runs if probe else mapper.runs
         self.stateless = mapper.stateless and not probe
@@ -181,7 +190,7 @@ class _Weigher(BoundMapper):
             return
         try:
             parts = self._probe.partitions(records, Schema(records.shape, Ordering()), PROBE_COUNT)
-        except JobError:  # The tally falls short, and so matches no prediction.
+        except JobError:  # These records go uncounted, so the counts will match no prediction.
             return
         for part, count in Counter(parts.to_list()).items():
             task.tally.counters[f"{_PROBE}{part}"] += count

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from fastmr.errors import JobError
 from fastmr.lab.loads import Loads, new_cells
-from fastmr.lab.profile.census import prepared_inputs
+from fastmr.lab.profile.census import planned_from, prepared_inputs
 from fastmr.plan.stage import Stage
+from fastmr.runtime.planner import Planned
 from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.shuffle.runs import windows
 from fastmr.steps.partition.partitioners import ByHash
@@ -17,8 +18,7 @@ def mapped_loads(stage: Stage, options: RunOptions, combined: bool) -> Loads:
     with Runner(options) as runner:
         planned = runner.plan(stage._replace(shuffle="sort"))
         if stage.combiner and not combined:  # The combiner has a say in what the mapper emits.
-            inputs = prepared_inputs(planned)
-            planned = runner.plan(planned.stage._replace(inputs=inputs, combiner=None))
+            planned = planned_from(runner, planned, _without_combiner)
         try:
             mapped = runner.map(planned)
         except JobError as error:  # The mapper has run before, so the fault is a later step's.
@@ -36,3 +36,7 @@ def mapped_loads(stage: Stage, options: RunOptions, combined: bool) -> Loads:
                 cells[3 * part + 1] += records.size
                 cells[3 * part + 2] += records.hadoop_bytes()
     return Loads.from_cells(cells)
+
+
+def _without_combiner(own: Planned) -> Stage:
+    return own.stage._replace(inputs=prepared_inputs(own), combiner=None)

@@ -12,13 +12,13 @@ from fastmr.errors import InputError, JobError, clipped
 from fastmr.formats.passed_over import passed_over
 from fastmr.job import MAX_REDUCERS, Job
 from fastmr.lab.advice import rules
-from fastmr.lab.figures import checked_counts
 from fastmr.lab.loads import Loads, new_cells, shared_moduli, work_of, wrapped
 from fastmr.lab.profile import partitioning
 from fastmr.lab.profile.census import PROBE_COUNT, Census, take_census
 from fastmr.lab.profile.key_store import Numbers
 from fastmr.lab.profile.mapped import mapped_loads
 from fastmr.lab.profile.sweep import Sweep
+from fastmr.lab.reducer_counts import checked_counts
 from fastmr.lab.report import terminal
 from fastmr.pipeline import Pipeline
 from fastmr.records.schema import Ordering, Schema, keys_as_text

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from html import escape
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from fastmr.errors import clipped
@@ -83,15 +82,18 @@ def framed(page: str) -> str:
 
 
 def _document(title: str, sections: Sequence[str]) -> str:
-    style, script = (
-        (files("fastmr.lab.report") / name).read_text() for name in ("page.css", "page.js")
-    )
+    style, script = _asset("page.css"), _asset("page.js")
     return (
         f'{OPENING}<meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{style}</style>"
         f"<body><h1>{escape(title)}</h1>{''.join(sections)}<script>{script}</script></body></html>\n"
     )
+
+
+def _asset(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as file:
+        return file.read()
 
 
 def _input_name(inputs: Inputs) -> str:
