@@ -60,7 +60,7 @@ class _TaskReporter:
         current_task().increment(group, name, amount)
 
     def set_status(self, message: str) -> None:
-        current_task().status = str(message)
+        current_task().set_status(str(message))
 
 
 class Unheard:

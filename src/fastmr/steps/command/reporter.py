@@ -22,12 +22,18 @@ class Reporter:
     ({('shop', 'chai'): 5}, 'brewing', ['out of milk'])
     """
 
-    def __init__(self, prefix: str, echo: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        prefix: str,
+        echo: Callable[[str], None] | None = None,
+        on_status: Callable[[str], None] = lambda status: None,
+    ) -> None:
         self.counters: Counter[tuple[str, str]] = Counter()
         self.status: str | None = None
         self.tail: deque[str] = deque(maxlen=_TAIL_LINES)
         self._prefix = prefix
         self._echo = echo
+        self._on_status = on_status
         self._unfinished = b""
 
     def read(self, piece: bytes) -> None:
@@ -56,6 +62,7 @@ class Reporter:
     def _note(self, text: str) -> None:
         if text.startswith(self._prefix + "status:"):
             self.status = text.removeprefix(self._prefix + "status:").strip()
+            self._on_status(self.status)
             text = f"status: {self.status}"
         else:
             self.tail.append(text)

@@ -44,6 +44,7 @@ class CommandRun:
         return Reporter(
             conf.get("stream.stderr.reporter.prefix", "reporter:"),
             self._echo if conf.flag("stream.verbose", False) else None,
+            self._task.set_status,
         )
 
     def records(
@@ -73,7 +74,6 @@ class CommandRun:
                 )
         for (group, name), amount in self._reporter.counters.items():
             self._task.tally.count(f"{group}/{name}", amount)
-        self._task.status = self._reporter.status or self._task.status
         self._task.log += self._reporter.tail
 
     def with_no_input(self) -> None:
