@@ -18,6 +18,7 @@ class EarlierStages(Protocol):
     """What the runner lends to such a source."""
 
     room: int  # The bytes that the source may hold in memory while it is read.
+    threads: int  # That will read it.
     reducers: int  # Enough to keep every machine busy.
     tally: Tally  # It is added to the counters of the stage that reads the source.
 

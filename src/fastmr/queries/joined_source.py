@@ -122,9 +122,11 @@ class JoinedSource(Staged):
         if left.held + small.nbytes > stages.room:
             return self._shuffled(wants, left, reader, right, matching, stages)
         matching.report(stages.tally, "REPEATED_KEYS", small.table().repeated_keys)
-        reader = JoinedReader(reader, self._left_keys, matching, small, wanted.positions)
+        held = left.held + small.nbytes
+        room = (stages.room - held) // stages.threads
+        reader = JoinedReader(reader, self._left_keys, matching, small, wanted.positions, room)
         source = _Chosen(self, wants, reader, left.splits())
-        source.held, source.bad_rows_path = left.held + small.nbytes, left.bad_rows_path
+        source.held, source.bad_rows_path = held, left.bad_rows_path
         return source
 
     def _shuffled(

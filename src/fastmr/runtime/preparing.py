@@ -36,6 +36,7 @@ class _EarlierStages:
         self._conf = planned.stage.conf
         self.tally = Tally()
         self.room = planned.budget.spare // 2
+        self.threads = planned.budget.workers
         self.reducers = 1  # Which uses every core of one machine.
         if runner.cluster:
             self.room = min(self.room, THRESHOLDS.largest_sent_table)

@@ -25,8 +25,9 @@ from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 from fastmr.tuples import NamedTuple
 
-_MOST_GROWTH = 256  # Bytes that a join may add for each row before it must take fewer at a time.
-_BURST = 4 << 20  # What it may then add at once.
+_ROWS_IN_HAND = 500_000  # That a thread's pieces may hold, if the rows are short.
+_SAFE_GROWTH = 256  # Bytes that a join may always add to each of those.
+_BURST = 4 << 20  # What it adds at once, if it must take fewer rows at a time.
 _CELL_COST = 16  # Of a column's note of where one value lies.
 
 
@@ -108,8 +109,12 @@ class JoinedReader(WrappedReader):
         matching: Matching,
         right: SmallSide,
         positions: Sequence[int],
+        room: int,
     ) -> None:
-        """`positions` picks the wanted columns from those of the left side and then the right."""
+        """`positions` picks the wanted columns from those of the left side and then the right.
+
+        `room` is the memory that each thread has for the rows that the join makes.
+        """
         super().__init__(inner)
         both = (*inner.fields[len(keys) :], *matching.fields)
         self.fields = tuple(both[position] for position in positions)
@@ -119,7 +124,8 @@ class JoinedReader(WrappedReader):
         self._positions = positions
         growth = matching.growth(right.table(), right.row_size, len(inner.fields))
         # An operator cannot pause, so a join that makes far more than it is given is fed slowly.
-        self._step = max(1, _BURST // growth) if growth > _MOST_GROWTH else None
+        fits = growth <= max(_SAFE_GROWTH, room // _ROWS_IN_HAND)
+        self._step = None if fits else max(1, _BURST // growth)
 
     def is_small(self, piece: Split) -> bool:
         return self._step is None and self.inner.is_small(piece)
