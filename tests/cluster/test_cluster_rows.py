@@ -26,3 +26,22 @@ def test_a_joined_selection(client, tmp_path, monkeypatch, largest_sent, options
     assert files_in(tmp_path / "there") == files_in(tmp_path / "here")
     assert there.counters == here.counters
     assert there.counters["REPEATED_KEYS:b.csv"] == 10
+
+
+@pytest.mark.parametrize("compile", [False, True])
+def test_a_report_with_expressions(client, tmp_path, compile):
+    rows = "".join(f"s{n % 7},{1_700_000_000 + 999 * n},{n}.25\n" for n in range(3000))
+    (tmp_path / "a.csv").write_text(f"store,at,price\n{rows}")
+    options = {
+        "let": {"tax": "round(price * 0.18, 2)"},
+        "filter": "not store.endswith('3')",
+        "metrics": mr.Sum("tax"),
+        "having": "sum_tax > 100",
+        "compile": compile,
+    }
+    top = {"order_by": "sum_tax desc", "per": "store", "limit": 2}
+    week = mr.Week("at", "epoch", time_zone="Asia/Kolkata")
+    for grouping, count in ({}, 1), ({"by": ["store", week], **top}, 12):
+        here = list(mr.aggregate(tmp_path, **options, **grouping))
+        assert list(mr.aggregate(tmp_path, **options, **grouping, cluster=client)) == here
+        assert len(here) == count

@@ -240,3 +240,17 @@ def test_having_leaves_each_row_in_its_part(sales, tmp_path):
 def test_the_calendar_is_pythons():
     for day in range(-719162, 2932897, 997):
         assert runtime.date_text(day) == str(dt.date(1970, 1, 1) + dt.timedelta(day))
+
+
+def test_having_reads_a_key_in_the_style_of_its_file(tmp_path):
+    (tmp_path / "in.csv").write_text("day;size\n13/04/2023;1.234\n01/02/2024;2,5\nNA;NA\n")
+    given = mr.Csv(tmp_path, date_format="%d/%m/%Y")
+    assert list(mr.aggregate(given, by="size", having="size > 100")) == [("1.234", 1)]
+    assert list(mr.aggregate(given, by="day", having="day > '2024-01-01'")) == [("01/02/2024", 1)]
+    with pytest.raises(mr.InputError, match="order is not known"):
+        mr.aggregate(tmp_path, by="day", having="day > '2024-01-01'")
+
+
+def test_a_computed_key_that_is_too_long_is_refused():
+    with pytest.raises(mr.FastMRError, match="35 digits"):
+        mr.aggregate({"x": [10**18]}, let={"y": "x * x * x"}, by="y")

@@ -267,3 +267,18 @@ def test_weeks_and_years_are_the_calendars():
     result = mr.aggregate({"d": days}, by=["d", mr.Week("d"), mr.Year("d")])
     weeks = ("{:04}-W{:02}".format(*day.isocalendar()) for day in days)
     assert {key for key, _ in result} == set(zip(days, weeks, (d.year for d in days), strict=True))
+
+
+@pytest.mark.parametrize("how", ["inner", "left"])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_joins_on_small_and_large_whole_numbers(how, copies, monkeypatch):
+    monkeypatch.setattr(THRESHOLDS, "table_chunk_rows", 200)
+    rng, listed = random.Random(0), [*range(0, 300, 2), 65_535, 65_536, -1] * copies
+    ids = [rng.choice([None, 65_535, *[rng.randrange(300)] * 9]) for _ in range(3000)]
+    ids[1000], ids[2000] = 65_536, -1
+    kinds = [rng.choice([None, "a", "b", "c"]) for _ in listed]
+    sales, products = pa.table({"id": ids}), pa.table({"id": listed, "k": kinds, "j": kinds[::-1]})
+    for by in "k", "k, j":
+        ours = mr.aggregate(sales, join=mr.Join(products, "id", how), by=by.split(", "))
+        query = f"SELECT {by}, count(*) FROM sales {how} JOIN products USING (id) GROUP BY ALL"
+        assert rows_of(ours.to_arrow()) == duckdb.sql(f"{query} ORDER BY ALL").fetchall()

@@ -13,7 +13,7 @@ from fastmr.cli.options import add_job_flags
 from fastmr.cli.row_options import add_row_flags, row_options
 from fastmr.cli.row_options import parse as parse
 from fastmr.cli.table_output import add_output_flags, run_and_write
-from fastmr.errors import clipped
+from fastmr.errors import JobError, clipped
 from fastmr.queries.aggregate import aggregation
 from fastmr.steps.columns.dates import Day, Hour, Month, Period, Week, Year
 from fastmr.steps.metrics.basic import Count, Metric
@@ -79,6 +79,12 @@ def run(args: argparse.Namespace) -> int:
     ]
     metrics = args.metrics and [make() for make in args.metrics]
     options = row_options(args)
+    tested = (column for column, _, _ in options["where"] or ())
+    if args.time_zone and not any(isinstance(column, Period) for column in (*keys, *tested)):
+        raise JobError(
+            "--time-zone has nothing to apply to",
+            "it goes with --hour, --day, --week, --month, --year, or a date in --where",
+        )
     job = aggregation(keys, metrics, having=args.having, output_format=args.format, **options)
     return run_and_write(job, joined_input(args), args)
 

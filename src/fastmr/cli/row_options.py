@@ -9,6 +9,8 @@ from typing import Any
 from fastmr.cli.conditions import read_condition, with_dates
 from fastmr.errors import JobError, clipped
 
+_MAY_START_WITH_MINUS = (["--order-by"], ["--time-zone"], ["--filter"], ["--having"])
+
 
 def add_row_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("rows").add_argument
@@ -57,7 +59,7 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Nam
     """argparse would take the column in `--order-by -sum_amount` for a flag."""
     joined: list[str] = []
     for argument in arguments:
-        if joined[-1:] == ["--order-by"] and re.match("-[^-]", argument):
+        if joined[-1:] in _MAY_START_WITH_MINUS and re.match("-[^-]", argument):
             argument = f"{joined.pop()}={argument}"
         joined.append(argument)
     return parser.parse_args(joined)

@@ -51,9 +51,10 @@ class Description(NamedTuple):
 
     def _caption(self) -> str:
         files = f" in {_counted(self.files, 'file')}" if self.files else ""
-        rows = _counted(self.rows, "row")
-        sample = f"all {rows}" if self.is_whole else f"a sample of {rows}"
-        return f"{_counted(len(self.columns), 'column')}{files}, from {sample}"
+        columns, rows = _counted(len(self.columns), "column"), _counted(self.rows, "row")
+        if self.is_whole:
+            return f"{columns} and {rows}{files}"
+        return f"{columns}{files}, from a sample of {rows}"
 
     def _grid(self) -> Grid:
         rows = [

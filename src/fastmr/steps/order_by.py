@@ -77,7 +77,10 @@ class OrderBy(MapStep):
     def _reader(self, source: PairSource) -> Reader:
         if self._having is None:
             return source.whole()
-        return self._having.over(source).select([Want(i) for i in range(len(source.names()))])
+        from fastmr.steps.columns.as_meant import AsMeant
+
+        wants = [Want(position) for position in range(len(source.names()))]
+        return self._having.over(AsMeant(source)).select(wants)
 
     def _sort_keys(self, shape: Shape) -> list[tuple[int, bool]]:
         fields = (*shape.key.fields, *shape.value.fields)

@@ -5,7 +5,7 @@
 cimport cython
 from cpython.object cimport PyObject
 from libc.math cimport fabs, floor
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastmr._core cimport (
@@ -19,7 +19,9 @@ cdef enum:
     WHOLE_CELL = 16  # What a number's first byte is otherwise: the size of a 64-bit integer.
     WIDE_NUMBER = 17
     MOST_FOR_A_NUMBER = 48
+    SMALL_KEYS = 1 << 16  # Whole numbers below this, as most ids are, serve as their own codes.
 
+cdef uint64_t SMALL_KEY_BOOK = 1ULL << 62  # Far above the code books of Parquet's dictionaries.
 cdef int64_t MICROSECONDS_A_DAY = 86_400_000_000
 cdef double LEAST_OUTSIDE_INT64 = 9223372036854775808.0
 
@@ -112,12 +114,45 @@ cdef class JoinKeys(Operator):
     cdef int push(self, const Chunk* chunk) except -1 nogil:
         cdef int64_t fields = self.bits.length, others = chunk.width - fields
         require_width(chunk, fields)
-        self._encode(chunk.columns, chunk.rows)
+        if not (fields == 1 and self._encode_small(<Column>chunk.columns[0])):
+            self._encode(chunk.columns, chunk.rows)
         self.held.reserve(sizeof(PyObject*) * (1 + others))
         cdef PyObject** columns = <PyObject**>self.held.data
         columns[0] = <PyObject*>self.keys
         memcpy(columns + 1, chunk.columns + fields, sizeof(PyObject*) * others)
         return self.pass_on(chunk, columns, 1 + others, chunk.rows, NULL)
+
+    cdef int _encode_small(self, Column column) except -1 nogil:
+        """Return False unless all the keys are small whole numbers."""
+        if column.kind != Kind.NUMBER and column.kind != Kind.INT32 and column.kind != Kind.INT64:
+            return False
+        cdef int64_t row, rows = column.length
+        cdef const uint8_t* valid = column.valid
+        cdef Number number
+        self.keys.clear()
+        self.keys.reserve(rows, 9 * rows)
+        self.keys.codes.refill(rows)
+        cdef uint32_t* codes = <uint32_t*>self.keys.codes.data
+        cdef uint8_t* base = self.keys.data
+        cdef uint8_t* out = base
+        cdef int64_t* ends = self.keys.ends
+        cdef const uint8_t* given = column.data
+        cdef bint is_cell = column.kind == Kind.NUMBER
+        for row in range(rows):
+            if unlikely(valid != NULL) and not valid[row]:
+                codes[row] = SMALL_KEYS
+            else:
+                number = ((<Number*>given)[row] if is_cell
+                          else make_number((<int64_t*>given)[row], 0))
+                if unlikely(tag_of(number) != TAG_INTEGER
+                            or not 0 <= mantissa_of(number) < SMALL_KEYS):
+                    return False
+                codes[row] = <uint32_t>mantissa_of(number)
+                out = _put_integer(out, codes[row])
+            ends[row] = out - base
+        self.keys.length = rows
+        self.keys.code_count, self.keys.code_book = SMALL_KEYS + 1, SMALL_KEY_BOOK
+        return True
 
     cdef int _encode(self, PyObject** columns, int64_t rows) except -1 nogil:
         cdef const int64_t* bits = <const int64_t*>self.bits.data

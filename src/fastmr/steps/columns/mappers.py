@@ -151,7 +151,25 @@ class _Selection(NativeMapper):
 
     def operators(self, task: Task) -> list[Operator]:
         fields = self.shape.key.fields
-        return [_NumberKeys(fields)] if any(map(_is_arrow_number, fields)) else []
+        operators: list[Operator] = []
+        if any(
+            field.kind == Kind.NUMBER and not (field.arrow or field.meaning) for field in fields
+        ):
+            from fastmr._rows import ExactKeys
+
+            operators.append(ExactKeys(len(fields), self._unless_too_long))
+        return (
+            [*operators, _NumberKeys(fields)] if any(map(_is_arrow_number, fields)) else operators
+        )
+
+    def _unless_too_long(self, columns: list[Column]) -> list[Column]:
+        for field, column in zip(self.shape.key.fields, columns, strict=False):
+            if column.kind == Kind.OBJECT:
+                raise JobError(
+                    f'the key column "{clipped(field.name)}" holds a number of over 35 digits',
+                    "make it text, with str()",
+                )
+        return columns
 
 
 class _NumberKeys(Operator):

@@ -64,13 +64,14 @@ def function_of(text: str) -> FunctionType:
 
 @lru_cache(maxsize=32)
 def _program(text: str, kinds: tuple[Kind, ...], results: tuple[Kind, ...]) -> RowProgram | None:
-    from fastmr.compiler.types import NotCompilable
     from fastmr.steps.columns.expressions.native import RowProgram
 
     try:
-        return RowProgram(function_of(text), text, kinds, results)
-    except NotCompilable:
+        program = RowProgram(function_of(text), text, kinds, results)
+        program.code  # noqa: B018 (this makes it)
+    except Exception:  # Even a fault of the compiler's is no reason to fail what CPython can run.
         return None
+    return program
 
 
 class _Evaluator(_compiled.Evaluator):
