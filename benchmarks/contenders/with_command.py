@@ -101,8 +101,8 @@ def sweep(source, output):
     return fastmr("skew", source, by="item", reducers="1-256", json=True)
 
 
-def streaming(source, output):
-    return fastmr("streaming", *streaming_flags(source, output))
+def streaming(source, output, job=""):
+    return fastmr("streaming", *streaming_flags(source, output, job))
 
 
 def example(name, source, output, *words, **flags):

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from benchmarks.jobs import STREAMING_MAPPER, STREAMING_REDUCER
+from benchmarks.jobs import streaming_steps
 
 SORT = ["env", "LC_ALL=C", "sort", f"--parallel={os.cpu_count()}", "--field-separator=\t"]
 
@@ -13,7 +13,8 @@ def sort(source, output, numeric=False, ranges=1, memory="2GB"):
     return [*SORT, key, f"--buffer-size={memory.removesuffix('B')}", f"--output={output}", source]
 
 
-def streaming(source, output):
+def streaming(source, output, job=""):
+    mapper, reducer = streaming_steps(job)
     by_key = shlex.join([*SORT, "--key=1,1", "--stable", "--buffer-size=2G"])
-    pipeline = f'{STREAMING_MAPPER} < "$0" | {by_key} | {STREAMING_REDUCER} > "$1"'
+    pipeline = f'{mapper} < "$0" | {by_key} | {reducer} > "$1"'
     return ["bash", "-o", "pipefail", "-c", pipeline, source, output]

@@ -6,10 +6,14 @@ from pathlib import Path
 
 GREP_PATTERN = "qu[a-z]+"
 FOLDER = Path(__file__).parent
-STREAMING_MAPPER = shlex.join([sys.executable, str(FOLDER / "streaming_mapper.py")])
-STREAMING_REDUCER = shlex.join([sys.executable, str(FOLDER / "streaming_reducer.py")])
 
 
-def streaming_flags(source, output):
-    steps = ["-mapper", STREAMING_MAPPER, "-reducer", STREAMING_REDUCER]
-    return ["-input", source, "-output", output, *steps]
+def streaming_steps(job=""):
+    """The mapper and the reducer: of the revenue job, or of the job "word_"."""
+    scripts = (FOLDER / f"streaming_{job}{role}.py" for role in ("mapper", "reducer"))
+    return [shlex.join([sys.executable, str(script)]) for script in scripts]
+
+
+def streaming_flags(source, output, job=""):
+    mapper, reducer = streaming_steps(job)
+    return ["-input", source, "-output", output, "-mapper", mapper, "-reducer", reducer]

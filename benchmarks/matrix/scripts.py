@@ -33,8 +33,10 @@ ROWS = [
     row("streaming.canteen", "streaming scripts", inputs.CANTEEN, "streaming", over(5, HADOOP),
         rounds=2),
     row("streaming.3m", "streaming scripts", inputs.ORDERS_3M, "streaming",
-        over(1, PIPELINE), rounds=1),
+        over(4, PIPELINE), rounds=1),
+    row("streaming.words", "streaming word count with a regex", inputs.PROSE, "streaming",
+        over(5, PIPELINE), options={"job": "word_"}, rounds=1),
     heavy("streaming.orders", "streaming scripts", inputs.ORDERS, "streaming",
-          over(2, HADOOP), over(1, PIPELINE)),
+          over(2, HADOOP), over(8, PIPELINE)),
 ]
 # fmt: on

@@ -35,6 +35,27 @@ TOTALS = [
     "yield key, next(values)",
     "m = n = 0\nfor v in values:\n    n += 1\n    if v < m:\n        m = v\nyield key, m + n",
 ]
+START = """\
+s, t, i, j, x, y, doc = line.split('\\x01')
+i, j, x, y = int(i), int(j), float(x), float(y)"""
+SCRIPT_START = """\
+import bisect, csv, heapq, itertools, json, math, operator, os, re, statistics, string, sys
+from collections import Counter, defaultdict, deque
+from datetime import date, datetime, timedelta
+def increment(group, name, by=1):
+    sys.stderr.write(f"reporter:counter:{group},{name},{by}\\n")
+def stripped(lines):
+    for line in lines:
+        yield line.rstrip("\\n")
+"""
+READING_LOOPS = [
+    "for line in sys.stdin:",
+    "for line in sys.stdin.readlines():",
+    "next(sys.stdin)\nfor number, line in enumerate(stripped(sys.stdin)):",
+    "while line := sys.stdin.readline():",
+    "for _, group in itertools.groupby(stripped(sys.stdin), len):\n    for line in group:",
+]
+PRINTS = ["print($s, $a, sep='\\t')", "sys.stdout.write($s + '\\n')", "print('%s\\t%s' % ($s, $n))"]
 
 
 def filled(rng, template, depth):
@@ -142,11 +163,9 @@ class Writer:
         return block(f"class {name}(mr.{base}):", "\n".join(methods))
 
     def mapper(self, value):
-        start = "s, t, i, j, x, y, doc = line.split('\\x01')\n"
-        start += "i, j, x, y = int(i), int(j), float(x), float(y)"
         output = f"yield {self.rng.choice(['$s[:1]', '$s[:3]', '$s'])}, {value}"
         body = self.statements(self.rng.randint(1, 3), 2, output) + "\n" + self.fill(output)
-        return self.step("Mapper", "offset, line", start, body)
+        return self.step("Mapper", "offset, line", START, body)
 
     def reducer(self, value):
         rng = self.rng
@@ -157,6 +176,33 @@ class Writer:
         turn = self.statements(rng.randint(1, 2), 1, output, in_loop=True)
         loop = block(f"for {VALUES[value]} in values:", turn)
         return self.step("Reducer", "key, values", start, loop + "\n" + self.fill(output))
+
+    def script(self):
+        """A streaming script, which keeps some state from line to line."""
+        rng, output = self.rng, self.rng.choice(PRINTS)
+        body = self.statements(rng.randint(1, 3), 2, output) + "\n" + self.fill(output)
+        kept = [
+            each for each in CONTAINERS if re.search(rf"\b{each}\b", body) and rng.random() < 0.5
+        ]
+        state = ", ".join([*(each for each in kept if each != "seen"), "total", "last"])
+        clearing = [f"if len({each}) > 20:\n    {each}.clear()" for each in kept]
+        change = f"if last != s:\n    total += 1\n    last = {rng.choice([*KEPT[:3], 't, i'])}"
+        turn = "\n".join([START, *clearing, change, with_containers(body, kept)])
+        turn = self.guarded(turn).replace("mr.current_task().increment", "increment")
+        header = rng.choice(READING_LOOPS)
+        loop = (
+            header
+            + "\n"
+            + indent(
+                re.sub(r"\breturn\b", "continue", turn),
+                "    " * header.count(":\n    for") + "    ",
+            )
+        )
+        setup = [f"{each} = {EMPTY[each]}" for each in kept] + ["total, last = 0, None"]
+        whole = "\n".join([*setup, loop, f"print({state})"])
+        if rng.random() < 0.5:
+            whole = block("def main():", whole) + "\nif __name__ == '__main__':\n    main()"
+        return f"{SCRIPT_START}{HELPERS}{whole}\n"
 
     def job(self):
         rng = self.rng

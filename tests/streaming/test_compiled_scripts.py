@@ -1,12 +1,16 @@
 """A Python script gives the same files, counters, log and errors as native code as in a process."""
 
+import math
 import sys
+from pathlib import Path
 
 import pytest
 from usual_scripts import SIDE_FILES, USUAL
 
 import fastmr as mr
+from fastmr.cli import main
 from fastmr.steps.command import run
+from fastmr.steps.command.script import native
 
 
 @pytest.fixture
@@ -48,3 +52,116 @@ def test_usual_scripts_need_no_process(name, processes):
     assert is_native(processes, script, given), outcome(
         mr.Command(f"{sys.executable} script.py"), True
     )
+
+
+ECHO = "import sys\nfor line in sys.stdin:\n    print(line.strip())\n"
+MANY = "".join(f"key {i // 3}\t{i}\n" for i in range(700_000))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        ECHO + "sys.exit(3)",
+        ECHO + "raise ValueError('no tea')",
+        ECHO + "try:\n    sys.exit()\nexcept SystemExit:\n    print('caught')",
+        ECHO + "    print(2 ** len(line * 20))",
+        ECHO + "    break",
+        ECHO + "print(sys.argv[0], __doc__)",
+        ECHO + "def f(x: Missing): pass",
+        ECHO + "open('missing.txt')",
+        ECHO + "with open('stop.txt') as f:\n    pass\nprint(f.read())",
+        ECHO + "open('/dev/null', 'w').write('x')",
+        ECHO + "print 'old'",
+        "import textwrap\n" + ECHO,
+        "import random\nrandom.seed(1)\n" + ECHO + "print(random.random())",
+    ],
+)
+def test_what_native_code_cannot_do_is_left_to_a_process(script, processes):
+    assert not is_native(processes, script, COUNTS)
+
+
+def test_bytes_that_are_not_utf_8_are_left_to_a_process(processes):
+    assert not is_native(processes, ECHO, b"tea\n\xff\n", env={"LC_ALL": "C"})
+
+
+@pytest.mark.parametrize("env", [{"PYTHONIOENCODING": "latin-1"}, {"PYTHONOPTIMIZE": "1"}])
+def test_a_python_that_is_set_up_otherwise_runs_the_script_itself(env, processes):
+    assert not is_native(processes, ECHO + "    print(len(line))", COUNTS, env=env)
+
+
+def test_a_module_of_the_users_is_not_taken_for_pythons(processes, tmp_path):
+    (tmp_path / "string.py").write_text("digits = 'mine'")
+    assert not is_native(processes, f"import string\n{ECHO}print(string.digits)", COUNTS)
+
+
+def test_a_script_cannot_change_our_modules(processes):
+    assert is_native(processes, f"import math\nmath.pi = 3\n{ECHO}print(math.pi)", COUNTS)
+    assert math.pi > 3.14
+
+
+def written(script):
+    Path("in.txt").write_text(MANY)
+    Path("script.py").write_text(script)
+    job = mr.Job(mr.Command(f"{sys.executable} script.py"), num_reducers=0)
+    result = job.run("in.txt", "out")
+    return Path("out/part-m-00000").read_text(), result.counters
+
+
+def test_a_late_bail_neither_loses_nor_repeats_output_or_counters(processes):
+    script = """import sys
+sys.stderr.write("reporter:counter:runs,begun,1\\n")
+for line in sys.stdin:
+    sys.stdout.write(line)
+print("big", 2 ** (10 * len(line)), sep="\\t")
+"""
+    text, counters = written(script)
+    assert text == f"{MANY}big\t{2**180}\n"
+    assert (counters["runs/begun"], len(processes)) == (1, 1)
+
+
+def test_a_late_bail_does_not_mix_two_orders_of_a_set(processes):
+    script = """import sys
+for line in set(sys.stdin.readlines()[:300_000]):
+    sys.stdout.write(line)
+print("big", 2 ** (99 + len(line)) > 0, sep="\\t")
+"""
+    lines = written(script)[0].splitlines()
+    assert len(lines) == len(set(lines)) == 300_001
+    assert processes
+
+
+@pytest.mark.parametrize("name", ["classic reducer", "groupby reducer", "readline", "input"])
+def test_memory_does_not_grow_with_the_input(name, processes, monkeypatch):
+    monkeypatch.setattr(native, "_MOST_MEMORY", 1 << 20)
+    assert is_native(processes, USUAL[name][1], "tea\t1\n" * 50_000 + "water\t2\n" * 9)
+
+
+def test_small_input_is_not_compiled(processes, monkeypatch):
+    monkeypatch.delenv("FASTMR_COMPILE_EAGERLY")
+    assert not is_native(processes, ECHO, COUNTS)
+
+
+def test_flags_choose_and_explain(processes, capsys):
+    Path("in.txt").write_text(COUNTS)
+    Path("map.py").write_text(f"#!{sys.executable}\n{ECHO}")
+    Path("reduce.py").write_text(ECHO + "import numpy")
+    flags = [
+        "streaming",
+        "-input",
+        "in.txt",
+        "-file",
+        "map.py",
+        "-mapper",
+        "map.py",
+        "-output",
+        "-",
+    ]
+    assert (main(flags), len(processes)) == (0, 0)
+    assert (main([*flags, "--no-compile"]), len(processes)) == (0, 1)
+    flags += ["-reducer", f"{sys.executable} reduce.py"]
+    assert main([*flags, "--compile"]) == 1
+    assert "reduce.py:4: the reducer cannot be compiled: importing numpy" in capsys.readouterr().err
+    assert main(["explain", *flags]) == 0
+    report = capsys.readouterr().out
+    assert "The mapper `map.py` compiles." in report
+    assert "reduce.py:4: importing numpy has no native form" in report

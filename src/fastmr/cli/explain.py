@@ -1,7 +1,8 @@
 """Say how a job would run: which steps compile, and what becomes of the first few records.
 
-The steps are run on a sample from the start of the input. Nothing is written. For an mrjob
-script, write `fastmr explain mrjob SCRIPT.py` and then its arguments.
+The steps are run on a sample from the start of the input. Nothing is written. For a streaming
+job, write `fastmr explain streaming` and then Hadoop Streaming's flags. For an mrjob script,
+write `fastmr explain mrjob SCRIPT.py` and then its arguments.
 """
 
 from __future__ import annotations
@@ -9,32 +10,30 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from contextlib import ExitStack
 
 from fastmr.cli.job_file import load_job
 from fastmr.cli.options import add_inputs, add_properties
-from fastmr.errors import printable
+from fastmr.cli.streaming_flags import parse as parse
+from fastmr.cli.streaming_flags import streaming_job
+from fastmr.errors import JobError, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("job", metavar="JOB.py")
+    parser.add_argument("job", metavar="JOB.py", nargs="?")
+    parser.set_defaults(temp_dir=None)
     add_inputs(parser)
     parser.add_argument("-r", "--reducers", type=int, metavar="N", help="how many parts")
     add_properties(parser)
     parser.add_argument("--json", action="store_true", help="print the facts as JSON")
 
 
-def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
-    if "mrjob" not in arguments[:1]:
-        return parser.parse_args(arguments)
-    from fastmr.cli.mrjob_script import Studying
-
-    return Studying(parser, arguments[1:]).found()
-
-
 def run(args: argparse.Namespace) -> int:
-    job, given = load_job(args.job, args)
-    explanation = job.explain(given)
+    if not (args.is_streaming or args.job):
+        raise JobError("the job's script is missing", "write `fastmr explain JOB.py INPUT`")
+    with ExitStack() as args.held:
+        job, given = streaming_job(args) if args.is_streaming else load_job(args.job, args)
+        explanation = job.explain(given)
     print(json.dumps({"jobs": explanation.jobs}, indent=2) if args.json else explanation)
     for remark in getattr(args, "remarks", ()):  # On the steps of an mrjob script.
         print(printable(remark), file=sys.stderr if args.json else sys.stdout)

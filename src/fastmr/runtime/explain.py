@@ -9,11 +9,15 @@ from fastmr.errors import printable
 from fastmr.plan.plan import make_plans
 from fastmr.plan.stage import Stage
 from fastmr.runtime import compiling
+from fastmr.runtime.planner import Planned
 from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.runtime.trace import Trace
 from fastmr.shuffle.forms import shuffle_of
+from fastmr.steps.base import Step
+from fastmr.steps.command.script.verdicts import verdict_on
 from fastmr.steps.python.compiled import rehearsal
 from fastmr.steps.python.compiled.verdicts import Verdict
+from fastmr.steps.task import Task
 
 _SHUFFLES = {
     "none": "There are no reducers, so the map's output is written as it comes.",
@@ -73,6 +77,23 @@ def _study(stage: Stage) -> tuple[Sequence[Verdict], str, str | None, Trace]:
                 make_plans(chosen.stage, planned.sources),
             )
             verdicts = rehearsal.verdicts(copies, plans, trials, budget.limit // 4)
+        verdicts += _on_scripts(planned)
     plan = plans[0]
     shuffle = "fold" if shuffle_of(plan).name == "fold" else plan.order
     return verdicts, shuffle if plan.num_reducers else "none", reason, trace
+
+
+def _on_scripts(planned: Planned) -> Iterator[Verdict]:
+    stage, conf = planned.stage, planned.plans[0].conf
+    steps: list[tuple[str, Step | None, Task]] = [
+        ("mapper", each.mapper, Task(conf, 0, next(iter(splits), None)))
+        for each, splits in zip(stage.inputs, planned.splits, strict=True)
+    ]
+    if stage.num_reducers:
+        steps += [
+            ("combiner", stage.combiner, steps[0][2]),
+            ("reducer", stage.reducer, Task(conf, 0)),
+        ]
+    for role, step, task in steps:
+        if step and step.command and (verdict := verdict_on(step.command, role, task)):
+            yield verdict

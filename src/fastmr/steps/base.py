@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Literal, Protocol, Self, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 from fastmr._core import Batch
 from fastmr.conf import Conf
@@ -54,6 +54,8 @@ class BoundMapper(ABC):
 
 
 class Step(ABC):  # noqa: B024
+    command: Any = None  # The program that it runs, if any.
+
     def compiling(self, choice: Literal["auto"] | bool) -> Self:
         """This step in a run with that `compile`. Only a step that compiles itself differs."""
         return self

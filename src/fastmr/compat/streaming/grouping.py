@@ -19,7 +19,7 @@ class CountingDistinctKeys(ReduceStep):
 
     def __init__(self, step: ReduceStep) -> None:
         self._step = step
-        self.runs = step.runs
+        self.runs, self.command = step.runs, step.command
 
     def compiling(self, choice: Literal["auto"] | bool) -> Self:
         return type(self)(self._step.compiling(choice))

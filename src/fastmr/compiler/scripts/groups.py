@@ -7,7 +7,7 @@ from functools import partial
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder, Label
 from fastmr.compiler.library.native import is_absent, spilled
-from fastmr.compiler.scripts.turns import Tidied, Turns
+from fastmr.compiler.scripts.turns import BAILING, Tidied, Turns
 from fastmr.compiler.types import NONE, Value
 
 
@@ -21,7 +21,7 @@ def grouped(b: Builder, turns: Turns, iterable: Value, key: Value | None = None)
             if held.type is not NONE:
                 return held
             item = source.next(b, done)
-            handlers, b.handlers = b.handlers, ()
+            handlers, b.handlers = b.handlers, BAILING
             found = item if key is None or is_absent(key) else ops.call(b, key, item)
             b.handlers = handlers
             return Value.tuple_of([found, item])

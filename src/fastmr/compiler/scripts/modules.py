@@ -1,10 +1,14 @@
-"""The parts of the standard library that only scripts need: they take a stream, or make a class."""
+"""The parts of the standard library that only scripts need: they take a stream, or make a class.
+
+They stay out of the compiler's table, since they would not be right in a step.
+"""
 
 from __future__ import annotations
 
 import collections
 import csv
 import json
+from collections.abc import Callable
 from typing import Any
 
 from fastmr.compiler import library
@@ -14,20 +18,20 @@ from fastmr.compiler.library.iterators import Changed
 from fastmr.compiler.library.native import fixed, is_absent
 from fastmr.compiler.named import NamedClass
 from fastmr.compiler.scripts.streams import Lines, Output
-from fastmr.compiler.table import function, method
-from fastmr.compiler.types import NONE, STR, Scalar, Static, Unsupported, Value
+from fastmr.compiler.table import method
+from fastmr.compiler.types import NONE, STR, UNKNOWN, Scalar, Static, Tuple, Unsupported, Value
 
 
-@function(json.load)
 def _load(b: Builder, file: Value, /) -> Value:
     if not isinstance(file.type, Lines):
         raise Unsupported(f"json.load() of a {file.type} has no native form")
     return ops.call_builtin(b, json.loads, ops.call_method(b, file, "read"))
 
 
-@function(collections.namedtuple)
 def _named_tuple(b: Builder, name: Value, fields: Value, /) -> Value:
-    given = fixed(name, "a class's name", str), fixed(fields, "the list of fields", str)
+    listed = fields.items if isinstance(fields.type, Tuple) else []
+    names = [fixed(each, "a field", str) for each in listed] or fixed(fields, "a field", str)
+    given = fixed(name, "a class's name", str), names
     try:
         made: Any = b.remembered(b.site("class"), lambda: collections.namedtuple(*given))
     except ValueError:
@@ -35,7 +39,6 @@ def _named_tuple(b: Builder, name: Value, fields: Value, /) -> Value:
     return Value(NamedClass(made, made._fields, ()))
 
 
-@function(csv.DictReader, split=False)
 def _dict_reader(b: Builder, lines: Value, /, **dialect: Value) -> Value:
     rows = ops.call_builtin(b, csv.reader, lines, **dialect)
     header, source = b.variable(b.none), ops.iterator(b, rows)
@@ -65,7 +68,6 @@ class _Writer(Static):
         return "csv.writer"
 
 
-@function(csv.writer)
 def _writer(
     b: Builder,
     file: Value,
@@ -127,3 +129,18 @@ def _write_row(b: Builder, owner: Value, row: Value, /) -> Value:
 @method(_Writer, "writerows", split=False)
 def _write_rows(b: Builder, owner: Value, rows: Value, /) -> None:
     ops.each(b, rows, lambda row: ops.call_method(b, owner, "writerow", row))
+
+
+def _raise_limit(b: Builder, limit: Value, /) -> Value:
+    """Native code bails on a field over the usual limit, so a higher one makes no difference."""
+    b.bail_if(b.reg(fixed(limit, "the limit", int) < csv.field_size_limit()))
+    return Value(UNKNOWN)
+
+
+LOWERINGS: dict[object, Callable[..., Value]] = {
+    collections.namedtuple: _named_tuple,
+    csv.DictReader: _dict_reader,
+    csv.field_size_limit: _raise_limit,
+    csv.writer: _writer,
+    json.load: _load,
+}

@@ -22,8 +22,6 @@ def roots_of(syntax: Syntax, environment: Mapping[str, str], files: object) -> t
     """`files[name, encoding, errors, newline]` gives a file's lines, or raises LookupError."""
     real = (syntax.modules | {"os.path"}) - {*STAND_INS}
     modules = {f"<{name}>": import_module(name) for name in real}
-    if real & {"collections", "csv", "json"}:
-        import_module("fastmr.compiler.scripts.modules")
     module = FunctionType(compile("", syntax.path, "exec"), modules)
     return module, environment, files
 
@@ -35,7 +33,8 @@ class ScriptProgram(Program):
         self.sees_hashes = "@set_items(" in self.text  # Through the order of a set.
 
     def require_useful(self) -> None:
-        if not self.can_finish:
+        """It must be able to end, and to write something on the way."""
+        if not self.can_finish or (self.obstacles and "@make_room(" not in self.text):
             line, reason, hint = (*self.obstacles, (None, "it always fails", None))[0]
             raise Refused(reason, line.number if line else 0, hint)
 

@@ -8,7 +8,8 @@ from fastmr._core import Kind
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder, Label
 from fastmr.compiler.inputs import word
-from fastmr.compiler.library.native import is_absent, spilled, text
+from fastmr.compiler.ir import Reg
+from fastmr.compiler.library.native import fixed, is_absent, spilled, text
 from fastmr.compiler.outputs import SideType
 from fastmr.compiler.program import Walk
 from fastmr.compiler.scripts.turns import Tidied, Turns, copied
@@ -40,13 +41,17 @@ class StandardInput(Lines):
 
     def __init__(self, b: Builder, turns: Turns) -> None:
         super().__init__(b, turns, self._line)
-        self._b = b
+        self._b, self._has_ended = b, spilled(b, b.constant(False))
         self._at, self._stop = (spilled(b, b.constant(0)) for _ in range(2))
+
+    def has_begun(self) -> Reg:
+        return self._stop.read().ne(0) | self._has_ended.read("i1")
 
     def _fill(self, done: Label) -> None:
         b = self._b
         with b.when(b.unlikely(self._at.read() >= self._stop.read())):
-            b.jump_if(b.check(b.call("more_values", b.context)).eq(0), done)
+            self._has_ended.write(b.check(b.call("more_values", b.context)).eq(0))
+            b.jump_if(self._has_ended.read("i1"), done)
             column = word(b, "inputs").read("ptr")
             self._at.write(column.read())
             self._stop.write(column.read() + column.read("ptr", 16).read())
@@ -131,6 +136,20 @@ def _write_lines(b: Builder, stream: Value, pieces: Value, /) -> None:
 @method(Output, "flush")
 def _flush(b: Builder, stream: Value) -> None:
     pass
+
+
+@method((Lines, Output), "reconfigure")
+def _reconfigure(
+    b: Builder, stream: Value, *, encoding: Value, errors: Value | None = None
+) -> None:
+    """Asking for what they have already. The errors never matter, as only UTF-8 is native."""
+    fixed(errors, "errors", str)
+    if fixed(encoding, "an encoding", str).lower() not in ("utf-8", "utf8"):
+        raise Unsupported("only UTF-8 has a native form")
+    if isinstance(stream.type, StandardInput):
+        b.bail_if(stream.type.has_begun())
+    elif not isinstance(stream.type, Output):
+        b.bail()
 
 
 def print_(

@@ -16,9 +16,18 @@ from fastmr.compiler.places import MISSING, Place, fingerprint
 from fastmr.compiler.program import Walk
 from fastmr.compiler.scripts.groups import grouped
 from fastmr.compiler.scripts.streams import STDERR, STDOUT, Lines, StandardInput, print_
-from fastmr.compiler.scripts.turns import Tidied, Turns
+from fastmr.compiler.scripts.turns import BAILING, Tidied, Turns
 from fastmr.compiler.table import attribute, method
-from fastmr.compiler.types import INT, NONE, Container, Static, Unsupported, Value
+from fastmr.compiler.types import (
+    INT,
+    NONE,
+    UNKNOWN,
+    Constant,
+    Container,
+    Static,
+    Unsupported,
+    Value,
+)
 
 # The roots of a script's places.
 MODULE, ENVIRONMENT, FILES = (Place(None, "root", i) for i in range(3))
@@ -130,7 +139,7 @@ class Surroundings:
         b = self._b
         writers: dict[str, Callable[..., Value]] = {
             "print": partial(print_, b), "open": self._open, "input": self._input,
-            "exit": self._exit, "quit": self._exit, "<groupby>": self._group_by,
+            "exit": self._exit, "quit": self._exit, "<library>": self._library,
             "<tidied>": self._tidied, "<forever>": self._forever, "<pulled>": self._pulled,
             "<entered>": self._entered, "<left>": lambda file: ops.call_method(b, file, "close"),
         }  # fmt: skip
@@ -155,12 +164,13 @@ class Surroundings:
             "fileinput": {"input": Value(_Lowered("fileinput.input", self._file_input))},
         }
         names |= {f"<{name}>": Value(_Module(name, members)) for name, members in modules.items()}
+        names |= dict.fromkeys(("__doc__", "__loader__", "__package__", "__spec__"), Value(UNKNOWN))
         return names | {"__name__": b.constant("__main__")}
 
     def _getenv(self, name: Value, default: Value | None = None, /) -> Value:
         key, outside = fixed(name, "the name of an environment variable", str), self._outside
-        if key == "PWD":
-            raise Unsupported("the working folder has no native form")
+        if key in ("PWD", "LC_CTYPE"):  # These are set as a process starts.
+            raise Unsupported(f"the variable {key} has no native form")
         place = ENVIRONMENT.at("item", key)
         if place.get(outside.roots) is MISSING:
             outside.guards[place] = fingerprint(MISSING)
@@ -220,10 +230,17 @@ class Surroundings:
 
         return b.split(status or b.none, leave)
 
-    def _group_by(self, callee: Value, /, *arguments: Value, **named: Value) -> Value:
-        if callee.known and callee.constant is itertools.groupby:
-            callee = Value(_Lowered("groupby", partial(grouped, self._b, self._turns)))
-        return ops.call(self._b, callee, *arguments, **named)
+    def _library(self, callee: Value, /, *arguments: Value, **named: Value) -> Value:
+        """A call that may be to a function with a form of its own for scripts."""
+        b, target = self._b, callee.type.content if isinstance(callee.type, Constant) else None
+        if target is itertools.groupby:
+            callee = Value(_Lowered("groupby", partial(grouped, b, self._turns)))
+        elif callable(target):
+            from fastmr.compiler.scripts.modules import LOWERINGS
+
+            if target in LOWERINGS:
+                callee = Value(_Lowered(ops.name_of(target), partial(LOWERINGS[target], b)))
+        return ops.call(b, callee, *arguments, **named)
 
     def _tidied(self, items: Value) -> Value:
         """A list may hold all of the input, as after `readlines`."""
@@ -243,7 +260,7 @@ class Surroundings:
                 b.jump_if(b.reg(result.type is NONE), left_out)
                 return result.items[0]
 
-            handlers, b.handlers = b.handlers, ()  # An exception would end the generator.
+            handlers, b.handlers = b.handlers, BAILING  # An exception would end the generator.
             result = ops.call(b, step, item)
             b.handlers = handlers
             return b.split(result, unwrapped)

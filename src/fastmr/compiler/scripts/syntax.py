@@ -14,11 +14,14 @@ from fastmr.compiler.source import own_nodes
 
 STAND_INS = ("sys", "os", "fileinput")
 # Importing these has no effect that a script could see. Not all that is in them has a native form.
-MODULES = (
-    *STAND_INS, "__future__", "argparse", "bisect", "codecs", "collections", "csv", "datetime",
-    "decimal", "functools", "heapq", "io", "itertools", "json", "logging", "math", "operator",
-    "os.path", "random", "re", "statistics", "string", "time", "traceback", "typing",
+_NATIVE = (
+    *STAND_INS, "__future__", "bisect", "collections", "csv", "datetime", "functools", "heapq",
+    "io", "itertools", "json", "math", "operator", "os.path", "re", "statistics", "string",
+    "typing",
 )  # fmt: skip
+# Nothing in these has one, but scripts often import them for no use, or for a rare error.
+_IDLE = ("argparse", "codecs", "decimal", "logging", "random", "time", "traceback")
+_OWN_FORMS = ("groupby", "namedtuple", "DictReader", "field_size_limit", "writer", "load")
 _READS = {"readline", "input", "next"}
 _LOOPS = (ast.For, ast.While)
 
@@ -27,7 +30,8 @@ class Refused(Exception):
     """The script must run as a process of its own."""
 
     def __init__(self, reason: str, line: int = 0, hint: str | None = None) -> None:
-        self.reason, self.line, self.hint = reason, line, hint
+        self.reason, self.line = reason, line
+        self.hint = hint or ("do without that" if line else "change that")
 
 
 class Syntax(NamedTuple):
@@ -61,7 +65,8 @@ def read(path: str, text: bytes) -> Syntax:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self.shared, self.modules = set[str](), set[str]()
-        self._functions = 0
+        self._functions = self._handlers = 0
+        self._idle: set[str] = set()  # The names that were imported from _IDLE.
 
     def visit(self, node: ast.AST) -> Any:
         made = super().visit(node)
@@ -71,7 +76,7 @@ class _Rewriter(ast.NodeTransformer):
         return made
 
     def _module(self, name: str, node: ast.stmt) -> ast.expr:
-        if name not in MODULES:
+        if name not in _NATIVE + _IDLE:
             raise Refused(f"importing {name} has no native form", node.lineno)
         self.modules.add(name)
         return _name(f"<{name}>")
@@ -80,6 +85,8 @@ class _Rewriter(ast.NodeTransformer):
         made = []
         for alias in node.names:
             self._module(alias.name, node)
+            if alias.name in _IDLE:
+                self._idle.add(alias.asname or alias.name)
             name = alias.name if alias.asname else alias.name.partition(".")[0]
             made.append(_assignment(alias.asname or name, self._module(name, node)))
         return made
@@ -90,10 +97,32 @@ class _Rewriter(ast.NodeTransformer):
             raise Refused("this import has no native form", node.lineno, "list the names")
         if node.module == "__future__":
             return [ast.Pass()]
+        if node.module in _IDLE:
+            self._idle.update(alias.asname or alias.name for alias in node.names)
         return [
             _assignment(alias.asname or alias.name, ast.Attribute(module, alias.name, ast.Load()))
             for alias in node.names
         ]
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id in self._idle and not isinstance(node.ctx, ast.Load):
+            self._idle.remove(node.id)
+        if node.id in self._idle and not self._handlers:
+            raise Refused(f"{node.id} has no native form", node.lineno)
+        return node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self._handlers += 1
+        self.generic_visit(node)
+        self._handlers -= 1
+        return node
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.stmt:
+        raise Refused("a class has no native form in a script", node.lineno, "use functions")
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> list[ast.stmt]:
+        self.generic_visit(node)
+        return [node, *_looked_up([] if self._functions else [node.annotation])]
 
     def visit_Global(self, node: ast.Global) -> ast.stmt:
         if self._functions > 1:
@@ -101,16 +130,20 @@ class _Rewriter(ast.NodeTransformer):
         self.shared.update(node.names)
         return ast.Nonlocal(node.names)
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> list[ast.stmt]:
         self._functions += 1
         self.generic_visit(node)
         self._functions -= 1
-        return _pulled(node) or node
+        hints = [each.annotation for each in ast.walk(node.args) if isinstance(each, ast.arg)]
+        return [*_looked_up([*hints, node.returns]), _pulled(node) or node]
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
-        if _called(node) == "groupby":
-            node.func, node.args = _name("<groupby>"), [node.func, *node.args]
+        match _called(node), node.args:
+            case "namedtuple", [name, ast.List(fields)]:  # A list is never a constant.
+                node.args = [name, ast.Tuple(fields, ast.Load())]
+        if _called(node) in _OWN_FORMS:
+            node.func, node.args = _name("<library>"), [node.func, *node.args]
         return node
 
     def visit_For(self, node: ast.For) -> ast.stmt:
@@ -146,7 +179,7 @@ def _pulled(node: ast.FunctionDef) -> ast.FunctionDef | None:
     Unlike other generators, it can then be read an item at a time, as groupby and next do.
     """
     match [each for each in node.body if not _is_docstring(each)]:
-        case [ast.For(target, items, body, [])]:
+        case [ast.For(target, ast.Call(_, [source]), body, [])]:
             inside = list(own_nodes(ast.Module(body, [])))
         case _:
             return None
@@ -157,7 +190,6 @@ def _pulled(node: ast.FunctionDef) -> ast.FunctionDef | None:
     if any(isinstance(each, (*_LOOPS, ast.Break, ast.Return, ast.Nonlocal)) for each in inside):
         return None
     # The items are now worked out when it is called, and not when it is first read.
-    source = items.args[0] if isinstance(items, ast.Call) else items
     own = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
     if not (isinstance(source, ast.Name) and source.id in own) and not (
         isinstance(source, ast.Attribute) and source.attr == "stdin"
@@ -193,6 +225,12 @@ class _Returning(ast.NodeTransformer):
             return node
         item = ast.Tuple([node.value.value or ast.Constant(None)], ast.Load())
         return ast.copy_location(ast.Return(item), node)
+
+
+def _looked_up(hints: list[ast.expr | None]) -> list[ast.stmt]:
+    """Type hints have no effect, unless they name something that is not defined."""
+    nodes = (node for hint in hints if hint for node in ast.walk(hint))
+    return [ast.Expr(node) for node in nodes if isinstance(node, ast.Name)]
 
 
 def _is_docstring(node: ast.stmt) -> bool:

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from fastmr.compiler import operations as ops
-from fastmr.compiler.builder import Builder, Key, Label
+from fastmr.compiler.builder import Builder, Handler, Key, Label
 from fastmr.compiler.ir import PADDING, Reg
 from fastmr.compiler.program import EPOCH, IS_LINKED, UNDO_SIZE
 from fastmr.compiler.tidying import HeapMark
 from fastmr.compiler.types import STR, UNKNOWN, Tuple, Type, Union, Value
 
 Body = Callable[[Value], object]
+BAILING = (Handler((BaseException,), None),)  # Under these, any exception makes the script bail.
 _LONGEST_MOVED = 1024
 
 

@@ -47,15 +47,15 @@ class Command(MapStep, ReduceStep):
         files: Mapping[str, str | os.PathLike[str]] | None = None,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        self._program = Program(command, files or {}, env or {})
+        self.command = Program(command, files or {}, env or {})
 
     def __repr__(self) -> str:
-        return f"Command({self._program.command!r})"
+        return f"Command({self.command.command!r})"
 
     def compiling(self, choice: Literal["auto"] | bool) -> Self:
         chosen = copy.copy(self)
-        chosen._program = copy.copy(self._program)
-        chosen._program.compile, chosen._program.history = choice, History()
+        chosen.command = copy.copy(self.command)
+        chosen.command.compile, chosen.command.history = choice, History()
         return chosen
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
@@ -65,7 +65,7 @@ class Command(MapStep, ReduceStep):
         keys = () if _ignores_key(demand.conf, is_numbered) else source.key_columns
         values = source.names() if source.value_columns is None else source.value_columns
         reader = source.select([Want(column) for column in (*keys, *values)])
-        return reader, _CommandMapper(self._program, _Protocol(demand.conf, "map"), len(keys))
+        return reader, _CommandMapper(self.command, _Protocol(demand.conf, "map"), len(keys))
 
     def output_shape(self, shape: Shape) -> Shape:
         return _TEXT
@@ -88,7 +88,7 @@ class Command(MapStep, ReduceStep):
     def _reduce(
         self, role: str, stretches: Iterator[Stretch], schema: Schema | None, task: Task
     ) -> Iterator[Records]:
-        protocol, run = _Protocol(task.conf, "reduce"), CommandRun(self._program, role, task)
+        protocol, run = _Protocol(task.conf, "reduce"), CommandRun(self.command, role, task)
         first = next(stretches, None)
         if first is None or schema is None:
             run.with_no_input()

@@ -137,7 +137,7 @@ class Attempt:
             if self._command.compile is True:
                 raise JobError(
                     f"{where}: the {self._role} cannot be compiled: {refusal.reason}",
-                    f"{refusal.hint or 'rewrite that line'}; or leave out --compile (compile=True)",
+                    f"{refusal.hint}; or leave out --compile (compile=True)",
                 ) from None
             self._command.history.failures = sys.maxsize
             self._note(f"{where}: {refusal.reason}")
