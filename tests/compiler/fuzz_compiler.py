@@ -1,6 +1,6 @@
 """Runs random programs compiled and interpreted, and reports those on which the two differ.
 
-python tests/compiler/fuzz_compiler.py [--first SEED] [--programs N] [--seconds N]
+python tests/compiler/fuzz_compiler.py [--first SEED] [--programs N] [--seconds N] [--scripts]
 """
 
 import argparse
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import odd_values
 from comparing import both_ways, first_difference
+from fuzz_scripts import try_scripts
 from language import HELPERS
 from random_programs import Writer
 
@@ -49,13 +50,15 @@ def main():
     parser.add_argument("--first", type=int, default=1000, help="the first program's seed")
     parser.add_argument("--programs", type=int, default=2000)
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after so long")
+    parser.add_argument("--scripts", action="store_true", help="try streaming scripts instead")
     given = parser.parse_args()
+    attempt = try_scripts if given.scripts else try_programs
     total, failed, deadline = Counter(), 0, time.monotonic() + given.seconds
     end = given.first + given.programs
     with tempfile.TemporaryDirectory() as folder:
         for start in range(given.first, end, 50):
             seeds = range(start, min(start + 50, end))
-            tally, faults = try_programs(seeds, folder, deadline - time.monotonic())
+            tally, faults = attempt(seeds, folder, deadline - time.monotonic())
             if not tally:
                 break
             total, failed = total + tally, failed + len(faults)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from usual_scripts import SIDE_FILES, USUAL
+from usual_scripts import COUNTS, SIDE_FILES, USUAL
 
 import fastmr as mr
 from fastmr.cli import main
@@ -49,9 +49,7 @@ def is_native(processes, script, given, **options):
 @pytest.mark.parametrize("name", USUAL)
 def test_usual_scripts_need_no_process(name, processes):
     given, script = USUAL[name]
-    assert is_native(processes, script, given), outcome(
-        mr.Command(f"{sys.executable} script.py"), True
-    )
+    assert is_native(processes, script, given)
 
 
 ECHO = "import sys\nfor line in sys.stdin:\n    print(line.strip())\n"

@@ -13,7 +13,7 @@ import sys
 from contextlib import ExitStack
 
 from fastmr.cli.job_file import load_job
-from fastmr.cli.options import add_inputs, add_properties
+from fastmr.cli.options import add_properties
 from fastmr.cli.streaming_flags import parse as parse
 from fastmr.cli.streaming_flags import streaming_job
 from fastmr.errors import JobError, printable
@@ -22,15 +22,17 @@ from fastmr.errors import JobError, printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("job", metavar="JOB.py", nargs="?")
     parser.set_defaults(temp_dir=None)
-    add_inputs(parser)
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="files, folders, patterns or URLs"
+    )
     parser.add_argument("-r", "--reducers", type=int, metavar="N", help="how many parts")
     add_properties(parser)
     parser.add_argument("--json", action="store_true", help="print the facts as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (args.is_streaming or args.job):
-        raise JobError("the job's script is missing", "write `fastmr explain JOB.py INPUT`")
+    if not (args.is_streaming or args.mrjob or args.inputs):
+        raise JobError("a job and an input are both needed", "as in: fastmr explain job.py in.txt")
     with ExitStack() as args.held:
         job, given = streaming_job(args) if args.is_streaming else load_job(args.job, args)
         explanation = job.explain(given)

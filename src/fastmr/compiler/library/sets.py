@@ -18,6 +18,7 @@ from fastmr.compiler.table import function, method
 from fastmr.compiler.types import BOOL, NEVER, Container, Layout, NotCompilable, Value
 
 SETS = (set, frozenset)
+SEES_HASHES = "sees hashes"  # A fact about a program: that it depends on the order of a set.
 _FORGOTTEN = 2  # As in set_order.pyx.
 
 
@@ -43,6 +44,8 @@ def forget_order(b: Builder, items: Value) -> None:
 
 def _listed(b: Builder, items: Value, in_order: bool) -> Value:
     item = tables.key_type(items)
+    if in_order:
+        b.facts.known[SEES_HASHES] = True
     return lists.adopted(b, allocated(b, "set_items", items, shape(b, item), in_order), item)
 
 

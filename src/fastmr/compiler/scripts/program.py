@@ -10,6 +10,7 @@ from fastmr._core import Kind
 from fastmr.compiler.calls import Frame
 from fastmr.compiler.inputs import ColumnType
 from fastmr.compiler.ir import Reg
+from fastmr.compiler.library.sets import SEES_HASHES
 from fastmr.compiler.program import Program, Walk
 from fastmr.compiler.scopes import Scope
 from fastmr.compiler.scripts.surroundings import MODULE, Surroundings
@@ -30,7 +31,7 @@ class ScriptProgram(Program):
     def __init__(self, syntax: Syntax, arguments: Sequence[str], roots: Sequence[object]) -> None:
         self._syntax, self._arguments = syntax, arguments
         super().__init__(self._write, roots, [ColumnType(Kind.RAW, frozenset())])
-        self.sees_hashes = "@set_items(" in self.text  # Through the order of a set.
+        self.sees_hashes = SEES_HASHES in self.facts
 
     def require_useful(self) -> None:
         """It must be able to end, and to write something on the way."""

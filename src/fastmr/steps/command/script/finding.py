@@ -116,7 +116,7 @@ class SideFiles:
             if path is None or os.path.abspath(path).startswith(("/dev/", "/proc/", "/sys/")):
                 raise KeyError(name)
             try:
-                with open(path, -1, encoding or "utf-8", errors, newline) as file:
+                with open(path, encoding=encoding, errors=errors, newline=newline) as file:
                     self._read[key] = file.readlines()
             except OSError:
                 raise KeyError(name) from None
