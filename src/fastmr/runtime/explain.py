@@ -14,7 +14,7 @@ from fastmr.runtime.runner import Runner, RunOptions
 from fastmr.runtime.trace import Trace
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.steps.base import Step
-from fastmr.steps.command.script.verdicts import verdict_on
+from fastmr.steps.command.verdicts import verdict_on
 from fastmr.steps.python.compiled import rehearsal
 from fastmr.steps.python.compiled.verdicts import Verdict
 from fastmr.steps.task import Task
