@@ -34,6 +34,14 @@ def test_figures_alone_give_few_keys_an_even_chance_of_a_reducer_each(keys):
     assert mr.advise(slots=4, keys=keys).reducers <= 3
 
 
+def test_keeping_keys_apart_is_not_worth_thousands_of_reducers():
+    assert mr.advise(size="100GB", keys=50).reducers == mr.advise(size="100GB").reducers == 400
+
+
+def test_both_of_two_slots_are_used():
+    assert [mr.advise(slots=slots).reducers for slots in (1, 2, 3)] == [1, 2, 2]
+
+
 def test_loads_from_a_clusters_counters():
     text = said(mr.advise(loads=[200_000] * 49 + [90_000_000], minutes=60))
     assert all(figure in text for figure in ("450x", "1,996,000", "about 1.3 minutes", "hot key"))
@@ -98,6 +106,7 @@ def test_a_key_with_few_large_values_is_hot_and_can_be_cured():
     found = mr.profile(job, pairs)
     advice = found.advise()
     assert advice[2:] == ("hot key", "salted") and '"big" holds 94.5% of all bytes' in said(advice)
+    assert {found.sweep([count]).advice.cause for count in range(2, 12)} == {"hot key"}
     assert "Bytes for each reducer" in found.sweep([4]).to_html()
     assert found.with_job(mr.salted(job, found)).loads(4).work_imbalance < 1.2
     assert sorted(found.balanced_loads(4).keys)[0] == 1

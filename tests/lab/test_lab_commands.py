@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -101,6 +102,12 @@ def test_the_page_has_every_chart(fastmr, orders, tmp_path, counts):
     text = Page((tmp_path / "lab.html").read_text(encoding="utf-8")).text
     for title in "Records for each", "Heaviest against", "Key sizes", "Measured:", "Projected:":
         assert title in text
+
+
+def test_no_line_runs_through_a_count_that_was_not_computed():
+    page = mr.profile(mr.Job(), [(n, 1) for n in range(30)]).sweep([3, 4, 10], slots=4).to_html()
+    imbalance = re.search(r'class="line main" d="([^"]*)"', page)[1]
+    assert re.findall("[ML]", imbalance) == ["M", "L", "M"]
 
 
 def test_a_page_replaces_an_earlier_page_but_no_other_file(fastmr, orders, tmp_path):

@@ -143,3 +143,18 @@ def test_a_job_that_is_salted_through_its_combiner_is_checked(tmp_path, step, ch
     (tmp_path / "in").write_text("".join(f"k{n % 2}\t{n * n}\n" for n in range(41)))
     job = mr.salted(mr.Job(pairs, step, combiner=step, num_reducers=2), ["k0"])
     assert mr.check(job, tmp_path / "in").changed_by == changed_by
+
+
+def test_a_compiled_mapper_is_reordered_too(tmp_path):
+    def mapper(_, line):
+        yield line[0], int(line[1:])
+
+    def difference(key, values):
+        result = 0
+        for value in values:
+            result = value - result
+        yield key, result
+
+    (tmp_path / "in").write_text("a1\na2\n")
+    report = mr.check(mr.Job(mapper, difference), tmp_path / "in", compile=True)
+    assert report.changed_by == ["order"]

@@ -1,4 +1,4 @@
-"""Really running a job over reducer counts and cures, each run in a new process."""
+"""Timing a job with several reducer counts and cures. Each run has a new process."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def bench(
     options = RunOptions(**run_options)._replace(plan=plan, progress=False)
     if scheduler := getattr(options.cluster, "scheduler", None):  # A Client cannot be pickled.
         options = options._replace(cluster=scheduler.address)
-    # Each round takes every setting once, so that a slow minute does not fall on one of them.
+    # Each round runs every setting once, so that a busy moment cannot slow all runs of one setting.
     runs = [timing for timing in timings + extra if not timing.rejected] * repeats
     for done, timing in enumerate(runs):
         on_run(done, len(runs))

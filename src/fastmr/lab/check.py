@@ -284,7 +284,7 @@ def _with_values(job: Job, how: str) -> Job:
 
 
 def _uncombined(job: Job) -> Job:
-    if isinstance(job, SaltedJob) and job.combiner is not None:  # Its salting may rest on that.
+    if isinstance(job, SaltedJob) and job.combiner is not None:  # Salting may need the combiner.
         job = job.unsalted
     return job.replace(combiner=None)
 

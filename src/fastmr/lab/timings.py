@@ -31,7 +31,7 @@ class Spread(NamedTuple):
         return cls(ordered[0], (ordered[last // 2] + ordered[(last + 1) // 2]) / 2, ordered[last])
 
     def text(self, show: Callable[[float], str]) -> str:
-        """The median, and how far the furthest repeat lay from it."""
+        """The median, and the distance from it to the furthest run."""
         if not self.high:
             return "-"
         furthest = max(self.high - self.median, self.median - self.low) / (self.median or 1)
@@ -63,7 +63,7 @@ class Timing(NamedTuple):
         return [task.records for task in self.typical.reducers]
 
     def spread(self, measure: str) -> Spread:
-        """Over the repeats: `seconds`, `slowest_reducer`, `peak_memory`, or a phase by name."""
+        """`measure` is "seconds", "slowest_reducer", "peak_memory" or the name of a phase."""
         return Spread.of(
             [
                 getattr(run, measure) if hasattr(run, measure) else run.phases.get(measure, 0.0)
@@ -135,7 +135,8 @@ class Timings:
         """The advice, and how the advised count did here."""
         text = self.advice.reasons[0]
         if self.advised:
-            quickest = min(self.shown, key=lambda timing: timing.spread("seconds").median)
+            reducing = (timing for timing in self.shown if timing.reducers)
+            quickest = min(reducing, key=lambda timing: timing.spread("seconds").median)
             took, least = (
                 seconds_text(t.spread("seconds").median) for t in (self.advised, quickest)
             )

@@ -38,7 +38,8 @@ def diagnose(profile: Profile, loads: Loads) -> Diagnosis:
 
     key = profile.heaviest_key
     average_other = (profile.work - key.work) / max(profile.num_keys - 1, 1)
-    if key.work > max(EVEN * profile.work / loads.reducers, _HOT * average_other):
+    its_share = max(key.work / profile.work, key.bytes / profile.bytes if by_bytes else 0)
+    if its_share > EVEN / loads.reducers and key.work > _HOT * average_other:
         held = share(key.bytes, profile.bytes) if by_bytes else share(key.records, profile.records)
         return Diagnosis(
             f"{at}, because of a hot key: {key.quoted} holds {held} of all {unit}. Salting "

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 NEARLY_AS_GOOD = 1.1  # Loads that differ by less than this factor count as equal.
 _AS_EVEN = 1.05  # Among counts whose imbalance is this close, the one nearest the target wins.
 _LONGEST_SEARCH = 256
-_SEARCH_FOR_FEW_KEYS = 64
 
 
 class Choice(NamedTuple):
@@ -38,7 +37,7 @@ def choose(profile: Profile, slots: int | None) -> Choice:
     most = slots * -(-target // slots) if slots else None
     has_few_keys = profile.num_keys <= rules.FEW_KEYS
     if profile.one_pass and (has_few_keys or _largest_key_decides(profile, target)):
-        last = max(min(most or target, _LONGEST_SEARCH), _SEARCH_FOR_FEW_KEYS * has_few_keys)
+        last = max(min(most or target, _LONGEST_SEARCH), rules.FEW_KEYS_SEARCH * has_few_keys)
         counts = {*range(1, last + 1), target}
         if len(tried := _usable(profile, counts)) > 1:
             return _fewest_that_finish_first(profile, tried, slots)

@@ -14,6 +14,7 @@ BYTES_PER_REDUCER = 256 << 20
 SMALL_PART = 64 << 20
 EVEN = 1.2  # Skew is worth a cure once the heaviest load is more than this times the mean.
 FEW_KEYS = 16  # With no more keys than this, what matters is which of them share a reducer.
+FEW_KEYS_SEARCH = 64  # Counts up to this are worth trying to keep so few keys apart.
 
 Cause: TypeAlias = Literal["hot key", "few keys", "unlucky hashing", "partitioner"]
 Cure: TypeAlias = Literal["balanced", "salted"]
@@ -60,7 +61,8 @@ def advise(
         )
     count, reasons = target(slots, size), []
     if keys and (keys <= FEW_KEYS or keys < (count or 0)):
-        count, why = _for_few_keys(keys, count if slots else None)
+        most = count if count and (slots or keys > FEW_KEYS) else max(count or 0, FEW_KEYS_SEARCH)
+        count, why = _for_few_keys(keys, most)
         reasons.append(f"Start from {counted(count, 'reducer')}. {why}")
     elif count:
         reasons.append(f"Start from {counted(count, 'reducer')}. {target_reason(slots, size)}")
@@ -68,7 +70,7 @@ def advise(
         reasons.append(f"With {keys:,} keys, the count depends on --slots and --size.")
     if loads is not None:
         reasons += _read_loads(loads, minutes)
-    if slots and count == target(slots, size):
+    if slots and slots > 2 and count == target(slots, size):
         reasons.append(_waves_reason(slots))
     if reducers:
         reasons.append(_files_reason(reducers, size))
@@ -88,7 +90,8 @@ def require_positive(**figures: float | None) -> None:
 
 def _waves(slots: int) -> tuple[int, int]:
     """The counts for one wave and for two. Each leaves some slots free for retries."""
-    return max(slots * 95 // 100, 1), slots * 175 // 100
+    # With only two slots, keeping one free would double the time.
+    return max(slots * 95 // 100, min(slots, 2)), slots * 175 // 100
 
 
 def target(slots: int | None, size: int | None) -> int | None:
@@ -120,13 +123,13 @@ def _waves_reason(slots: int) -> str:
     )
 
 
-def _for_few_keys(keys: int, most: int | None) -> tuple[int, str]:
+def _for_few_keys(keys: int, most: int) -> tuple[int, str]:
     """Without the keys themselves, their hashes can only be treated as random."""
     if keys == 1:
         return 1, "A key is never split, so only one reducer can get work."
     # As in the birthday problem, keys all differ about half of the time at this count.
     even_odds = round(keys * (keys - 1) / math.log(4) + keys / 3)
-    count = min(even_odds, most or even_odds)
+    count = min(even_odds, most)
     why = f"At most {keys:,} can get work, but hashing often puts several keys on one reducer."
     if count == even_odds:
         why += " This count has about an even chance of keeping them all apart."

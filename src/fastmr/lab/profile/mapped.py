@@ -1,4 +1,4 @@
-"""Loads where one pass cannot give them: from a real map side, for one reducer count."""
+"""The loads for one count, from a real map phase, for jobs whose keys do not decide them."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ def mapped_loads(stage: Stage, options: RunOptions, combined: bool) -> Loads:
     count, cells = stage.num_reducers, new_cells(stage.num_reducers)
     with Runner(options) as runner:
         planned = runner.plan(stage._replace(shuffle="sort"))
-        if stage.combiner and not combined:  # The combiner has a say in what the mapper emits.
+        if stage.combiner and not combined:  # A combiner can affect what the mapper emits.
             planned = planned_from(runner, planned, _without_combiner)
         try:
             mapped = runner.map(planned)
-        except JobError as error:  # The mapper has run before, so the fault is a later step's.
+        except JobError as error:  # The mapper has worked before, so a later step has failed.
             if isinstance(stage.partitioner, ByHash):
                 raise
             return Loads(count, [], [], [], error.message)

@@ -16,7 +16,7 @@ _REACH_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
 
 
 def partition_of(key: Any, num_reducers: int) -> int:
-    """The part that Hadoop's default partitioner sends `key` to, typed as a mapper's would be.
+    """The part that Hadoop's default partitioner sends `key` to, if a mapper yields it.
 
     >>> partition_of("upma", 3)
     1
@@ -55,7 +55,7 @@ def _column(kind: Kind, value: Any) -> Column:
 
 
 def only_hashes(stage: Stage) -> bool:
-    """Whether the partitioner promises no more than that a reducer sees each group whole."""
+    """Whether the partitioner only keeps groups whole, so that any other such one would do."""
     if isinstance(stage.partitioner, Dealt) or stage.ordering.comparator:
         return False
     partitioner, fields = stage.partitioner, stage.ordering.group_fields
@@ -65,7 +65,7 @@ def only_hashes(stage: Stage) -> bool:
 
 
 def group_fields(stage: Stage) -> int | None:
-    """In a secondary sort, what a reducer must get whole is a group, so that counts as the key."""
+    """In a secondary sort a reducer must get a whole group, so the group counts as the key."""
     return stage.ordering.group_fields if only_hashes(stage) else None
 
 

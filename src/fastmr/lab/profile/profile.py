@@ -212,7 +212,7 @@ class Profile:
 
     @property
     def shuffled_bytes(self) -> int:
-        """The map output that reducers would get: after the combiner, if loads are."""
+        """The bytes that reach the reducers. The combiner counts only with `after_combiner`."""
         return sum(self.loads(1).bytes) if self._combines else self.bytes
 
     @property
@@ -233,7 +233,7 @@ class Profile:
         return _texts(self._decoded(keys)) if len(keys) else keys, numbers
 
     def parts_of_hottest(self, reducers: int) -> list[int]:
-        """Where each of `hottest()` lands; nothing if keys may be split."""
+        """The part of each key in `hottest()`. The list is empty if keys may be split."""
         if not self.keeps_keys_whole or not any(self.loads(reducers).records):
             return []
         return self._partitions(self._decoded(self._top[0]), reducers).to_list()
@@ -245,7 +245,7 @@ class Profile:
         return found
 
     def distribution(self) -> list[tuple[float, float]]:
-        """Points of (rank, records): exact for the 100 largest keys, and by bands of size after."""
+        """Points of (rank, records). After the 100 largest, keys of similar size are averaged."""
         head = self._census.keys.largest(100)[1].records.to_list()
         cells = new_cells(_SIZE_BANDS)
         for numbers in self._census.keys.numbers():
@@ -274,7 +274,7 @@ class Profile:
     @cached_property
     def _partitioner(self) -> Partitioner:
         partitioner = self._stage.partitioner
-        if partitioner.runs == "python":  # A copy, as in a task: the job's own must not change.
+        if partitioner.runs == "python":  # It may keep state, so use a copy, as a task does.
             import pickle
 
             from fastmr.steps.python.step_pickle import pickled

@@ -38,7 +38,7 @@ def table(columns: Mapping[str, Sequence[str]]) -> str:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Every column is aligned to the right, but for the last, which runs free."""
+    """Align every column to the right, except the last, which is not padded."""
     widths = [*(max(map(len, column)) for column in zip(*rows, strict=True))][:-1]
     return "\n".join("  ".join(map(str.rjust, row, [*widths, 0])).rstrip() for row in rows)
 

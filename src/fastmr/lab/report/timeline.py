@@ -34,7 +34,7 @@ def schedule(durations: Sequence[float], slots: int) -> list[Span]:
 
 
 def as_measured(tasks: Sequence[TaskReport]) -> list[Span]:
-    """From the first one's start, each in the first lane that was free."""
+    """Put each task in the first lane that was free. Time 0 is the earliest start."""
     busy_until: list[float] = []
     spans, origin = [], min(task.started for task in tasks)
     for position, task in sorted(enumerate(tasks), key=lambda entry: entry[1].started):
