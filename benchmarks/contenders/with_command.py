@@ -101,6 +101,10 @@ def sweep(source, output):
     return fastmr("skew", source, by="item", reducers="1-256", json=True)
 
 
+def check(source, output):
+    return fastmr("check", str(FOLDER / "item_revenue.py"), source)
+
+
 def streaming(source, output, job=""):
     return fastmr("streaming", *streaming_flags(source, output, job))
 
