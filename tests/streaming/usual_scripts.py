@@ -152,9 +152,15 @@ while True:
     "fileinput": (WORDS, r'''
 import fileinput, string
 table = str.maketrans("", "", string.punctuation)
-for line in fileinput.input():
-    for word in line.translate(table).split():
-        print(word, 1, sep="\t")
+with fileinput.input() as lines:
+    for line in lines:
+        for word in line.translate(table).split():
+            print(word, 1, sep="\t")
+'''),
+    "iter and star": (COUNTS, r'''
+import sys
+for line in iter(sys.stdin.readline, ""):
+    print(len(line), *line.split(), sep="\t")
 '''),
     "readlines": (TABLE, r'''
 import sys

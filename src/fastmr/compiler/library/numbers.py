@@ -65,7 +65,9 @@ def to_int(b: Builder, given: Value | None = None, /, base: Value | None = None)
     if base is not None:
         return computed(b, INT, "text_to_int", text(given), whole(b, base), error=ValueError)
     if given.type is STR:
-        return parsed_int(b, given, "text_to_int", 10)
+        start, size, is_ascii = given.parts  # A script's last field often has its line's end.
+        ends_line = start.read("i8", size - (size > 0).to("i64")).eq(ord("\n")) & (size > 0)
+        return parsed_int(b, b.text(start, size - ends_line.to("i64"), is_ascii), "text_to_int", 10)
     if given.type is NONE:
         b.throw(TypeError)
     return _truncated(b, given.reg) if given.type is FLOAT else b.integer(whole(b, given))

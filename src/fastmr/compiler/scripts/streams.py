@@ -30,10 +30,14 @@ class Lines(Tidied):
             return step(done)
 
         super().__init__(turns, unless_closed)
-        self.python, self.is_closed = Lines, spilled(b, b.constant(False))
+        self.python, self.is_closed = type(self), spilled(b, b.constant(False))
 
     def __repr__(self) -> str:
         return "file"
+
+
+class FileInput(Lines):
+    read = readlines = reconfigure = None  # Unlike a file, it has none of these.
 
 
 class StandardInput(Lines):
@@ -173,3 +177,12 @@ def print_(
         stream.write(b, ops.call_builtin(b, str, item))
     stream.write(b, last)
     return b.none
+
+
+def print_list(b: Builder, items: Value, /, *, sep: Value | None = None, **named: Value) -> Value:
+    """`print(*items)`."""
+    between = b.constant(" ") if sep is None or is_absent(sep) else text(sep)
+    line = ops.call_method(b, between, "join", ops.call_builtin(b, map, b.constant(str), items))
+    if not named.keys() <= {"end", "file", "flush"}:
+        b.bail()
+    return print_(b, line, **named)

@@ -15,7 +15,15 @@ from fastmr.compiler.library.native import fixed, is_absent
 from fastmr.compiler.places import MISSING, Place, fingerprint
 from fastmr.compiler.program import Walk
 from fastmr.compiler.scripts.groups import grouped
-from fastmr.compiler.scripts.streams import STDERR, STDOUT, Lines, StandardInput, print_
+from fastmr.compiler.scripts.streams import (
+    STDERR,
+    STDOUT,
+    FileInput,
+    Lines,
+    StandardInput,
+    print_,
+    print_list,
+)
 from fastmr.compiler.scripts.turns import BAILING, Tidied, Turns
 from fastmr.compiler.table import attribute, method
 from fastmr.compiler.types import (
@@ -140,10 +148,12 @@ class Surroundings:
         writers: dict[str, Callable[..., Value]] = {
             "print": partial(print_, b), "open": self._open, "input": self._input,
             "exit": self._exit, "quit": self._exit, "<library>": self._library,
+            "<print>": self._print_list,
             "<tidied>": self._tidied, "<forever>": self._forever, "<pulled>": self._pulled,
             "<entered>": self._entered, "<left>": lambda file: ops.call_method(b, file, "close"),
         }  # fmt: skip
         names = {name: Value(_Lowered(name, write)) for name, write in writers.items()}
+        self._print = names["print"]
         getenv = Value(_Lowered("os.getenv", self._getenv))
         modules: dict[str, dict[str, Any]] = {
             "sys": {
@@ -166,6 +176,11 @@ class Surroundings:
         names |= {f"<{name}>": Value(_Module(name, members)) for name, members in modules.items()}
         names |= dict.fromkeys(("__doc__", "__loader__", "__package__", "__spec__"), Value(UNKNOWN))
         return names | {"__name__": b.constant("__main__")}
+
+    def _print_list(self, callee: Value, items: Value, /, **named: Value) -> Value:
+        if callee.type is not self._print.type:
+            raise Unsupported("* before a list has no native form", "list the items")
+        return print_list(self._b, items, **named)
 
     def _getenv(self, name: Value, default: Value | None = None, /) -> Value:
         key, outside = fixed(name, "the name of an environment variable", str), self._outside
@@ -204,7 +219,7 @@ class Surroundings:
     def _file_input(self) -> Value:
         if self._arguments:
             raise Unsupported("fileinput has a native form only for standard input")
-        return Value(Tidied(self._turns, partial(self.stdin.next, self._b)))
+        return Value(FileInput(self._b, self._turns, partial(self.stdin.next, self._b)))
 
     def _input(self) -> Value:
         b, ended, found = self._b, self._b.label(), self._b.label()
@@ -235,7 +250,13 @@ class Surroundings:
         b, target = self._b, callee.type.content if isinstance(callee.type, Constant) else None
         if target is itertools.groupby:
             callee = Value(_Lowered("groupby", partial(grouped, b, self._turns)))
-        elif callable(target):
+        elif target is iter and len(arguments) == 2 and not named:
+            read, last = arguments[0].type, arguments[1]
+            is_read_line = isinstance(read, ops.BoundMethod) and read.name == "readline"
+            if is_read_line and last.known and last.constant == "":
+                assert isinstance(read, ops.BoundMethod)
+                return Value(Tidied(self._turns, partial(ops.iterator(b, read.owner).next, b)))
+        elif callable(target) and target is not iter:
             from fastmr.compiler.scripts.modules import LOWERINGS
 
             if target in LOWERINGS:

@@ -21,7 +21,7 @@ _NATIVE = (
 )  # fmt: skip
 # Nothing in these has one, but scripts often import them for no use, or for a rare error.
 _IDLE = ("argparse", "codecs", "decimal", "logging", "random", "time", "traceback")
-_OWN_FORMS = ("groupby", "namedtuple", "DictReader", "field_size_limit", "writer", "load")
+_OWN_FORMS = ("groupby", "namedtuple", "DictReader", "field_size_limit", "writer", "load", "iter")
 _READS = {"readline", "input", "next"}
 _LOOPS = (ast.For, ast.While)
 
@@ -140,6 +140,8 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
         match _called(node), node.args:
+            case "print", items if any(isinstance(each, ast.Starred) for each in items):
+                node.func, node.args = _name("<print>"), [node.func, ast.List(items, ast.Load())]
             case "namedtuple", [name, ast.List(fields)]:  # A list is never a constant.
                 node.args = [name, ast.Tuple(fields, ast.Load())]
         if _called(node) in _OWN_FORMS:
