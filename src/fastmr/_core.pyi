@@ -299,6 +299,7 @@ class Scan:
     With no delimiter they are lines. With one they are CSV rows: blank ones are dropped, and those
     without `width` well-quoted fields are set aside. `final` says that the input ends with `text`.
     With `trims`, spaces around a field are dropped, and a quote may open after them.
+    With `keeps_blanks`, a blank row that has `width` fields is a row like any other.
     """
 
     def __init__(
@@ -317,6 +318,7 @@ class Scan:
         escape: int = ...,
         comment: int = ...,
         watch: RowWatch | None = None,
+        keeps_blanks: bool = False,
     ) -> None: ...
     @property
     def text(self) -> Buffer: ...

@@ -230,3 +230,23 @@ def test_run_writes_a_python_jobs_rows_as_one_csv(tmp_path):
     words = ["run", tmp_path / "job.py", saved(tmp_path, ["ab"]), "--csv", tmp_path / "rows.csv"]
     assert main(list(map(str, words))) == 0
     assert (tmp_path / "rows.csv").read_text() == "line,size\nab,2\n"
+
+
+def test_a_field_of_booleans_may_be_null_or_absent(tmp_path):
+    lines = [{"id": 1, "ok": True}, {"id": 2, "ok": None}, {"id": 3, "ok": False}, {"id": 4}]
+    path = saved(tmp_path, lines)
+
+    def ids(**choice):
+        return mr.select(path, columns="id", **choice).to_arrow()["id"].to_pylist()
+
+    assert ids(filter="ok") == ids(where=[("ok", "==", True)]) == ["1"]
+    assert ids(filter="ok == False") == ids(where=[("ok", "!=", True)]) == ["3"]
+    assert ids(filter="ok is None") == ["2", "4"]
+    assert list(mr.aggregate(path, metrics=[mr.Min("ok"), mr.Max("ok")])) == [(None, (False, True))]
+
+
+def test_a_name_with_a_dot_in_it_is_written_as_it_was_read(tmp_path):
+    line = {"http.code": 200, "page": {"ms": 3, "a.b": {"c": 1}}, "x.y": {"z": True}}
+    mr.select(saved(tmp_path, ["", {}, line]), tmp_path / "out", output_format="jsonl")
+    [part] = (tmp_path / "out").glob("part-*")
+    assert json.loads(part.read_text().splitlines()[1]) == line

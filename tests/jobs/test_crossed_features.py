@@ -7,6 +7,7 @@ definition tells what it must write. $FASTMR_SEEDS is FIRST:STOP, for a longer s
 import gzip
 import os
 import random
+from collections import Counter
 
 import model
 import numpy as np
@@ -215,3 +216,76 @@ def test_features_combine(seed, tmp_path, ship_tasks):
     result = job(mr, mapper_of(mapper, read, by)).run(source, tmp_path / "out", **run)
     written = Written.to(tmp_path / "out", result.counters)
     assert_same(written, Written.of(expected.files, expected.counters), about)
+
+
+@pytest.mark.parametrize("output_format", ["text", "csv", "jsonl", "parquet", "sequence"])
+def test_a_compiled_pipeline_with_named_outputs_and_a_broadcast(output_format, tmp_path):
+    dice, rates = random.Random(output_format), mr.broadcast({"Agra": {"s0": 2}, "Brno": {"s1": 3}})
+    amounts = ["free", str(2**70), *map(str, range(40))]
+    rows = [(dice.choice(CITIES), f"s{dice.randrange(2)}", amount) for amount in amounts]
+    source = tmp_path / "input.gz"
+    source.write_bytes(gzip.compress("".join("\t".join(row) + "\n" for row in rows).encode()))
+
+    def priced(offset, line):
+        city, shop, amount = line.split("\t")
+        if not amount.isdigit():
+            mr.current_task().write("rejects", city, amount)
+        elif city in rates.value:
+            yield (city, shop), int(amount) % 1000 * rates.value[city].get(shop, 1)
+        else:
+            yield (city, shop), int(amount) % 1000
+
+    def total(key, amounts):
+        yield key[0], sum(amounts)
+
+    def spread(city, totals):
+        totals = list(totals)
+        yield city, (len(totals), sum(totals))
+
+    pipeline = mr.Pipeline(
+        mr.Job(priced, total, num_reducers=3),
+        mr.Job(None, spread, num_reducers=9, output_format=output_format),
+    )
+    expected = {}
+    for city, shop, amount in rows[1:]:
+        shops = expected.setdefault(city, Counter())
+        shops[shop] += int(amount) % 1000 * rates.value.get(city, {}).get(shop, 1)
+    expected = {city: (len(shops), shops.total()) for city, shops in expected.items()}
+    written = []
+    for compile in (False, True):
+        out = tmp_path / str(compile)
+        result = pipeline.run(source, out, compile=compile, workers=1, memory="512MB")
+        assert dict(result) == expected
+        assert list(result.named["rejects"]) == [(rows[0][0], "free")]
+        written.append({path.name: path.read_bytes() for path in out.iterdir()})
+    assert written[0] == written[1]
+    if output_format in ("parquet", "sequence"):
+        assert dict(mr.Job().run(mr.load(out))) == expected
+
+
+@pytest.mark.parametrize("left", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("right", ["csv", "jsonl", "parquet"])
+def test_a_report_over_earlier_outputs(left, right, tmp_path):
+    dice = random.Random(left + right)
+    rows = [
+        {"city": dice.choice([*CITIES, None]), "amount": dice.choice([None, -3, 5, 40])}
+        for _ in range(99)
+    ]
+    rates = {"Agra": 2, "Zürich": 3, "पुणे": 5}
+    mr.select(pa.Table.from_pylist(rows), tmp_path / "rows", output_format=left)
+    mr.select(
+        {"city": [*rates], "rate": [*rates.values()]}, tmp_path / "rates", output_format=right
+    )
+    expected = Counter()
+    for city, amount in map(dict.values, rows):
+        expected[rates.get(city)] += (amount or 1) * rates.get(city, 1) * (amount != -3)
+    result = mr.aggregate(
+        tmp_path / "rows",
+        join=mr.Join(tmp_path / "rates", on="city", how="left"),
+        let={"factor": "rate + 0", "due": "(amount or 1) * (rate or 1)"},
+        filter="amount is None or amount > 0",
+        by="factor",
+        metrics=mr.Sum("due"),
+        num_reducers=dice.choice([1, 30]),
+    )
+    assert dict(result) == expected

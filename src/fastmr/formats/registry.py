@@ -85,7 +85,8 @@ def part_suffix(path: str) -> str | None:
     """
     stem, dot, rest = base_name(path).partition(".")
     start, _, number = stem.rpartition("-")
-    if start not in ("part", "part-m", "part-r") or len(number) < 5 or not number.isdigit():
+    is_part = start == "part" or start.endswith(("-m", "-r"))  # Or a named output's.
+    if not is_part or len(number) < 5 or not number.isdigit():
         return None
     first, _, last = (dot + rest).rpartition(".")
     return first if last in CODECS else dot + rest

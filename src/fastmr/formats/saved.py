@@ -10,14 +10,14 @@ from fastmr.conf import Conf
 from fastmr.errors import InputError
 from fastmr.formats.parquet.input import Parquet
 from fastmr.formats.source import Input, Source
-from fastmr.formats.splits import files_of
-from fastmr.storage.files import InputFile, ScratchSpace, open_stream
+from fastmr.storage.files import InputFile, ScratchSpace, list_files, open_stream
 
 
 def load(folder: str | os.PathLike[str]) -> Input:
     """Open a folder of sequence or Parquet parts, with its keys, values and types.
 
-    A mapper gets the same pairs as it would from that job's `Result`.
+    A mapper gets the same pairs as it would from that job's `Result`. For a named output, give a
+    pattern such as `out/rejects-*`.
     """
     return Saved([os.fspath(folder)])
 
@@ -27,7 +27,7 @@ class Saved(Input):
         self.paths = paths
 
     def open(self, conf: Conf, scratch: ScratchSpace) -> Source:
-        files = files_of(self.paths, conf, scratch)
+        files = self._parts(conf, scratch)
         start = bytearray(4)
         for file in files[:1]:
             with open_stream(file) as stream:
@@ -42,6 +42,16 @@ class Saved(Input):
         from fastmr.formats.sequence.input import SequenceSource
 
         return SequenceSource(files, conf)
+
+    def _parts(self, conf: Conf, scratch: ScratchSpace) -> list[InputFile]:
+        """A job's own parts, without the named outputs that lie beside or below them."""
+        files = list_files(self.paths, recursive=True, as_hdfs=conf.is_for_cluster, scratch=scratch)
+        start = conf.get("mapreduce.output.basename", "part") + "-"
+        own = [f for f in files if not f.subfolder and storage.base_name(f.name).startswith(start)]
+        is_folder = all(
+            getattr(storage.status(path), "kind", "") == "folder" for path in self.paths
+        )
+        return own if own and is_folder else files
 
 
 def _parquet_pairs(files: Sequence[InputFile]) -> Source:

@@ -22,7 +22,7 @@ cdef class Scan:
     cdef uint32_t* firsts    # each row's first mark, or NULL if row r starts at mark r * width
     cdef int64_t width
     cdef RowWatch watch
-    cdef bint has_suspects
+    cdef bint has_suspects, keeps_blanks
     cdef readonly int64_t rows, consumed
     cdef Column rejected     # start, end and field count of each row that is set aside
     cdef Column suspected    # the rows, still among the others, that the watch suspects
@@ -30,10 +30,12 @@ cdef class Scan:
     def __init__(self, Buffer text not None, int64_t start, int64_t last_start, bint final, *,
                  int delimiter=NO_BYTE, int quote=NO_BYTE, int64_t width=1,
                  bytes terminator=None, bint in_quotes=False, bint trims=False,
-                 int escape=NO_BYTE, int comment=NO_BYTE, RowWatch watch=None):
+                 int escape=NO_BYTE, int comment=NO_BYTE, RowWatch watch=None,
+                 bint keeps_blanks=False):
         if not 0 <= start <= text.size < 1 << 31 or width < 1 or terminator == b"":
             raise ValueError("start, size, width or terminator is out of range")
         self.text, self.width, self.watch, self.terminator_held = text, width, watch, terminator
+        self.keeps_blanks = keeps_blanks
         self.found.delimiter, self.found.quote, self.found.trims = delimiter, quote, trims
         self.found.escape, self.found.comment, self.found.terminator_size = escape, comment, 1
         if terminator is not None:
@@ -131,6 +133,8 @@ cdef class Scan:
     cdef bint _is_blank(self, int64_t first, int64_t last) noexcept nogil:
         cdef int64_t mark, start, end
         cdef const uint8_t* data = self.text.data
+        if self.keeps_blanks and last - first == self.width:
+            return False
         for mark in range(first, last):
             start, end = self._start(mark), self.found.marks[mark + 1]
             self._trim(&start, &end)

@@ -56,6 +56,8 @@ def read_layout(
         table = _best_table(text, start, is_whole, delimiters, options, names, file.name)
         if is_whole or len(table.rows) >= (_ENOUGH_ROWS if size == HEAD_BYTES[0] else 1):
             break
+    if not table.rows and options.keeps_blanks and not options.header and text.isspace():
+        table = table._replace(rows=[Row([""], len(text), False)])  # One column, all missing.
     if not table.rows:
         lines = (line for line in text[start:].splitlines() if line[:1] != options.comment)
         if is_whole and not "".join(lines).strip(f"{table.delimiter}{options.quote_mark} \t"):
@@ -141,7 +143,7 @@ def _rows(text: str, start: int, is_whole: bool, delimiter: str, options: CsvOpt
                 break
             row_start = lines.tell()
             is_empty = not "".join(cells).strip(" \t")
-            if not is_empty:
+            if not is_empty or (options.keeps_blanks and len(cells) > 1):
                 rows.append(Row(cells, row_start, after_gap))
             after_gap = is_empty
     except csv.Error:
@@ -246,6 +248,7 @@ def _layout(table: _Table, text: str, start: int, options: CsvOptions, file: str
         trims=bool(options.trim),
         escape=_byte(_escape(options)),
         comment=_byte(comment),
+        keeps_blanks=options.keeps_blanks,
     )
 
 

@@ -38,6 +38,7 @@ class Layout(NamedTuple):
     comment: int = -1
     data_end: int = ANYWHERE  # Where the footer starts.
     footer_lines: int = 0
+    keeps_blanks: bool = False
 
     @property
     def data_start(self) -> int:
@@ -54,6 +55,7 @@ class Layout(NamedTuple):
             escape=self.escape,
             comment=self.comment,
             watch=_watch(self.header, self.delimiter, self.quote),
+            keeps_blanks=self.keeps_blanks,
         )
 
     def dialect(self) -> dict[str, str | int | None]:

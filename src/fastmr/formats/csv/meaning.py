@@ -57,6 +57,7 @@ class Meaning(NamedTuple):
     doubtful: str = ""  # A cell like 1,234 that nothing in the input explains.
     doubts_point: bool = False  # Nothing has shown whether a later 1.234 would be a fraction.
     json_form: Literal["", "string", "literal"] = ""  # How it was written, if in JSON Lines.
+    json_objects: tuple[str, ...] = ()  # The names of the objects that it lay in, outermost first.
 
     def __str__(self) -> str:
         """Such as `number (decimal ",", thousands ".", unit "€")`."""
@@ -129,6 +130,8 @@ class Meaning(NamedTuple):
 
     def constant(self, given: object, kind: Kind, operator: str) -> object:
         """A filter's constant, given as text, in this column's terms. Or raise ValueError."""
+        if isinstance(given, bool) and self.json_form == "literal" and kind == Kind.TEXT:
+            return "true" if given else "false"
         if not isinstance(given, str) or self.declared == Kind.TEXT or not given:
             return given
         if kind in NUMBER_KINDS:

@@ -39,6 +39,7 @@ class CsvOptions(NamedTuple):
     na: tuple[str, ...] = USUAL_MISSING
     date_format: str | None = None
     allow_missing_columns: bool = False
+    keeps_blanks: bool = False  # Whether a row is data even if all of its cells are empty.
 
     @property
     def quote_mark(self) -> str:

@@ -23,5 +23,6 @@ def options_for_parts(
         has_tabs = b"\t" in next(filter(None, heads), b"")
         known = known._replace(delimiter="\t" if has_tabs else None)
         given = given._replace(header=given.header and not is_header_assumed)
+    given = given._replace(keeps_blanks=True)
     pairs = zip(given, known, strict=True)
     return CsvOptions(*(usual if own is None else own for own, usual in pairs))  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ from fastmr.formats.csv.meaning import Meaning, settle
 from fastmr.formats.csv.number_style import NumberStyle
 from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions, bad_rows_path, declared_kinds
 from fastmr.formats.json.reader import WHOLE, JsonLinesReader
-from fastmr.formats.json.sample import sampled_lines
+from fastmr.formats.json.sample import objects_around, sampled_lines
 from fastmr.formats.source import Input, Reader, Source, Split, Want, position_of
 from fastmr.formats.splits import files_of, plan_splits
 from fastmr.records.shape import Field
@@ -158,5 +158,8 @@ class JsonSource(Source):
             if types == JsonType.JSON_BOOLEAN:
                 self._flags.add(name)
             is_string = types & JsonType.JSON_STRING or (not types and meaning.type != "number")
-            self._meanings[name] = meaning._replace(json_form="string" if is_string else "literal")
+            self._meanings[name] = meaning._replace(
+                json_form="string" if is_string else "literal",
+                json_objects=objects_around(name, self._sample),
+            )
         return self._meanings[name]

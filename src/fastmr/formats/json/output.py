@@ -43,9 +43,10 @@ def _nested(table: Named) -> _Tree:
     """A field that was read from inside an object goes back into one."""
     tree: _Tree = {}
     for name, (field, _) in table.items():
-        *outer, inner = name.split(".") if field.meaning and field.meaning.json_form else [name]
-        if any(".".join(outer[: i + 1]) in table for i in range(len(outer))):
-            outer, inner = [], name
+        outer = field.meaning.json_objects if field.meaning else ()
+        inner = name.removeprefix("".join(f"{part}." for part in outer))
+        if inner == name or any(".".join(outer[: i + 1]) in table for i in range(len(outer))):
+            outer, inner = (), name
         branch = tree
         for part in outer:
             branch = branch.setdefault(part, {})

@@ -17,7 +17,6 @@ from fastmr.records.shape import Place
 
 WHOLE = "\0object"  # What a mapper function asks for.
 
-_FLAGS = {"true": True, "false": False}
 _LINE_HINT = f"write one whole JSON object on each line; {SKIP_HINT}"
 
 
@@ -134,9 +133,10 @@ def _read(
     if cell.field.kind != Kind.BOOL:
         return cell.read(text, locate)
     words = text.to_list()
-    odd = {*words} - {*_FLAGS, None}
+    odd = {*words} - {"true", "false", None}
     malformed = [row for row, word in enumerate(words) if word in odd] if odd else []
-    return Column.of(Kind.BOOL, map(_FLAGS.get, words)), malformed, 0
+    flags = Column.of(Kind.BOOL, (word == "true" for word in words))
+    return flags.with_validity(text.validity), malformed, 0
 
 
 def _complaint(cell: CellReader, text: str, locate: Callable[[], Place]) -> tuple[str, str]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
-from fastmr._core import Column, Kind
+from fastmr._core import Column, JsonFields, Kind
 from fastmr.conf import Conf
 from fastmr.errors import InputError
 from fastmr.formats.signatures import require_text
@@ -45,6 +47,27 @@ def sampled_lines(files: Sequence[InputFile]) -> list[Column]:
                     if file.codec and (room := room - lines.nbytes) <= 0:
                         break
     return sample
+
+
+def objects_around(name: str, sample: Sequence[Column]) -> tuple[str, ...]:
+    """The objects that a field lies in. A dot may also be within a name, as in `{"a.b": 1}`."""
+    for lines in sample if "." in name else ():
+        [cells], faulty = JsonFields([name]).cut(lines)
+        passed = set(faulty)
+        for row, cell in enumerate(cells.to_list()):
+            if cell is not None and row not in passed:
+                line = json.loads(lines[row].decode(), strict=False, parse_int=str)
+                if (found := _objects_in(line, name)) is not None:
+                    return found
+    return tuple(name.split(".")[:-1])
+
+
+def _objects_in(members: dict[str, Any], name: str) -> tuple[str, ...] | None:
+    for key, inner in members.items():
+        may_hold = isinstance(inner, dict) and name.startswith(f"{key}.")
+        if may_hold and (rest := _objects_in(inner, name[len(key) + 1 :])) is not None:
+            return key, *rest
+    return () if name in members else None
 
 
 def _refuse_document(file: InputFile, lines: Column) -> None:

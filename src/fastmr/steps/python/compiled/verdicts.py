@@ -14,6 +14,7 @@ from fastmr.steps.task import NOTE
 
 # How to rewrite what is most often in the way, by a word of the reason.
 _HINTS = {
+    "Task.write": "keep named outputs for rare records, such as rejects",
     "time": "read times with datetime.strptime or fromisoformat, or slice their text",
     "ecimal": "count in whole units, such as cents, with int",
     "logging": "keep it for rare records, or count them with current_task().increment()",
@@ -57,8 +58,10 @@ class Verdict(NamedTuple):
 
     def as_error(self) -> JobError:
         line, reason, _ = self.cause
+        # The first may lie on a rare path, and then it is another that stops every record.
+        others = "".join(f"; {where(each)}{each.reason}" for each in self.obstacles[1:4])
         return JobError(
-            f"{where(self.cause)}the {self.role} cannot be compiled: {reason}",
+            f"{where(self.cause)}the {self.role} cannot be compiled: {reason}{others}",
             f"{hint_for(self.cause)}; or leave out --compile (compile=True)",
             line and linecache.getline(*line).strip(),
         )
