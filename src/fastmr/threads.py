@@ -35,7 +35,7 @@ _reasons = _Reasons()
 
 @contextmanager
 def cancelled_by(*reasons: Callable[[], bool]) -> Iterator[None]:
-    """Within this, `pause` and `wait_for` raise Cancelled once one of the reasons holds.
+    """Within this, the three functions below raise Cancelled once one of the reasons holds.
 
     That goes for the threads of an `ordered_map` in the block too.
     """
@@ -47,7 +47,7 @@ def cancelled_by(*reasons: Callable[[], bool]) -> Iterator[None]:
         _reasons.to_stop = outer
 
 
-def _stop_if_unwanted() -> None:
+def stop_if_unwanted() -> None:
     if any(reason() for reason in _reasons.to_stop):
         raise Cancelled
 
@@ -55,7 +55,7 @@ def _stop_if_unwanted() -> None:
 def pause(seconds: float) -> None:
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
-        _stop_if_unwanted()
+        stop_if_unwanted()
         time.sleep(min(left, _GLANCE_SECONDS))
 
 
@@ -63,7 +63,7 @@ def wait_for(future: Future[R]) -> R:
     from concurrent.futures import wait
 
     while not wait([future], _GLANCE_SECONDS).done:
-        _stop_if_unwanted()
+        stop_if_unwanted()
     return future.result()
 
 

@@ -17,6 +17,8 @@ class Thresholds:
     run_block_bytes = 32 << 20  # The most in one block of a run in memory.
     shared_block_bytes = 64 << 10  # Runs that are smaller share a block of this size.
     small_run_bytes = 16 << 10  # Copying such a run is quicker than merging it.
+    carried_index_bytes = 2 << 10  # On a cluster, a map's report takes so small an index along.
+    index_group_bytes = 8 << 20  # Of the maps' indexes, what one process cuts up for the reducers.
     report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
     least_garbage_bytes = 8 << 20  # That a compiled step's state gathers before it is collected.
     long_stage_seconds = 3.0  # A stage that takes longer says why any step was interpreted.

@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import dask
 import pytest
@@ -46,6 +47,34 @@ def test_a_killed_worker_costs_only_its_running_task(
     assert [mapper.attempts(n) for n in range(4)] == [1, 1, 1, 1 + (phase == "map")]
     assert [reducer.attempts(n) for n in range(3)] == [1, 1, 1 + (phase == "reduce")]
     assert_as_on_one_machine(result)
+    victim = [task for task in result.tasks if task.phase == phase][-1]
+    assert [attempt.outcome for attempt in victim.attempts] == ["lost", "won"]
+
+
+@pytest.mark.parametrize("has_started", [False, True])
+def test_a_lost_worker_is_blamed_only_on_a_task_that_it_ran(
+    has_started, client, source, tmp_path, monkeypatch, assert_as_on_one_machine
+):
+    submit = client.map
+
+    def as_dask_blames(attempt):
+        from distributed import KilledWorker
+
+        for _ in range(4 * has_started):
+            attempt.run()
+        raise KilledWorker("task", SimpleNamespace(address="tcp://gone"), 3)
+
+    def blaming_at_first(function, attempts, key):
+        monkeypatch.undo()
+        first = submit(as_dask_blames, attempts[:1], key=key[:1])
+        return first + submit(function, attempts[1:], key=key[1:])
+
+    monkeypatch.setattr(client, "map", blaming_at_first)
+    if has_started:
+        with pytest.raises(mr.JobError, match="map task 0 lost its worker in each of 4 attempts"):
+            listing().run(source, tmp_path / "out", cluster=client)
+    else:
+        assert_as_on_one_machine(listing().run(source, tmp_path / "out", cluster=client))
 
 
 def test_of_two_attempts_at_once_only_one_counts(

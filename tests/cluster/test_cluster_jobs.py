@@ -188,7 +188,7 @@ def test_what_a_map_tells_the_client_does_not_grow_with_the_reducers(client, sou
     monkeypatch.setattr(
         cluster_round, "unpacked", lambda sent: sizes.append(len(sent)) or parcel.unpacked(sent)
     )
-    for reducers in 2, 5000:
+    for reducers in 500, 5000:
         job = mr.Job(mr.Words(), num_reducers=reducers, conf={SPLIT_SIZE: 1 << 20})
         with Runner(RunOptions(cluster=client)) as runner:
             [[runs]] = runner.map(runner.plan(job.stage(source))).runs
@@ -213,3 +213,33 @@ def test_the_command_line_takes_an_address(client, source, tmp_path, monkeypatch
     assert main([*streaming, "-output", "there", "--cluster", client.scheduler.address]) == 0
     assert files_in("there") == files_in("here")
     assert client.status == "running"
+
+
+@pytest.mark.parametrize("on_s3", [False, True])
+def test_a_pipeline_with_named_outputs_and_a_broadcast(on_s3, client, source, tmp_path, request):
+    prices = mr.broadcast({f"item{n}": {"price": n} for n in range(5000)})
+
+    def priced(offset, line):
+        _, item, amount = line.split(",")
+        if item in prices.value:
+            yield item, prices.value[item]["price"] * int(amount)
+        else:
+            mr.current_task().write("rejects", offset, line)
+
+    def banded(digits, totals):
+        for total in totals:
+            mr.current_task().write(f"by/{digits}/part", digits, total)
+        yield digits, prices.value["item7"]["price"]
+
+    pipeline = mr.Pipeline(
+        listing(priced, mr.Sum()),
+        mr.Job(lambda item, total: [(len(str(total)), total)], banded, num_reducers=2),
+    )
+    here = pipeline.run(source, tmp_path / "here", workers=1)
+    bucket = request.getfixturevalue("bucket") if on_s3 else None
+    there = pipeline.run(source, bucket.url("out") if on_s3 else tmp_path / "out", cluster=client)
+    expected = files_in(tmp_path / "here")
+    assert (bucket.files("out") if on_s3 else files_in(tmp_path / "out")) == expected
+    assert {"rejects-m-00000", "by"} < {name.partition("/")[0] for name in expected}
+    assert there.counters == here.counters
+    assert list(there) == list(here)

@@ -18,6 +18,13 @@ ALL_COUNTERS = (
 )
 
 
+class TaskAttempt(NamedTuple):
+    worker: str  # Its address.
+    started: float  # As `time.time()`.
+    seconds: float  # For one that did not win, until the winner finished.
+    outcome: str  # "won", "stopped" because another won, or "lost" with its worker.
+
+
 class TaskReport(NamedTuple):
     phase: str  # "map" or "reduce"; "recombine" in a salted job, and "order" for `order_by`.
     number: int
@@ -29,6 +36,7 @@ class TaskReport(NamedTuple):
     groups: int = 0
     status: str | None = None  # The last that a command reported.
     log: tuple[str, ...] = ()  # The last lines of its commands' standard error.
+    attempts: tuple[TaskAttempt, ...] = ()  # Only on a cluster. The winner comes last.
 
 
 class StageReport(NamedTuple):

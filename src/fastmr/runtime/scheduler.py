@@ -26,6 +26,7 @@ from fastmr.tuples import NamedTuple
 if TYPE_CHECKING:
     from fastmr.runtime.dask.cluster import ClusterExecutor
     from fastmr.runtime.processes import ProcessPool
+    from fastmr.shuffle.portions import Portion
 
 T = TypeVar("T")
 
@@ -34,6 +35,7 @@ _TASKS_PER_SLOT = 16  # Enough to keep every slot busy to the end. Any more smal
 _LARGEST_BUNDLE = 16 * MB  # Of input, in map tasks that are submitted as one.
 _LARGEST_REMOTE_TASK = 1024 * MB  # Where fastmr may choose: it is what a lost worker costs.
 _LEAST_READ = 32 << 10  # What a reduce task should get from each run set, on average.
+_LEAST_REQUEST = 1 * MB  # The same, where each read is a request to a store.
 _CHEAP_READS = 4096  # This many take no time, however little they give.
 _MANY_TASKS = 500
 # Tasks and run sets this small are mostly Python, so threads would only queue for the GIL.
@@ -89,9 +91,7 @@ class Scheduler:
         farms = len(tasks) < 2 * slots and all(
             plan.mapper.runs == "python" and plan.mapper.stateless for plan in plans
         )
-        executor, share, allowance, farm = self._place(
-            budget, slots, len(tasks), len(tasks), is_python, farms
-        )
+        executor, share, allowance, farm = self._place(budget, slots, len(tasks), is_python, farms)
         shared_folder = self._scratch.folder if self._cluster else None
         phase = MapPhase(plans, share, sink and sink.shared_by(len(tasks)), shared_folder)
         runs_commands = any(plan.map_runs == "command" for plan in plans)
@@ -99,6 +99,17 @@ class Scheduler:
         if len(tasks) > _MANY_TASKS and budget.size < len(tasks) * MB:
             allowance = 0  # Small run sets are far smaller in a file, and as quick to read there.
         workspace = self._workspace("map", budget.size, allowance, budget)
+        if self._cluster:
+            from fastmr.runtime.speculation import Race, may_speculate
+
+            speculates = may_speculate(plans[0].conf, "map", [plan.map_runs for plan in plans])
+            race = Race([sum(task.size for task in bundle) for bundle in bundles], speculates)
+            done = self._cluster.submit(phase.run, bundles, workspace, race)
+            return [
+                output._replace(report=output.report._replace(attempts=tuple(attempts)))
+                for bundle, attempts in zip(done, race.attempts, strict=True)
+                for output in bundle
+            ]
         outputs = executor.submit(partial(phase.run, farm=farm), bundles, workspace)
         return [output for bundle in outputs for output in bundle]
 
@@ -121,19 +132,41 @@ class Scheduler:
                 slots = 1
             busy = _busy_partitions(run_sets, reducers)
         farms = plan.reducer.stateless and busy < slots
-        executor, share, allowance, farm = self._place(
-            budget, slots, busy, len(maps), runs == "python", farms
-        )
+        executor, share, allowance, farm = self._place(budget, slots, busy, runs == "python", farms)
         count = reducers if runs == "command" else self._reduce_task_count(run_sets, slots, busy)
         count = min(count, reducers)
         ranges = [range(reducers * i // count, reducers * (i + 1) // count) for i in range(count)]
         shuffled = shuffled and shuffled._replace(memory=share.memory, threads=share.threads)
         phase = ReducePhase(plan, maps, shuffled, share, sink.shared_by(busy))
         workspace = self._workspace("reduce", records, allowance, budget)
+        if self._cluster:
+            return self._reduce_on(self._cluster, phase, ranges, workspace)
         if isinstance(executor, Processes):  # Each is sent only the blocks that it will read.
-            own = partial(_reduce_own_range, phase._replace(maps=()))
-            return executor.submit(own, [_OwnRange(wanted, maps) for wanted in ranges], workspace)
+            from fastmr.shuffle.portions import HeldPortion
+
+            own = partial(_reduce_portion, phase._replace(maps=()))
+            return executor.submit(own, [HeldPortion(each, maps) for each in ranges], workspace)
         return executor.submit(partial(phase.run, farm=farm), ranges, workspace)
+
+    def _reduce_on(
+        self,
+        cluster: ClusterExecutor,
+        phase: ReducePhase,
+        ranges: list[range],
+        workspace: Workspace,
+    ) -> list[ReduceOutput]:
+        from fastmr.runtime.speculation import Race, may_speculate
+        from fastmr.shuffle.portions import portions
+
+        plan, tasks = phase.plan, portions(phase.maps, ranges, self._scratch.folder, self.each)
+        speculates = may_speculate(plan.conf, "reduce", [plan.reducer.runs])
+        race = Race([task.records() for task in tasks], speculates)
+        own = partial(_reduce_portion, phase._replace(maps=()))
+        done = zip(cluster.submit(own, tasks, workspace, race), race.attempts, strict=True)
+        return [
+            output._replace(reports=[r._replace(attempts=tuple(attempts)) for r in output.reports])
+            for output, attempts in done
+        ]
 
     def each(self, calls: Sequence[Callable[[], T]], workers: int = 1) -> list[T]:
         """Do work that is not a task, but reads data as one does. It must be safe to repeat."""
@@ -146,15 +179,17 @@ class Scheduler:
         if (slots == 1 or busy <= 1) and not self._cluster:
             return 1
         least = size // _LARGEST_REMOTE_TASK
-        worthwhile = max(size // _LEAST_READ, _CHEAP_READS) // max(1, len(run_sets))
+        is_far = self._cluster and is_url(self._scratch.folder)
+        reads = size // _LEAST_REQUEST if is_far else max(size // _LEAST_READ, _CHEAP_READS)
+        worthwhile = reads // max(1, len(run_sets))
         return max(slots, least, min(worthwhile, _TASKS_PER_SLOT * slots))
 
     def _place(
-        self, budget: Budget, slots: int, tasks: int, maps: int, is_python: bool, farms: bool
+        self, budget: Budget, slots: int, tasks: int, is_python: bool, farms: bool
     ) -> _Placement:
         """If it `farms`, a Python step is sent pieces of a task, and the task itself stays here."""
         if self._cluster:
-            return _Placement(self._cluster, *self._cluster.share(budget, tasks, maps))
+            return _Placement(self._cluster, *self._cluster.share(budget, tasks))
         in_processes = is_python and slots > 1 and (farms or tasks > 1)
         share = budget.share(slots, tasks, in_processes)
         if not in_processes:
@@ -235,17 +270,11 @@ def _busy_partitions(run_sets: Sequence[RunSet], reducers: int) -> int:
     return len(busy)
 
 
-class _OwnRange(NamedTuple):
-    partitions: range
-    maps: Sequence[Partitioned]
+def _reduce_portion(phase: ReducePhase, workspace: Workspace, own: Portion) -> ReduceOutput:
+    from fastmr.shuffle.portions import gathered
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        maps = [[run_set.portable(self.partitions) for run_set in runs] for runs in self.maps]
-        return _OwnRange, (self.partitions, maps)
-
-
-def _reduce_own_range(phase: ReducePhase, workspace: Workspace, own: _OwnRange) -> ReduceOutput:
-    return phase._replace(maps=own.maps).run(workspace, own.partitions)
+    maps = gathered(own, workspace, phase.share.threads)
+    return phase._replace(maps=maps).run(workspace, own.partitions)
 
 
 def _call(workspace: Workspace, function: Callable[[], T]) -> T:

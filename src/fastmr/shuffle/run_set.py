@@ -20,6 +20,8 @@ from fastmr._core import Batch
 from fastmr._runs import RunPile
 from fastmr.shuffle.blocks import Extent, unpacked
 from fastmr.shuffle.runs import Run
+from fastmr.storage.writer import part_writer
+from fastmr.threads import ordered_map
 from fastmr.tuples import NamedTuple
 
 _Kept: TypeAlias = Sequence[Batch] | Mapping[int, Batch]  # Blocks in memory, by their numbers.
@@ -82,13 +84,55 @@ class RunSet:
     def index(self) -> Index:
         return self._index if isinstance(self._index, Index) else Index.read(self._index)
 
+    @property
+    def unread_index_size(self) -> int:
+        return 0 if isinstance(self._index, Index) else self._index.size
+
+    def with_index(self) -> RunSet:
+        return RunSet(self.records, self.nbytes, self.index, self.blocks)
+
     def portable(self, wanted: range) -> RunSet:
         """What another process needs to be sent, to read a range of partitions."""
-        if isinstance(self.blocks, str):
+        if self.unread_index_size:
             return self
         own = self.within(wanted)
+        if isinstance(self.blocks, str):
+            return RunSet(own.records, own.nbytes, own._own_index(), self.blocks)
         blocks = {i: self.blocks[i] for i in own._block_numbers()}
         return RunSet(own.records, own.nbytes, own.index, blocks)
+
+    def fetched(self, path: str) -> RunSet:
+        """The same runs in a new local file. Their blocks adjoin, so they cost one request."""
+        from fastmr.storage.remote import read_range
+
+        if not self.records:
+            return self
+        index = self._own_index()
+        start, stop = index.offsets[0], index.offsets[-1]
+        with part_writer(path, sync=False) as file:
+            read_range(str(self.blocks), start, stop - start, file.write)
+        index = index._replace(offsets=integers(*(offset - start for offset in index.offsets)))
+        return RunSet(self.records, self.nbytes, index, path)
+
+    def loaded(self, threads: int) -> RunSet:
+        """The same runs in memory, where several threads can merge them."""
+        numbers = self._block_numbers()
+        blocks = ordered_map(self._block, numbers, min(threads, len(numbers)))
+        return RunSet(
+            self.records, self.nbytes, self.index, dict(zip(numbers, blocks, strict=True))
+        )
+
+    def _block(self, number: int) -> Batch:
+        if not isinstance(self.blocks, str):
+            return self.blocks[number]
+        start, stop = self.index.offsets[number : number + 2]
+        return unpacked(Extent(self.blocks, start, stop - start).read())
+
+    def _own_index(self) -> Index:
+        """Its index, without the blocks in its file that hold none of its records."""
+        index, numbers = self.index, self._block_numbers()
+        own = slice(numbers.start, numbers.stop + 1)
+        return index._replace(block_starts=index.block_starts[own], offsets=index.offsets[own])
 
     def _block_numbers(self) -> range:
         _, starts, _, edges, _ = self.index
@@ -98,13 +142,9 @@ class RunSet:
 
     def pieces(self) -> Iterator[tuple[Batch, int, int]]:
         """Each block that holds some of its records, and which of the block's records they are."""
-        _, starts, _, edges, offsets = self.index
+        _, starts, _, edges, _ = self.index
         for i in self._block_numbers():
-            if isinstance(self.blocks, str):
-                extent = Extent(self.blocks, offsets[i], offsets[i + 1] - offsets[i])
-                block = unpacked(extent.read())
-            else:
-                block = self.blocks[i]
+            block = self._block(i)
             yield block, max(starts[0] - edges[i], 0), min(starts[-1], edges[i + 1]) - edges[i]
 
     def run(self, partition: int) -> Run | None:

@@ -27,7 +27,8 @@ _RUN_COST = 24  # In the index.
 class RunStore:
     """Where one task puts its run sets."""
 
-    def __init__(self, workspace: Workspace, block_size: int) -> None:
+    def __init__(self, workspace: Workspace, block_size: int, is_shared: bool = False) -> None:
+        self._is_shared = is_shared  # With other machines, for which each read has a cost.
         self.block_size = block_size
         self.workspace = workspace
         self._held = ExitStack()
@@ -135,7 +136,10 @@ class RunStore:
         if file is None:
             return RunSet(index.starts[-1], size, index, kept)
         index.offsets.append(file.size)
-        listing = Extent(file.path, file.size, file.write(index.to_bytes()))
+        stored = index.to_bytes()
+        if self._is_shared and len(stored) <= THRESHOLDS.carried_index_bytes:
+            return RunSet(index.starts[-1], size, index, file.path)
+        listing = Extent(file.path, file.size, file.write(stored))
         return RunSet(index.starts[-1], size, listing, file.path)
 
     def make_readable(self) -> None:

@@ -30,6 +30,7 @@ from fastmr.storage import (
 )
 from fastmr.storage.stores.base import Found, Store
 from fastmr.storage.streams import Stored
+from fastmr.threads import stop_if_unwanted
 
 _LONGEST_READ_AHEAD = 8 << 20
 _FOLDER_MARKER = "_$folder$"  # The end of the empty objects that EMR writes beside folders.
@@ -221,6 +222,7 @@ class Upload:
         is_finished = False
         try:
             if failure is None:
+                stop_if_unwanted()  # Its job may have ended, and removed the folder.
                 with _using(self._url):
                     self._sending.finish()
                 is_finished = True

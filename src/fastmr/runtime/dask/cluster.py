@@ -18,9 +18,10 @@ from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget, Share
 from fastmr.runtime.executors import Executor
 from fastmr.runtime.progress import Progress
+from fastmr.runtime.speculation import Race
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.python.step_pickle import sending_to
-from fastmr.storage import is_url, name_of
+from fastmr.storage import name_of
 from fastmr.storage.scratch import Scratch
 
 try:
@@ -33,13 +34,13 @@ except ImportError as missing:
 
 from fastmr.runtime.dask import cluster_worker
 from fastmr.runtime.dask.cluster_round import Round
-from fastmr.runtime.dask.cluster_worker import Attempt, Phase
+from fastmr.runtime.dask.cluster_worker import Phase
 from fastmr.runtime.dask.parcel import Parcel, packed
+from fastmr.runtime.dask.spare_slots import SpareSlots
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_LARGEST_REMOTE_BLOCK = 4 * MB
 _MEMORY_SHARE = 0.5  # Of a worker's limit. Dask needs some, and pauses the worker at 0.8.
 _LEAST_THREAD_MEMORY = 128 * MB
 _LEAST_SUBMITTED = 256  # Tasks at a time: enough for a cluster that grows to find work.
@@ -72,6 +73,8 @@ class ClusterExecutor(Executor):
             self._held = self._held.pop_all()
         self.slots = sum(worker["threads"] for worker in self._workers.values())
         self.slots = min(self.slots, self._most_tasks or self.slots)
+        self._spare = SpareSlots(self._client, self.slots, self._most_tasks)
+        self._held.callback(self._spare.wait_for_losers)
         return self
 
     def __exit__(self, *exception: Any) -> None:
@@ -87,8 +90,14 @@ class ClusterExecutor(Executor):
         self._require([folder], os.W_OK, OutputError, hint)
 
     def submit(
-        self, phase: Callable[[Workspace, T], R], tasks: Sequence[T], workspace: Workspace
+        self,
+        phase: Callable[[Workspace, T], R],
+        tasks: Sequence[T],
+        workspace: Workspace,
+        race: Race | None = None,
     ) -> list[R]:
+        """A `race` says which tasks deserve a second attempt, and is told of all attempts."""
+        race = race or Race([0] * len(tasks), speculates=False)
         kind, folder = workspace.phase, self._scratch.folder
         shared = Phase(
             f"fastmr_{kind}-{os.urandom(16).hex()}",
@@ -98,9 +107,9 @@ class ClusterExecutor(Executor):
             workspace.allowance,
             self._progress.is_wanted and kind != "scan",
         )
-        attempts = (Attempt(shared, n, _sendable(task, folder)) for n, task in enumerate(tasks))
+        parcels = (_sendable(task, folder) for task in tasks)
         window = self._most_tasks or max(_LEAST_SUBMITTED, 4 * self.slots)
-        return Round(self._client, shared, self._progress).run(attempts, window)
+        return Round(self._client, shared, self._progress, race, self._spare).run(parcels, window)
 
     def _connected(self, cluster: object) -> Client:
         if isinstance(cluster, Client) and cluster.status == "running" and not cluster.asynchronous:
@@ -147,7 +156,7 @@ class ClusterExecutor(Executor):
             others = f" (nor can {len(faulty) - 1} more)" if faulty[1:] else ""
             raise error(f"worker {faulty[0]} cannot see {name_of(path)}{others}: {reason}", hint)
 
-    def share(self, budget: Budget, tasks: int, maps: int) -> tuple[Share, int]:
+    def share(self, budget: Budget, tasks: int) -> tuple[Share, int]:
         """What one task may use, and may keep of its runs, on the worker with the least to give."""
         address, worker = min(
             self._workers.items(), key=lambda item: item[1]["memory"] / item[1]["threads"]
@@ -168,9 +177,6 @@ class ClusterExecutor(Executor):
         threads = max(share.threads, min(spare, memory // _LEAST_THREAD_MEMORY))
         threads = max(1, min(threads, self.slots // max(1, tasks)))
         share = share._replace(threads=threads, memory=memory // threads)
-        if is_url(self._scratch.folder):  # Each block is a request.
-            size = min(share.memory // (8 * max(1, maps)), _LARGEST_REMOTE_BLOCK)
-            share = share._replace(block_size=max(share.block_size, size))
         return share, budget.for_runs // at_once
 
     def _threads_by_host(self) -> Counter[str]:

@@ -10,6 +10,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from distributed import get_worker
@@ -19,15 +20,16 @@ from fastmr import storage
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.plan.machine import usable_memory
 from fastmr.runtime.dask.parcel import Parcel, packed, unpacked
+from fastmr.runtime.reports import TaskAttempt
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.scratch import Scratch
-from fastmr.threads import Cancelled
+from fastmr.threads import Cancelled, cancelled_by
 
 _REPORT_SECONDS = 0.5
 _STOP_SECONDS = 5  # A Python step in one long call cannot be stopped, and is not waited for.
 
-_running: dict[threading.Event, str] = {}  # Each attempt's flag for cancelling it, and its phase.
-_stopped: deque[str] = deque(maxlen=1000)  # A phase's last tasks may arrive after its stop.
+_running: dict[threading.Event, tuple[str, str]] = {}  # Each attempt's flag, phase and key.
+_stopped: deque[str] = deque(maxlen=1000)  # An attempt may arrive after its stop.
 
 
 class Phase(NamedTuple):
@@ -39,36 +41,62 @@ class Phase(NamedTuple):
     reports: bool
 
 
+class News(NamedTuple):
+    """What a running attempt tells the client."""
+
+    key: str
+    worker: str
+    advanced: int  # 0 as it starts.
+
+
 class Attempt:
     """One call for Dask to make. It is opaque, so Dask neither searches it nor logs its URLs."""
 
-    def __init__(self, phase: Phase, number: int, own: Parcel) -> None:
-        self._phase, self._number, self._own = phase, number, own
+    def __init__(self, phase: Phase, key: str, own: Parcel) -> None:
+        self._phase, self._key, self._own = phase, key, own
         self._advanced = 0
         self._reported = 0.0
 
-    def run(self) -> tuple[Parcel | Exception, int]:
-        """The output or the fault, and how far the attempt took its phase's progress."""
-        worker, phase = get_worker(), self._phase
+    def run(self) -> tuple[Parcel | Exception, int, TaskAttempt]:
+        """The output or the fault, how far it took its phase's progress, and its own report."""
+        worker, started = get_worker(), time.time()
+        self._announce(worker)
+        outcome = self._outcome(worker)
+        report = TaskAttempt(worker.address, started, time.time() - started, "won")
+        return outcome, self._advanced, report
+
+    def _announce(self, worker: Any) -> None:
+        """This waits for the scheduler, so that the client knows of it even if the worker dies."""
+
+        async def send() -> None:
+            news = [self._key, worker.address, 0]
+            await worker.scheduler.log_event(topic=self._phase.name, msg=news)
+
+        with suppress(OSError):
+            asyncio.run_coroutine_threadsafe(send(), worker.loop.asyncio_loop).result()
+
+    def _outcome(self, worker: Any) -> Parcel | Exception:
+        phase = self._phase
         self._reported, self._advanced = time.monotonic(), 0
         counting = threading.Lock()
 
         def advance(amount: int) -> None:
             with counting:
                 self._advanced += amount
-            if phase.reports and time.monotonic() - self._reported > _REPORT_SECONDS:
+            if phase.reports and amount and time.monotonic() - self._reported > _REPORT_SECONDS:
                 self._reported = time.monotonic()
-                worker.log_event(phase.name, [self._number, self._advanced])
+                worker.log_event(phase.name, [self._key, worker.address, self._advanced])
 
         with Scratch(worker.local_directory) as scratch:
             workspace = Workspace(scratch, phase.allowance, advance, shared_folder=phase.folder)
-            _running[workspace.cancelled] = phase.name
+            _running[workspace.cancelled] = phase.name, self._key
             try:
-                return self._output(workspace, scratch, worker.address), self._advanced
+                with cancelled_by(workspace.cancelled.is_set):
+                    return self._output(workspace, scratch, worker.address)
             except FastMRError as fault:
-                return fault.with_traceback(None), 0
+                return fault.with_traceback(None)
             except (Exception, SystemExit, Cancelled) as fault:
-                return _unforeseen(fault, worker.address), 0
+                return _unforeseen(fault, worker.address)
             finally:
                 del _running[workspace.cancelled]
 
@@ -76,7 +104,7 @@ class Attempt:
         phase = self._phase
         if phase.version != version():  # This worker joined after the others were checked.
             raise other_version(address, version(), phase.version)
-        if phase.name in _stopped:
+        if phase.name in _stopped or self._key in _stopped:
             raise Cancelled
         call: Callable[..., object] = unpacked(phase.common, scratch.path)
         return packed(call(workspace, unpacked(self._own)), phase.folder)
@@ -125,12 +153,12 @@ async def first_unusable(paths: Sequence[str], mode: int) -> tuple[str, str] | N
     return None
 
 
-async def stop(phase: str) -> None:
-    """Cancel a phase's attempts, and wait until they have stopped writing."""
-    _stopped.append(phase)
+async def stop(name: str) -> None:
+    """Cancel the attempt with this key, or all of this phase, and wait until they stop writing."""
+    _stopped.append(name)
     deadline = time.monotonic() + _STOP_SECONDS
     while time.monotonic() < deadline:
-        flags = [flag for flag, name in list(_running.items()) if name == phase]
+        flags = [flag for flag, names in list(_running.items()) if name in names]
         if not flags:
             return
         for flag in flags:

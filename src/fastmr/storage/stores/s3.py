@@ -78,6 +78,8 @@ class S3Store(Store):
 
         def read_the_rest() -> None:
             nonlocal offset, version
+            if offset > last:
+                return
             pinned = {"IfMatch": version} if version else {}
             got = self._client.once(
                 "get_object", Key=path, Range=f"bytes={offset}-{last}", **pinned
@@ -89,7 +91,7 @@ class S3Store(Store):
                     offset += len(piece)
 
         try:
-            self._client.retried(lambda: offset > last or read_the_rest())
+            self._client.retried(read_the_rest)
         except OSError as error:
             if error.errno != errno.ERANGE:  # The range starts past the object's end.
                 raise
