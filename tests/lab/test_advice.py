@@ -108,7 +108,8 @@ def test_a_key_with_few_large_values_is_hot_and_can_be_cured():
     assert advice[2:] == ("hot key", "salted") and '"big" holds 94.5% of all bytes' in said(advice)
     assert {found.sweep([count]).advice.cause for count in range(2, 12)} == {"hot key"}
     assert "Bytes for each reducer" in found.sweep([4]).to_html()
-    assert found.with_job(mr.salted(job, found)).loads(4).work_imbalance < 1.2
+    cured = found.with_job(mr.salted(job, found))
+    assert cured.loads(4).work_imbalance < 1.2 and "the cure has worked" in said(cured.advise())
     assert sorted(found.balanced_loads(4).keys)[0] == 1
 
 

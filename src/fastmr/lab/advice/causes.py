@@ -25,8 +25,10 @@ class Diagnosis(NamedTuple):
 def diagnose(profile: Profile, loads: Loads) -> Diagnosis:
     """Work decides the cause. The sentences quote records, or bytes where those are the trouble."""
     at = f"With {counted(loads.reducers, 'reducer')}"
+    at += f" and the keys {profile.cure}" if profile.cure else ""
     if loads.work_imbalance <= EVEN:
-        return Diagnosis(f"{at}, the work is spread evenly and needs no cure.")
+        ending = "so the cure has worked" if profile.cure else "and needs no cure"
+        return Diagnosis(f"{at}, the work is spread evenly, {ending}.")
     by_bytes = loads.is_skewed_by_bytes
     unit = "bytes" if by_bytes else "records"
     ratio = loads.byte_imbalance if by_bytes else loads.imbalance

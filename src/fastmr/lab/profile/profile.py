@@ -216,6 +216,13 @@ class Profile:
         return sum(self.loads(1).bytes) if self._combines else self.bytes
 
     @property
+    def cure(self) -> rules.Cure | None:
+        """The cure for skew that the job has already."""
+        if isinstance(self._stage.partitioner, Dealt):
+            return "salted"
+        return "balanced" if isinstance(self._stage.partitioner, Balanced) else None
+
+    @property
     def can_balance(self) -> bool:
         """Whether the job only hashes, so that any placing of whole keys gives the same rows."""
         return partitioning.only_hashes(self._stage)
