@@ -250,3 +250,10 @@ def test_a_name_with_a_dot_in_it_is_written_as_it_was_read(tmp_path):
     mr.select(saved(tmp_path, ["", {}, line]), tmp_path / "out", output_format="jsonl")
     [part] = (tmp_path / "out").glob("part-*")
     assert json.loads(part.read_text().splitlines()[1]) == line
+
+
+def test_min_and_max_of_text(tmp_path):
+    lines = [{"city": "Goa", "day": "2024/02/04"}, {}, {"city": "Agra", "day": "2023/12/31"}]
+    metrics = [mr.Min("city"), mr.Max("city"), mr.Max("day"), mr.Last("city", by="day")]
+    result = mr.aggregate(saved(tmp_path, lines), metrics=metrics)
+    assert list(result) == [(None, ("Agra", "Goa", "2024/02/04", "Goa"))]

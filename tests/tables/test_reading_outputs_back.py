@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 import fastmr as mr
+from fastmr.cli import main
 
 
 @pytest.mark.parametrize("output_format", ["text", "csv", "jsonl", "parquet"])
@@ -35,3 +36,10 @@ def test_load_leaves_out_named_outputs_unless_they_are_asked_for(output_format, 
     assert list(mr.Job().run(mr.load(out))) == [("a", 1), ("b", 2)]
     for named in ("seen-*", "by/word"):
         assert list(mr.Job().run(mr.load(out / named))) == [("a", -1), ("b", -2)]
+
+
+def test_the_command_writes_sequence_files(tmp_path):
+    (tmp_path / "in.csv").write_text("item\ntea\ntea\n")
+    flags = ["--by", "item", "--format", "sequence", "-o", str(tmp_path / "out")]
+    assert main(["aggregate", str(tmp_path / "in.csv"), *flags]) == 0
+    assert list(mr.Job().run(mr.load(tmp_path / "out"))) == [("tea", 2)]

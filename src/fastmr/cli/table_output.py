@@ -21,7 +21,7 @@ def add_output_flags(parser: argparse.ArgumentParser, default_format: str | None
     add("--csv", metavar="FILE", help="write one file for a spreadsheet; - for stdout")
     add("--bom", action="store_true", help="start it with the mark by which Excel knows UTF-8")
     add("--raw", action="store_true", help="put no apostrophe before text such as =A1 or +44 20")
-    formats = ("text", "csv", "jsonl", "parquet")
+    formats = ("text", "csv", "jsonl", "parquet", "sequence")
     add("--format", choices=formats, default=default_format, help="of the parts under -o")
 
 

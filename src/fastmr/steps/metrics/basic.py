@@ -159,7 +159,8 @@ class Mean(_Adding):
 def is_typed_text(field: Field) -> bool:
     """Whether it is a table's text. The text of lines has no type, and may stand for numbers."""
     return field.kind == Kind.BINARY or (
-        field.kind in TEXT_KINDS and (field.arrow is not None or field.blank_is_missing)
+        field.kind in TEXT_KINDS
+        and (field.arrow is not None or field.blank_is_missing or field.meaning is not None)
     )
 
 
