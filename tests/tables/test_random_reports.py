@@ -282,3 +282,16 @@ def test_joins_on_small_and_large_whole_numbers(how, copies, monkeypatch):
         ours = mr.aggregate(sales, join=mr.Join(products, "id", how), by=by.split(", "))
         query = f"SELECT {by}, count(*) FROM sales {how} JOIN products USING (id) GROUP BY ALL"
         assert rows_of(ours.to_arrow()) == duckdb.sql(f"{query} ORDER BY ALL").fetchall()
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("per", [None, "g"])
+def test_of_rows_that_tie_the_earliest_are_kept_whatever_the_files_sizes(tmp_path, workers, per):
+    rows = [(str(n), f"g{n % 3}", str(n // 7 % 2)) for n in range(9000)]
+    for name, start, stop in ("a", 0, 40), ("b", 40, 8000), ("c", 8000, 9000):
+        lines = ("n,g,x", *map(",".join, rows[start:stop]))
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines) + "\n")
+    found = mr.select(tmp_path, order_by="x desc", per=per, limit=10, workers=workers)
+    groups = [[row for row in rows if row[1] == f"g{g}"] for g in range(3)] if per else [rows]
+    best = [[row for row in group if row[2] == "1"][:10] for group in groups]
+    assert [row for _, row in found] == [row for group in best for row in group]

@@ -1,6 +1,6 @@
 """Show how each file is laid out, and what each column holds, as jobs will read them.
 
-It reads only the start of some of the files.
+It reads only the start of each file.
 """
 
 from __future__ import annotations

@@ -82,7 +82,7 @@ class Description(NamedTuple):
 def describe(input: Any) -> Description:
     """Say how each file is laid out, and give each column's type, missing count and a few values.
 
-    It reads only the start of some of the files, so it is quick on an input of any size.
+    It reads only the start of each file, and samples rows from only some of them.
 
     >>> [(column.name, column.type) for column in describe("data/canteen_orders.csv").columns]
     [('order_id', 'number'), ('item', 'text'), ('amount', 'number')]

@@ -240,6 +240,21 @@ cdef class TopRows(Operator):
                     sign * _rank_of(<Column>column, row) > groups[numbers[row]].worst_rank):
                 out[count] = row
                 count += 1
+        if self.group_codec.count == 0 and count > 2 * self.limit:
+            return self._not_beaten_by_last(<Column>column, count)
+        return count
+
+    cdef int64_t _not_beaten_by_last(self, Column column, int64_t contenders) noexcept nogil:
+        """In input that is sorted the other way, every row contends, but the last ones win."""
+        cdef uint32_t* rows = <uint32_t*>self.rows.data
+        cdef double rank, worst = -INFINITY, sign = self._sign()
+        cdef int64_t i, count = 0
+        for i in range(contenders - self.limit, contenders):
+            rank = sign * _rank_of(column, rows[i])
+            worst = max(worst, rank) if rank == rank else INFINITY
+        for i in range(contenders):
+            rows[count] = rows[i]
+            count += not sign * _rank_of(column, rows[i]) > worst
         return count
 
     cdef int64_t _admit(self, const Chunk* chunk, int64_t contenders) except -1 nogil:
