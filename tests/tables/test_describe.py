@@ -48,10 +48,11 @@ def test_parquet_tables_and_json_lines(tmp_path):
     pq.write_table(table, tmp_path / "in.parquet")
     for given in table, table.to_reader(), tmp_path / "in.parquet":
         assert facts(mr.describe(given))["n"] == ("int64", 1, ["1"])
-    (tmp_path / "in.jsonl").write_text('{"page": {"ms": 5}}\n{"user": "a"}\n')
+    (tmp_path / "in.jsonl").write_text('{"page": {"ms": 5}}\n{"user": "a", "new": true}\n')
     assert facts(mr.describe(tmp_path / "in.jsonl")) == {
         "page.ms": ("number", 1, ["5"]),
         "user": ("text", 1, ["a"]),
+        "new": ("boolean", 1, ["true"]),
     }
 
 
@@ -63,3 +64,9 @@ def test_the_command_prints_json(tmp_path, capfd):
         ("n", "int"),
         ("s", "text"),
     ]
+
+
+def test_a_jobs_own_parts_have_no_header(tmp_path):
+    mr.aggregate({"k": ["a", "b"]}, tmp_path / "out", by="k")
+    found = mr.describe(tmp_path / "out")
+    assert ([each["header"] for each in found.dialects.values()], found.rows) == ([False], 2)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fastmr import _tables
@@ -141,14 +141,16 @@ def _facts(name: str, field: Field, blocks: Sequence[Column]) -> ColumnFacts:
     if not examples and field.meaning and field.meaning.example:  # A problem cut the sample short.
         examples[field.meaning.example] = None
     missing = sum(blank.count(1) for blank in blanks)
-    return ColumnFacts(name, _type_of(field), missing, list(examples)[:_EXAMPLES], _note_on(field))
+    return ColumnFacts(
+        name, _type_of(field, examples), missing, list(examples)[:_EXAMPLES], _note_on(field)
+    )
 
 
 def _as_text(value: Any, field: Field) -> str:
     return str(value.astimezone(field.zone) if field.zone else value)
 
 
-def _type_of(field: Field) -> str:
+def _type_of(field: Field, examples: Collection[str]) -> str:
     meaning = field.meaning
     if meaning is None:
         return str(field.arrow or field.kind.name.lower())
@@ -160,6 +162,8 @@ def _type_of(field: Field) -> str:
     if meaning.type == "date" and meaning.date_format:
         name = "date" if meaning.date_kind == Kind.DATE else "timestamp"
         return f"{name} ({meaning.date_format})" if "%" in meaning.date_format else name
+    if meaning.type == "text" and meaning.json_form == "literal":
+        return "boolean" if set(examples) <= {"true", "false"} else "text"
     return "empty" if meaning.type == "empty" else "text"
 
 

@@ -107,7 +107,7 @@ class CsvSource(Source):
         return [self._survey.meaning(name, (), as_written=False) for name in self.names()]
 
     def dialects(self) -> dict[str, dict[str, Any]]:
-        options = self._csv.options
+        options = self._survey.options
         layouts = filter(None, (read_layout(file, options) for file in self._files))
         encoding = {"encoding": options.encoding} if options.encoding else {}
         return {layout.file: {**layout.dialect(), **encoding} for layout in layouts}
