@@ -55,6 +55,9 @@ READING_LOOPS = [
     "while line := sys.stdin.readline():",
     "for _, group in itertools.groupby(stripped(sys.stdin), len):\n    for line in group:",
 ]
+SHOWN = {"seen": "sorted({})"} | dict.fromkeys(
+    ["table", "counts", "groups", "stats"], "list({}.items())"
+)
 PRINTS = ["print($s, $a, sep='\\t')", "sys.stdout.write($s + '\\n')", "print('%s\\t%s' % ($s, $n))"]
 
 
@@ -184,7 +187,9 @@ class Writer:
         kept = [
             each for each in CONTAINERS if re.search(rf"\b{each}\b", body) and rng.random() < 0.5
         ]
-        state = ", ".join([*(each for each in kept if each != "seen"), "total", "last"])
+        state = ", ".join(
+            [*(SHOWN.get(each, "list({})").format(each) for each in kept), "total", "last"]
+        )
         clearing = [f"if len({each}) > 20:\n    {each}.clear()" for each in kept]
         change = f"if last != s:\n    total += 1\n    last = {rng.choice([*KEPT[:3], 't, i'])}"
         turn = "\n".join([START, *clearing, change, with_containers(body, kept)])

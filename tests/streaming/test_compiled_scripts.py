@@ -134,6 +134,11 @@ def test_memory_does_not_grow_with_the_input(name, processes, monkeypatch):
     assert is_native(processes, USUAL[name][1], "tea\t1\n" * 50_000 + "water\t2\n" * 9)
 
 
+def test_a_script_that_outgrows_its_memory_is_left_to_a_process(processes, monkeypatch):
+    monkeypatch.setattr(native, "_MOST_MEMORY", 1 << 20)
+    assert not is_native(processes, USUAL["lists for each key"][1], "tea\t1\n" * 50_000)
+
+
 def test_small_input_is_not_compiled(processes, monkeypatch):
     monkeypatch.delenv("FASTMR_COMPILE_EAGERLY")
     assert not is_native(processes, ECHO, COUNTS)

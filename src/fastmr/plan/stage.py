@@ -64,12 +64,14 @@ class Stage(NamedTuple):
             stages.append(earlier)
         return stages[::-1]
 
-    def compiling(self, choice: Literal["auto"] | bool) -> Stage:
-        """The same stage, with its commands told whether to compile."""
+    def compiling(self, choice: Literal["auto"] | bool, memory: int) -> Stage:
+        """The same stage, with its commands told whether to compile, and each task's `memory`."""
         return self._replace(
-            inputs=tuple(StageInput(s, mapper.compiling(choice)) for s, mapper in self.inputs),
-            reducer=self.reducer.compiling(choice),
-            combiner=self.combiner and self.combiner.compiling(choice),
+            inputs=tuple(
+                StageInput(s, mapper.compiling(choice, memory)) for s, mapper in self.inputs
+            ),
+            reducer=self.reducer.compiling(choice, memory),
+            combiner=self.combiner and self.combiner.compiling(choice, memory),
         )
 
     def reading(self, source: Any) -> Stage:

@@ -9,7 +9,8 @@ from typing import Literal, TypeAlias
 
 from fastmr.errors import JobError
 from fastmr.formats.source import Source, Split
-from fastmr.plan.budget import Budget, library_memory
+from fastmr.plan.budget import Budget, library_memory, memory_limit
+from fastmr.plan.machine import usable_cores
 from fastmr.plan.plan import Plan, make_plans
 from fastmr.plan.stage import Stage
 from fastmr.tuples import NamedTuple
@@ -39,7 +40,7 @@ class Planner(NamedTuple):
     compile: Compile
 
     def plan(self, stage: Stage, sources: Sequence[Source]) -> Planned:
-        stage = stage.compiling(self.compile)
+        stage = stage.compiling(self.compile, memory_limit(self.memory) // (4 * usable_cores()))
         plans, splits = make_plans(stage, sources), [source.splits() for source in sources]
         return self._sealed(self._planned(stage, sources, plans, splits))
 

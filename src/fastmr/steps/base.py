@@ -56,7 +56,7 @@ class BoundMapper(ABC):
 class Step(ABC):  # noqa: B024
     command: Any = None  # The program that it runs, if any.
 
-    def compiling(self, choice: Literal["auto"] | bool) -> Self:
+    def compiling(self, choice: Literal["auto"] | bool, memory: int) -> Self:
         """This step in a run with that `compile`. Only a step that compiles itself differs."""
         return self
 

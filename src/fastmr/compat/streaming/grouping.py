@@ -21,8 +21,8 @@ class CountingDistinctKeys(ReduceStep):
         self._step = step
         self.runs, self.command = step.runs, step.command
 
-    def compiling(self, choice: Literal["auto"] | bool) -> Self:
-        return type(self)(self._step.compiling(choice))
+    def compiling(self, choice: Literal["auto"] | bool, memory: int) -> Self:
+        return type(self)(self._step.compiling(choice, memory))
 
     def output_shape(self, shape: Shape) -> Shape | None:
         return self._step.output_shape(shape)

@@ -66,6 +66,7 @@ class Program:
             raise JobError(f'a command is a string such as "python3 map.py", not {command!r:.60}')
         self.command = command
         self.compile: Literal["auto"] | bool = "auto"
+        self.memory = 1 << 26  # That a task may use as native code.
         self.history = History()
         self._home = os.getcwd()
         self._files = {name: os.path.abspath(path) for name, path in files.items()}

@@ -52,10 +52,11 @@ class Command(MapStep, ReduceStep):
     def __repr__(self) -> str:
         return f"Command({self.command.command!r})"
 
-    def compiling(self, choice: Literal["auto"] | bool) -> Self:
+    def compiling(self, choice: Literal["auto"] | bool, memory: int) -> Self:
         chosen = copy.copy(self)
         chosen.command = copy.copy(self.command)
         chosen.command.compile, chosen.command.history = choice, History()
+        chosen.command.memory = memory
         return chosen
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:

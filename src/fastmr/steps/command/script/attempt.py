@@ -89,9 +89,8 @@ class Attempt:
             return
         from fastmr.steps.command.script.native import NativeRun
 
-        run = NativeRun(
-            compiled, chain(first, map(self.taken.add, blocks)), self._task.stop_if_cancelled
-        )
+        given = chain(first, map(self.taken.add, blocks))
+        run = NativeRun(compiled, given, command.memory, self._task.stop_if_cancelled)
         with closing(run.output(on_errors)) as pieces:
             for piece in pieces:
                 if compiled.program.sees_hashes:  # A process would order a set in another way.
@@ -105,7 +104,7 @@ class Attempt:
         if run.has_finished:
             yield from map(bytes, self._withheld)
         else:
-            self._note("a task reached a line or a value that has no native form")
+            self._note("a task met a line or a value with no native form, or lacked memory")
 
     def unwritten(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """Of a process's output, what native code has not written already."""

@@ -25,12 +25,12 @@ class NativeRun:
     """`check` may raise, to give up."""
 
     def __init__(
-        self, compiled: Compiled, blocks: Iterator[Buffer], check: Callable[[], None]
+        self, compiled: Compiled, blocks: Iterator[Buffer], memory: int, check: Callable[[], None]
     ) -> None:
         self.has_finished = False  # Rather than bailed.
         self._compiled, self._blocks, self._check = compiled, blocks, check
         self._written: Queue[bytes | BaseException | None] = Queue(1)
-        self._is_wanted = True
+        self._memory, self._is_wanted = min(memory, _MOST_MEMORY), True
 
     def output(self, on_errors: Callable[[bytes], None]) -> Generator[bytes, None, None]:
         on_errors(self._compiled.warnings.encode())
@@ -63,7 +63,7 @@ class NativeRun:
         program, roots, _ = self._compiled
         try:
             frozen, state = (
-                Packed(group, roots, _MOST_MEMORY) for group in (program.frozen, program.state)
+                Packed(group, roots, self._memory) for group in (program.frozen, program.state)
             )
         except ValueError:
             return
