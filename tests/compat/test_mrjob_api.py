@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import random
 import sys
 import textwrap
 
@@ -201,12 +200,11 @@ def test_explain_says_why_a_step_needs_a_process(command, before, line, reason):
 
 @pytest.mark.parametrize("compile", ["--compile", "--no-compile"])
 def test_equal_keys_stay_one_group_across_batches(command, tmp_path, compile):
-    draw = random.Random(1)
-    numbers = [draw.randrange(30_000) for _ in range(120_000)]
+    numbers = [number % 2000 for number in range(0, 21_000, 7)]
     (tmp_path / "in.txt").write_text("".join(f"{number}\n" for number in numbers))
     body = """
     def mapper(self, _, line):
-        yield from ((int(line), "x" * 40), (float(line), "y"))
+        yield from ((int(line), "x" * 1000), (float(line), "y"))
     def reducer(self, number, marks):
         yield number, len(list(marks))
     """

@@ -45,7 +45,7 @@ def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool)
 
 def trials_of(plans: Sequence[Plan], splits: Sequence[Sequence[Split]]) -> list[Trial]:
     later = plans[0].combiner, plans[0].partitioner, plans[0].reducer
-    count = sum(step is not None and step.runs == "python" for step in later)
+    count = sum(getattr(step, "cost", 1) for step in later if step and step.runs == "python")
     return [
         Trial(plan.reader, _unwrapped(plan.mapper), own, plan.conf, count)
         for plan, own in zip(plans, splits, strict=True)

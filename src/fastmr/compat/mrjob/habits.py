@@ -139,7 +139,8 @@ def _is_random(found: Any) -> bool:
 
 def _can_change(found: Any) -> bool:
     is_instance = not callable(found) and not isinstance(found, (ModuleType, tuple, property))
-    return isinstance(found, _CHANGEABLE) or (is_instance and _is_users(found))
+    is_container = isinstance(found, _CHANGEABLE) and found is not sys.stderr
+    return is_container or (is_instance and _is_users(found))
 
 
 def _is_read(node: ast.AST, parents: dict[Any, Any]) -> bool:

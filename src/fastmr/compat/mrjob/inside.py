@@ -12,7 +12,11 @@ from fastmr.compat.mrjob.json_keys import JsonKeyReducer, has_other_spellings
 from fastmr.compat.mrjob.lines import Read, Records, Write
 from fastmr.compat.mrjob.step import same_pair
 from fastmr.compiler.effects import Effects
+from fastmr.formats.source import Reader, Source
+from fastmr.formats.text.lines import LineSource
 from fastmr.records.types import Declared
+from fastmr.steps.base import BoundMapper, Demand
+from fastmr.steps.identity import IdentityMapper
 from fastmr.steps.python.functions import Mapper, PythonReducer, Reducer, Shortcut, stateless
 from fastmr.steps.task import current_task
 
@@ -178,7 +182,14 @@ def step_for(role: Role, needs_task: bool) -> Any:
 
 def copying_mapper(sorts_values: bool) -> Any:
     """For a step with no mapper, where Hadoop runs `cat`."""
-    write = lines.sorted_by_value(lines.cut) if sorts_values else lines.cut
-    mapper = _mapping(lines.as_it_is, same_pair, write)
+    if not sorts_values:
+        return _CutAtTab()
+    mapper = _mapping(lines.as_it_is, same_pair, lines.sorted_by_value(lines.cut))
     mapper.__qualname__ = "cat"
     return stateless(mapper)
+
+
+class _CutAtTab(IdentityMapper):
+    def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
+        assert isinstance(source, LineSource)
+        return super().bind(LineSource(source.files, demand.conf, b"\t"), demand)

@@ -21,6 +21,8 @@ _MARKS = (".0", "e+", "true", "false", "{")  # One is in any key that has anothe
 
 
 class JsonKeyReducer(PythonReducer):
+    cost = 10  # Each value is decoded.
+
     def __init__(self, step: Any) -> None:
         super().__init__(step, Declared())
 

@@ -15,7 +15,7 @@ from fastmr.compat.streaming import shipping
 from fastmr.steps.command import launch
 from fastmr.steps.command.step import Command
 
-_SHIPPED_IN_SETUP = re.compile(r"([^\s:;=|&<>'\"]+)#([^\s:;=|&<>'\"/]*)(/?)")
+_SHIPPED_IN_SETUP = re.compile(r"([^\s:;=|&<>()'\"]+)#([^\s:;=|&<>()'\"/]*)(/?)")
 
 
 class TaskFolder:

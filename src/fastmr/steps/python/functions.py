@@ -133,6 +133,7 @@ class Shortcut(NamedTuple):
 
 class PythonReducer(ReduceStep):
     runs = "python"
+    cost = 1  # How many times longer than usual CPython takes over each of its values.
     shortcut: Shortcut | None = None
 
     def __init__(self, step: Any, declared: Declared) -> None:

@@ -95,7 +95,8 @@ class Chooser:
         """`given` is some of what it will be given."""
         if not isinstance(plain, PythonReducer):
             return plain
-        programs, function = self._programs(_PATIENCE), bare_function(plain.step, "reduce")
+        programs = self._programs(_PATIENCE // plain.cost)
+        function = bare_function(plain.step, "reduce")
         if given is None or function is None or not programs.is_pure(function):
             return CompiledReducer(plain, programs, False)
         task, groups = trial.new_task(), grouped(given)
