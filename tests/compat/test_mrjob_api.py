@@ -187,6 +187,7 @@ def test_the_lab_takes_a_script(command):
         ("", "print(line)", "prints"),
         ("import random", "random.random()", "draws random numbers"),
         ("SEEN = {'a': []}", "SEEN['a'].append(1)", "may change SEEN"),
+        ("SEEN = {'a': []}", "own = SEEN.get('a'); own.append(1)", "may change SEEN"),
         ("def note(into=[]): into.append(1)", "note()", "default argument"),
         ("", "Job.total = 1", "changes Job.total"),
         ("import sys", "sys.stderr.write('reporter:counter:a,b,1\\n')", "its own counters"),

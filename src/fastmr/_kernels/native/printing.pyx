@@ -55,9 +55,27 @@ cdef void _put_text_repr(Writer* writer, const Text* text) noexcept nogil:
     put_byte(writer, quote)
 
 
+cdef inline bint _put_plain_json_text(Writer* writer, const Text* text) noexcept nogil:
+    """Most text is ASCII with nothing to escape. Any other is left unwritten."""
+    cdef const uint8_t* data = text.data
+    cdef int64_t at, size = text.size
+    cdef uint8_t* out = reserve(writer, size + 2)
+    if out == NULL:
+        return False
+    for at in range(size):
+        if not 32 <= data[at] < 127 or data[at] == 34 or data[at] == 92:
+            return False
+        out[at + 1] = data[at]
+    out[0] = out[size + 1] = 34
+    writer.size += size + 2
+    return True
+
+
 cdef void _put_json_text(Writer* writer, const Text* text, bint only_ascii) noexcept nogil:
     cdef int64_t at = 0
     cdef uint32_t point
+    if _put_plain_json_text(writer, text):
+        return
     put_byte(writer, 34)
     while at < text.size:
         point = next_char(text.data, &at)
@@ -165,6 +183,12 @@ cdef void _print(Printer* printer, Typed value, int depth) noexcept nogil:
         put_byte(&printer.writer, c")" if round_brackets else c"]")
     else:
         _print_scalar(printer, value)
+
+
+cdef api int64_t text_to_json(Arena* arena, const Text* text, Text* out) noexcept nogil:
+    cdef Writer writer = new_writer(arena)
+    _put_json_text(&writer, text, True)
+    return finish_text(&writer, True, out)
 
 
 cdef api int64_t value_to_text(Arena* arena, const Shape* shape, const uint8_t* data,

@@ -20,13 +20,15 @@ _TASK_METHODS = (
 _PROCESS_NAMES = {
     **dict.fromkeys(("stdin", "stdout"), "uses standard input or output"),
     **dict.fromkeys(("environ", "getenv", "putenv", "argv", "chdir"), "uses its environment"),
-    "seed": "seeds random numbers",
     "exit": "ends its process",
 }
 _CHANGEABLE = (list, dict, set, bytearray, deque, Iterator)
 _READING_METHODS = {"get", "keys", "items", "values", "index", "count", "copy", "intersection"}
+_CHANGING_METHODS = {"append", "extend", "insert", "add", "update", "setdefault", "sort", "reverse"}
+_CHANGING_METHODS |= {"pop", "popleft", "remove", "discard", "clear", "heappush", "heappop"}
 _READING_CALLS = {"len", "sorted", "set", "list", "tuple", "dict", "frozenset", "enumerate", "zip"}
 _READING_CALLS |= {"sum", "min", "max", "any", "all", "int", "float", "str"}
+_LIBRARIES = {"fastmr", *sys.stdlib_module_names}
 _SETTINGS = {"JOBCONF", "FILES", "DIRS", "ARCHIVES", "LIBJARS"}
 
 
@@ -103,7 +105,9 @@ class Habits:
                     return _PROCESS_NAMES[name]
                 if _is_random(found):
                     return "draws random numbers"
-                if name not in _SETTINGS and _can_change(found) and not _is_read(node, parents):
+                if name in _SETTINGS or not _can_change(found):
+                    return None
+                if not _is_read(node, parents) or (_nests(found) and any(map(_changes, parents))):
                     return f"may change {ast.unparse(node)}, which all tasks would share"
         return None
 
@@ -126,7 +130,7 @@ def _is_users(found: Any) -> bool:
     """Whether it comes from the script or a module beside it, and not from a library."""
     found = getattr(found, "__func__", found)
     name = found.__name__ if isinstance(found, ModuleType) else getattr(found, "__module__", None)
-    if not isinstance(name, str) or name.partition(".")[0] in ("fastmr", *sys.stdlib_module_names):
+    if not isinstance(name, str) or name.partition(".")[0] in _LIBRARIES:
         return False
     return "-packages/" not in (getattr(sys.modules.get(name), "__file__", None) or "")
 
@@ -141,6 +145,18 @@ def _can_change(found: Any) -> bool:
     is_instance = not callable(found) and not isinstance(found, (ModuleType, tuple, property))
     is_container = isinstance(found, _CHANGEABLE) and found is not sys.stderr
     return is_container or (is_instance and _is_users(found))
+
+
+def _nests(found: Any) -> bool:
+    """Whether an item that is only read from it could then be changed."""
+    items = found.values() if isinstance(found, dict) else found
+    return isinstance(found, (dict, list, deque)) and any(map(_can_change, items))
+
+
+def _changes(node: ast.AST) -> bool:
+    if isinstance(node, (ast.Subscript, ast.Attribute)) and not isinstance(node.ctx, ast.Load):
+        return True
+    return isinstance(node, ast.AugAssign) or getattr(node, "attr", None) in _CHANGING_METHODS
 
 
 def _is_read(node: ast.AST, parents: dict[Any, Any]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.library.json_values import JSON
 from fastmr.compiler.library.native import (
@@ -17,7 +18,7 @@ from fastmr.compiler.library.native import (
     text,
 )  # fmt: skip
 from fastmr.compiler.table import function
-from fastmr.compiler.types import Tuple, Value
+from fastmr.compiler.types import INT, STR, Tuple, Value
 
 
 @function(json.loads)
@@ -40,4 +41,8 @@ def dumps(
         return NotImplemented
     between = spilled(b, *map(text, separators.items))
     options = fixed(ensure_ascii, "ensure_ascii", int, True), fixed(sort_keys, "sort_keys", int, 0)
+    if obj.type is STR and options[0]:
+        return new_text(b, "text_to_json", obj)
+    if obj.type is INT:
+        return ops.call_builtin(b, repr, obj)
     return new_text(b, "value_to_text", *described(b, obj), between, 1, *map(bool, options))

@@ -225,6 +225,8 @@ def _count(
 def _replace(
     b: Builder, string: Value, old: Value, new: Value, count: Value | None = None, /
 ) -> Value:
+    if count is None and all(text(each).known for each in (string, old, new)):
+        return b.constant(string.constant.replace(old.constant, new.constant))  # A counter's name.
     return new_text(b, "text_replace", string, text(old), text(new), whole(b, count, -1))
 
 
