@@ -1,32 +1,23 @@
 """Unchanged mrjob scripts, beside mrjob's own local runners."""
 
 from benchmarks import inputs
-from benchmarks.model import Contender, Row, over
+from benchmarks.model import Contender, heavy, over, row
 
 TITLE = "mrjob scripts, as whole processes"
 OURS = Contender("fastmr", "with_mrjob", program=True)
-RUNNERS = [OURS.but(f"mrjob -r {runner}", runner=runner) for runner in ("local", "inline")]
+LOCAL = OURS.but("mrjob -r local", runner="local")
+INLINE = OURS.but("mrjob -r inline", runner="inline")  # One core, and all records in memory.
+WORD_COUNT = {"ours": OURS, "ordered": False, "options": {"name": "word_count"}}
+TWO_STEPS = WORD_COUNT | {"options": {"name": "commonest_words"}}
 
-
-def script(name, about, file, source, times, heavy=False):
-    speeds, options = (over(times, *RUNNERS),), {"name": file}
-    rounds = 1 if heavy else 2
-    return Row(
-        name,
-        about,
-        source,
-        "script",
-        speeds,
-        options,
-        OURS,
-        rounds=rounds,
-        ordered=False,
-        heavy=heavy,
-    )
-
-
+# fmt: off
 ROWS = [
-    script("mrjob.words", "word count", "word_count", inputs.PROSE, 30),
-    script("mrjob.two-steps", "a job of two steps", "commonest_words", inputs.PROSE, 30),
-    script("mrjob.many-words", "word count", "word_count", inputs.WORDS, 30, heavy=True),
+    row("words", "word count", inputs.PROSE, "script", over(30, LOCAL, INLINE), rounds=1,
+        **WORD_COUNT),
+    row("two-steps", "a job of two steps", inputs.PROSE, "script", over(30, LOCAL, INLINE),
+        rounds=1, **TWO_STEPS),
+    heavy("words.large", "word count", inputs.WORDS, "script", over(30, LOCAL), **WORD_COUNT),
+    heavy("two-steps.large", "a job of two steps", inputs.WORDS, "script", over(30, LOCAL),
+          **TWO_STEPS),
 ]
+# fmt: on

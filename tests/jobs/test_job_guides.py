@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "page", ["jobs.md", "porting.md", "formats.md", "pipelines.md", "../README.md"]
+    "page", ["jobs.md", "porting.md", "formats.md", "pipelines.md", "mrjob.md", "../README.md"]
 )
 def test_the_examples_in_a_guide_print_what_it_shows(page, monkeypatch):
     monkeypatch.chdir(ROOT)
