@@ -1,8 +1,8 @@
 import mrjob_jobs
 import pytest
 
-# These import mrjob, which only the command provides.
-collect_ignore = ["scripts"]
+# The scripts import mrjob, and another folder has a module of this name.
+collect_ignore = ["scripts", "conftest.py"]
 
 
 @pytest.fixture(scope="session")
