@@ -14,6 +14,6 @@ LOCAL = LIBRARY.but("no cluster", cluster=None)
 # fmt: off
 ROWS = [
     call("wide", "count and sum, 500,000 keys", inputs.WIDE_5M, "group",
-         over(6, DASK), over(1 / 1.5, LOCAL), options={"cluster": True}, rounds=1),
+         over(6, DASK), over(1 / 1.3, LOCAL), options={"cluster": True}, rounds=1),
 ]
 # fmt: on

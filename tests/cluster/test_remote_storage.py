@@ -3,10 +3,7 @@
 import gzip
 import io
 import random
-import threading
 import traceback
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -215,25 +212,6 @@ def test_a_job_that_another_has_overtaken_leaves_its_output_whole(bucket, source
         with pytest.raises(mr.OutputError, match="another job replaced"):
             slow.commit()
     assert bucket.files("out") == files_in(tmp_path / "here")
-
-
-def test_jobs_that_commit_at_once_leave_one_whole_output(bucket):
-    together = threading.Barrier(3)
-
-    def publish(text):
-        with suppress(mr.OutputError), output_folder(bucket.url("out"), True) as folder:
-            for name in ("part-00000", "part-00001"):
-                with storage.create(attempt := storage.join(folder.staging, name)) as file:
-                    file.write(text)
-                folder.accept(attempt, name)
-            together.wait(30)
-            folder.commit()
-
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(publish, [b"a", b"b", b"c"]))
-    files = bucket.files("out")
-    assert list(files) == ["_SUCCESS", "part-00000", "part-00001"]
-    assert files["part-00000"] == files["part-00001"]
 
 
 def test_a_file_at_a_url_keeps_clear_of_the_inputs(bucket, capsys):

@@ -196,7 +196,7 @@ def test_an_object_that_is_replaced_stops_the_job(suffix, reads_before, bucket):
 
 
 def test_racing_jobs_on_a_failing_store_leave_one_whole_output(bucket):
-    together, dice = threading.Barrier(2), random.Random(0)
+    together, dice = threading.Barrier(3), random.Random(0)
     bucket.front.fault = lambda request: dice.choice(FAULTS) if dice.random() < 0.2 else None
 
     def publish(text):
@@ -208,8 +208,8 @@ def test_racing_jobs_on_a_failing_store_leave_one_whole_output(bucket):
             together.wait(30)
             folder.commit()
 
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(publish, [b"a", b"b"]))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(publish, [b"a", b"b", b"c"]))
     files = bucket.files("out")
     assert list(files) == ["_SUCCESS", "part-00000", "part-00001"]
     assert files["part-00000"] == files["part-00001"]
