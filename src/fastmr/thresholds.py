@@ -22,6 +22,9 @@ class Thresholds:
     report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
     least_garbage_bytes = 8 << 20  # That a compiled step's state gathers before it is collected.
     long_stage_seconds = 3.0  # A stage that takes longer says why any step was interpreted.
+    named_output_bytes = 8 << 20  # A task's named outputs spill above this.
+    census_window_bytes = 4 << 20  # A sweep is quickest over long blocks.
+    generated_block_rows = 1 << 18  # The rows that are drawn at a time.
 
 
 THRESHOLDS = Thresholds()

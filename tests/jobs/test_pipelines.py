@@ -145,7 +145,7 @@ def by_folder(key, lines):
 @pytest.mark.parametrize("workers", [1, 3])
 def test_named_outputs_are_numbered_by_task_and_keep_the_order_of_writing(workers, monkeypatch):
     monkeypatch.setattr(THRESHOLDS, "piece_bytes", 10_000)
-    monkeypatch.setattr("fastmr.steps.named.HELD_BYTES", 5_000)
+    monkeypatch.setattr(THRESHOLDS, "named_output_bytes", 5_000)
     words = write_words(30_000, 1000)
     job = mr.Job(sorting_out, by_folder, conf={SPLIT_SIZE: 80_000})
     result = job.run("in", "out", workers=workers)

@@ -7,6 +7,7 @@ import pytest
 
 from fastmr.errors import JobError, OutputError
 from fastmr.lab import generate
+from fastmr.thresholds import THRESHOLDS
 
 CANTEEN = Path(__file__).parents[2] / "data" / "canteen_orders.csv"
 CANTEEN_SHA256 = "315188bb20eaf397b16588a7cd02843acfeb6eb3d7bfbad858e7772cce4b30c7"
@@ -20,7 +21,7 @@ def test_the_canteen_file_is_the_one_hadoop_was_recorded_on(tmp_path):
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 63, 64, 65, 1000])
 def test_canteen_follows_the_recipe_across_blocks(tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(generate, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(THRESHOLDS, "generated_block_rows", 64)
     generate.canteen(tmp_path / "orders.csv", rows)
     chooser = random.Random(7)
     picks = [chooser.choice(list(generate.MENU.items())) for _ in range(rows)]

@@ -7,6 +7,7 @@ import pytest
 import fastmr as mr
 from fastmr.lab import generate
 from fastmr.lab.profile import census
+from fastmr.thresholds import THRESHOLDS
 
 ROOT = Path(__file__).parents[2]
 CANTEEN = ROOT / "data" / "canteen_orders.csv"
@@ -201,7 +202,7 @@ def test_nothing_depends_on_workers_or_on_keys_going_to_disk(tmp_path, monkeypat
     expected = findings(workers=1)
     store = census.KeyStore
     monkeypatch.setattr(census, "KeyStore", lambda allowance, folder: store(50_000, folder))
-    monkeypatch.setattr(census, "_WINDOW_BYTES", 20_000)
+    monkeypatch.setattr(THRESHOLDS, "census_window_bytes", 20_000)
     assert findings(workers=3, temp_dir=tmp_path) == expected
     assert [path.name for path in tmp_path.iterdir()] == ["zipf.csv"]
     table = expected[2].sort_by([("records", "descending"), ("key", "ascending")])

@@ -12,6 +12,7 @@ from fastmr.storage import is_url, name_of, writing
 from fastmr.storage.guard import check_output
 from fastmr.storage.inputs import Inputs
 from fastmr.storage.whole_file import whole_file
+from fastmr.thresholds import THRESHOLDS
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,7 +22,6 @@ CANTEEN_ROWS = 300_000
 MAX_ZIPF_KEYS = 100_000_000  # The table of probabilities takes 8 bytes a key.
 
 _FIRST_ORDER_ID = 1001
-_BLOCK_ROWS = 1 << 18
 
 # Draws the items and amounts of that many more rows.
 _Draw: TypeAlias = "Callable[[int], tuple[pa.Array, pa.Array]]"
@@ -113,6 +113,6 @@ def _write_orders(path: str, rows: int, draw: _Draw, overwrite: bool) -> None:
     check_output(path, Inputs(), overwrite)
     with whole_file(path) as file:
         file.write(",".join(columns).encode() + b"\n")
-        for start in range(_FIRST_ORDER_ID, end, _BLOCK_ROWS):
-            ids = np.arange(start, min(start + _BLOCK_ROWS, end))
+        for start in range(_FIRST_ORDER_ID, end, THRESHOLDS.generated_block_rows):
+            ids = np.arange(start, min(start + THRESHOLDS.generated_block_rows, end))
             pyarrow.csv.write_csv(pa.table([ids, *draw(len(ids))], columns), file, options)

@@ -8,8 +8,8 @@ from fastmr._core import Collector, Column, Emitter, Kind
 from fastmr.errors import JobError, clipped
 from fastmr.records.kept import Kept
 from fastmr.records.shape import Records, Shape, joined_records, side_of
+from fastmr.thresholds import THRESHOLDS
 
-HELD_BYTES = 8 << 20
 MOST_NAMES = 100_000
 
 _KEPT_BYTES = 16 << 10  # When the task has ended. There may be very many tasks.
@@ -72,7 +72,7 @@ class NamedRecords:
             self._admit(name)
         self._held.setdefault(name, []).extend(batches)
         self._held_bytes += sum(records.nbytes + 1024 for records in batches)
-        self._spill_above(HELD_BYTES)
+        self._spill_above(THRESHOLDS.named_output_bytes)
 
     def _spill_above(self, size: int) -> None:
         if self._spill and self._held_bytes > size:

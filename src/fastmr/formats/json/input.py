@@ -94,9 +94,6 @@ class JsonSource(Source):
     def names(self) -> Sequence[str]:
         return self._names
 
-    def meanings(self) -> list[Meaning]:
-        return list(map(self._meaning, self.names()))
-
     def splits(self) -> list[Split]:
         return plan_splits(self._files, self._conf)
 

@@ -34,11 +34,11 @@ from fastmr.steps.task import Task
 from fastmr.steps.wrapping import AlreadyBound
 from fastmr.storage.inputs import Inputs
 from fastmr.threads import ordered_map
+from fastmr.thresholds import THRESHOLDS
 
 PROBE_COUNT = 7
 _PROBE = "fastmr/records for part "
 _SIZES = Side((Field("size", Kind.INT64),))
-_WINDOW_BYTES = 4 << 20  # A sweep is quickest over long blocks.
 
 
 class Census(NamedTuple):
@@ -70,7 +70,9 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
             assert shuffled is not None
             schema, threads = shuffled.schema, budget.reduce_workers(run.records, False)
             weigh = partial(_weigh, schema=schema, hashing=hashing_of(stage), value_size=value_size)
-            merge = windows(run, True, size=min(_WINDOW_BYTES, budget.limit // 256))
+            merge = windows(
+                run, True, size=min(THRESHOLDS.census_window_bytes, budget.limit // 256)
+            )
             for block in ordered_map(weigh, merge, threads):
                 keys.add(*block)
     counters = dict(total_of(mapped.outputs).counters)
