@@ -23,6 +23,8 @@ DIRECTIVES = {
 COMPILE_FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fsigned-char"]
 # Packing a few scalar stores into one vector costs more than it saves in the scan's inner loop.
 COMPILE_FLAGS += ["-fno-tree-slp-vectorize"]
+# The kernels read one buffer as several types.
+COMPILE_FLAGS += ["-fno-strict-aliasing"]
 LINK_FLAGS = []
 BUILD_FOLDER = "build"
 if platform.machine() == "x86_64":
