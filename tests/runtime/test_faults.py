@@ -40,7 +40,8 @@ def folder(tmp_path, monkeypatch):
 
 def start(*arguments, limits=(), **options):
     def restrict():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        for number in signal.SIGINT, signal.SIGHUP:  # The tests may run under nohup.
+            signal.signal(number, signal.SIG_DFL)
         for kind, limit in limits:
             resource.setrlimit(kind, (limit, limit))
 

@@ -150,7 +150,7 @@ cdef inline bint may_change(Arena* arena, int64_t born, const void* address,
 
 
 cdef api int64_t heap_log(Arena* arena, const void* address, int64_t size,
-                                 int64_t may_link) noexcept nogil:
+                          int64_t may_link) noexcept nogil:
     """`may_link` is 0 if the new bytes will hold no address."""
     arena.is_linked |= may_link
     return 0 if size == 0 or log_bytes(arena, address, size) else BAIL
