@@ -66,7 +66,7 @@ $(VENV)/.created:
 	@touch $@
 
 $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(VENV)/.created
-	@echo "Compiling the kernels, which takes a minute or two."
+	@echo "Compiling the kernels, which takes a few minutes."
 	$(PIP) --editable .
 	@$(BIN)/python -m compileall -q src
 	@touch $@
