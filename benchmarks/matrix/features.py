@@ -69,7 +69,7 @@ ROWS = [
     *feature("many-files", "files of 1,000 rows", inputs.MANY_FILES),
     *feature("reducers-1000", "1,000 reducers", inputs.PLAIN,
              settings=UNORDERED, reducers=1000),
-    *feature("reducers-0", "0 reducers", inputs.PLAIN, "projection"),
+    *feature("reducers-0", "0 reducers", inputs.PLAIN, "projection", settings=UNORDERED),
     *feature("parquet-out", "Parquet output", inputs.SORTED, api=False, parquet=True),
     *feature("where", "a filter", inputs.PLAIN, above=500),
     *feature("min-max-mean", "min, max and mean", inputs.PLAIN,
