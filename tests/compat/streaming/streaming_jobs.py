@@ -271,7 +271,7 @@ JOBS = {
     ),
     "n_lines_of_every_ending": f"-input ends.txt {N_LINES} -reducer NONE",
     "n_lines_without_offsets": (
-        f"-D stream.map.input.ignoreKey=true -input odd.txt empty.txt {N_LINES} -reducer cat"
+        f"-D stream.map.input.ignoreKey=true -input odd.txt empty.txt {N_LINES} -reducer NONE"
     ),
     "fixed_length": f"-D fixedlengthinputformat.record.length=4 -input one.txt {FIXED}",
     "short_fixed_record_fails": f"-D fixedlengthinputformat.record.length=3 -input one.txt {FIXED}",
