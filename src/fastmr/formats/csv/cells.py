@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from fastmr._core import Column, Kind, NumberFormat
+from fastmr._core import Column, FieldReader, Kind, NumberFormat
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.meaning import ISO, MOMENT_KINDS, Meaning
 from fastmr.formats.csv.number_style import (
@@ -17,7 +17,7 @@ from fastmr.formats.csv.number_style import (
 )
 from fastmr.formats.passed_over import counter_for
 from fastmr.formats.plain import as_wanted
-from fastmr.formats.source import Use, Want
+from fastmr.formats.source import Tally, Use, Want
 from fastmr.records.numbers import expected_number
 from fastmr.records.shape import NUMBER_KINDS, Field, Place
 from fastmr.tuples import NamedTuple
@@ -82,6 +82,16 @@ class CellReader(NamedTuple):
         if self._drops_words:
             return "present"
         return "text" if self.want.use == "text" else "cell"
+
+    def natively(self, blank_is_missing: bool) -> FieldReader | None:
+        """A reader for one thread's native loop, or None if the cells need `read`."""
+        if self.want.column is None:
+            return FieldReader(None, Kind.INT64)
+        if self.native is None:
+            return None
+        style = None if self.native in ("text", "cell") else self.format
+        drops_blanks = blank_is_missing and self.native == "cell"
+        return FieldReader(self.position, self.field.kind, drops_blanks, style)
 
     @property
     def _is_guessed(self) -> bool:
@@ -164,6 +174,16 @@ class CellReader(NamedTuple):
         label = label or f"column {self.position + 1} ({name})"
         problem = f'{label} is not {expected}: "{clipped(cell)}"'
         return problem, f"{'; or '.join(fixes)}; {SKIP_HINT}"
+
+
+def count_missing_words(
+    cells: Sequence[CellReader], fields: Sequence[FieldReader], tally: Tally
+) -> None:
+    """A column's cells count once, however many steps read it."""
+    read = zip(cells, fields, strict=False)
+    words = {cell.counter: field.missing_words for cell, field in read if field.missing_words}
+    for counter, count in words.items():
+        tally.counters[counter] += count
 
 
 class BadCell(NamedTuple):

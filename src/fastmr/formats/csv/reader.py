@@ -11,8 +11,8 @@ import threading
 from collections.abc import Sequence
 from functools import partial
 
-from fastmr._core import Feed, FieldReader, Kind, Scan
-from fastmr.formats.csv.cells import CellReader
+from fastmr._core import Feed, Scan
+from fastmr.formats.csv.cells import count_missing_words
 from fastmr.formats.csv.layout import Layout
 from fastmr.formats.csv.survey import LONGEST_ROW
 from fastmr.formats.csv.table import FileTable, Selection
@@ -120,7 +120,9 @@ class _RowFeed(FileFeed):
     ) -> None:
         self._reader = reader
         self._table = table
-        self._fields = [found for cell in table.cells if (found := _natively(cell))]
+        self._fields = [
+            found for cell in table.cells if (found := cell.natively(blank_is_missing=True))
+        ]
         layout = table.layout
         is_native = len(self._fields) == len(table.cells) and not table.labelled
         super().__init__(
@@ -147,21 +149,8 @@ class _RowFeed(FileFeed):
     def close(self) -> None:
         if self._reader.can_cut(self.piece):
             self.tally.seams.update(self.seams(self.piece.source))
-        read = zip(self._table.cells, self._fields, strict=False)
-        # A column's cells count once, however many steps read it.
-        words = {cell.counter: field.missing_words for cell, field in read if field.missing_words}
-        for counter, count in words.items():
-            self.tally.counters[counter] += count
+        count_missing_words(self._table.cells, self._fields, self.tally)
         super().close()
-
-
-def _natively(cell: CellReader) -> FieldReader | None:
-    if cell.want.column is None:
-        return FieldReader(None, Kind.INT64)
-    if cell.native is None:
-        return None
-    style = None if cell.native in ("text", "cell") else cell.format
-    return FieldReader(cell.position, cell.field.kind, cell.native == "cell", style)
 
 
 def _fit(scan: Scan) -> tuple[float, int]:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from fastmr._core import Column, FieldReader, JsonFields, JsonReader, Kind, Operator
+from fastmr._core import Column, JsonFields, JsonReader, Kind, Operator
 from fastmr.conf import Conf
 from fastmr.errors import InputError, clipped
-from fastmr.formats.csv.cells import SKIP_HINT, CellReader
+from fastmr.formats.csv.cells import SKIP_HINT, CellReader, count_missing_words
 from fastmr.formats.source import Skipped, Tally, Want
 from fastmr.formats.text.lines import LineReader
 from fastmr.records.shape import Place
@@ -42,7 +42,9 @@ class _Cells(JsonReader):
     def __init__(self, reader: JsonLinesReader, tally: Tally) -> None:
         self._reader = reader
         self._tally = tally
-        self._native = [found for cell in reader.cells if (found := _natively(cell))]
+        self._native = [
+            found for cell in reader.cells if (found := cell.natively(blank_is_missing=False))
+        ]
         is_native = len(self._native) == len(reader.cells)
         fields = JsonFields(reader.names, reader.is_closed)
         super().__init__(fields, self._native if is_native else None)
@@ -75,10 +77,7 @@ class _Cells(JsonReader):
         return self.following.send(columns, len(kept), lambda row: locate(kept[row]))
 
     def finish(self) -> None:
-        read = zip(self._reader.cells, self._native, strict=False)
-        words = {cell.counter: field.missing_words for cell, field in read if field.missing_words}
-        for counter, count in words.items():
-            self._tally.counters[counter] += count
+        count_missing_words(self._reader.cells, self._native, self._tally)
 
     def _set_aside(self, bad: dict[int, Any], locate: Callable[[int], Place]) -> None:
         skipped = []
@@ -116,15 +115,6 @@ class _Cells(JsonReader):
                     )
         problem = "holds half of a surrogate pair, or is nested over 200 deep"
         return problem, f"correct the line; {SKIP_HINT}"
-
-
-def _natively(cell: CellReader) -> FieldReader | None:
-    if cell.want.column is None:
-        return FieldReader(None, Kind.INT64)
-    if cell.native is None:
-        return None
-    style = None if cell.native in ("text", "cell") else cell.format
-    return FieldReader(cell.position, cell.field.kind, False, style)
 
 
 def _read(
