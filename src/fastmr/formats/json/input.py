@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,10 +13,10 @@ from fastmr.conf import Conf
 from fastmr.errors import InputError, clipped
 from fastmr.formats.csv.cells import CellReader, field_for
 from fastmr.formats.csv.meaning import Meaning, settle
-from fastmr.formats.csv.number_style import NumberStyle
+from fastmr.formats.csv.number_style import NumberStyle, number_format
 from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions, bad_rows_path, declared_kinds
 from fastmr.formats.json.reader import WHOLE, JsonLinesReader
-from fastmr.formats.json.sample import objects_around, sampled_lines
+from fastmr.formats.json.sample import all_lines, objects_around, sampled_lines
 from fastmr.formats.source import Input, Reader, Source, Split, Want, position_of
 from fastmr.formats.splits import files_of, plan_splits
 from fastmr.records.shape import Field
@@ -68,7 +69,7 @@ class JsonSource(Source):
         self._given = given
         self._files = files
         self._conf = conf
-        self._meanings: dict[str, Meaning] = {}
+        self._meanings: dict[tuple[str, bool], Meaning] = {}
         self._flags: set[str] = set()  # The fields that hold only true and false.
 
     @cached_property
@@ -88,7 +89,7 @@ class JsonSource(Source):
                 )
         objects = {name[:i] for name in seen for i, mark in enumerate(name) if mark == "."}
         # An object that is null in some lines is no column of its own.
-        names = [name for name in seen if name not in objects or self._cells(name)[1]]
+        names = [name for name in seen if name not in objects or self._cells(name, self._sample)[1]]
         return list(dict.fromkeys([*names, *self._given.kinds]))
 
     def names(self) -> Sequence[str]:
@@ -109,7 +110,9 @@ class JsonSource(Source):
         if want.column == WHOLE:
             return CellReader(want, Field("value", Kind.OBJECT), None, None)
         name = self._name_of(want)
-        meaning = self._meaning(name)
+        meaning = self._meaning(name, False)
+        if meaning.type == "empty" and want.use not in ("text", "cell"):
+            meaning = self._meaning(name, True)
         field = field_for(want, name, meaning)._replace(nullable=True, blank_is_missing=False)
         is_compared = want.use in ("natural", "matched", "ordered") and want.kind is None
         if name in self._flags and is_compared and meaning.declared is None:
@@ -132,31 +135,39 @@ class JsonSource(Source):
             rare = f"if it is too rare to be in a sample, pass --type '{clipped(str(column))}:text'"
             raise InputError(error.message, f"{error.hint}; {rare} (types=)") from None
 
-    def _cells(self, name: str) -> tuple[Column, int]:
-        """Some of a field's values as text, and their JSON types."""
+    def _cells(self, name: str, blocks: Iterable[Column]) -> tuple[Column, int]:
+        """A field's first values as text, without words such as NA, and their JSON types."""
         fields, found = JsonFields([name]), list[str]()
-        for lines in self._sample:
+        words = number_format(NumberStyle(), self._given.options.na)
+        for lines in blocks:
             [cells], _ = fields.cut(lines)
-            found += filter(None, cells.to_list())
+            values = words.without_missing(cells)[0]
+            if values.validity is None or 1 in values.validity:
+                found += filter(None, values.to_list())
             if len(found) >= _CELLS_SETTLED:
                 break
         return Column.of(Kind.TEXT, found), fields.types[0]
 
-    def _meaning(self, name: str) -> Meaning:
-        if name not in self._meanings:
-            options, (cells, types) = self._given.options, self._cells(name)
-            file = self._files[0].name if self._files else ""
-            declared = self._given.kinds.get(name)
-            blank = Meaning(name, file, "empty", NumberStyle(), options.na, declared)
-            if types & (JsonType.JSON_ARRAY | JsonType.JSON_BOOLEAN) and declared is None:
-                meaning = blank._replace(type="text", is_surely_text=True)
-            else:
-                meaning = settle(blank, cells, options, set, ",")
-            if types == JsonType.JSON_BOOLEAN:
-                self._flags.add(name)
-            is_string = types & JsonType.JSON_STRING or (not types and meaning.type != "number")
-            self._meanings[name] = meaning._replace(
-                json_form="string" if is_string else "literal",
-                json_objects=objects_around(name, self._sample),
-            )
-        return self._meanings[name]
+    def _meaning(self, name: str, looks_further: bool) -> Meaning:
+        """If the sample has no value of a field, only the other lines can show what NA means."""
+        if (name, looks_further) not in self._meanings:
+            with closing(all_lines(self._files)) as every_line:
+                cells, types = self._cells(name, every_line if looks_further else self._sample)
+            self._meanings[name, looks_further] = self._settled(name, cells, types)
+        return self._meanings[name, looks_further]
+
+    def _settled(self, name: str, cells: Column, types: int) -> Meaning:
+        options, declared = self._given.options, self._given.kinds.get(name)
+        file = self._files[0].name if self._files else ""
+        blank = Meaning(name, file, "empty", NumberStyle(), options.na, declared)
+        if types & (JsonType.JSON_ARRAY | JsonType.JSON_BOOLEAN) and declared is None:
+            meaning = blank._replace(type="text", is_surely_text=True)
+        else:
+            meaning = settle(blank, cells, options, set, ",")
+        if types == JsonType.JSON_BOOLEAN:
+            self._flags.add(name)
+        is_string = types & JsonType.JSON_STRING or (not types and meaning.type != "number")
+        return meaning._replace(
+            json_form="string" if is_string else "literal",
+            json_objects=objects_around(name, self._sample),
+        )

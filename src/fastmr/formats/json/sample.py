@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -29,7 +29,6 @@ def sampled_lines(files: Sequence[InputFile]) -> list[Column]:
     total = sum(file.size for file in files)
     if total > _SAMPLE_BYTES or count == _REMOTE_PLACES:
         files = [*files[: -1 : len(files) // count + 1], *files[-1:]]
-    reader = LineReader([Want(1, kind=Kind.RAW)], ("offset", "line"), Conf(), None)
     share = max(_LEAST_FROM_A_PLACE, _SAMPLE_BYTES // max(1, len(files)))
     sample = []
     for file in files:
@@ -39,14 +38,25 @@ def sampled_lines(files: Sequence[InputFile]) -> list[Column]:
         for place in range(places):
             start = (file.size - size) * place // max(1, places - 1)
             piece, room = Split(0, start, file.size if file.codec else size, file), size
-            with closing(reader.read(piece, Tally())) as blocks:
-                for (lines,), rows, _ in blocks:
-                    if start == 0 and room == size and rows:
+            with closing(_lines_of(piece)) as blocks:
+                for lines in blocks:
+                    if start == 0 and room == size and len(lines):
                         _refuse_document(file, lines)
                     sample.append(lines)
                     if file.codec and (room := room - lines.nbytes) <= 0:
                         break
     return sample
+
+
+def all_lines(files: Sequence[InputFile]) -> Generator[Column, None, None]:
+    for file in files:
+        yield from _lines_of(Split(0, 0, file.size, file))
+
+
+def _lines_of(piece: Split) -> Generator[Column, None, None]:
+    reader = LineReader([Want(1, kind=Kind.RAW)], ("offset", "line"), Conf(), None)
+    with closing(reader.read(piece, Tally())) as blocks:
+        yield from (rows.columns[0] for rows in blocks)
 
 
 def objects_around(name: str, sample: Sequence[Column]) -> tuple[str, ...]:

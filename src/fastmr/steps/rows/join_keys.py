@@ -41,7 +41,7 @@ def _matched(
 ) -> tuple[KeyColumn, KeyColumn]:
     families = _family(left), _family(right)
     if families == ("text", "text") or _are_alike_as_written(left, right):
-        return KeyColumn(Want(names[0], "present")), KeyColumn(Want(names[1], "present"))
+        return _as_written(names[0], left), _as_written(names[1], right)
     typed = set(families) - {"text"}
     if len(typed) > 1 or "other values" in typed or set(families) == {"text", "booleans"}:
         raise JobError(
@@ -61,6 +61,12 @@ def _matched(
         return KeyColumn(Want(name, "present"), bits, kind, own)
 
     return column(names[0], left, right), column(names[1], right, left)
+
+
+def _as_written(name: str, field: Field) -> KeyColumn:
+    """A column that holds nothing but words such as NA is taken for text, in which they match."""
+    is_unsettled = field.meaning and field.meaning.type == "empty"
+    return KeyColumn(Want(name, "cell" if is_unsettled else "present"))
 
 
 def _meant_kind(field: Field) -> Kind:

@@ -66,8 +66,15 @@ class Scope:
 
     def as_text(self, term: Term) -> Term:
         """The cells as they are written, if the term is such a column."""
-        is_parsed = term.type is not Type.TEXT and term.field and term.field.meaning
+        meaning = term.field and term.field.meaning
+        if meaning and meaning.type == "empty":  # Nothing shows NA to be anything but a word.
+            return self.with_words(term)
+        is_parsed = meaning and term.type is not Type.TEXT
         return self._column(term.detail.column, "present") if is_parsed else term
+
+    def with_words(self, column: Term) -> Term:
+        """Its cells as they are written, with even the words that mean missing, such as NA."""
+        return self._column(column.detail.column, "cell")
 
     def as_number(self, term: Term) -> Term:
         """Unless it is plainly text. Any cell that is no number will be a bad row."""

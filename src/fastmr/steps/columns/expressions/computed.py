@@ -15,7 +15,7 @@ from fastmr.steps.columns.expressions.checking import Checker
 from fastmr.steps.columns.expressions.columns import Scope
 from fastmr.steps.columns.expressions.evaluation import Formulas
 from fastmr.steps.columns.expressions.syntax import Expression
-from fastmr.steps.columns.expressions.terms import KINDS, Term
+from fastmr.steps.columns.expressions.terms import KINDS, Term, Type
 from fastmr.steps.columns.expressions.writing import in_order
 from fastmr.steps.columns.refined import AsWanted
 
@@ -47,8 +47,11 @@ class Computed(WrappedSource):
 
     def _reader(self, wants: Sequence[Want]) -> Reader:
         scope = Scope(self.inner, [*self._lets.items(), *((None, f) for f in self._filters)])
+        measured = {want.column for want in wants if want.use not in ("text", "cell", "natural")}
         for name, expression in self._lets.items():
             term = Checker(scope, expression).column()
+            if term.type is Type.TEXT and name not in measured:
+                term = scope.as_text(term)  # A copy of a column keeps words such as NA.
             scope.lets[name] = Term("let", term.type, name, [term])
         conditions = [term for each in self._filters for term in Checker(scope, each).conditions()]
         chosen = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fastmr._core import Kind
+from fastmr._core import Column, Kind
 from fastmr.errors import clipped
 from fastmr.records.shape import Field
 from fastmr.steps.columns.expressions.columns import Scope
@@ -104,6 +104,9 @@ def comparison(scope: Scope, operator: str, a: Term, b: Term) -> Term:
             meaning = column.field.meaning or column.field.blank_is_missing
             if meaning:  # A blank cell is a missing value.
                 return is_missing(column, operator == "==")
+        if not is_by_size and _is_missing_word(other, column):
+            cells = scope.with_words(column)
+            return call(Type.BOOL, f"{{}} {operator} {{}}", cells, other, operator=operator)
     if is_by_size and not {a.type, b.type} & set(NUMBERS):
         a, b = scope.in_order(a), scope.in_order(b)
     a, b = alike(scope, [a, b], may_read_text=not is_by_size)
@@ -111,6 +114,14 @@ def comparison(scope: Scope, operator: str, a: Term, b: Term) -> Term:
         raise Misuse("a list cannot be compared", "take one of its items, as in [0]")
     code = f"compare({{}}, {{}}) {operator} 0" if a.type is Type.EXACT else f"{{}} {operator} {{}}"
     return call(Type.BOOL, code, a, b, operator=operator)
+
+
+def _is_missing_word(term: Term, column: Term) -> bool:
+    """Whether the term is a constant such as "NA", which the column would read as missing."""
+    meaning = column.field and column.field.meaning
+    if not (meaning and term.form == "constant" and term.type is Type.TEXT):
+        return False
+    return bool(meaning.without_missing(Column.of(Kind.TEXT, [term.detail]))[1])
 
 
 def is_missing(term: Term, wanted: bool = True) -> Term:
@@ -132,6 +143,8 @@ def alike(scope: Scope, terms: Sequence[Term], may_read_text: bool = True) -> li
         is_text = {term.type for term in texts} <= {Type.TEXT, Type.NONE}
         are_words = may_read_text and is_text and any(map(_is_words, terms))
         terms = texts if are_words else list(map(scope.as_number, terms))
+    elif types == {Type.TEXT} and may_read_text:
+        terms = list(map(scope.as_text, terms))
     elif types == {Type.TEXT, Type.BOOL}:
         terms = [
             _read_truth(term) if term.field and term.type is Type.TEXT else term for term in terms
