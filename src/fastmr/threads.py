@@ -89,6 +89,7 @@ class _Pool:
     def reset(self) -> None:
         self.lock = threading.Lock()
         self.idle: list[_Worker] = []
+        self.helpers: list[threading.Thread] = []
         self.keepers = 0
 
     def start(self, call: Callable[[], None]) -> Callable[[], None]:
@@ -137,10 +138,19 @@ def keeping_threads() -> Iterator[None]:
 def end_idle_threads() -> None:
     with _pool.lock:
         workers, _pool.idle = _pool.idle, []
+        helpers, _pool.helpers = _pool.helpers, []
     for worker in workers:
         worker.calls.put(None)
-    for worker in workers:
-        worker.join()
+    for thread in (*workers, *helpers):
+        thread.join()
+
+
+def in_background(call: Callable[[], object]) -> None:
+    """Start some short work that nobody waits for, except `end_idle_threads`."""
+    thread = threading.Thread(target=call, name="fastmr")
+    with _pool.lock:
+        thread.start()
+        _pool.helpers.append(thread)
 
 
 def ordered_map(

@@ -21,6 +21,7 @@ class Thresholds:
     index_group_bytes = 8 << 20  # Of the maps' indexes, what one process cuts up for the reducers.
     report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
     least_garbage_bytes = 8 << 20  # That a compiled step's state gathers before it is collected.
+    brief_seconds = 0.3  # Steps that take CPython less get code that is quick to make.
     long_stage_seconds = 3.0  # A stage that takes longer says why any step was interpreted.
     named_output_bytes = 8 << 20  # A task's named outputs spill above this.
     census_window_bytes = 4 << 20  # A sweep is quickest over long blocks.

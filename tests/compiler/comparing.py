@@ -10,6 +10,7 @@ from unittest import mock
 
 import fastmr as mr
 from fastmr.steps.python.compiled.life import Life
+from fastmr.thresholds import THRESHOLDS
 
 IMPORTS = """\
 import bisect, csv, functools, heapq, io, itertools, json, math, operator, re, statistics, string
@@ -47,7 +48,7 @@ def outcome(source, input, compile_):
         del linecache.cache[name]
 
 
-def both_ways(source, input):
+def both_ways(source, input, is_brief=False):
     lives, close = [], Life.close
 
     def noting(life):
@@ -58,6 +59,7 @@ def both_ways(source, input):
     with (
         mock.patch.object(Life, "close", noting),
         mock.patch.dict(os.environ, FASTMR_COMPILE_EAGERLY="1"),
+        mock.patch.object(THRESHOLDS, "brief_seconds", float("inf") if is_brief else 0),
     ):
         compiled = outcome(source, input, "auto")
     native, others, obstacles = zip(*lives, strict=True) if lives else ((), (), ())

@@ -10,6 +10,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 
 import odd_values
@@ -19,6 +20,15 @@ from language import HELPERS
 from random_programs import Writer
 
 LINES = 80
+BATCH = 50
+EVERY_OPTIMISED = 4  # The other programs get the machine code that is quick to make.
+
+
+@lru_cache(maxsize=1)
+def lines_for(batch):
+    """Each program of a batch takes some of these."""
+    rng = random.Random(f"lines {batch}")
+    return [odd_values.line(rng) for _ in range(6 * LINES)]
 
 
 def try_programs(seeds, folder, seconds=float("inf")):
@@ -29,10 +39,10 @@ def try_programs(seeds, folder, seconds=float("inf")):
             break
         rng, path = random.Random(seed), Path(folder, "input.txt")
         source = Writer(rng).job()
-        path.write_bytes(b"\n".join(odd_values.line(rng) for _ in range(LINES)))
+        path.write_bytes(b"\n".join(rng.sample(lines_for(seed // BATCH), LINES)))
         tally["programs"] += 1
         try:
-            comparison = both_ways(source, path)
+            comparison = both_ways(source, path, is_brief=seed % EVERY_OPTIMISED > 0)
             difference = first_difference(comparison)
             tally["mostly native"] += comparison.native_records > comparison.other_records
             tally["native records"] += comparison.native_records
@@ -56,8 +66,8 @@ def main():
     total, failed, deadline = Counter(), 0, time.monotonic() + given.seconds
     end = given.first + given.programs
     with tempfile.TemporaryDirectory() as folder:
-        for start in range(given.first, end, 50):
-            seeds = range(start, min(start + 50, end))
+        for start in range(given.first, end, BATCH):
+            seeds = range(start, min(start + BATCH, end))
             tally, faults = attempt(seeds, folder, deadline - time.monotonic())
             if not tally:
                 break

@@ -12,6 +12,7 @@ from whole_jobs import written
 
 import fastmr as mr
 from fastmr.cli import main
+from fastmr.compiler.table import ON_DEMAND
 from fastmr.thresholds import THRESHOLDS
 
 
@@ -96,7 +97,7 @@ def test_a_debugger_gets_the_interpreter(days, monkeypatch):
 
 
 def test_a_fault_of_the_compiler_leaves_the_job_to_cpython(days, monkeypatch):
-    def broken(text):
+    def broken(*_):
         raise OSError("no executable memory")
 
     monkeypatch.delenv("FASTMR_COMPILE_EAGERLY", raising=False)
@@ -117,6 +118,43 @@ def test_a_small_job_does_not_load_llvm(tmp_path):
     loaded = subprocess.check_output([sys.executable, script(tmp_path, body)], text=True).split()
     assert "fastmr.job" in loaded
     assert not {"llvmlite", "fastmr.compiler.builder"} & set(loaded)
+
+
+REGISTERED = """
+from importlib import import_module
+from fastmr.compiler import program, table
+
+def registered():
+    owners = [owner for owner, _ in (*table._methods, *table._attributes)]
+    return owners + [target for target, _ in table._functions.values()]
+
+assert "fastmr.compiler.library.regex" not in sys.modules
+before = registered()
+for name in table.ON_DEMAND.values():
+    import_module(f"fastmr.compiler.library.{name}")
+late = [each for each in registered() if each not in before]
+print(*{(each.__module__ or each.__self__.__module__).lstrip("_") for each in late})
+"""
+
+
+def test_every_lowering_that_is_imported_late_is_found_by_its_library(tmp_path):
+    libraries = subprocess.check_output([sys.executable, script(tmp_path, REGISTERED)], text=True)
+    assert set(libraries.split()) == set(ON_DEMAND)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "kept = open(sys.argv[2] + '.log', 'w'); kept.write('bye')",
+        "import atexit; atexit.register(lambda: os.symlink('bye', sys.argv[2] + '.log'))",
+    ],
+)
+def test_the_command_lets_a_job_file_tidy_up_when_it_exits(tmp_path, ending):
+    body = f"import os\n{ending}\njob = mr.Job(lambda _, line: [(line, 1)])"
+    given, log = written(tmp_path, ["a"]), tmp_path / "input.txt.log"
+    command = [sys.executable, "-m", "fastmr", "run", script(tmp_path, body), given, "--compile"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert (log.readlink().name if log.is_symlink() else log.read_text()) == "bye"
 
 
 ENDLESS = """

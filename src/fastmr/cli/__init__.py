@@ -36,7 +36,7 @@ COMMANDS = {
 }
 _WITHOUT_USERS_CODE = ("aggregate", "select", "wordcount", "sort")
 _HELP_WIDTH = 80
-_YOUNG_OBJECTS = 20_000  # Between searches for cycles, so that importing Numba needs few.
+_YOUNG_OBJECTS = 80_000  # Between searches for cycles, so that importing the compiler needs none.
 
 
 class _Terminated(BaseException):
@@ -52,12 +52,26 @@ class _Parser(argparse.ArgumentParser):
 
 def program() -> NoReturn:
     """What the installed command runs."""
+    known = set(sys.modules)
     status = main()
     is_watched = "atexit" in sys.modules or sys.gettrace() or sys.getprofile()
     if status == 0 and sys.argv[1] in _WITHOUT_USERS_CODE and not is_watched:
         sys.stderr.flush()
         os._exit(0)  # All is written and closed, and freeing each module takes milliseconds.
+    if not _may_need_finalizing(sys.modules.keys() - known):
+        gc.freeze()  # Python's last searches for cycles would only free memory, and slowly.
     sys.exit(status)
+
+
+def _may_need_finalizing(imported: set[str]) -> bool:
+    """Whether the user's code may have left something, such as a file, for Python to close."""
+    ours = {"fastmr", "llvmlite", "cython_runtime", *sys.stdlib_module_names}
+    if any(n.partition(".")[0] not in ours and not n.startswith("_cython") for n in imported):
+        return True
+    return any(
+        hasattr(kind, "__del__") and not str(kind.__module__).startswith("llvmlite.")
+        for kind in set(map(type, gc.get_objects()))
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from fastmr.compiler.ir import Block, Dead, Reg
 from fastmr.compiler.types import (
@@ -24,6 +24,7 @@ from fastmr.compiler.types import (
     join,
 )
 from fastmr.compiler.values import UNBOUND, TypedCode
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.compiler.tidying import Tidying

@@ -18,10 +18,11 @@ from types import (
     ModuleType,
     NoneType,
 )
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr.compiler import source
 from fastmr.compiler.places import CACHED, MISSING, Place, fields_of, is_bag, is_library_code
+from fastmr.tuples import NamedTuple
 
 
 def _words(text: str) -> frozenset[str]:

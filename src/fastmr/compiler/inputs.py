@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from types import NoneType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from fastmr._compiled import CONTEXT, INPUT
 from fastmr._core import Box, Column, Kind
@@ -19,6 +19,7 @@ from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg, inline
 from fastmr.compiler.tuples import LONGEST
 from fastmr.compiler.types import Unsupported, Value
+from fastmr.tuples import NamedTuple
 
 Sketch: TypeAlias = frozenset[Any]
 

@@ -6,7 +6,9 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from fastmr.tuples import NamedTuple
 
 PADDING = 64  # This many bytes past the end of any string may be read.
 ZERO = {"i1": "0", "i64": "0", "double": "0.0", "ptr": "null"}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from fastmr._compiled import OUTPUT
 from fastmr._core import Box, Kind
@@ -24,6 +23,7 @@ from fastmr.compiler.types import (
     Unsupported,
     Value,
 )  # fmt: skip
+from fastmr.tuples import NamedTuple
 
 KINDS: dict[Type, Kind] = {
     STR: Kind.TEXT, INT: Kind.INT64, FLOAT: Kind.FLOAT64, BOOL: Kind.BOOL, NONE: Kind.NOTHING,

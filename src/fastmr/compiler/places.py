@@ -11,7 +11,9 @@ import sys
 from collections.abc import Hashable, Sequence
 from functools import cache
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from fastmr.tuples import NamedTuple
 
 MISSING: Any = object()
 # The files whose functions a named tuple or a dataclass is given.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from fastmr.compiler.types import (
     changes_in_place,
     holds_container,
 )
+from fastmr.threads import in_background
 
 if TYPE_CHECKING:
     from fastmr.compiler.machine import MachineCode
@@ -148,6 +150,8 @@ class Walk:
 class Program:
     """`write` adds the code for the record at a given row, in each walk."""
 
+    is_brief = False  # Whether it will run so briefly that the time to compile it counts most.
+
     def __init__(
         self,
         write: Callable[[Walk, Reg], None],
@@ -155,7 +159,6 @@ class Program:
         types: Sequence[ColumnType],
         varying: Collection[Place] = (),
     ) -> None:
-        library.load()
         facts = Facts()
         try:
             for _ in range(_MOST_WALKS):
@@ -185,7 +188,16 @@ class Program:
     def code(self) -> MachineCode:
         from fastmr.compiler.machine import machine_code
 
-        return machine_code(self.text)
+        return machine_code(self.text, self.is_brief)
+
+    def compile_ahead(self) -> None:
+        """Make `code` on another thread. Any fault is left for whoever asks for it."""
+
+        def make() -> None:
+            with suppress(Exception):
+                self.code  # noqa: B018
+
+        in_background(make)
 
     def changed_places(self, roots: Sequence[object]) -> list[Place]:
         """Those that no longer hold what the code was compiled for."""

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fastmr.compiler import library
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Handler, Loop
 from fastmr.compiler.expressions import OPERATORS, Expressions, unpacked
@@ -252,7 +251,6 @@ class Statements(Expressions):
                     f"importing {name} has no native form", "move it to the file's top"
                 )
             importlib.import_module(name)
-            library.load()
         return self.b.remembered(name, lambda: Place(None, "literal", Made(sys.modules[name])))
 
 

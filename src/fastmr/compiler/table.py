@@ -8,9 +8,13 @@ that may have several types is split into its cases first, unless `split` is Fal
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from functools import cache
+from importlib import import_module
+from types import BuiltinFunctionType, FunctionType
+from typing import Any, TypeVar
 
 from fastmr.compiler.types import Value
+from fastmr.tuples import NamedTuple
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,6 +23,20 @@ class Lowering(NamedTuple):
     write: Callable[..., Value | None]
     split: bool
 
+
+# The modules of `library` that are imported only when a step uses the library that they serve.
+ON_DEMAND = {
+    "bisect": "bisection",
+    "csv": "csv_rows",
+    "datetime": "date_text",
+    "fastmr.java": "java",
+    "heapq": "heaps",
+    "io": "csv_rows",
+    "json": "json_text",
+    "posixpath": "paths",
+    "re": "regex",
+    "statistics": "averages",
+}
 
 _functions: dict[int, tuple[object, Lowering]] = {}
 _methods: dict[tuple[type, str], Lowering] = {}
@@ -61,7 +79,20 @@ def _registrar(
     return register
 
 
+def load_for(target: object) -> None:
+    """Register the lowerings for the library that a function or a class is from."""
+    if isinstance(target, (type, FunctionType, BuiltinFunctionType)):
+        _load(str(target.__module__))
+
+
+@cache
+def _load(module: str) -> None:
+    if name := ON_DEMAND.get(module.lstrip("_")):  # A library's part in C is named so.
+        import_module(f"fastmr.compiler.library.{name}")
+
+
 def function_for(target: object) -> Lowering | None:
+    load_for(target)
     found = _functions.get(id(target))
     return found[1] if found else None
 
@@ -76,6 +107,7 @@ def attribute_for(owner: type, name: str) -> Lowering | None:
 
 def _inherited(table: dict[tuple[type, str], Lowering], owner: type, name: str) -> Lowering | None:
     for base in owner.__mro__:
+        load_for(base)
         if (base, name) in table:
             return table[base, name]
         if name in vars(base):  # It overrides the method, and the override has no native form.

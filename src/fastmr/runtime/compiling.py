@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget
@@ -14,13 +14,15 @@ from fastmr.steps.base import BoundMapper, MapStep
 from fastmr.steps.python.functions import PythonReducer
 from fastmr.steps.python.trial import Trial
 from fastmr.steps.wrapping import AlreadyBound, Rewriting, Rewritten
+from fastmr.thresholds import THRESHOLDS
+from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.steps.python.compiled.verdicts import Verdict
 
 LLVM_MEMORY = 72 * MB
 # What loading LLVM takes, and then compiling one small step.
-_LOADING_SECONDS, _STEP_SECONDS = 0.055, 0.028
+_LOADING_SECONDS, _STEP_SECONDS = 0.045, 0.015
 _LEAST_HEAP = 4 * MB
 
 
@@ -38,7 +40,7 @@ def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool)
         return "the memory limit leaves no room for the compiler"
     steps = len(trials) + max((trial.later_steps for trial in trials), default=0)
     cost = steps * _STEP_SECONDS + (0 if "llvmlite.binding" in sys.modules else _LOADING_SECONDS)
-    if not is_eager and sum(trial.seconds() for trial in trials) < cost:
+    if not is_eager and sum(trial.seconds for trial in trials) < cost:
         return "the input is so small that interpreting it is quicker than compiling"
     return None
 
@@ -62,13 +64,17 @@ def compiled(
     bets: bool,
 ) -> Compiled:
     """If it `bets`, a mapper may raise Replan."""
+    from fastmr.compiler.loading import preload
+
+    preload()
     from fastmr.steps.python.compiled.choice import Chooser
 
     if bets and (folded := _by_shortcut(stage, plan, trials, budget, is_eager)):
         return folded
     heap = max((budget.spare - LLVM_MEMORY) // (4 * budget.workers), _LEAST_HEAP)
     threads = budget.map_workers(False) // max(sum(len(trial.splits) for trial in trials), 1)
-    chooser, count = Chooser(insists, is_eager, heap, threads), stage.num_reducers
+    is_brief = not insists and sum(trial.seconds for trial in trials) < THRESHOLDS.brief_seconds
+    chooser, count = Chooser(insists, is_eager, is_brief, heap, threads), stage.num_reducers
     # Only Python steps cannot tell a plain column from boxed values, and only if all are alike.
     readers = [step for step in (plan.combiner, plan.reducer) if step is not None]
     narrows = len(trials) == 1 and all(isinstance(step, PythonReducer) for step in readers)
@@ -94,6 +100,9 @@ def compiled(
         stage = stage._replace(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
+    if count and given and trial.sample and all(mapper.runs == "native" for mapper, _ in chosen):
+        pairs = given.size * trial.sample.total / trial.sample.rows.size
+        chooser.compile_ahead([stage.combiner or stage.reducer], pairs)
     return Compiled(stage, chooser.refused)
 
 

@@ -1,10 +1,8 @@
 """The native forms of builtins, of their methods, and of parts of the standard library.
 
 Importing a module of this package registers its lowerings. Most of them call `fastmr._native`.
+The table imports those that serve one library, such as `re`, when a step first uses that library.
 """
-
-import sys
-from importlib import import_module
 
 from fastmr.compiler.library import (  # noqa: F401
     counting,
@@ -13,7 +11,6 @@ from fastmr.compiler.library import (  # noqa: F401
     grouping,
     iterators,
     numbers,
-    paths,
     reductions,
     string_methods,
 )
@@ -34,7 +31,6 @@ __all__ = [
     "forget_order",
     "iterator_of_any",
     "joined",
-    "load",
     "may_link",
     "new_dict",
     "new_list",
@@ -43,21 +39,3 @@ __all__ = [
     "unless_nested",
     "unpack",
 ]
-
-_FOR_MODULES = {
-    "bisect": "bisection",
-    "csv": "csv_rows",
-    "datetime": "date_text",
-    "fastmr.java": "java",
-    "heapq": "heaps",
-    "json": "json_text",
-    "re": "regex",
-    "statistics": "averages",
-}
-
-
-def load() -> None:
-    """Register the lowerings for the modules that are imported, since no step can use others."""
-    for module, lowerings in _FOR_MODULES.items():
-        if module in sys.modules:
-            import_module(f"{__name__}.{lowerings}")

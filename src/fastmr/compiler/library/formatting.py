@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Sequence
 from string import Formatter
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
@@ -33,6 +33,7 @@ from fastmr.compiler.types import (
     Unsupported,
     Value,
 )
+from fastmr.tuples import NamedTuple
 
 _SPEC = r"(?s)(?:(.)?([<>^=]))?([-+ ])?(0)?([0-9]*)([,_])?(?:\.([0-9]{1,2}))?([sdboxXeEfFgG%])?"
 _CONVERSION = r"(?s)%(?:\((\w+)\))?([-+ 0]*)([0-9]{0,6})(?:\.([0-9]{1,2}))?(.?)"

@@ -10,7 +10,7 @@ from fastmr import _native
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Operand, Reg
-from fastmr.compiler.table import F, function, method
+from fastmr.compiler.table import F, function, load_for, method
 from fastmr.compiler.types import (
     BOOL,
     FLOAT,
@@ -39,6 +39,7 @@ def class_method(target: object) -> Callable[[F], F]:
 
 @method(BuiltinMethodType, "__call__", split=False)
 def _call_class_method(b: Builder, target: Value, /, *arguments: Value, **named: Value) -> Value:
+    load_for(target.constant.__self__)
     if target.constant not in _class_methods:
         raise Unsupported(f"{ops.name_of(target.constant)}() has no native form")
     return ops.call_builtin(b, _class_methods[target.constant], *arguments, **named)

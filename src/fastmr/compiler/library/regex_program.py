@@ -6,7 +6,6 @@ import re
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 from fastmr import _native
 from fastmr.compiler.library.regex_syntax import (
@@ -21,6 +20,7 @@ from fastmr.compiler.library.regex_syntax import (
     Repeat,
 )  # fmt: skip
 from fastmr.compiler.types import Unsupported
+from fastmr.tuples import NamedTuple
 
 _MOST_GROUPS = 31
 _MOST_INSTRUCTIONS = 2000

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import NoReturn, TypeAlias
 
 from fastmr.compiler.types import Unsupported
+from fastmr.tuples import NamedTuple
 
 CATEGORIES = "dDsSwW"
 LAST_POINT = 0x10FFFF

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import accumulate, islice
-from typing import NamedTuple
 
 from fastmr._core import Column, Kind
 from fastmr.compiler.effects import Effects
@@ -20,6 +19,7 @@ from fastmr.records.shape import Records
 from fastmr.steps.base import BoundMapper
 from fastmr.steps.python.functions import BoundPythonMapper, bare_function
 from fastmr.steps.task import Task
+from fastmr.tuples import NamedTuple
 
 _PIECES = 8  # To look in for rows, since some files may be empty.
 _ROWS = 1000
@@ -103,6 +103,7 @@ class Trial:
             return next(batches, None)
         return None
 
+    @cached_property
     def seconds(self) -> float:
         """About how long CPython would spend in the steps, over the whole input."""
         if self.sample is None:

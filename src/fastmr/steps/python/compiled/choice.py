@@ -39,14 +39,19 @@ _INTEGERS = (Kind.INT32, Kind.INT64)
 class Chooser:
     """If it `insists`, a step that cannot be compiled is an error. `memory` is for one heap."""
 
-    def __init__(self, insists: bool, is_eager: bool, memory: int, threads: int) -> None:
+    def __init__(
+        self, insists: bool, is_eager: bool, is_brief: bool, memory: int, threads: int
+    ) -> None:
+        self._is_brief = is_brief  # Whether CPython would soon be done with the whole stage.
         self._threads = threads  # For each map task, if every split is one.
         self._insists, self._is_eager, self._memory = insists, is_eager, memory
         self._may_lack_values = False  # Metrics pass over missing values, and Python does not.
+        self._later: dict[object, StepProgram] = {}  # For the steps that follow the mappers.
         self.refused: list[Verdict] = []
 
     def _programs(self, patience: int = 0) -> Programs:
-        return Programs(self._insists, self._memory, 0 if self._is_eager else patience)
+        patience = 0 if self._is_eager else patience
+        return Programs(self._insists, self._memory, patience, self._is_brief)
 
     def mapper(
         self, trial: Trial, bets: bool, narrows: Sequence[bool]
@@ -113,7 +118,18 @@ class Chooser:
         # Threads would wait for one another if many groups needed CPython, and processes do not.
         reducer = CompiledReducer(plain, programs, not program.obstacles)
         reducer.is_spread = reducer.runs == "native" and program.is_bounded
+        self._later[reducer] = program
         return reducer
+
+    def compile_ahead(self, steps: Sequence[Any], pairs: float) -> None:
+        """Make the machine code of the steps that will need it, while the maps run."""
+        for step in steps:
+            if (
+                isinstance(step, CompiledReducer)
+                and step in self._later
+                and pairs > step.programs.patience
+            ):
+                self._later[step].compile_ahead()
 
     def partitioner(
         self, plain: Partitioner, given: Records | None, count: int, trial: Trial

@@ -10,10 +10,11 @@ import ast
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from types import CellType, CodeType, FunctionType, MethodType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from fastmr.compiler import source
 from fastmr.compiler.places import Place
+from fastmr.tuples import NamedTuple
 
 # "count", "sum", "min" or "max", and which item of a tuple value, if the values are tuples.
 Total: TypeAlias = tuple[str, int | None]

@@ -24,11 +24,14 @@ _MOST_PROGRAMS = 12  # A step that needs more is too changeable for compiling to
 class Programs:
     """Copies that are sent to one process become one object there."""
 
-    def __init__(self, insists: bool, memory: int, patience: int = 0, name: str = "") -> None:
+    def __init__(
+        self, insists: bool, memory: int, patience: int = 0, is_brief: bool = False, name: str = ""
+    ) -> None:
         self.insists = insists  # Whether a step that cannot be compiled is an error.
         self._is_strict = insists or bool(os.environ.get("FASTMR_COMPILE_EAGERLY"))
         self.memory = memory  # For one thread's heap.
         self.patience = patience  # How many more values CPython takes before compiling pays.
+        self._is_brief = is_brief
         self.refusal: Obstacle | None = None
         self._name = name or os.urandom(8).hex()
         self._lock = threading.Lock()
@@ -39,7 +42,8 @@ class Programs:
         self._attempts, self._has_failed = 0, False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _received, (dict(source.texts), self.insists, self.memory, self.patience, self._name)
+        settings = self.insists, self.memory, self.patience, self._is_brief, self._name
+        return _received, (dict(source.texts), *settings)
 
     def waits(self, values: int) -> bool:
         """Whether these values, with all before them, are too few to compile for."""
@@ -87,6 +91,7 @@ class Programs:
             self._attempts += 1
             try:
                 self._programs.insert(0, StepProgram(call, roots, types, self._varying))
+                self._programs[0].is_brief = self._is_brief
                 return self._programs[0]
             except Exception as fault:
                 self._give_up(fault, line_of(roots[FUNCTION]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr._core import Kind
 from fastmr.compiler import operations as ops
@@ -20,6 +20,7 @@ from fastmr.compiler.types import BOOL, FLOAT, INT, NONE, STR, Cell, Tuple, Unsu
 from fastmr.conf import Conf
 from fastmr.errors import FastMRError
 from fastmr.steps.task import Task, current_task
+from fastmr.tuples import NamedTuple
 
 # The roots of a program's places. The last is a dict for counters whose names are not constants.
 FUNCTION, TASK, COUNTS = range(3)

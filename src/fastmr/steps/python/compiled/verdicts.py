@@ -5,12 +5,13 @@ from __future__ import annotations
 import linecache
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr.compiler.builder import Line, Obstacle
 from fastmr.compiler.effects import Finding
 from fastmr.errors import JobError
 from fastmr.steps.task import NOTE
+from fastmr.tuples import NamedTuple
 
 # How to rewrite what is most often in the way, by a word of the reason.
 _HINTS = {
