@@ -145,8 +145,8 @@ def test_every_lowering_that_is_imported_late_is_found_by_its_library(tmp_path):
 @pytest.mark.parametrize(
     "ending",
     [
-        "kept = open(sys.argv[2] + '.log', 'w'); kept.write('bye')",
-        "import atexit; atexit.register(lambda: os.symlink('bye', sys.argv[2] + '.log'))",
+        "kept = open(sys.argv[3] + '.log', 'w'); kept.write('bye')",
+        "import atexit; atexit.register(lambda: os.symlink('bye', sys.argv[3] + '.log'))",
     ],
 )
 def test_the_command_lets_a_job_file_tidy_up_when_it_exits(tmp_path, ending):
