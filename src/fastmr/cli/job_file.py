@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -38,6 +39,8 @@ def load_job(path: str, args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
     module = sys.modules["__fastmr_job__"] = type(sys)("__fastmr_job__")
     module.__file__, defined = path, vars(module)
     del defined["__spec__"]  # Python 3.15 warns, in a traceback, of one that is None.
+    # Left to the search for cycles, a file that it has open could be closed before it is flushed.
+    atexit.register(defined.clear)
     with blaming("job file", lambda: Place(name)):
         try:
             exec(compile(source, path, "exec"), defined)
