@@ -1,6 +1,10 @@
 """Kernels for Hadoop's binary formats. Loops over records release the GIL."""
 
-from fastmr._core import Buffer, Column, Kind
+from collections.abc import Iterable
+
+from typing_extensions import disjoint_base
+
+from fastmr._core import Buffer, Column, Feed, Kind
 
 class Malformed(Exception):
     """Its arguments are what is wrong, and where in the buffer."""
@@ -24,6 +28,30 @@ def find_records(data: Buffer, sync: bytes, stop: int) -> tuple[Column, Column, 
     Return their keys, their values, where they end, and how many bytes from there are needed to
     read on, which is 0 if that sync mark was reached.
     """
+
+@disjoint_base
+class RecordFeed(Feed):
+    """Feeds the records of an uncompressed SequenceFile.
+
+    `sides` has the kind and size of the keys and of the values, as `deserialize` takes them, and
+    `positions` says which of those two each column is. A subclass has these methods:
+
+    - `first_record(start, stop)`: where a piece's records begin, or the file's size if it has none.
+    - `rows_from(offset, stop)`: an iterator over the rest of a piece, as columns, size and locator.
+    - `locator_for(offset)`: the locator of the records that begin there.
+    """
+
+    def __init__(
+        self,
+        descriptor: int,
+        file_size: int,
+        sync: bytes,
+        sides: Iterable[tuple[Kind, int]],
+        positions: Iterable[int],
+    ) -> None: ...
+    @property
+    def rows_read(self) -> int:
+        """Not counting those from `rows_from`."""
 
 def frame_records(keys: Column, values: Column, sync: bytes, unsynced: int) -> tuple[Buffer, int]:
     """Lay records out with sync marks. `unsynced` counts the bytes since the last, and goes on."""

@@ -3,3 +3,4 @@
 include "_kernels/binary/integers.pyx"
 include "_kernels/binary/serial.pyx"
 include "_kernels/binary/framing.pyx"
+include "_kernels/binary/record_feed.pyx"

@@ -218,3 +218,21 @@ def test_hadoop_and_fastmr_read_each_others_files(writable, manner, codec, hadoo
             hadoop.streaming(["-input", part, "-output", f"{part}.out", "-mapper", "cat", *flags])
             printed.append(Path(f"{part}.out/part-00000").read_bytes())
         assert printed[0] == printed[1]
+
+
+def test_records_longer_than_a_block_are_read_among_short_ones(tmp_path):
+    pairs = [(f"k{i}", "v" * (300_000 if i % 9001 == 9000 else i % 200)) for i in range(20_000)]
+    (tmp_path / "in").write_bytes(written(pairs, "Text", "Text", "NONE", 500)[0])
+    result = mr.Job(num_reducers=0, conf={SPLIT_SIZE: 700_000}).run(
+        mr.SequenceFiles(tmp_path / "in")
+    )
+    assert sorted(result) == sorted(pairs)
+    assert result.counters["MAP_INPUT_RECORDS"] == len(pairs)
+
+
+def test_a_mappers_error_shows_its_own_record(tmp_path):
+    pairs = [(f"k{i}", i - 29_000) for i in range(30_000)]
+    (tmp_path / "in").write_bytes(written(pairs, "Text", "IntWritable", "NONE", 500)[0])
+    job = mr.Job(lambda key, value: [(key, 1 // value)], num_reducers=0)
+    with pytest.raises(mr.FastMRError, match=r"(?s)after byte.*\('k29000', 0\)"):
+        job.run(mr.SequenceFiles(tmp_path / "in"))

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from fastmr._core cimport Buffer, Column, Kind, new_spans
-from fastmr._kernels.bits cimport copy_bytes, unlikely
+from fastmr._kernels.bits cimport copy_bytes, prefetch, unlikely
 
 cdef enum:
     SYNC_SIZE = 20
@@ -20,43 +20,69 @@ cdef int expect_sync(bytes sync) except -1:
     return 0
 
 
+cdef struct Found:
+    int64_t size    # of the whole records
+    int64_t needed  # from there to read on, or 0 at the sync mark that ends the range
+    const char* fault
+
+
+cdef Found list_records(Buffer data, const uint8_t* mark, int64_t stop, Column keys, Kind key_kind,
+                        Column values, Kind value_kind) noexcept nogil:
+    """Each record's place depends on the last one's, and the wait leaves time to take the count
+    off a side whose kind is text or bytes. Any other side is listed whole."""
+    cdef const uint8_t* text = data.data
+    cdef int64_t* key_starts = keys.starts
+    cdef int64_t* key_ends = keys.ends
+    cdef int64_t* value_starts = values.starts
+    cdef int64_t* value_ends = values.ends
+    cdef int64_t size, key_size, key, value, at = 0, rows = 0, end = data.size
+    cdef Found found = Found(0, RECORD_HEAD, NULL)
+    while at + RECORD_HEAD <= end:
+        prefetch(text + at + 512)
+        size, key_size = read_signed(text + at, 4), read_signed(text + at + 4, 4)
+        if unlikely(not 0 <= key_size <= size <= end - at - RECORD_HEAD):
+            if size != -1:
+                found.needed = RECORD_HEAD + size
+                if not 0 <= key_size <= size:
+                    found.fault = "a record has an impossible length"
+            elif at + SYNC_SIZE > end:
+                found.needed = SYNC_SIZE
+            elif memcmp(text + at, mark, SYNC_SIZE):
+                found.fault = "a sync mark is not the one in the header"
+            elif at >= stop:
+                found.needed = 0
+            else:
+                at += SYNC_SIZE
+                continue
+            break
+        key, value = at + RECORD_HEAD, at + RECORD_HEAD + key_size
+        at = key + size
+        key_ends[rows], value_ends[rows] = value, at
+        if key_kind <= Kind.BINARY:
+            key = after_count(text, key, value, key_kind)
+        if value_kind <= Kind.BINARY:
+            value = after_count(text, value, at, value_kind)
+        if unlikely(key | value < 0):
+            found.fault = "a count of bytes is wrong"
+            break
+        key_starts[rows], value_starts[rows] = key, value
+        rows += 1
+    keys.length = values.length = rows
+    found.size = at
+    return found
+
+
 def find_records(Buffer data not None, bytes sync not None, int64_t stop):
     expect_sync(sync)
     cdef const uint8_t* mark = sync
-    cdef const uint8_t* bytes_in = data.data
     cdef Column keys = new_spans(Kind.RAW, data, data.size // RECORD_HEAD)
     cdef Column values = new_spans(Kind.RAW, data, keys.length)
-    cdef int64_t size, key_size, at = 0, rows = 0, needed = RECORD_HEAD, end = data.size
-    cdef const char* fault = NULL
+    cdef Found found
     with nogil:
-        while at + RECORD_HEAD <= end:
-            size, key_size = read_signed(bytes_in + at, 4), read_signed(bytes_in + at + 4, 4)
-            if unlikely(size == -1):
-                if at + SYNC_SIZE > end:
-                    needed = SYNC_SIZE
-                    break
-                if memcmp(bytes_in + at, mark, SYNC_SIZE):
-                    fault = "a sync mark is not the one in the header"
-                    break
-                if at >= stop:
-                    needed = 0
-                    break
-                at += SYNC_SIZE
-                continue
-            if unlikely(not 0 <= key_size <= size):
-                fault = "a record has an impossible length"
-                break
-            if unlikely(at + RECORD_HEAD + size > end):
-                needed = RECORD_HEAD + size
-                break
-            at += RECORD_HEAD
-            keys.starts[rows], keys.ends[rows] = at, at + key_size
-            values.starts[rows], values.ends[rows] = at + key_size, at + size
-            at, rows = at + size, rows + 1
-    if fault:
-        raise Malformed(fault.decode(), at)
-    keys.length = values.length = rows
-    return keys, values, at, needed
+        found = list_records(data, mark, stop, keys, Kind.OBJECT, values, Kind.OBJECT)
+    if found.fault:
+        raise Malformed(found.fault.decode(), found.size)
+    return keys, values, found.size, found.needed
 
 
 def frame_records(Column keys not None, Column values not None, bytes sync not None,

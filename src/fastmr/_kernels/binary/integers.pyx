@@ -5,6 +5,7 @@
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
 from fastmr._core cimport Buffer
+from fastmr._kernels.bits cimport load_word, swap_bytes
 
 cdef enum:
     LONGEST_VINT = 9
@@ -15,11 +16,8 @@ class Malformed(Exception):
 
 
 cdef inline int64_t read_signed(const uint8_t* data, int size) noexcept nogil:
-    cdef uint64_t value = <int8_t>data[0]
-    cdef int i
-    for i in range(1, size):
-        value = value << 8 | data[i]
-    return <int64_t>value
+    """Of 1 to 8 bytes."""
+    return <int64_t>swap_bytes(load_word(data)) >> (64 - 8 * size)
 
 
 cdef inline uint8_t* write_signed(uint8_t* out, int64_t value, int size) noexcept nogil:

@@ -1,8 +1,9 @@
 # Columns to and from the bytes of Hadoop's Writables.
-from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t, int64_t, uint8_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 from fastmr._core cimport Column, Kind, new_column, new_spans
+from fastmr._kernels.bits cimport likely
 
 
 cdef Column spans_of(Column source, Kind kind):
@@ -17,41 +18,40 @@ cdef int expect_bytes(Column column) except -1:
     return 0
 
 
+cdef inline int64_t after_count(const uint8_t* data, int64_t start, int64_t end,
+                                Kind kind) noexcept nogil:
+    """Where the bytes of a Text or a BytesWritable start, or -1 if its count is not theirs."""
+    cdef int64_t count = 0
+    if likely(kind != Kind.BINARY):
+        if likely(<int8_t>data[start] == end - start - 1 >= 0):
+            return start + 1
+        start += read_vint(data + start, end - start, &count)
+    else:
+        count = read_signed(data + start, 4)
+        start += 4
+    return start if 0 <= count == end - start else -1
+
+
 cdef int64_t _strip_counts(Column stored, Column out) noexcept nogil:
     """Return the first row whose count of bytes is not its own, or the number of rows."""
-    cdef int64_t row, start, end, count = 0
-    cdef bint is_text = out.kind != Kind.BINARY
+    cdef int64_t row
     for row in range(stored.length):
-        start, end = stored.starts[row], stored.ends[row]
-        if is_text:
-            start += read_vint(stored.data + start, end - start, &count)
-        else:
-            count = read_signed(stored.data + start, 4)
-            start += 4
-        if count < 0 or count != end - start:
+        out.starts[row] = after_count(stored.data, stored.starts[row], stored.ends[row], out.kind)
+        out.ends[row] = stored.ends[row]
+        if out.starts[row] < 0:
             return row
-        out.starts[row], out.ends[row] = start, end
     return stored.length
 
 
-cdef inline int64_t _read_fixed(const uint8_t* data, int size) noexcept nogil:
-    # With a constant size, each of the usual two becomes one load and a byte swap.
-    if size == 4:
-        return read_signed(data, 4)
-    if size == 8:
-        return read_signed(data, 8)
-    return read_signed(data, size) if size else 0
-
-
-cdef int64_t _read_numbers(Column stored, int size, Column out) noexcept nogil:
+cdef int64_t read_numbers(Column stored, int size, Column out) noexcept nogil:
     cdef int64_t row, room, value = 0
     cdef int32_t bits
     cdef float single = 0
     cdef const uint8_t* data
     for row in range(stored.length):
         data, room = stored.data + stored.starts[row], stored.ends[row] - stored.starts[row]
-        if size >= 0:
-            value = _read_fixed(data, size)
+        if size > 0:
+            value = read_signed(data, size)
         if room != (size if size >= 0 else read_vint(data, room, &value)):
             return row
         if out.kind == Kind.FLOAT32:
@@ -77,7 +77,7 @@ def deserialize(Column stored not None, Kind kind, int size):
         out = new_column(kind, stored.length)
         out.length = stored.length
         with nogil:
-            done = _read_numbers(stored, size, out)
+            done = read_numbers(stored, size, out)
     else:
         raise ValueError(f"no Writable of {size} bytes holds {kind}")
     return (out, -1) if done == stored.length else (None, done)

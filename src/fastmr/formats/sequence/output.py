@@ -23,7 +23,7 @@ from fastmr.formats.output import Each, Part
 from fastmr.formats.sequence import writables
 from fastmr.formats.sequence.cursor import Cursor
 from fastmr.formats.sequence.header import MARKER_SIZE, Header, read_header
-from fastmr.formats.sequence.records import records_between
+from fastmr.formats.sequence.records import records_until
 from fastmr.formats.sequence.writables import Stored
 from fastmr.records.shape import Records, Shape, no_records, side_of
 from fastmr.storage.compression import COMPRESS, compress, output_codec_class
@@ -165,6 +165,6 @@ def _read_as(common: tuple[Stored, ...], part: Part) -> Iterator[_Chunk]:
     with storage.open_ranges(str(part.path)) as ranges:
         for start, stop, sides, shape in part.note:
             cursor = Cursor(InputFile(str(part.path), part.name, stop, None), ranges, start)
-            for keys, values, _ in records_between(cursor, read_header(cursor), 0, stop):
+            for keys, values, _ in records_until(cursor, read_header(cursor), stop):
                 keys, values = map(converted, (keys, values), sides, common)
                 yield _Chunk(common, keys.packed(), values.packed(), shape)

@@ -28,12 +28,16 @@ class Serialized(NamedTuple):
     offset: int  # In the file, of the first of them.
 
 
-def records_between(cursor: Cursor, header: Header, start: int, stop: int) -> Iterator[Serialized]:
-    """The cursor must stand at the file's first record."""
+def skip_to(cursor: Cursor, header: Header, start: int, stop: int) -> None:
+    """From the file's first record to the first in this range or, if it has none, to the end."""
     if start > 0:
         cursor.position = max(start, cursor.position)
         if not _find_sync(cursor, header.sync, stop):
-            return
+            cursor.position = cursor.file.size
+
+
+def records_until(cursor: Cursor, header: Header, stop: int) -> Iterator[Serialized]:
+    """The cursor must stand at a record or a sync mark."""
     if header.in_blocks:
         yield from _blocks(cursor, header, stop)
         return

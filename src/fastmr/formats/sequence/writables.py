@@ -50,9 +50,14 @@ class Stored(NamedTuple):
     side: Side
     is_json: bool = False
 
+    @property
+    def form(self) -> tuple[Kind, int]:
+        """The Writable's kind, and the size of a number."""
+        return _WRITABLES[self.writable]
+
     def writables(self, serialized: Column) -> Column:
         """The values as Hadoop sees them. Raises ValueError if one is not what the header says."""
-        column, _ = _binary.deserialize(serialized, *_WRITABLES[self.writable])
+        column, _ = _binary.deserialize(serialized, *self.form)
         if column is None:
             raise ValueError(f"a record does not hold one {self.writable}")
         return column
