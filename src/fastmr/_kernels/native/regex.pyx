@@ -244,7 +244,15 @@ cdef api int64_t regex_find(const Regex* regex, const Text* text, int64_t where,
         return BAIL
     for i in range(2, 2 * regex.groups + 2):
         spans[i] = -1
+    cdef const Instruction* first = <const Instruction*>(regex + 1)
+    while first.code == SAVE:
+        first += 1
+    cdef Text literal = Text(<const uint8_t*>regex + first.a, first.b, 0)
     while True:
+        if where == ANYWHERE and first.code == LITERAL:
+            at = text_search(text, &literal, at)
+            if at < 0:
+                return 0
         while where == ANYWHERE and at < text.size and not regex.can_start[text.data[at]]:
             at += 1
         end = _run(&matcher, 0, at)
