@@ -12,7 +12,7 @@ from fastmr.conf import Conf
 from fastmr.records.shape import Records, Reduced, Shape, made
 from fastmr.storage import attempt_path
 from fastmr.storage.compression import codec_of, compress, output_codec_class
-from fastmr.storage.writer import part_writer
+from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
 from fastmr.tuples import NamedTuple
 
@@ -77,9 +77,13 @@ class Destination(NamedTuple):
     format: Format
     durable: bool
     keep: int  # The bytes of records that each part may keep as well.
+    parts: int = 1
 
     def shared_by(self, parts: int) -> Destination:
-        return self._replace(keep=self.keep // max(1, parts))
+        return self._replace(keep=self.keep // max(1, parts), parts=max(1, parts))
+
+    def new_file(self) -> PartWriter | UrlWriter:
+        return part_writer(attempt_path(self.folder, "part"), self.durable, self.parts)
 
     def write(
         self,
@@ -109,7 +113,6 @@ class Destination(NamedTuple):
                         kept = None if room < 0 else kept
                     yield chunk
 
-        path = attempt_path(self.folder, "part")
-        with closing(chunks()) as encoded, part_writer(path, self.durable) as file:
+        with closing(chunks()) as encoded, self.new_file() as file:
             note = self.format.write(encoded, file.write, shape)
         return Part(name + self.format.suffix, file.path, count, file.size, kept, note)

@@ -9,8 +9,6 @@ from fastmr.formats.output import Destination, Part, TextFormat
 from fastmr.records.schema import Schema
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.task import Task
-from fastmr.storage import attempt_path
-from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
 from fastmr.thresholds import THRESHOLDS
 
@@ -42,7 +40,7 @@ def write(
     shape, tally = schema.shape, task.tally
     values = 0 if shape.value.kinds in _LEFT_OUT else len(shape.value.fields)
     layout = schema.ordering.comparator is not None, values, sink.format.separator, shape.quoted
-    with part_writer(attempt_path(sink.folder, "part"), sink.durable) as file:
+    with sink.new_file() as file:
         lines = MergedLines(merge, schema.codec, *layout, file.descriptor, file.write)
 
         def work(_: int) -> None:

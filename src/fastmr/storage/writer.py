@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing_extensions import Buffer
 
 _WRITE_BACK_BYTES = 8 << 20
-_CACHED_BYTES = 256 << 20  # Of a part's start, and about as much of its end.
+_CACHED_BYTES = 256 << 20  # Of an output, what is left in the system's cache for its reader.
 _FILES_PER_SYNC_THREAD = 8
 _MAX_SYNC_THREADS = 16
 _ACL = "system.posix_acl_access"
@@ -24,8 +24,9 @@ _ACL = "system.posix_acl_access"
 class PartWriter:
     """An unbuffered file whose failures are OutputErrors. See `part_writer`."""
 
-    def __init__(self, path: str, sync: bool) -> None:
+    def __init__(self, path: str, sync: bool, parts: int = 1) -> None:
         self.path = path
+        self._cached = _CACHED_BYTES // parts
         self.size = 0  # The bytes given to `write` so far.
         self._sync = sync
         self._sent = 0
@@ -59,7 +60,7 @@ class PartWriter:
     def _start_write_back(self) -> None:
         # This starts the disk on dirty pages without waiting for it, and drops those that it has
         # written. So a large part fills the same pages again, and pushes no input out of the cache.
-        start = max(self._sent - _CACHED_BYTES, _CACHED_BYTES)
+        start = max(self._sent - _CACHED_BYTES, self._cached)
         start, self._sent = min(start, self._sent), self.size
         if self._sync and hasattr(os, "posix_fadvise"):
             os.posix_fadvise(self.descriptor, start, 0, os.POSIX_FADV_DONTNEED)
@@ -108,13 +109,13 @@ class UrlWriter:
             raise write_error(error, self.path, temporary=not self._sync) from None
 
 
-def part_writer(path: str, sync: bool = True) -> PartWriter | UrlWriter:
-    """Create a file of the output or, without `sync`, a temporary one.
+def part_writer(path: str, sync: bool = True, parts: int = 1) -> PartWriter | UrlWriter:
+    """Create one of the output's `parts` or, without `sync`, a temporary file.
 
     With `sync` its bytes start for the disk as they are written, so that the commit, which waits
     for them, finds little left to wait for.
     """
-    return (UrlWriter if is_url(path) else PartWriter)(path, sync)
+    return UrlWriter(path, sync) if is_url(path) else PartWriter(path, sync, parts)
 
 
 def inherit_access(new: str, old: str) -> None:
