@@ -24,6 +24,7 @@ class Heap:
     @property
     def address(self) -> int:
         """Of the struct that helpers take. heap.pyx lays it out."""
+    def set_limit(self, limit: int) -> None: ...
     @property
     def used(self) -> int: ...
     def pack(self, layout: tuple[Any, ...], values: tuple[Any, ...]) -> int:

@@ -133,6 +133,20 @@ def test_a_group_longer_than_memory_can_be_started_again(tmp_path, odd_one):
     agree(job, written(tmp_path, lines), 2 * (odd_one == BAD), memory="150MB", workers=2)
 
 
+def test_long_groups_are_listed_and_sorted_natively_under_a_limit(tmp_path):
+    def mapper(offset, line):
+        for i in range(1000):
+            yield line, (offset * i % 9973, i, offset, 0.5, -i)
+
+    def reducer(key, values):
+        values = sorted(values)
+        yield key, (len(values), values[::40_000])
+
+    lines = ["a"] * 250 + ["b"] * 3 + ["c"] * 220
+    job = mr.Job(mapper, reducer, value_order="input")
+    agree(job, written(tmp_path, lines), memory="200MB", workers=2)
+
+
 def test_state_is_handed_back_for_groups_too_few_to_compile_for(tmp_path, monkeypatch):
     class Numbering(mr.Reducer):
         def setup(self):

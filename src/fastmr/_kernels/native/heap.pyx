@@ -7,6 +7,7 @@
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memmove
+from posix.mman cimport MADV_DONTNEED, madvise
 
 from fastmr._kernels.bits cimport copy_bytes, likely, unlikely
 
@@ -15,12 +16,14 @@ cdef enum:
     RAISES = -2  # CPython would raise the error that the caller expects.
     PADDING = 64
     FIRST_CHUNK = 1 << 16
-    LARGEST_USUAL_CHUNK = 1 << 22
+    LARGEST_USUAL_CHUNK = 1 << 22  # A larger one holds a single value.
+    LARGEST_PAGE = 1 << 16
 
 
 cdef struct Footer:
     uint8_t* start
     Footer* next
+    int64_t held  # its size, or 0 once its pages have been given back
 
 
 cdef struct Arena:
@@ -62,7 +65,7 @@ cdef Footer* new_chunk(Arena* arena, int64_t size) noexcept nogil:
     if start == NULL:
         return NULL
     cdef Footer* chunk = <Footer*>(start + size + PADDING)
-    chunk[0] = Footer(start, NULL)
+    chunk[0] = Footer(start, NULL, size)
     arena.held += size
     return chunk
 
@@ -71,20 +74,43 @@ cdef void free_chunks(Arena* arena, Footer* chunk) noexcept nogil:
     cdef Footer* following
     while chunk != NULL:
         following = chunk.next
-        arena.held -= chunk_end(chunk) - chunk.start
+        arena.held -= chunk.held
         free(chunk.start)
         chunk = following
 
 
-cdef bint enter_chunk(Arena* arena, int64_t size) noexcept nogil:
-    """Move on to a chunk of at least `size` bytes, a spare one if there is any.
+cdef void give_back(Arena* arena, const uint8_t* start, int64_t size) noexcept nogil:
+    """Say that a large value is dead. Its chunk stays, since a saved `end` may lead to it."""
+    cdef Footer* chunk = arena.first
+    cdef size_t page = LARGEST_PAGE, first = (<size_t>start + page - 1) // page * page
+    while chunk != NULL and chunk.start != start:
+        chunk = chunk.next
+    if chunk != NULL and chunk.held == size > LARGEST_USUAL_CHUNK:
+        madvise(<void*>first, (<size_t>start + size - first) // page * page, MADV_DONTNEED)
+        arena.held, chunk.held = arena.held - size, 0
 
-    Spare chunks are never freed here, since the undo log may still point into them.
-    """
+
+cdef void _free_large_chunks(Arena* arena, Footer** link) noexcept nogil:
+    """Small values would keep such a spare chunk from the next large one."""
+    cdef Footer* chunk
+    while link[0] != NULL:
+        chunk = link[0]
+        if chunk_end(chunk) - chunk.start > LARGEST_USUAL_CHUNK:
+            link[0] = chunk.next
+            chunk.next = NULL
+            free_chunks(arena, chunk)
+        else:
+            link = &chunk.next
+
+
+cdef bint enter_chunk(Arena* arena, int64_t size) noexcept nogil:
+    """Move on to a chunk of at least `size` bytes, a spare one if there is any."""
     cdef Footer* current = <Footer*>(arena.end + PADDING)
     cdef Footer** link = &current.next
+    if arena.undo_size == 0:  # Or the log may still point into spare chunks.
+        _free_large_chunks(arena, link)
     cdef int64_t room = arena.limit - arena.held
-    while link[0] != NULL and chunk_end(link[0]) - link[0].start < size:
+    while link[0] != NULL and link[0].held < max(size, 1):
         link = &link[0].next
     cdef Footer* chunk = link[0]
     if chunk != NULL:

@@ -54,13 +54,16 @@ cdef api uint8_t* list_lengthen(Arena* arena, List* items, int64_t more,
                                 int64_t size) noexcept nogil:
     """Add `more` items, which the caller fills in, and return the first."""
     cdef int64_t length = items.length
-    cdef int64_t capacity = max(2 * length, length + more, 4)
+    cdef int64_t spare = length if length * size < LARGEST_USUAL_CHUNK else length // 2
+    cdef int64_t capacity = max(length + max(spare, more), 4)
     cdef uint8_t* moved
     if length + more > items.capacity:
         moved = allocate(arena, capacity * size)
         if moved == NULL or not may_change(arena, items.born, items, sizeof(List)):
             return NULL
         memcpy(moved, items.items, length * size)
+        if items.born == arena.epoch and items.capacity * size > LARGEST_USUAL_CHUNK:
+            give_back(arena, items.items, items.capacity * size)
         items.items, items.capacity = moved, capacity
     elif not may_change(arena, items.born, &items.length, 8):
         return NULL

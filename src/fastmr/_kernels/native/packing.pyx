@@ -143,12 +143,15 @@ cdef class Heap:
     def address(self):
         return <size_t>&self.arena
 
+    def set_limit(self, int64_t limit):
+        self.arena.limit = limit
+
     @property
     def used(self):
         cdef const Footer* chunk = self.arena.first
         cdef int64_t before = 0
         while chunk_end(chunk) != self.arena.end:
-            before += chunk_end(chunk) - chunk.start
+            before += chunk.held
             chunk = chunk.next
         return before + (self.arena.top - chunk.start) + self.arena.undo_size
 

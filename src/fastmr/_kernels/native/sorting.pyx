@@ -150,11 +150,20 @@ cdef void _sort_from(Sorter* sorter, Ranked* items, int64_t count, Ranked* spare
         start = i
 
 
+cdef inline void _permute(uint8_t* words, int64_t stride, int64_t width, const Ranked* order,
+                          int64_t count, Ranked* spare) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        memcpy(spare + i, words + order[i].index * stride, width)
+    for i in range(count):
+        memcpy(words + i * stride, spare + i, width)
+
+
 cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* keys,
                            const Shape* key_shape, int64_t descending) noexcept nogil:
     """Sort `items` by `keys`, which may be the same list."""
     cdef int64_t count = items.length
-    cdef int64_t i
+    cdef int64_t i, at
     cdef Sorter sorter = Sorter(key_shape, keys.items, descending != 0, False, False)
     if keys.length != count or not may_change_from(arena, items, 0, size):
         return BAIL
@@ -162,7 +171,7 @@ cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* 
         return 0
     cdef uint8_t* top = arena.top
     cdef uint8_t* end = arena.end
-    cdef Ranked* ranked = <Ranked*>allocate(arena, count * (16 + max(size, 16)))
+    cdef Ranked* ranked = <Ranked*>allocate(arena, 2 * count * sizeof(Ranked))
     if ranked == NULL:
         return BAIL
     cdef Ranked* spare = ranked + count
@@ -171,8 +180,9 @@ cdef api int64_t list_sort(Arena* arena, List* items, int64_t size, const List* 
     _sort_from(&sorter, ranked, count, spare, 0, 0)
     if sorter.failed:
         return BAIL
-    for i in range(count):
-        copy_words(<uint8_t*>spare + i * size, items.items + ranked[i].index * size, size)
-    memcpy(items.items, spare, count * size)
+    for at in range(0, size - 8, 16):  # Two words of each item at a time, as `spare` has room.
+        _permute(items.items + at, size, 16, ranked, count, spare)
+    if size & 8:
+        _permute(items.items + size - 8, size, 8, ranked, count, spare)
     arena.top, arena.end = top, end
     return 0

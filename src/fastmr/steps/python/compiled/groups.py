@@ -22,12 +22,13 @@ Interpret = Callable[[Iterable[Groups]], Iterator[Records]]
 
 
 def reduce_groups(
-    life: Life, call: Call, batches: Iterable[Groups], interpret: Interpret, task: Task
+    life: Life, call: Call, batches: Iterable[Groups], interpret: Interpret, memory: int
 ) -> Iterator[Records]:
+    """A long group's heap may take `memory` bytes. In CPython, the group would take more still."""
     pieces = _pieces(filter(lambda batch: len(batch.names), batches))
     for piece, goes_on in pieces:
         if goes_on:
-            yield from _long_group(life, call, piece, _rest_of_group(pieces), interpret, task)
+            yield from _long_group(life, call, piece, _rest_of_group(pieces), interpret, memory)
         elif life.programs.waits(piece.bounds[-1] - piece.bounds[0] + _KEY_COST * len(piece.names)):
             life.leave(0)
             yield from interpret([piece])
@@ -49,13 +50,13 @@ def _whole_groups(life: Life, call: Call, batch: Groups, interpret: Interpret) -
 
 
 def _long_group(
-    life: Life, call: Call, first: Groups, rest: Iterator[Groups], interpret: Interpret, task: Task
+    life: Life, call: Call, first: Groups, rest: Iterator[Groups], interpret: Interpret, memory: int
 ) -> Iterator[Records]:
     """Values cannot be read twice, so they are kept, in case CPython has to start the group again.
 
     The pairs are kept back for the same reason.
     """
-    room = life.programs.memory // 2
+    room, task = life.programs.memory // 2, life.task
     if life.run.emitter.count:
         yield life.run.take()
     with (
@@ -87,9 +88,10 @@ def _long_group(
         if machine := life.enter(with_columns(call, first), columns):
             turn_to(machine, first)
             machine.more, machine.flush = lambda: turn_to(machine, take()), lambda: flush(machine)
-            bailed = life.go(machine, 0, 1)
+            bailed = life.go_with_room(machine, memory)
             machine.more = machine.flush = None
             if not bailed:
+                read.close()
                 yield from written
                 for _ in rest:
                     pass
@@ -171,5 +173,6 @@ class _Spool(Generic[T]):
             yield from (pickle.load(self._file) for _ in range(self._stored))
 
     def close(self) -> None:
+        self._held.clear()
         if self._file:
             self._file.close()

@@ -163,6 +163,17 @@ class Life:
         self._is_current = True
         return self.machine
 
+    def go_with_room(self, machine: Machine, memory: int) -> bool:
+        """Run one record whose heap may grow to `memory` bytes, and return whether it bailed."""
+        assert self._state and self.program
+        heap = self._state.heap
+        heap.set_limit(max(memory, self.programs.memory))
+        bailed = self.go(machine, 0, 1)
+        heap.set_limit(self.programs.memory)
+        if not self.program.state.members:  # Nothing in the heap is still wanted.
+            self._state = None
+        return bailed
+
     def _is_littered(self, state: Packed) -> bool:
         """Copying the state out and in again is how its garbage is collected."""
         assert self.program is not None

@@ -85,7 +85,7 @@ def _reducer(
         def interpret(batches: Any) -> Any:
             return plain.interpret(life.function, run, shape, batches)
 
-        return reduce_groups(life, reducer_call(shape), [groups], interpret, task)
+        return reduce_groups(life, reducer_call(shape), [groups], interpret, 0)
 
     return _lived(run, plain.step, "reduce", feed, task, memory)[0]
 

@@ -169,13 +169,16 @@ class CompiledReducer(Wrapper, ReduceStep):
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
     ) -> Iterator[Reduced]:
         stretches, schema = self.plain.regrouped(stretches, shuffled and shuffled.schema)
+        # A task has one long group in hand at a time. The rest of its share is for the merge.
+        memory = shuffled.memory * shuffled.threads * 2 // 3 if shuffled else 0
+        live = partial(self.live, step=self.plain.step, schema=schema, task=task, memory=memory)
         if not (self.is_spread and shuffled and shuffled.threads > 1):
-            yield from self.live(self.plain.new_run(task), self.plain.step, stretches, schema, task)
+            yield from live(self.plain.new_run(task), stretches=stretches)
             return
         for stretch in stretches:
             if stretch.continues:
                 long = _through_its_group(stretch, stretches)
-                yield from self.live(self.plain.new_run(task), self.plain.step, long, schema, task)
+                yield from live(self.plain.new_run(task), stretches=long)
             else:
                 yield partial(self._apart, stretch, schema, task)
 
@@ -201,13 +204,15 @@ class CompiledReducer(Wrapper, ReduceStep):
         stretches: Iterable[Stretch],
         schema: Schema | None,
         task: Task,
+        memory: int = 0,
     ) -> Iterator[Records]:
         function = yield from run.start(step, "reduce")
         if schema:
             batches = (schema.groups(stretch.gather()) for stretch in stretches)
             with closing(Life(self.programs, function, run, task)) as life:
                 interpret = partial(self.plain.interpret, function, run, schema.shape)
-                yield from reduce_groups(life, reducer_call(schema.shape), batches, interpret, task)
+                call = reducer_call(schema.shape)
+                yield from reduce_groups(life, call, batches, interpret, memory)
         yield from run.finish()
 
 
