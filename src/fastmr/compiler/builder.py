@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from fastmr.compiler.ir import Block, Dead, Reg
@@ -122,8 +124,9 @@ class Builder(TypedCode):
 
     def site(self, purpose: str) -> Hashable:
         """A name for this point of the code, which the next walk will give it too."""
-        self._sites[self.position, purpose] += 1
-        return self.position, purpose, self._sites[self.position, purpose]
+        point = self.position, purpose
+        self._sites[point] += 1
+        return self.remembered((*point, self._sites[point]), object)  # It is quick to hash.
 
     def remembered(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self.facts.known:
@@ -242,15 +245,19 @@ class Builder(TypedCode):
             self.block, self.variables = ways[0]
             return self.variables.pop(_BROUGHT)
         meeting, merged = self.new_block(), dict[Key, Value]()
-        for key in {key: None for _, variables in ways for key in variables}:
-            if any((key[0], "") not in variables for _, variables in ways):
+        brought_by = [variables for _, variables in ways]
+        for variables in brought_by:
+            merged |= variables
+        keys = list(merged)
+        columns = [list(map(variables.get, keys, repeat(UNBOUND))) for variables in brought_by]
+        for key, values in zip(keys, zip(*columns, strict=True), strict=True):
+            is_same = values.count(values[0]) == len(values)
+            if is_same and values[0] is not UNBOUND:
                 continue
-            values = [variables.get(key, UNBOUND) for _, variables in ways]
-            merged[key] = values[0]
-            if any(value is not values[0] for value in values):
-                wide: Type = NEVER
-                for value in values:
-                    wide = join(wide, value.type)
+            if any((key[0], "") not in variables for variables in brought_by):
+                del merged[key]
+            elif not is_same:
+                wide = reduce(join, [value.type for value in values])
                 brought = []
                 for (self.block, _), value in zip(ways, values, strict=True):
                     brought.append((self.block, self.convert(value, wide)))

@@ -5,20 +5,8 @@ from __future__ import annotations
 import ast
 
 from fastmr.compiler.builder import Builder, Label
-from fastmr.compiler.ir import inline
+from fastmr.compiler.library.short_text import SEARCHED
 from fastmr.compiler.types import STR, Value
-
-_WIDTH = 64
-
-inline("""
-define internal i64 @places_of_byte(ptr %text, i8 %byte) alwaysinline {
-  %bytes = load <64 x i8>, ptr %text, align 1
-  %one = insertelement <64 x i8> poison, i8 %byte, i64 0
-  %all = shufflevector <64 x i8> %one, <64 x i8> poison, <64 x i32> zeroinitializer
-  %same = icmp eq <64 x i8> %bytes, %all
-  %mask = bitcast <64 x i1> %same to i64
-  ret i64 %mask
-}""")
 
 
 def split_unpacked(node: ast.Assign) -> tuple[ast.Call, ast.expr, int] | None:
@@ -41,7 +29,7 @@ def try_short_text(
     if text.type is not STR or not (type(separator) is str and len(separator.encode()) == 1):
         return
     start, size, is_ascii = text.parts
-    with b.when(size < _WIDTH):
+    with b.when(size < SEARCHED):
         marks = b.call("places_of_byte", start, ord(separator)) & ((b.reg(1) << size) - 1)
         fields, at, fits = [], b.reg(0), b.reg(True)
         for _ in range(count - 1):

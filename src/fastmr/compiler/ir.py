@@ -78,8 +78,9 @@ class Reg:
         return PYTHON_TRUTH.get(self.text)
 
     def apply(self, instruction: str, other: Operand, result: str | None = None) -> Reg:
-        operand = self.code.reg(other, self.type).text
-        return self.code.op(result or self.type, f"{instruction} {self}, {operand}")
+        code, type = self.code, self.type
+        operand = other.text if isinstance(other, Reg) else code.reg(other, type).text
+        return code.op(result or type, f"{instruction} {type} {self.text}, {operand}")
 
     def _arithmetic(self, instruction: str, other: Operand) -> Reg:
         return self.apply("f" + instruction if self.type == "double" else instruction, other)
@@ -93,9 +94,10 @@ class Reg:
     def __add__(self, other: Operand) -> Reg:
         if self.type != "ptr":
             return self._arithmetic("add", other)
-        if isinstance(other, int) and other == 0:
+        if other == 0:
             return self
-        return self.code.op("ptr", f"getelementptr i8, {self}, {self.code.reg(other, 'i64')}")
+        offset = str(other) if isinstance(other, Reg) else f"i64 {other:d}"
+        return self.code.op("ptr", f"getelementptr i8, ptr {self.text}, {offset}")
 
     def __sub__(self, other: Operand) -> Reg:
         if self.type != "ptr":
@@ -167,24 +169,28 @@ class Reg:
         """The same number as another type. Narrow integers count as unsigned."""
         if type == self.type:
             return self
+        if self.type == "i1" and type == "i64" and self.text in PYTHON_TRUTH:
+            return Reg(self.code, type, self.text)
         if "ptr" in (type, self.type):
             cast = "inttoptr" if type == "ptr" else "ptrtoint"
         elif "double" in (type, self.type):
             cast = "fptosi" if type != "double" else "sitofp" if self.type == "i64" else "uitofp"
         else:
             cast = "zext" if int(self.type[1:]) < int(type[1:]) else "trunc"
-        return self.code.op(type, f"{cast} {self} to {type}")
+        return self.code.op(type, f"{cast} {self.type} {self.text} to {type}")
 
     def read(self, type: str = "i64", offset: Operand = 0) -> Reg:
         """Load from this address, which need not be aligned. A condition takes a whole word."""
         if type == "i1":
             return self.read("i64", offset).to("i1")
-        return self.code.op(type, f"load {type}, {self + offset}, align 1")
+        address = self if offset == 0 else self + offset
+        return self.code.op(type, f"load {type}, ptr {address.text}, align 1")
 
     def write(self, value: Operand, offset: Operand = 0) -> None:
-        word = self.code.reg(value)
+        word = value if isinstance(value, Reg) else self.code.reg(value)
         word = word.to("i64") if word.type == "i1" else word
-        self.code.do(f"store {word}, {self + offset}, align 1")
+        address = self if offset == 0 else self + offset
+        self.code.do(f"store {word.type} {word.text}, ptr {address.text}, align 1")
 
 
 class Block:
@@ -238,9 +244,13 @@ class Code:
         self.block.lines.append(instruction)
 
     def op(self, type: str, instruction: str) -> Reg:
-        result = self.new_reg(type)
-        self.do(f"{result.text} = {instruction}")
-        return result
+        """Most of a walk's time is spent here, so it calls nothing that it can do itself."""
+        if self.block is None:
+            raise Dead
+        self.registers += 1
+        name = f"%r{self.registers}"
+        self.block.lines.append(f"{name} = {instruction}")
+        return Reg(self, type, name)
 
     def select(self, condition: Reg, yes: Operand, no: Operand) -> Reg:
         yes = self.reg(yes, no.type if isinstance(no, Reg) else None)

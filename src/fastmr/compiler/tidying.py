@@ -5,7 +5,7 @@ from __future__ import annotations
 from fastmr.compiler.builder import Builder, Key
 from fastmr.compiler.types import UNKNOWN, Value
 
-_TOP, _END = 0, 8  # The heap's first words.
+TOP, END = 0, 8  # The heap's first words.
 
 
 class HeapMark:
@@ -16,11 +16,11 @@ class HeapMark:
         self.move()
 
     def move(self) -> None:
-        for offset in _TOP, _END:
+        for offset in TOP, END:
             self._words.write(self._heap.read("ptr", offset), offset)
 
     def free_since(self) -> None:
-        for offset in _TOP, _END:
+        for offset in TOP, END:
             self._heap.write(self._words.read("ptr", offset), offset)
 
 

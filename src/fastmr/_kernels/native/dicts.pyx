@@ -53,6 +53,15 @@ cdef api Dict* dict_new(Arena* arena, int64_t stride) noexcept nogil:
     return table
 
 
+cdef inline Dict* dict_with_room(Arena* arena, int64_t stride) noexcept nogil:
+    """A new one that has room for as many entries as need no index."""
+    cdef Dict* table = <Dict*>allocate(arena, sizeof(Dict) + MOST_UNINDEXED * stride)
+    if table != NULL:
+        table[0] = Dict(arena.epoch, 0, 0, <uint8_t*>(table + 1), ADDED_ONE_BY_ONE, stride,
+                        MOST_UNINDEXED, NULL)
+    return table
+
+
 cdef inline uint32_t* _free_slot(const Dict* table, int64_t hash) noexcept nogil:
     cdef uint64_t mask = 2 * table.capacity - 1
     cdef uint64_t slot = hash & mask
@@ -170,11 +179,62 @@ cdef api int64_t dict_put(Arena* arena, Dict* table, const Shape* key_shape,
         number = _find(table, key_shape, key, hash)
         if number == RAISES:
             return _insert(arena, table, hash, data, key_shape.size)
-    if number != BAIL and table.born != arena.epoch and table.stride > offset:
+    return BAIL if number == BAIL else _open_value(arena, table, number, offset, may_link)
+
+
+cdef inline int64_t _open_value(Arena* arena, const Dict* table, int64_t number, int64_t offset,
+                                int64_t may_link) noexcept nogil:
+    """Make ready for a change to the value that lies at `offset` in an entry."""
+    if table.born != arena.epoch and table.stride > offset:
         arena.is_linked |= may_link
         if not log_bytes(arena, entry_at(table, number) + offset, table.stride - offset):
             return BAIL
     return number
+
+
+cdef inline bint _has_text(const Dict* table, int64_t number, const Text* key,
+                           int64_t hash) noexcept nogil:
+    return hash_at(table, number) == hash and (
+        hash & IS_WHOLE_TEXT or same_text(<const Text*>(entry_at(table, number) + 8), key))
+
+
+cdef inline int64_t _find_text(const Dict* table, const Text* key, int64_t hash) noexcept nogil:
+    cdef uint64_t mask = 2 * table.capacity - 1
+    cdef uint64_t slot = hash & mask
+    cdef int64_t number
+    if table.index == NULL:
+        for number in range(table.used):
+            if _has_text(table, number, key, hash):
+                return number
+        return RAISES
+    while table.index[slot]:
+        if _has_text(table, table.index[slot] - 1, key, hash):
+            return table.index[slot] - 1
+        slot = (slot + 1) & mask
+    return RAISES
+
+
+cdef api int64_t dict_find_text(Arena* arena, const Dict* table, const uint8_t* data,
+                                int64_t size) noexcept nogil:
+    """Like `dict_find`, where every key is a str, as most are. It never bails."""
+    cdef Text key = Text(data, size, 0)
+    arena.last_entry = _find_text(table, &key, hash_text(&key))
+    return arena.last_entry
+
+
+cdef api int64_t dict_put_text(Arena* arena, Dict* table, const uint8_t* data, int64_t size,
+                               int64_t ascii, int64_t may_link) noexcept nogil:
+    """Like `dict_put`, where every key is a str."""
+    cdef Text key = Text(data, size, ascii)
+    cdef Text stored
+    cdef int64_t hash = hash_text(&key), number = arena.last_entry
+    arena.last_entry = RAISES
+    if not (0 <= number < table.used and _has_text(table, number, &key, hash)):
+        number = _find_text(table, &key, hash)
+        if number == RAISES:
+            stored = key  # So that `key` can stay in registers.
+            return _insert(arena, table, hash, <const uint8_t*>&stored, sizeof(Text))
+    return _open_value(arena, table, number, 8 + sizeof(Text), may_link)
 
 
 cdef api int64_t dict_delete(Arena* arena, Dict* table, int64_t number) noexcept nogil:

@@ -3,7 +3,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, strchr, strlen
 
-from fastmr._kernels.bits cimport at_least_mask, equal_mask, low_bits, lowest_bit
+from fastmr._kernels.bits cimport at_least_mask, equal_mask, load_word, low_bits, lowest_bit
 
 cdef enum:
     DEEPEST_JSON = 50
@@ -14,12 +14,18 @@ cdef struct Json:
     Text words  # or a number, or the address of a list or a dict, in the first of them
 
 
+cdef struct JsonMember:  # An entry of a dict.
+    int64_t hash
+    Text key
+    Json value
+
+
 cdef inline uint8_t _peek(const Text* source, int64_t at) noexcept nogil:
     return source.data[at] if at < source.size else 0
 
 
 cdef inline int64_t _skip_blanks(const Text* source, int64_t at) noexcept nogil:
-    while _peek(source, at) in (32, 9, 10, 13):
+    while source.data[at] <= 32 and _peek(source, at) in (32, 9, 10, 13):
         at += 1
     return at
 
@@ -32,7 +38,12 @@ cdef inline int64_t _skip_digits(const Text* source, int64_t at) noexcept nogil:
 
 cdef inline int64_t _end_of_plain(const Text* source, int64_t at) noexcept nogil:
     """The next quote, backslash or control character, or the end."""
-    cdef uint64_t stops
+    cdef uint64_t word = load_word(source.data + at)
+    # Most strings are short. Only the lowest of these bits is sure to be right.
+    cdef uint64_t stops = ~word & HIGH_BITS & (
+        (word ^ 2 * EACH_BYTE) - 33 * EACH_BYTE | (word ^ 92 * EACH_BYTE) - EACH_BYTE)
+    if stops:
+        return min(at + (lowest_bit(stops) >> 3), source.size)
     while True:
         stops = equal_mask(source.data + at, 34, 92) | ~at_least_mask(source.data + at, 32)
         stops |= ~low_bits(source.size - at)
@@ -89,13 +100,17 @@ cdef inline int64_t _read_string(Arena* arena, const Text* source, int64_t at,
     return end + 1
 
 
-cdef int64_t _read_number(const Text* source, int64_t start, Json* out) noexcept nogil:
+cdef inline int64_t _read_number(const Text* source, int64_t start, Json* out) noexcept nogil:
     cdef int64_t status, exponent, at = start + (source.data[start] == c"-")
-    cdef int64_t whole
+    cdef int64_t whole = 0, first = at
     cdef double real
     if not is_digit(_peek(source, at)):
         return RAISES
-    at = at + 1 if source.data[at] == c"0" else _skip_digits(source, at)
+    if source.data[at] == c"0":
+        at += 1
+    else:
+        while is_digit(_peek(source, at)):
+            whole, at = <int64_t>(10 * <uint64_t>whole + (source.data[at] - 48)), at + 1
     out.kind = INT
     if _peek(source, at) == c"." and is_digit(_peek(source, at + 1)):
         out.kind, at = FLOAT, _skip_digits(source, at + 1)
@@ -104,7 +119,10 @@ cdef int64_t _read_number(const Text* source, int64_t start, Json* out) noexcept
         if is_digit(_peek(source, exponent)):
             out.kind, at = FLOAT, _skip_digits(source, exponent)
     if out.kind == INT:
-        status = read_digits(source.data + start, at - start, 10, &whole)
+        if at - first > 18:
+            status = read_digits(source.data + start, at - start, 10, &whole)
+        else:
+            status, whole = 0, whole if first == start else -whole
         memcpy(&out.words, &whole, 8)
     else:
         status = read_decimal(source.data + start, at - start, &real)
@@ -112,8 +130,8 @@ cdef int64_t _read_number(const Text* source, int64_t start, Json* out) noexcept
     return BAIL if status else at
 
 
-cdef int64_t _read_word(const Text* source, int64_t at, const char* word, int64_t kind,
-                        double value, Json* out) noexcept nogil:
+cdef inline int64_t _read_word(const Text* source, int64_t at, const char* word, int64_t kind,
+                               double value, Json* out) noexcept nogil:
     cdef int64_t size = strlen(word), whole = value == 1
     if at + size > source.size or memcmp(source.data + at, word, size):
         return RAISES
@@ -122,15 +140,32 @@ cdef int64_t _read_word(const Text* source, int64_t at, const char* word, int64_
     return at + size
 
 
+cdef inline Json* _add_member(Arena* arena, Dict* table, const Text* key,
+                              uint64_t* hashes) noexcept nogil:
+    """Where a key's value goes. `hashes` has a bit for each key so far, to show most as new."""
+    cdef int64_t hash = hash_text(key), number = table.used
+    cdef uint64_t bit = 1ULL << (hash & 63)
+    if hashes[0] & bit or number >= MOST_UNINDEXED:
+        number = dict_put_text(arena, table, key.data, key.size, key.ascii, True)
+        if number < 0:
+            return NULL
+    else:
+        table.used = table.length = number + 1
+        (<JsonMember*>table.entries)[number].hash = hash
+        (<JsonMember*>table.entries)[number].key = Text(key.data, key.size, key.ascii)
+    hashes[0] |= bit
+    return &(<JsonMember*>table.entries)[number].value
+
+
 cdef int64_t _read_container(Arena* arena, const Text* source, int64_t at, int depth,
                              Json* out) noexcept nogil:
+    cdef Text key
     cdef bint is_dict = source.data[at] == c"{"
     cdef uint8_t closing = c"}" if is_dict else c"]"
-    cdef void* made = (<void*>dict_new(arena, 8 + sizeof(Text) + sizeof(Json)) if is_dict
+    cdef void* made = (<void*>dict_with_room(arena, sizeof(JsonMember)) if is_dict
                        else <void*>list_new(arena, 4, sizeof(Json)))
-    cdef uint8_t* item
-    cdef int64_t number
-    cdef Text key
+    cdef Json* item
+    cdef uint64_t hashes = 0
     if made == NULL or depth > DEEPEST_JSON:
         return BAIL
     out.kind = DICT if is_dict else LIST
@@ -147,13 +182,10 @@ cdef int64_t _read_container(Arena* arena, const Text* source, int64_t at, int d
             if _peek(source, at) != c":":
                 return RAISES
             at = _skip_blanks(source, at + 1)
-            number = dict_put(arena, <Dict*>made, member_shape(JSON_SHAPE, 4), <uint8_t*>&key, 1)
-            if number < 0:
-                return BAIL
-            item = entry_at(<Dict*>made, number) + 8 + sizeof(Text)
+            item = _add_member(arena, <Dict*>made, &key, &hashes)
         else:
-            item = list_lengthen(arena, <List*>made, 1, sizeof(Json))
-        at = BAIL if item == NULL else _read_value(arena, source, at, depth + 1, <Json*>item)
+            item = <Json*>list_lengthen(arena, <List*>made, 1, sizeof(Json))
+        at = BAIL if item == NULL else _read_value(arena, source, at, depth + 1, item)
         if at < 0:
             return at
         at = _skip_blanks(source, at)

@@ -1,7 +1,7 @@
 # Lists of the pieces of a str, which are views of it. `most` is negative for no limit on the cuts.
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from fastmr._kernels.bits cimport at_least_mask, equal_mask, low_bits, lowest_bit
+from fastmr._kernels.bits cimport at_least_mask, count_bits, equal_mask, low_bits, lowest_bit
 
 
 cdef api List* text_split_at_byte(Arena* arena, const uint8_t* data, int64_t size, int64_t ascii,
@@ -67,6 +67,28 @@ cdef inline uint64_t _space_mask(const Text* text, int64_t base, uint64_t* carri
     return spaces
 
 
+cdef inline int64_t _put_words(Writer* writer, const Text* text, int64_t base, uint64_t edges,
+                               int64_t start) noexcept nogil:
+    """Add the words that end among 64 bytes. It takes and gives an open word's start, or -1."""
+    cdef Text* item = <Text*>reserve(writer, 32 * sizeof(Text))
+    cdef const uint8_t* data = text.data + base
+    cdef int64_t _, ascii = text.ascii, count = (count_bits(edges) + (start >= 0)) >> 1
+    if item == NULL:
+        return -1
+    if start >= 0:
+        start -= base
+    else:
+        start, edges = lowest_bit(edges), edges & (edges - 1)
+    for _ in range(count):
+        item[0] = Text(data + start, lowest_bit(edges) - start, ascii)
+        item += 1
+        edges &= edges - 1
+        start = lowest_bit(edges) if edges else -1 - base
+        edges &= edges - 1
+    writer.size += count * sizeof(Text)
+    return base + start
+
+
 cdef api List* text_split_words(Arena* arena, const Text* text, int64_t most) noexcept nogil:
     cdef Writer writer = new_list_writer(arena)
     cdef int64_t base, at, start = -1
@@ -74,6 +96,9 @@ cdef api List* text_split_words(Arena* arena, const Text* text, int64_t most) no
     for base in range(0, text.size + 1, 64):
         spaces = _space_mask(text, base, &carried)
         edges = spaces ^ (spaces << 1 | (start < 0))
+        if most < 0 and edges:
+            start = _put_words(&writer, text, base, edges, start)
+            continue
         while edges:
             at = base + lowest_bit(edges)
             edges &= edges - 1
@@ -135,19 +160,26 @@ cdef api List* text_split_lines(Arena* arena, const Text* text) noexcept nogil:
     return finish_list(&writer, sizeof(Text))
 
 
+cdef inline int64_t _next_byte(const Text* text, int64_t at, uint8_t byte) noexcept nogil:
+    """Its first offset from `at` on, or else the text's size."""
+    cdef uint64_t found
+    while True:
+        found = equal_mask(text.data + at, byte) | ~low_bits(text.size - at)
+        if found:
+            return at + lowest_bit(found)
+        at += 64
+
+
 cdef int64_t _quoted_field(Arena* arena, const Text* line, int64_t start, uint8_t quote,
                            Text* out) noexcept nogil:
     """Read a field from just after its opening quote, and return where it ends."""
     cdef Writer writer = new_writer(arena)
-    cdef int64_t at = start
+    cdef int64_t at = _next_byte(line, start, quote)
     while at < line.size:
-        if line.data[at] == quote:
-            put_padded(&writer, line.data + start, at - start)
-            if at + 1 == line.size or line.data[at + 1] != quote:
-                return BAIL if finish_text(&writer, line.ascii, out) else at + 1
-            at += 1
-            start = at
-        at += 1
+        put_padded(&writer, line.data + start, at - start)
+        if at + 1 == line.size or line.data[at + 1] != quote:
+            return BAIL if finish_text(&writer, line.ascii, out) else at + 1
+        start, at = at + 1, _next_byte(line, at + 2, quote)
     return BAIL
 
 
@@ -174,9 +206,7 @@ cdef api List* csv_fields(Arena* arena, const Text* text, int64_t delimiter, int
             if at < 0 or at < line.size and line.data[at] != delimiter:
                 return NULL
         else:
-            start = at
-            while at < line.size and line.data[at] != delimiter:
-                at += 1
+            start, at = at, _next_byte(&line, at, delimiter)
             field = part_of(&line, start, at)
         added = <Text*>list_lengthen(arena, fields, 1, sizeof(Text))
         if added == NULL:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from fastmr import _native
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg
-from fastmr.compiler.library import dicts, lists
+from fastmr.compiler.library import dicts, lists, short_text
 from fastmr.compiler.library.native import (
     allocated,
     described,
@@ -32,7 +33,8 @@ def _register_case(number: int, name: str) -> None:
     def change(b: Builder, string: Value, /) -> Value:
         if string.known:
             return b.constant(getattr(string.constant, name)())
-        return new_text(b, "text_case", string, number)
+        by_helper = partial(new_text, b, "text_case", string, number)
+        return short_text.lowered(b, string, by_helper) if name == "lower" else by_helper()
 
 
 def _register_test(number: int, name: str) -> None:
@@ -52,10 +54,17 @@ def _register_test(number: int, name: str) -> None:
 def _register_strip(name: str, sides: int) -> None:
     @method(str, name)
     def strip(b: Builder, string: Value, chars: Value | None = None, /) -> Value:
-        out = b.slot(3)
         stripped = b.none if chars is None or is_absent(chars) else text(chars)
-        invoke(b, "text_strip", string, stripped, sides, out)
-        return b.load(STR, out)
+
+        def by_helper() -> Value:
+            invoke(b, "text_strip", string, stripped, sides, out := b.slot(3))
+            return b.load(STR, out)
+
+        if not stripped.known:
+            return by_helper()
+        ends = bool(sides & _LEFT), bool(sides & _RIGHT)
+        is_needed = short_text.may_strip(b, string, stripped.constant, *ends)
+        return b.choose(is_needed, by_helper, string.itself)
 
 
 for _number, _name in enumerate(_native.CASES):
@@ -107,7 +116,7 @@ def _around(b: Builder, string: Value, separator: Value, at: Reg, otherwise: Reg
 
 @method(str, "partition")
 def _partition(b: Builder, string: Value, separator: Value, /) -> Value:
-    at = invoke(b, "text_search", string, text(separator), 0)
+    at = short_text.search(b, string, text(separator))
     return _around(b, string, separator, at, size_of(string))
 
 
@@ -197,7 +206,7 @@ def _register_search(name: str) -> None:
         if name.startswith("r"):
             at = invoke(b, "text_search_back", window, part, size_of(window))
         else:
-            at = invoke(b, "text_search", window, part, 0)
+            at = short_text.search(b, window, part)
         if name.endswith("index"):
             b.raise_if(at < 0, ValueError)
         return b.choose(

@@ -9,6 +9,7 @@ from typing import Any
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder, Label
 from fastmr.compiler.ir import Operand, Reg
+from fastmr.compiler.library import short_text
 from fastmr.compiler.library.native import (
     computed,
     invoke,
@@ -43,7 +44,11 @@ def joined(b: Builder, strings: Sequence[Value]) -> Value:
         return b.constant("".join(each.constant for each in strings))
     if len(strings) == 1:
         return strings[0]
-    return new_text(b, "text_join", b.constant(""), spilled(b, *strings), len(strings))
+    return short_text.concatenated(
+        b,
+        strings,
+        lambda: new_text(b, "text_join", b.constant(""), spilled(b, *strings), len(strings)),
+    )
 
 
 def holds_at(b: Builder, string: Value, offset: Operand, part: Value, fits: Reg) -> Reg:
@@ -101,14 +106,16 @@ def length(b: Builder, string: Value) -> Value:
 
 @method(str, "__contains__")
 def _contains(b: Builder, string: Value, part: Value) -> Value:
-    return b.boolean(invoke(b, "text_search", string, text(part), 0) >= 0)
+    return b.boolean(short_text.search(b, string, text(part)) >= 0)
 
 
 @method(str, "__add__")
 def _add(b: Builder, left: Value, right: Value) -> Any:
     if right.type is not STR:
         return NotImplemented
-    return joined(b, [left, right]) if left.known else new_text(b, "text_add", left, right)
+    if left.known:
+        return joined(b, [left, right])
+    return short_text.concatenated(b, [left, right], lambda: new_text(b, "text_add", left, right))
 
 
 @method(str, "__mul__", "__rmul__")

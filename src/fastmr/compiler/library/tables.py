@@ -17,7 +17,7 @@ from fastmr.compiler.library.native import (
     spilled,
 )
 from fastmr.compiler.table import method
-from fastmr.compiler.types import Cell, Container, Type, Value
+from fastmr.compiler.types import STR, Cell, Container, Type, Value
 
 _USED, _ENTRIES = 16, 24
 HISTORY = 32
@@ -60,6 +60,8 @@ def value_at(b: Builder, table: Value, number: Reg) -> Value:
 
 def find(b: Builder, table: Value, key: Value) -> Reg:
     """The number of a key's entry, or a negative one."""
+    if key.type is key_type(table) is STR:
+        return b.call("dict_find_text", b.heap, table.reg, *key.parts[:2])
     number = invoke(b, "dict_find", b.heap, table, shape(b, key_type(table)), *described(b, key))
     b.bail_if((number < 0) & number.ne(RAISES))
     return number
@@ -70,6 +72,8 @@ def put(b: Builder, table: Value, key: Value) -> Reg:
     key = b.fit(cells_of(table)[0], key)
     b.mutates(table)
     links = may_link(cells_of(table)[1].type)
+    if key.type is STR:
+        return b.check(b.call("dict_put_text", b.heap, table.reg, *key.parts, links))
     return b.check(invoke(b, "dict_put", b.heap, table, *described(b, key), links))
 
 
