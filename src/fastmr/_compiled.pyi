@@ -4,7 +4,7 @@ from typing import Any, final
 
 from typing_extensions import disjoint_base
 
-from fastmr._core import Column, Kind, Operator
+from fastmr._core import Buffer, Column, Kind, Operator
 
 __pyx_capi__: dict[str, object]  # The helpers that compiled code calls.
 
@@ -13,7 +13,7 @@ CONTEXT: tuple[str, ...]
 INPUT: tuple[str, ...]
 OUTPUT: tuple[str, ...]
 
-@final
+@disjoint_base
 class Machine:
     """One thread's use of some compiled code. The code and the heap must outlive it."""
 
@@ -55,6 +55,22 @@ class Machine:
     def run_past_bails(self, row: int, stop: int) -> list[int]:
         """Return each row that bailed, followed by the number of pairs before it."""
     def take_counters(self) -> dict[int, int]: ...
+
+@final
+class ScriptMachine(Machine):
+    """Runs a whole script as one record. It has standard streams instead of columns."""
+
+    def __init__(
+        self,
+        entry: int,
+        next_block: Callable[[], Buffer | None],
+        deliver: Callable[[Buffer, bool], None],
+        check: Callable[[], None],
+    ) -> None:
+        """Each block of input holds one or more lines, each with an LF, and None is the end.
+
+        `deliver` gets each block of output, and whether that is of standard error.
+        """
 
 @final
 class MachineOperator(Operator):

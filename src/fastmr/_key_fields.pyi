@@ -3,13 +3,6 @@ from collections.abc import Sequence
 from fastmr._core import Column
 from fastmr.steps.partition.key_fields import Selection
 
-def cut_lines(block: bytes, separator: bytes, key_fields: int) -> tuple[Column, Column]:
-    """Cut each line into a key, up to separator number `key_fields`, and the value after it.
-
-    Lines end at LF, CRLF or CR. A line with too few separators is all key, as is every line when
-    `key_fields` is 0.
-    """
-
 def field_partitions(
     keys: Column, separator: bytes, selections: Sequence[Selection], num_reducers: int
 ) -> Column:

@@ -1,13 +1,10 @@
-"""Fields of text keys: cutting a command's lines, and Hadoop's `-k` partitioning and sorting."""
+"""Fields of text keys: Hadoop's `-k` partitioning and sorting."""
 from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from fastmr._core cimport INDEX, RAW, TEXT, Buffer, Column, new_column, new_spans
-
-cdef struct Span:
-    const uint8_t* data
-    int64_t size
+from fastmr._core cimport INDEX, RAW, TEXT, Buffer, Column, new_column
+from fastmr._kernels.spans cimport Span, find, separator_span
 
 cdef struct Selection:  # As key_fields.Selection.
     int64_t first_field, first_byte, last_field, last_byte
@@ -22,25 +19,6 @@ cdef enum:
     POSITIVE = 3  # then a magnitude: count of digits, digits, and a tie-breaker or a fraction
 
 
-cdef inline int64_t find(Span text, int64_t start, Span wanted) noexcept nogil:
-    """Where `wanted` next begins, or the text's size."""
-    cdef const uint8_t* hit
-    while start + wanted.size <= text.size:
-        hit = <const uint8_t*>memchr(text.data + start, wanted.data[0], text.size - start)
-        if hit == NULL or hit + wanted.size > text.data + text.size:
-            break
-        if wanted.size == 1 or memcmp(hit, wanted.data, wanted.size) == 0:
-            return hit - text.data
-        start = hit - text.data + 1
-    return text.size
-
-
-cdef Span separator_span(bytes separator) except *:
-    if not separator:
-        raise ValueError("the separator is empty")
-    return Span(<const uint8_t*>separator, len(separator))
-
-
 cdef inline Span key_at(Column keys, int64_t row) noexcept nogil:
     return Span(keys.data + keys.starts[row], keys.ends[row] - keys.starts[row])
 
@@ -49,41 +27,6 @@ cdef vector[Selection] checked_selections(Column keys, selections) except *:
     if keys.kind != TEXT and keys.kind != RAW:
         raise TypeError(f"expected a column of Text, got {keys!r}")
     return [selection._asdict() for selection in selections]
-
-
-def cut_lines(bytes block not None, bytes separator not None, int64_t key_fields):
-    cdef Span between = separator_span(separator), line
-    cdef Span lf = separator_span(b"\n"), cr = separator_span(b"\r")
-    cdef Span text = Span(<const uint8_t*>block, len(block))
-    cdef Buffer copy = Buffer()  # Padded, as columns must be.
-    cdef int64_t at, most_lines = 1
-    with nogil:
-        copy.reserve(text.size + 1)
-        memcpy(copy.data, text.data, text.size)
-        for at in range(text.size):
-            most_lines += (text.data[at] == b"\n") | (text.data[at] == b"\r")
-    copy.size = text.size
-    cdef Column keys = new_spans(TEXT, copy, most_lines), values = new_spans(TEXT, copy, most_lines)
-    cdef int64_t end, cut, field, row = 0, start = 0, next_lf = -1, next_cr = -1
-    with nogil:
-        while start < text.size:
-            if next_lf < start:
-                next_lf = find(text, start, lf)
-            if next_cr < start:
-                next_cr = find(text, start, cr)
-            end = min(next_lf, next_cr)
-            line, cut, field = Span(text.data, end), start - between.size, 0
-            while field < key_fields and cut < end:
-                cut = find(line, cut + between.size, between)
-                field += 1
-            if key_fields == 0:
-                cut = end
-            keys.starts[row], keys.ends[row] = start, cut
-            values.starts[row], values.ends[row] = min(cut + between.size, end), end
-            row += 1
-            start = end + (2 if next_lf == end + 1 else 1)
-    keys.length = values.length = row
-    return keys, values
 
 
 cdef Span field_of(Span key, Span separator, int64_t field) noexcept nogil:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from fastmr._core import Loop, Operator, Pieces
 from fastmr.formats.loop import Outlet, loop_over
-from fastmr.formats.source import Rows, Split, Tally
+from fastmr.formats.source import Reader, Rows, Split, Tally
 from fastmr.plan.plan import Plan
 from fastmr.records.shape import Records
 from fastmr.shuffle.collectors import Collector
@@ -164,6 +164,7 @@ class _Worker:
             with self._running([*mapper.operators(task), mapper.outlet()]) as loop:
                 yield from loop
             return
+        task.read_again = partial(_rows_of, self._reader, self._pieces.splits)
         with self._running([Outlet(Rows)]) as loop:
             for records in mapper.map(loop, task):
                 task.stop_if_cancelled()
@@ -189,6 +190,11 @@ class _Worker:
         self._task.stop_if_cancelled()
         if done:
             self._advance(done)
+
+
+def _rows_of(reader: Reader, pieces: Sequence[Split]) -> Iterator[Rows]:
+    with closing(loop_over(reader, Pieces(pieces), Tally(), [Outlet(Rows)])) as loop:
+        yield from loop
 
 
 def map_pieces(

@@ -90,6 +90,7 @@ class ReducePhase(NamedTuple):
             if run and shuffled:
                 counted = partial(_Counted, shuffle, shuffled.schema, task, workspace)
                 stretches = map(counted, shuffle.stretches(run, shuffled.schema, threads))
+                task.read_again = partial(shuffle.stretches, run, shuffled.schema, threads)
             shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
             outputs = self._outputs(plan, stretches, task, run and farm)
             with task.as_current(), closing(outputs):

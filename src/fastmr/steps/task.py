@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastmr.conf import Conf
 from fastmr.errors import JobError
@@ -44,6 +44,8 @@ class Task:
         self.temp_folder = temp_folder  # Gives the job's own, which is made when first asked for.
         self.status: str | None = None  # The last that a command reported.
         self.log: list[str] = []  # The last lines of its commands' standard error.
+        # Gives the task's input from its start: a map's `Rows`, or a reducer's `Stretch`es.
+        self.read_again: Callable[[], Iterator[Any]] | None = None
         self._spill = spill
         self._show_status = show_status
         self._named: NamedRecords | None = None

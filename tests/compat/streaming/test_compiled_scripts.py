@@ -10,7 +10,7 @@ from usual_scripts import COUNTS, SIDE_FILES, USUAL
 import fastmr as mr
 from fastmr.cli import main
 from fastmr.steps.command import run
-from fastmr.steps.command.script import native
+from fastmr.thresholds import THRESHOLDS
 
 
 @pytest.fixture
@@ -130,12 +130,12 @@ print("big", 2 ** (99 + len(line)) > 0, sep="\\t")
 
 @pytest.mark.parametrize("name", ["classic reducer", "groupby reducer", "readline", "input"])
 def test_memory_does_not_grow_with_the_input(name, processes, monkeypatch):
-    monkeypatch.setattr(native, "_MOST_MEMORY", 1 << 20)
+    monkeypatch.setattr(THRESHOLDS, "largest_script_heap", 1 << 20)
     assert is_native(processes, USUAL[name][1], "tea\t1\n" * 50_000 + "water\t2\n" * 9)
 
 
 def test_a_script_that_outgrows_its_memory_is_left_to_a_process(processes, monkeypatch):
-    monkeypatch.setattr(native, "_MOST_MEMORY", 1 << 20)
+    monkeypatch.setattr(THRESHOLDS, "largest_script_heap", 1 << 20)
     assert not is_native(processes, USUAL["lists for each key"][1], "tea\t1\n" * 50_000)
 
 

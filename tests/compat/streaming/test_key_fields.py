@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fastmr import java
+from fastmr._command_lines import cut_lines
 from fastmr._core import Column, Kind
-from fastmr._key_fields import cut_lines
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.steps.command.child import whole_lines

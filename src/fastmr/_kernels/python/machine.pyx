@@ -57,7 +57,6 @@ cdef struct Context:
 ctypedef int64_t (*Entry)(Context* context, void* heap) noexcept nogil
 
 
-@cython.final
 cdef class Machine:
     cdef Context context
     cdef Entry entry

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from types import FunctionType
 
-from fastmr._core import Kind
 from fastmr.compiler.calls import Frame
-from fastmr.compiler.inputs import ColumnType
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library.sets import SEES_HASHES
 from fastmr.compiler.program import Program, Walk
 from fastmr.compiler.scopes import Scope
+from fastmr.compiler.scripts.streams import WRITES
 from fastmr.compiler.scripts.surroundings import MODULE, Surroundings
 from fastmr.compiler.scripts.syntax import STAND_INS, Refused, Syntax
 from fastmr.compiler.source import names_in
@@ -30,12 +29,12 @@ def roots_of(syntax: Syntax, environment: Mapping[str, str], files: object) -> t
 class ScriptProgram(Program):
     def __init__(self, syntax: Syntax, arguments: Sequence[str], roots: Sequence[object]) -> None:
         self._syntax, self._arguments = syntax, arguments
-        super().__init__(self._write, roots, [ColumnType(Kind.RAW, frozenset())])
+        super().__init__(self._write, roots, [])
         self.sees_hashes = SEES_HASHES in self.facts
 
     def require_useful(self) -> None:
         """It must be able to end, and to write something on the way."""
-        if not self.can_finish or (self.obstacles and "@make_room(" not in self.text):
+        if not self.can_finish or (self.obstacles and WRITES not in self.facts):
             line, reason, hint = (*self.obstacles, (None, "it always fails", None))[0]
             raise Refused(reason, line.number if line else 0, hint)
 
@@ -52,5 +51,4 @@ class ScriptProgram(Program):
             builtins.write(name, value)
         with b.way():
             Frame(builtins.inner(names_in(main)[0] | self._syntax.shared)).run(main.body)
-        b.place(around.ended)
-        around.stdin.require_end()
+        around.close()

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from fastmr._core import Kind
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder, Label
-from fastmr.compiler.inputs import word
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library.native import fixed, is_absent, spilled, text
-from fastmr.compiler.outputs import SideType
-from fastmr.compiler.program import Walk
-from fastmr.compiler.scripts.turns import Tidied, Turns, copied
+from fastmr.compiler.scripts.turns import Body, Tidied, Turns, copied
 from fastmr.compiler.table import method
 from fastmr.compiler.types import Static, Unsupported, Value
 
-# Both outputs share one column. This byte, which UTF-8 never has, turns from one to the other.
-SWITCH = b"\xff"
-_TEXT = SideType((Kind.TEXT,))
+WRITES = "writes"  # A fact about a script that can reach a line that writes.
+_CURSORS = "cursors"
+
+
+class _Cursor:
+    """The part of a block that is yet to be read or written. At first there is no block."""
+
+    def __init__(self, b: Builder) -> None:
+        self.at, self.stop = (spilled(b, b.constant(0)) for _ in range(2))
+
+    @property
+    def left(self) -> Reg:
+        return self.stop.read() - self.at.read()
+
+    def move_to(self, space: Reg) -> None:
+        self.at.write(space.read())
+        self.stop.write(space.read("i64", 8))
 
 
 class Lines(Tidied):
@@ -41,37 +51,69 @@ class FileInput(Lines):
 
 
 class StandardInput(Lines):
-    """The machine's `more` gives it blocks of whole lines, each as a column of one value."""
+    """The machine gives it blocks of whole lines.
+
+    A loop's turns borrow their lines from the block, for as long as each turn's memory is freed.
+    Once one is not, the machine keeps that block, and all later lines are copied to the heap.
+    """
 
     def __init__(self, b: Builder, turns: Turns) -> None:
-        super().__init__(b, turns, self._line)
-        self._b, self._has_ended = b, spilled(b, b.constant(False))
-        self._at, self._stop = (spilled(b, b.constant(0)) for _ in range(2))
+        super().__init__(b, turns, self._copied_line)
+        self._b, self._block = b, _Cursor(b)
+        self._has_ended, self._is_ascii, self._is_lent, self._must_copy = (
+            spilled(b, b.constant(False)) for _ in range(4)
+        )
 
     def has_begun(self) -> Reg:
-        return self._stop.read().ne(0) | self._has_ended.read("i1")
+        return self._block.stop.read().ne(0) | self._has_ended.read("i1")
+
+    def each(self, b: Builder, body: Body) -> None:
+        self._turns.each(self._borrowed_line, body, lambda: self._is_lent.write(False))
+
+    def _stop_lending_if_kept(self) -> Reg:
+        must_copy = self._must_copy.read("i1") | self._is_lent.read("i1")
+        self._must_copy.write(must_copy)
+        return must_copy
 
     def _fill(self, done: Label) -> None:
-        b = self._b
-        with b.when(b.unlikely(self._at.read() >= self._stop.read())):
-            self._has_ended.write(b.check(b.call("more_values", b.context)).eq(0))
+        b, block = self._b, self._block
+        with b.when(b.unlikely(block.left.eq(0))):
+            space = b.slot(2)
+            status = b.call("next_input", b.context, self._stop_lending_if_kept(), space)
+            self._has_ended.write(b.check(status).eq(0))
             b.jump_if(self._has_ended.read("i1"), done)
-            column = word(b, "inputs").read("ptr")
-            self._at.write(column.read())
-            self._stop.write(column.read() + column.read("ptr", 16).read())
+            block.move_to(space)
+            self._is_ascii.write(b.check(b.call("check_text", block.at.read("ptr"), block.left)))
 
     def _line(self, done: Label) -> Value:
         b = self._b
         self._fill(done)
-        start, length = self._at.read("ptr"), spilled(b, b.constant(0))
+        start, length = self._block.at.read("ptr"), spilled(b, b.constant(0))
         with b.loop(polls=False) as loop:
             marks = b.call("places_of_byte", start + length.read(), ord("\n"))
             length.write(length.read() + b.call("llvm.cttz.i64", marks, False))
             b.jump_if(marks.ne(0), loop.exit)
         size = length.read() + 1
-        self._at.write(start + size)
-        is_ascii = b.check(b.call("classify_text", start, size)).ne(0)
-        return b.text(copied(b, start, size), size, is_ascii)
+        self._block.at.write(start + size)
+        return b.choose(
+            self._is_ascii.read("i1"),
+            lambda: b.text(start, size, True),
+            lambda: b.text(start, size, b.call("classify_text", start, size).ne(0)),
+        )
+
+    def _copied_line(self, done: Label) -> Value:
+        return self._copy_of(self._line(done))
+
+    def _copy_of(self, line: Value) -> Value:
+        start, size, is_ascii = line.parts
+        return self._b.text(copied(self._b, start, size), size, is_ascii)
+
+    def _borrowed_line(self, done: Label) -> Value:
+        b = self._b
+        b.bail_if(self.is_closed.read("i1"))
+        line, must_copy = self._line(done), self._stop_lending_if_kept()
+        self._is_lent.write(True)
+        return b.choose(must_copy, lambda: self._copy_of(line), line.itself)
 
     def require_end(self) -> None:
         """Only a real process can show how much a script that stops early has read."""
@@ -115,11 +157,30 @@ class Output(Static):
     def __repr__(self) -> str:
         return "sys.stderr" if self._is_errors else "sys.stdout"
 
-    def write(self, b: Builder, piece: Value) -> None:
-        if not (piece.known and piece.constant == ""):
-            switch = [b.text(b.data(SWITCH), 1)] * self._is_errors
-            for each in (*switch, piece, *switch):
-                Walk.of(b).outputs.append([(_TEXT, each)])
+    def open(self, b: Builder) -> None:
+        b.facts.known[_CURSORS, self] = _Cursor(b)  # Each walk has its own.
+
+    def write(self, b: Builder, pieces: Sequence[Value]) -> None:
+        cursor: _Cursor = b.facts.known[_CURSORS, self]
+        b.facts.known[WRITES] = True
+        pieces = [piece for piece in pieces if not (piece.known and piece.constant == "")]
+        size = sum((piece.parts[1] for piece in pieces), b.reg(0))
+        with b.when(b.unlikely(size >= cursor.left)):
+            cursor.move_to(self._deliver(b, size + 1))
+        at = cursor.at.read("ptr")
+        for piece in pieces:
+            b.call("copy_padded", at, *piece.parts[:2])
+            at += piece.parts[1]
+        cursor.at.write(at)
+
+    def close(self, b: Builder) -> None:
+        self._deliver(b, b.reg(0))
+
+    def _deliver(self, b: Builder, needed: Reg) -> Reg:
+        """Hand over what has been written, and give the address of the new space."""
+        end, space = b.facts.known[_CURSORS, self].at.read("ptr"), b.slot(2)
+        b.check(b.call("next_output", b.context, self._is_errors, end, needed, space))
+        return space
 
 
 STDOUT, STDERR = Output(False), Output(True)
@@ -128,7 +189,7 @@ STDOUT, STDERR = Output(False), Output(True)
 @method(Output, "write")
 def _write(b: Builder, stream: Value, piece: Value, /) -> Value:
     assert isinstance(stream.type, Output)
-    stream.type.write(b, text(piece))
+    stream.type.write(b, [text(piece)])
     return ops.call_builtin(b, len, piece)
 
 
@@ -171,11 +232,8 @@ def print_(
         b.constant(usual) if given is None or is_absent(given) else text(given)
         for given, usual in ((sep, " "), (end, "\n"))
     )
-    for i, item in enumerate(items):
-        if i:
-            stream.write(b, between)
-        stream.write(b, ops.call_builtin(b, str, item))
-    stream.write(b, last)
+    pieces = [each for item in items for each in (between, ops.call_builtin(b, str, item))]
+    stream.write(b, [*pieces[1:], last])
     return b.none
 
 

@@ -142,6 +142,15 @@ class Surroundings:
         self._b = b = walk.b
         self._outside, self._module, self._turns = walk.outside, module, Turns(b)
         self.stdin, self.ended = StandardInput(b, self._turns), b.label()
+        for stream in STDOUT, STDERR:
+            stream.open(b)
+
+    def close(self) -> None:
+        """Write the script's end, which `exit` also leads to."""
+        self._b.place(self.ended)
+        self.stdin.require_end()
+        for stream in STDOUT, STDERR:
+            stream.close(self._b)
 
     def names(self) -> dict[str, Value]:
         b = self._b

@@ -31,7 +31,12 @@ class Turns:
     def is_in_loop(self) -> bool:
         return bool(self._is_kept)
 
-    def each(self, step: Callable[[Label], Value], body: Body) -> None:
+    def each(
+        self,
+        step: Callable[[Label], Value],
+        body: Body,
+        on_freed: Callable[[], None] = lambda: None,
+    ) -> None:
         """Write a loop. `step` may keep pointers only in variables and in containers."""
         b = self._b
         self._take_links()
@@ -39,12 +44,12 @@ class Turns:
         self._is_kept.append(is_kept)
         try:
             with b.loop() as loop:
-                before = dict(b.variables)
+                before, start = dict(b.variables), HeapMark(b)
                 is_kept.write(False)
                 body(step(loop.exit))
                 b.require_reachable()
                 self._take_links()
-                self._end(before, mark, is_kept.read("i1"))
+                self._end(before, (mark, start), is_kept.read("i1"), on_freed)
         finally:
             self._is_kept.pop()
 
@@ -57,8 +62,16 @@ class Turns:
         heap.write(0, UNDO_SIZE)
         heap.write(heap.read("i64", EPOCH) + 1, EPOCH)
 
-    def _end(self, before: dict[Key, Value], mark: HeapMark, is_kept: Reg) -> None:
-        b, texts = self._b, list[tuple[Key, int, Reg]]()
+    def _end(
+        self,
+        before: dict[Key, Value],
+        marks: tuple[HeapMark, HeapMark],
+        is_kept: Reg,
+        on_freed: Callable[[], None],
+    ) -> None:
+        """`marks` lie below and above the text that earlier turns have moved."""
+        b, texts, (below, above) = self._b, list[tuple[Key, int, Reg]](), marks
+        has_new_text = b.reg(False)
         for key, new in list(b.variables.items()):
             old = before.get(key)
             if new is old or "ptr" not in new.type.parts or (key[0], "") not in before:
@@ -69,17 +82,28 @@ class Turns:
             own = dict(_texts(new.type, new, 0, b.reg(True)))
             for at, (kind, part) in enumerate(zip(new.type.parts, new.parts, strict=True)):
                 if at in own:
-                    texts.append((key, at, b.select(own[at], new.parts[at + 1], 0)))
-                    is_kept |= texts[-1][2] > _LONGEST_MOVED
+                    size = b.select(own[at], new.parts[at + 1], 0)
+                    texts.append((key, at, size))
+                    is_kept |= size > _LONGEST_MOVED
+                    has_new_text |= own[at] & ~_holds(b, old, part, size)
                 elif kind == "ptr":
                     is_kept |= part.ne(old.parts[at] if old and old.type == new.type else 0)
-        b.choose(is_kept, lambda: self._keep(mark), lambda: self._free(mark, texts))
 
-    def _keep(self, mark: HeapMark) -> Value:
-        mark.move()
-        return self._b.none
+        def free() -> Value:
+            on_freed()
+            return b.choose(has_new_text, lambda: self._move(below, texts), lambda: leave(above))
 
-    def _free(self, mark: HeapMark, texts: list[tuple[Key, int, Reg]]) -> Value:
+        def leave(mark: HeapMark) -> Value:
+            mark.free_since()
+            return b.none
+
+        def keep() -> Value:
+            below.move()
+            return b.none
+
+        b.choose(is_kept, keep, free)
+
+    def _move(self, mark: HeapMark, texts: list[tuple[Key, int, Reg]]) -> Value:
         b = self._b
         copies = [b.slot((_LONGEST_MOVED + PADDING) // 8) for _ in texts]
         for (key, at, size), copy in zip(texts, copies, strict=True):
@@ -89,6 +113,15 @@ class Turns:
             value, moved = b.variables[key], copied(b, copy, size)
             b.variables[key] = Value(value.type, [*value.parts[:at], moved, *value.parts[at + 1 :]])
         return b.none
+
+
+def _holds(b: Builder, value: Value | None, start: Reg, size: Reg) -> Reg:
+    """Whether this very text is a part of `value`."""
+    found = b.reg(False)
+    if value is not None:
+        for at, is_there in _texts(value.type, value, 0, b.reg(True)):
+            found |= is_there & value.parts[at].eq(start) & value.parts[at + 1].eq(size)
+    return found
 
 
 def copied(b: Builder, start: Reg, size: Reg) -> Reg:

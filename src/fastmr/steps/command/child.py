@@ -12,11 +12,10 @@ from io import FileIO
 from typing import TYPE_CHECKING
 
 from fastmr import forks
+from fastmr._core import Buffer
 
 if TYPE_CHECKING:
     from subprocess import Popen
-
-    from typing_extensions import Buffer
 
 _USUAL_PIPE_BYTES = 64 << 10
 _LARGE_PIPE_BYTES = 1 << 20  # The most that Linux allows. The child works on while we sort.
@@ -63,7 +62,7 @@ class Child:
 
     def exchange(
         self,
-        blocks: Iterator[Buffer],
+        blocks: Iterator[bytes | Buffer],
         on_errors: Callable[[bytes], None],
         on_wake: Callable[[], None],
     ) -> Iterator[bytes]:
@@ -113,7 +112,7 @@ class Child:
         # Once the output has closed, the exit is near, and no pipe may be left to announce it.
         poll.poll(1 if self._output.closed else _POLL_MS)
 
-    def _send(self, blocks: Iterator[Buffer]) -> int:
+    def _send(self, blocks: Iterator[bytes | Buffer]) -> int:
         """Fill the child's input, and close it after the last block."""
         total = 0
         while not self._input.closed and total < self._pipe_bytes:
@@ -157,7 +156,9 @@ def _receive(end: FileIO) -> bytes:
     return data or b""
 
 
-def whole_lines(pieces: Iterable[bytes], block_bytes: int = _BLOCK_BYTES) -> Iterator[bytes]:
+def whole_lines(
+    pieces: Iterable[bytes | Buffer], block_bytes: int = _BLOCK_BYTES
+) -> Iterator[bytes | Buffer]:
     r"""Regroup `pieces` into blocks that end at a line end, never between a CR and its LF.
 
     >>> list(whole_lines([b"a\nb", b"\r", b"\nc\rd"], block_bytes=1))
@@ -165,7 +166,11 @@ def whole_lines(pieces: Iterable[bytes], block_bytes: int = _BLOCK_BYTES) -> Ite
     """
     held: list[bytes] = []
     size = 0
-    for piece in filter(None, pieces):
+    for given in filter(None, pieces):
+        if not size and len(given) >= block_bytes and memoryview(given)[-1:] == b"\n":
+            yield given
+            continue
+        piece = bytes(given)
         size += len(piece)
         end = size >= block_bytes and max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
         if end:

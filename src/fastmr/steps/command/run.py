@@ -9,8 +9,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import accumulate, chain
-from typing import TYPE_CHECKING
 
+from fastmr._core import Buffer
 from fastmr.conf import Conf
 from fastmr.errors import JobError, clipped
 from fastmr.records.shape import Records
@@ -18,12 +18,10 @@ from fastmr.steps.command.child import Child, whole_lines
 from fastmr.steps.command.launch import Program, as_uri
 from fastmr.steps.command.reporter import Reporter
 from fastmr.steps.command.script.attempt import Attempt
+from fastmr.steps.command.script.spool import Replay
 from fastmr.steps.task import Task
 from fastmr.storage import is_url, write_error
 from fastmr.threads import read_ahead
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 # Hadoop's write buffer and its pipe can hide this much unread input. More always fails there.
 _FORGIVEN_BYTES = (128 + 64) << 10
@@ -31,7 +29,11 @@ _MAY_STOP_AFTER = "stream.minRecWrittenToEnableSkip_"
 
 
 class CommandRun:
-    def __init__(self, program: Program, role: str, task: Task) -> None:
+    def __init__(
+        self, program: Program, role: str, task: Task, replay: Replay | None = None
+    ) -> None:
+        """`replay` gives the command's input from its start, if it can be had again."""
+        self._replay = replay
         self._program = program
         self._role = role
         self._task = task
@@ -48,21 +50,21 @@ class CommandRun:
         )
 
     def records(
-        self, blocks: Iterator[Buffer], cut: Callable[[bytes], Records]
+        self, blocks: Iterator[Buffer], cut: Callable[[bytes | Buffer], Records]
     ) -> Iterator[Records]:
         """Feed the command `blocks` of lines, and `cut` what it writes into records."""
         with closing(read_ahead(blocks)) as ready:
             yield from self._records(ready, cut)
 
     def _records(
-        self, blocks: Iterator[Buffer], cut: Callable[[bytes], Records]
+        self, blocks: Iterator[Buffer], cut: Callable[[bytes | Buffer], Records]
     ) -> Iterator[Records]:
         written = 0
         for lines in self._run(blocks):
             records = cut(lines)
             written += records.size
             yield records
-        sizes = accumulate((memoryview(block).nbytes for block in blocks), initial=self._unread)
+        sizes = accumulate(map(len, blocks), initial=self._unread)
         may_stop = self._role == "mapper" and written >= self._task.conf.integer(
             _MAY_STOP_AFTER, sys.maxsize
         )
@@ -82,11 +84,11 @@ class CommandRun:
         for _ in self._run(iter(())):
             pass
 
-    def _run(self, blocks: Iterator[Buffer]) -> Iterator[bytes]:
+    def _run(self, blocks: Iterator[Buffer]) -> Iterator[bytes | Buffer]:
         task = self._task
         conf = task.conf.updated(task_properties(task))
         with ExitStack() as held:
-            attempt = Attempt(self._program, self._role, conf, task, held)
+            attempt = Attempt(self._program, self._role, conf, task, held, self._replay)
             with closing(self._output(attempt, blocks, conf)) as pieces:
                 yield from whole_lines(pieces)
         self._reporter.finish()
@@ -95,7 +97,7 @@ class CommandRun:
 
     def _output(
         self, attempt: Attempt, blocks: Iterator[Buffer], conf: Conf
-    ) -> Generator[bytes, None, None]:
+    ) -> Generator[bytes | Buffer, None, None]:
         yield from attempt.output(blocks, self._reporter.read)
         if attempt.has_finished:
             return
@@ -109,7 +111,7 @@ class CommandRun:
                 child.exchange(chain(taken, blocks), self._reporter.read, check)
             )
             self._status = child.status
-            self._unread = child.take_unread() + sum(memoryview(each).nbytes for each in taken)
+            self._unread = child.take_unread() + sum(map(len, taken))
 
     def _new_folder(self) -> tempfile.TemporaryDirectory[str]:
         parent = self._task.temp_folder()

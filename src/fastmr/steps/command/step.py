@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Literal, Self
 
 from fastmr import _core
-from fastmr._core import Buffer, Column, Kind
-from fastmr._key_fields import cut_lines
+from fastmr._command_lines import cut_lines, grouped_lines, lines_as_read
+from fastmr._core import Batch, Buffer, Column, Kind
 from fastmr.conf import Conf
 from fastmr.errors import JobError, clipped
 from fastmr.formats.source import Reader, Rows, Source, Want
@@ -89,14 +89,17 @@ class Command(MapStep, ReduceStep):
     def _reduce(
         self, role: str, stretches: Iterator[Stretch], schema: Schema | None, task: Task
     ) -> Iterator[Records]:
-        protocol, run = _Protocol(task.conf, "reduce"), CommandRun(self.command, role, task)
-        first = next(stretches, None)
+        protocol, first = _Protocol(task.conf, "reduce"), next(stretches, None)
         if first is None or schema is None:
-            run.with_no_input()
+            CommandRun(self.command, role, task).with_no_input()
             return
-        batches = (schema.records(stretch.gather()) for stretch in chain([first], stretches))
-        lines = (protocol.lines(records.keys, records.values) for records in batches)
-        yield from run.records(lines, protocol.records)
+
+        def lines(given: Iterable[Stretch]) -> Generator[Buffer, None, None]:
+            return (protocol.lines_of_batch(stretch.gather(), schema) for stretch in given)
+
+        again = task.read_again if role == "reducer" else None
+        run = CommandRun(self.command, role, task, again and (lambda: lines(again())))
+        yield from run.records(lines(chain([first], stretches)), protocol.records)
 
 
 class _CommandMapper(BoundMapper):
@@ -110,9 +113,13 @@ class _CommandMapper(BoundMapper):
         self._key_columns = key_columns
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
-        protocol, cut = self._protocol, self._key_columns
-        lines = (protocol.lines(rows.columns[:cut], rows.columns[cut:]) for rows in blocks)
-        return CommandRun(self._program, "mapper", task).records(lines, protocol.records)
+        protocol, cut, again = self._protocol, self._key_columns, task.read_again
+
+        def lines(given: Iterable[Rows]) -> Generator[Buffer, None, None]:
+            return (protocol.lines(rows.columns[:cut], rows.columns[cut:]) for rows in given)
+
+        run = CommandRun(self._program, "mapper", task, again and (lambda: lines(again())))
+        return run.records(lines(blocks), protocol.records)
 
 
 class _Protocol:
@@ -130,9 +137,18 @@ class _Protocol:
         keys, values = (  # A command gets the bytes of a BytesWritable, and not their digits.
             [c.viewed_as(Kind.RAW) if c.kind == Kind.BINARY else c for c in side] for side in sides
         )
-        return _core.format_lines(keys, values, self._input_separator)
+        as_read = len(values) == 1 and not keys and lines_as_read(values[0])
+        return as_read or _core.format_lines(keys, values, self._input_separator)
 
-    def records(self, lines: bytes) -> Records:
+    def lines_of_batch(self, batch: Batch, schema: Schema) -> Buffer:
+        _, keys, bounds, values = schema.groups(batch)
+        is_pair = len(keys) == len(values) == 1 and not self._sends_keys_only
+        if is_pair and (lines := grouped_lines(keys[0], bounds, values[0], self._input_separator)):
+            return lines
+        records = schema.records(batch)
+        return self.lines(records.keys, records.values)
+
+    def records(self, lines: bytes | Buffer) -> Records:
         is_key_only = self.shape == _KEY_ONLY
         keys, values = cut_lines(
             lines, self._output_separator, 0 if is_key_only else self._key_fields

@@ -8,76 +8,46 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import chain
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
+from fastmr._core import Buffer
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.steps.command.launch import Program
 from fastmr.steps.command.script.finding import Script, script_of
+from fastmr.steps.command.script.spool import Replay, Spool
 from fastmr.steps.task import NOTE, Task
-from fastmr.storage import is_url, write_error
 
 if TYPE_CHECKING:
-    from typing_extensions import Buffer
-
     from fastmr.steps.command.script.compiling import Compiled
 
 # The bytes of input that CPython gets through in the time that these take.
 _COLD_COMPILING, _WARM_COMPILING, _STARTING = 2 << 20, 1 << 19, 1 << 18
-_MOST_HELD = 8 << 20
-_BLOCK_BYTES = 1 << 20
-
-
-class Spool:
-    """Bytes that may be needed again. The first are held in memory, and the rest in a file."""
-
-    def __init__(self, task: Task, held: ExitStack) -> None:
-        self._task, self._held = task, held
-        self._blocks: list[Buffer] = []
-        self._file: IO[bytes] | None = None
-        self.size = 0
-
-    def add(self, block: Buffer) -> Buffer:
-        self.size += memoryview(block).nbytes
-        if self.size <= _MOST_HELD:
-            self._blocks.append(block)
-            return block
-        parent = self._task.temp_folder()
-        parent = tempfile.gettempdir() if parent is None or is_url(parent) else parent
-        try:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(dir=parent)  # noqa: SIM115
-                self._held.enter_context(self._file)
-            self._file.write(block)
-            self._file.flush()
-        except OSError as error:
-            raise write_error(error, parent, temporary=True) from None
-        return block
-
-    def __iter__(self) -> Iterator[Buffer]:
-        yield from self._blocks
-        if self._file:
-            self._file.seek(0)
-            yield from iter(partial(self._file.read, _BLOCK_BYTES), b"")
 
 
 class Attempt:
     """Unless it `has_finished`, a process must read `taken`, and then the rest of the input."""
 
-    def __init__(self, command: Program, role: str, conf: Conf, task: Task, held: ExitStack):
+    def __init__(
+        self,
+        command: Program,
+        role: str,
+        conf: Conf,
+        task: Task,
+        held: ExitStack,
+        replay: Replay | None,
+    ) -> None:
         self._command, self._role, self._conf, self._task = command, role, conf, task
-        self.taken, self._withheld = Spool(task, held), Spool(task, held)
+        self.taken, self._withheld = Spool(task, held, replay), Spool(task, held)
         self.has_finished = False
         self._written = 0
 
     def output(
         self, blocks: Iterator[Buffer], on_errors: Callable[[bytes], None]
-    ) -> Iterator[bytes]:
+    ) -> Iterator[bytes | Buffer]:
         command, history = self._command, self._command.history
         is_hopeless = history.failures > 1 + history.successes
         if not command.compile or is_hopeless or self._conf.flag("stream.verbose", False):
@@ -102,7 +72,7 @@ class Attempt:
         history.successes += run.has_finished
         history.failures += not run.has_finished
         if run.has_finished:
-            yield from map(bytes, self._withheld)
+            yield from self._withheld
         else:
             self._note("a task met a line or a value with no native form, or lacked memory")
 
@@ -122,7 +92,7 @@ class Attempt:
             if (block := next(blocks, None)) is None:
                 return None
             first.append(self.taken.add(block))
-            history.work += memoryview(block).nbytes
+            history.work += len(block)
         return first
 
     def _compiled(self, script: Script) -> Compiled | None:

@@ -3,52 +3,47 @@
 from __future__ import annotations
 
 import threading
-from array import array
 from collections.abc import Callable, Generator, Iterator
 from queue import Queue
-from typing import TYPE_CHECKING
 
-from fastmr._compiled import Machine
-from fastmr._core import Column, Kind
+from fastmr._compiled import ScriptMachine
+from fastmr._core import Buffer
 from fastmr.compiler.memory import Packed
-from fastmr.compiler.scripts.streams import SWITCH
 from fastmr.steps.command.script.compiling import Compiled
 from fastmr.threads import Cancelled
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
-
-_MOST_MEMORY = 1 << 30  # A script that needs more runs as a process, whose limits are its own.
+from fastmr.thresholds import THRESHOLDS
 
 
 class NativeRun:
-    """`check` may raise, to give up."""
+    """`blocks` hold whole lines. `check` may raise, to give up."""
 
     def __init__(
         self, compiled: Compiled, blocks: Iterator[Buffer], memory: int, check: Callable[[], None]
     ) -> None:
         self.has_finished = False  # Rather than bailed.
-        self._compiled, self._blocks, self._check = compiled, blocks, check
-        self._written: Queue[bytes | BaseException | None] = Queue(1)
-        self._memory, self._is_wanted = min(memory, _MOST_MEMORY), True
+        self._compiled, self._blocks, self._check = compiled, filter(None, blocks), check
+        # Each block, and whether it is of standard error. None comes last.
+        self._written: Queue[tuple[Buffer, bool] | BaseException | None] = Queue(2)
+        self._memory, self._is_wanted = min(memory, THRESHOLDS.largest_script_heap), True
 
-    def output(self, on_errors: Callable[[bytes], None]) -> Generator[bytes, None, None]:
+    def output(self, on_errors: Callable[[bytes], None]) -> Generator[Buffer, None, None]:
         on_errors(self._compiled.warnings.encode())
-        thread, side = threading.Thread(target=self._work, daemon=True), 0
-        piece: bytes | BaseException | None = b""
+        thread = threading.Thread(target=self._work, daemon=True)
+        written: tuple[Buffer, bool] | BaseException | None = Cancelled()
         thread.start()
         try:
-            while (piece := self._written.get()) is not None:
-                if isinstance(piece, BaseException):
-                    raise piece
-                parts = piece.split(SWITCH) if SWITCH in piece else [piece]
-                on_errors(b"".join(parts[1 - side :: 2]))
-                yield b"".join(parts[side::2])
-                side = (side + len(parts) - 1) % 2
+            while (written := self._written.get()) is not None:
+                if isinstance(written, BaseException):
+                    raise written
+                block, is_errors = written
+                if is_errors:
+                    on_errors(bytes(block))
+                else:
+                    yield block
         finally:
             self._is_wanted = False
-            while piece is not None:
-                piece = self._written.get()
+            while written is not None:
+                written = self._written.get()
             thread.join()
 
     def _work(self) -> None:
@@ -67,32 +62,20 @@ class NativeRun:
             )
         except ValueError:
             return
-        machine = Machine(program.code.address, [Kind.RAW], 1, 0, self._stop_if_unwanted)
-        column = Column.of(Kind.TEXT, ())
-
-        def more() -> int:
-            self._stop_if_unwanted()
-            for block in self._blocks:
-                if size := memoryview(block).nbytes:
-                    machine.read([Column.from_offsets(Kind.RAW, block, array("q", [0, size]))])
-                    return 1
-            return 0
-
-        def flush() -> None:
-            nonlocal column
-            self._stop_if_unwanted()
-            self._written.put(bytes(column.values))
-            machine.write_to([column := Column.of(Kind.TEXT, ())], 0)
-
+        machine = ScriptMachine(
+            program.code.address, self._next_block, self._deliver, self._stop_if_unwanted
+        )
         machine.hold(state.heap.address, frozen.address, state.address)
-        machine.write_to([column], 0)
-        machine.more, machine.flush = more, flush
-        try:
-            if not machine.run(0, 1):
-                flush()
-                self.has_finished = True
-        finally:
-            machine.more = machine.flush = None
+        machine.write_to([], 0)
+        self.has_finished = not machine.run(0, 1)
+
+    def _next_block(self) -> Buffer | None:
+        self._stop_if_unwanted()
+        return next(self._blocks, None)
+
+    def _deliver(self, block: Buffer, is_errors: bool) -> None:
+        self._stop_if_unwanted()
+        self._written.put((block, is_errors))
 
     def _stop_if_unwanted(self) -> None:
         self._check()
