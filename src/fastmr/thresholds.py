@@ -22,6 +22,11 @@ class Thresholds:
     report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
     least_garbage_bytes = 8 << 20  # That a compiled step's state gathers before it is collected.
     brief_seconds = 0.3  # Steps that take CPython less get code that is quick to make.
+    largest_script_heap = 1 << 30  # A compiled script that needs more runs as a process.
+    spooled_script_bytes = 2 << 20  # Of a compiled script's input, what is kept in memory.
+    smallest_upload_part = 8 << 20  # Of an object that goes to S3 in parts.
+    largest_object_copy = 1 << 30  # In one request to S3. 10,000 make an object of any size.
+    download_piece_bytes = 1 << 20  # What is taken at a time from S3's answer.
     long_stage_seconds = 3.0  # A stage that takes longer says why any step was interpreted.
     named_output_bytes = 8 << 20  # A task's named outputs spill above this.
     census_window_bytes = 4 << 20  # A sweep is quickest over long blocks.

@@ -18,9 +18,9 @@ from cluster.object_store import FAULTS
 from cluster.samples import files_in, listing, orders
 from fastmr import storage
 from fastmr.storage.output_folders import output_folder
-from fastmr.storage.stores import s3, s3_upload
 from fastmr.storage.stores.retries import BACK_OFF
 from fastmr.threads import ordered_map
+from fastmr.thresholds import THRESHOLDS
 
 COUNTS = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()], num_reducers=2)
 
@@ -34,8 +34,8 @@ def short_waits(monkeypatch):
 @pytest.fixture
 def small_parts(monkeypatch):
     monkeypatch.setattr("moto.s3.models.S3_UPLOAD_PART_MIN_SIZE", 1)
-    monkeypatch.setattr(s3_upload, "_SMALLEST_PART", 5000)
-    monkeypatch.setattr(s3, "_LARGEST_COPY", 10_000)
+    monkeypatch.setattr(THRESHOLDS, "smallest_upload_part", 5000)
+    monkeypatch.setattr(THRESHOLDS, "largest_object_copy", 10_000)
 
 
 def parquet_bytes(**columns):
@@ -77,7 +77,7 @@ def test_a_cluster_job_outlasts_a_store_that_fails_at_random(bucket, client, sou
 
 
 def test_a_read_that_is_cut_goes_on_where_it_stopped(bucket, monkeypatch):
-    monkeypatch.setattr(s3, "_PIECE", 1000)
+    monkeypatch.setattr(THRESHOLDS, "download_piece_bytes", 1000)
     data, faults = random.Random(0).randbytes(8000), ["answer cut short"]
     bucket.front.fault = lambda request: faults.pop() if faults else None
     with storage.open_ranges(bucket.put("data", data)) as file:

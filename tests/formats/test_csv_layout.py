@@ -8,6 +8,7 @@ import fastmr as mr
 from fastmr.conf import Conf
 from fastmr.errors import InputError
 from fastmr.formats.csv.dialect import read_layout
+from fastmr.formats.csv.survey import Survey
 from fastmr.formats.source import Tally, Want
 from fastmr.storage.files import InputFile
 
@@ -17,6 +18,12 @@ def opened(tmp_path, text, options):
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     file, csv = InputFile(str(path), path.name, path.stat().st_size, None), mr.Csv(path, **options)
     return file, csv.options, csv.over([file], Conf())
+
+
+def meanings(tmp_path, text, options):
+    file, settings, source = opened(tmp_path, text, options)
+    survey = Survey([file], settings, {})
+    return [survey.meaning(name, (), as_written=False) for name in source.names()]
 
 
 @pytest.fixture
@@ -128,7 +135,7 @@ def test_number_style_is_settled_where_the_start_leaves_no_doubt(
     tmp_path, delimiter, cells, options, style
 ):
     rows = "".join(f'chai{delimiter}"{cell}"\n' for cell in cells.split(" "))
-    _, amount = opened(tmp_path, f"item{delimiter}amount\n{rows}", options)[2].meanings()
+    _, amount = meanings(tmp_path, f"item{delimiter}amount\n{rows}", options)
     assert (amount.style.decimal + amount.style.thousands, amount.doubtful) == (style, "")
 
 
@@ -176,7 +183,7 @@ def test_an_exact_name_wins_over_a_similar_one(settle):
 
 def test_each_column_has_a_meaning_that_can_be_printed(tmp_path):
     text = "item;price;day;at;note\nchai;1.200,5 €;2024-03-01;9:30;\nupma;NA;NA;10:15;\n"
-    assert list(map(str, opened(tmp_path, text, {})[2].meanings())) == [
+    assert list(map(str, meanings(tmp_path, text, {}))) == [
         "text",
         'number (decimal ",", thousands ".", unit "€")',
         'date (format "ISO 8601")',

@@ -100,6 +100,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         parse = getattr(command, "parse", argparse.ArgumentParser.parse_args)
         args = parse(parser, arguments[1:])
+        args.owns_process = argv is None
         with ExitStack() as args.held:  # For what must last as long as the command.
             status: int = command.run(args)
         sys.stdout.flush()

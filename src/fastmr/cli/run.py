@@ -26,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     job, given = load_job(args.job, args)
+    if args.owns_process and isinstance(job, Job) and hasattr(job.mapper, "hides_pandas"):
+        job.mapper.hides_pandas = True
     if args.format is not None:
         job = _with_format(job, args.format)
     if args.csv is not None:

@@ -66,13 +66,14 @@ class Stage(NamedTuple):
 
     def compiling(self, choice: Literal["auto"] | bool, memory: int) -> Stage:
         """The same stage, with its commands told whether to compile, and each task's `memory`."""
-        return self._replace(
-            inputs=tuple(
-                StageInput(s, mapper.compiling(choice, memory)) for s, mapper in self.inputs
-            ),
-            reducer=self.reducer.compiling(choice, memory),
-            combiner=self.combiner and self.combiner.compiling(choice, memory),
-        )
+        inputs = tuple(StageInput(s, mapper.compiling(choice, memory)) for s, mapper in self.inputs)
+        combiner = self.combiner and self.combiner.compiling(choice, memory)
+        reducer = self.reducer.compiling(choice, memory)
+        later = [step.command for step in (combiner, reducer) if step and step.command]
+        for _, mapper in inputs:
+            if mapper.command and self.num_reducers:
+                mapper.command.later = later
+        return self._replace(inputs=inputs, reducer=reducer, combiner=combiner)
 
     def reading(self, source: Any) -> Stage:
         """The same stage, with another source for its first input."""

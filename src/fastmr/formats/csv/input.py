@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from fastmr.conf import Conf
 from fastmr.formats.csv.dialect import read_layout
-from fastmr.formats.csv.meaning import Meaning
 from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions, bad_rows_path, declared_kinds
 from fastmr.formats.csv.parts import options_for_parts
 from fastmr.formats.csv.reader import CsvReader
@@ -101,10 +100,6 @@ class CsvSource(Source):
     def names(self) -> Sequence[str]:
         """The columns of all the files."""
         return self._survey.names()
-
-    def meanings(self) -> list[Meaning]:
-        """What each of `names` holds."""
-        return [self._survey.meaning(name, (), as_written=False) for name in self.names()]
 
     def dialects(self) -> dict[str, dict[str, Any]]:
         options = self._survey.options

@@ -52,6 +52,7 @@ class FileSurvey:
         self.file = file
         self.layout = layout
         self._options = options
+        self._meanings: dict[tuple[object, ...], Meaning] = {}
 
     @cached_property
     def sample(self) -> Sample:
@@ -79,8 +80,12 @@ class FileSurvey:
         def nearby() -> set[str]:
             return self.decimals or marks.beside(layout.delimiter)
 
-        cells = next(self._filled(position, blank, reach), Column.of(Kind.TEXT, ()))
-        return settle(blank, cells, self._options, nearby, chr(layout.delimiter), unit)
+        key = position, blank, reach, unit  # Planning asks again for each step that reads it.
+        if key not in self._meanings:
+            cells = next(self._filled(position, blank, reach), Column.of(Kind.TEXT, ()))
+            delimiter = chr(layout.delimiter)
+            self._meanings[key] = settle(blank, cells, self._options, nearby, delimiter, unit)
+        return self._meanings[key]
 
     def is_written_as(self, position: int, settled: Meaning, marks: Marks) -> bool:
         """A quick test, which most files pass, that its numbers need no style of their own."""
@@ -139,7 +144,9 @@ class Survey:
         if key in self._surveys:
             return self._surveys[key]
         layout = read_layout(file, self.options, wanted)
-        survey = layout and FileSurvey(file, layout, self.options)
+        known = (s for (n, _), s in self._surveys.items() if s and n == number)
+        survey = next((s for s in known if s.layout == layout), None)
+        survey = survey or (layout and FileSurvey(file, layout, self.options))
         if len(self._surveys) < _FILES_ASKED:
             self._surveys[key] = survey
         return survey

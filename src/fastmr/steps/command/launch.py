@@ -5,14 +5,15 @@ from __future__ import annotations
 import copy
 import os
 import re
-import shutil
-from collections.abc import Mapping
-from subprocess import Popen
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
 
 from fastmr.conf import CURRENT_NAMES, Conf
 from fastmr.errors import JobError, clipped
 from fastmr.storage import is_url, name_of
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _WORD = re.compile(r""""([^"]*)"?|'([^']*)'?|([^ "']+)""")
 _MOST_LINKS = 1000
@@ -54,6 +55,7 @@ class History:
     """How a command has fared in one process, by which its tasks decide whether to compile it."""
 
     work = successes = failures = 0
+    has_looked_ahead = False  # Whether the commands that read its output are being compiled.
 
 
 class Program:
@@ -68,6 +70,7 @@ class Program:
         self.compile: Literal["auto"] | bool = "auto"
         self.memory = 1 << 26  # That a task may use as native code.
         self.history = History()
+        self.later: Sequence[Program] = ()  # A mapper's combiner and reducer, if they are commands.
         self._home = os.getcwd()
         self._files = {name: os.path.abspath(path) for name, path in files.items()}
         self._env = {name: str(value) for name, value in env.items()}
@@ -117,6 +120,8 @@ class Program:
 
     def start(self, folder: str, conf: Conf, stdin: int, stdout: int, stderr: int) -> Popen[bytes]:
         """Fill the empty `folder` and start there, as the leader of a new process group."""
+        from subprocess import Popen
+
         program, *arguments = self.words(conf)
         if conf.is_for_cluster:
             program = self._lay_out_shipped(folder, conf)._find()
@@ -143,6 +148,8 @@ class Program:
 
     def _lay_out_shipped(self, folder: str, conf: Conf) -> Program:
         """Give `folder` only the shipped files, as on a cluster, and return the program there."""
+        import shutil
+
         named = [name for name in split_command(self.command) if name in self._files]
         for name in named:  # Through a link, Python would import from beside the original.
             if os.path.isfile(self._files[name]):
@@ -185,6 +192,8 @@ class Program:
         shipped = first in self._files
         path = self._files[first] + slash + rest if shipped else os.path.join(self._home, name)
         if not os.path.isfile(path):
+            import shutil
+
             on_path = None if "/" in name else shutil.which(name)
             if on_path is None:
                 raise JobError(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import signal
 import sys
-import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import accumulate, chain
+from typing import TYPE_CHECKING
 
 from fastmr._core import Buffer
 from fastmr.conf import Conf
@@ -17,11 +17,14 @@ from fastmr.records.shape import Records
 from fastmr.steps.command.child import Child, whole_lines
 from fastmr.steps.command.launch import Program, as_uri
 from fastmr.steps.command.reporter import Reporter
-from fastmr.steps.command.script.attempt import Attempt
+from fastmr.steps.command.script.attempt import Attempt, compile_ahead, is_worth_compiling
 from fastmr.steps.command.script.spool import Replay
 from fastmr.steps.task import Task
 from fastmr.storage import is_url, write_error
 from fastmr.threads import read_ahead
+
+if TYPE_CHECKING:
+    import tempfile
 
 # Hadoop's write buffer and its pipe can hide this much unread input. More always fails there.
 _FORGIVEN_BYTES = (128 + 64) << 10
@@ -59,8 +62,12 @@ class CommandRun:
     def _records(
         self, blocks: Iterator[Buffer], cut: Callable[[bytes | Buffer], Records]
     ) -> Iterator[Records]:
-        written = 0
+        written, size, history = 0, 0, self._program.history
         for lines in self._run(blocks):
+            size += len(lines)
+            if not history.has_looked_ahead and is_worth_compiling(size):
+                history.has_looked_ahead, conf = True, self._task.conf
+                compile_ahead(self._program.later, conf.updated(task_properties(Task(conf, 0))))
             records = cut(lines)
             written += records.size
             yield records
@@ -114,6 +121,8 @@ class CommandRun:
             self._unread = child.take_unread() + sum(map(len, taken))
 
     def _new_folder(self) -> tempfile.TemporaryDirectory[str]:
+        import tempfile
+
         parent = self._task.temp_folder()
         try:
             return tempfile.TemporaryDirectory(

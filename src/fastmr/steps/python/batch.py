@@ -15,6 +15,7 @@ from fastmr.records.shape import Field, Place, Records, Shape, Side
 from fastmr.steps.base import BoundMapper, Demand, MapStep
 from fastmr.steps.blame import blaming
 from fastmr.steps.columns.mappers import as_key, require_key_kinds, with_kinds
+from fastmr.steps.python.columns_used import columns_used
 from fastmr.steps.python.row_by_row import require_row_by_row
 from fastmr.steps.task import Task
 
@@ -27,6 +28,7 @@ class BatchMapper(MapStep, BoundMapper):
     """What `batch` makes of a function. Calling it calls the function."""
 
     tabular = needs_arrow = True
+    hides_pandas = False  # Set by `fastmr run`, whose process ends with the job.
     # Once bound:
     _inputs: Sequence[Field]
     _demand: Demand
@@ -45,7 +47,12 @@ class BatchMapper(MapStep, BoundMapper):
         return f"batch({getattr(self.function, '__name__', self.function)})"
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
-        columns, optional = self.columns or source.names(), not self.columns
+        # A Python step, or one of Arrow's other types, may need pyarrow to know of pandas.
+        if self.hides_pandas and source.is_untyped and demand.other_use == "cell":
+            from fastmr.steps.python import late_pandas
+
+            late_pandas.hide()
+        columns, optional = self.columns or self._columns_of(source), not self.columns
         reader = source.select([Want(column, "cell", optional=optional) for column in columns])
         bound = copy.copy(self)
         bound._inputs, bound._demand = reader.fields, demand
@@ -57,6 +64,10 @@ class BatchMapper(MapStep, BoundMapper):
                     require_row_by_row(bound._call, rows, repr(self))
                     return reader, bound
         return reader, bound
+
+    def _columns_of(self, source: Source) -> Sequence[str]:
+        names, used = source.names(), columns_used(self.function)
+        return [name for name in names if name in used] if used and used <= {*names} else names
 
     def map(self, blocks: Iterable[Rows], task: Task) -> Iterator[Records]:
         for rows in blocks:
@@ -78,11 +89,12 @@ class BatchMapper(MapStep, BoundMapper):
         import pyarrow as pa
 
         from fastmr.records.arrow import to_arrow
+        from fastmr.steps.python import late_pandas
 
         arrays = list(map(to_arrow, rows.columns, self._inputs))
         given = pa.record_batch(arrays, [field.name for field in self._inputs])
         with blaming("batch mapper", partial(_in_batch, rows, 0)):
-            returned = self.function(given)
+            returned = late_pandas.call(self.function, given)
         if not isinstance(returned, tuple) or len(returned) != 2 or returned[0] is None:
             raise JobError(f"{self!r} returned a {type(returned).__name__}", _SHAPE_HINT)
         keys, values = _named_arrays(returned[0], "key"), _named_arrays(returned[1], "value")
@@ -142,6 +154,8 @@ def _in_batch(rows: Rows, row: int) -> Place:
 
 
 def _named_arrays(given: Any, side: str) -> dict[str, Any]:
+    import pyarrow as pa
+
     from fastmr.formats.arrow.tables import as_stored, in_one_piece
 
     if isinstance(given, tuple):
@@ -150,7 +164,10 @@ def _named_arrays(given: Any, side: str) -> dict[str, Any]:
         given = dict(zip(given.column_names, given.columns, strict=True))
     elif not isinstance(given, Mapping):
         given = {} if given is None else {side: given}
-    arrays = {str(name): in_one_piece(as_stored(a, str(name))) for name, a in given.items()}
+    arrays = {
+        str(name): a if isinstance(a, pa.Array) else in_one_piece(as_stored(a, str(name)))
+        for name, a in given.items()
+    }
     for name, array in arrays.items():
         if isinstance(array, Column):
             raise JobError(f'a batch mapper returned "{clipped(name)}" with values of mixed types')

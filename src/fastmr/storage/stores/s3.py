@@ -16,9 +16,8 @@ from fastmr.storage.stores.base import Found, Store
 from fastmr.storage.stores.s3_client import S3Client
 from fastmr.storage.stores.s3_upload import Multipart, S3Upload, abort_uploads
 from fastmr.threads import ordered_map
+from fastmr.thresholds import THRESHOLDS
 
-_PIECE = 1 << 20
-_LARGEST_COPY = 1 << 30  # In one request. 10,000 of them make an object of any size.
 _NEXT_PAGE = {"ContinuationToken": "NextContinuationToken"}
 
 
@@ -86,7 +85,7 @@ class S3Store(Store):
             )
             version = version or got.get("ETag", "")
             with closing(got["Body"]) as body:
-                while piece := body.read(_PIECE):
+                while piece := body.read(THRESHOLDS.download_piece_bytes):
                     take(piece)
                     offset += len(piece)
 
@@ -102,13 +101,14 @@ class S3Store(Store):
     def publish(self, source: str, target: str) -> None:
         client, size = self._client, self._head(source).size
         origin = {"Bucket": client.bucket, "Key": source}
-        if size <= _LARGEST_COPY:
+        largest = THRESHOLDS.largest_object_copy
+        if size <= largest:
             client.call("copy_object", Key=target, CopySource=origin)
             return
-        upload, starts = Multipart(client, target), range(0, size, _LARGEST_COPY)
+        upload, starts = Multipart(client, target), range(0, size, largest)
 
         def copy(start: int) -> str:
-            stop = min(start + _LARGEST_COPY, size)
+            stop = min(start + largest, size)
             return upload.copy(starts.index(start) + 1, origin, start, stop)
 
         try:

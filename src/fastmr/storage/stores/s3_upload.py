@@ -10,8 +10,8 @@ from threading import Event
 
 from fastmr.storage.stores.s3_client import S3Client
 from fastmr.threads import cancelled_by, wait_for
+from fastmr.thresholds import THRESHOLDS
 
-_SMALLEST_PART = 8 << 20
 _GROWTH = 1400  # A part is this fraction of what went before, so that 10,000 of them hold 5 TB.
 _MOST_UNSENT = 48 << 20
 _NEXT_PAGE = {"KeyMarker": "NextKeyMarker", "UploadIdMarker": "NextUploadIdMarker"}
@@ -72,7 +72,7 @@ def abort_uploads(
 
 
 def part_size(sent: int) -> int:
-    return max(_SMALLEST_PART, sent // _GROWTH)
+    return max(THRESHOLDS.smallest_upload_part, sent // _GROWTH)
 
 
 class S3Upload:

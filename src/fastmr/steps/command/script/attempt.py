@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -20,12 +20,39 @@ from fastmr.steps.command.launch import Program
 from fastmr.steps.command.script.finding import Script, script_of
 from fastmr.steps.command.script.spool import Replay, Spool
 from fastmr.steps.task import NOTE, Task
+from fastmr.threads import in_background
 
 if TYPE_CHECKING:
     from fastmr.steps.command.script.compiling import Compiled
 
 # The bytes of input that CPython gets through in the time that these take.
 _COLD_COMPILING, _WARM_COMPILING, _STARTING = 2 << 20, 1 << 19, 1 << 18
+
+
+def is_worth_compiling(input_bytes: int) -> bool:
+    return input_bytes >= (_WARM_COMPILING if "llvmlite" in sys.modules else _COLD_COMPILING)
+
+
+def compile_ahead(commands: Sequence[Program], conf: Conf) -> None:
+    """Compile them on another thread. Their own tasks will report whatever prevents that."""
+
+    def compile_each() -> None:
+        from fastmr.steps.command.script.compiling import compiled
+
+        for command in commands:
+            with suppress(Exception):
+                if script := _script_to_compile(command, conf):
+                    compiled(script, command, conf)
+
+    if any(command.compile for command in commands):
+        in_background(compile_each)
+
+
+def _script_to_compile(command: Program, conf: Conf) -> Script | None:
+    is_hopeless = command.history.failures > 1 + command.history.successes
+    if not command.compile or is_hopeless or conf.flag("stream.verbose", False):
+        return None
+    return script_of(command, conf)
 
 
 class Attempt:
@@ -49,10 +76,7 @@ class Attempt:
         self, blocks: Iterator[Buffer], on_errors: Callable[[bytes], None]
     ) -> Iterator[bytes | Buffer]:
         command, history = self._command, self._command.history
-        is_hopeless = history.failures > 1 + history.successes
-        if not command.compile or is_hopeless or self._conf.flag("stream.verbose", False):
-            return
-        if (script := script_of(command, self._conf)) is None:
+        if (script := _script_to_compile(command, self._conf)) is None:
             return
         first = self._until_worthwhile(blocks)
         if first is None or (compiled := self._compiled(script)) is None:
@@ -88,7 +112,7 @@ class Attempt:
         if self._command.compile is True or os.environ.get("FASTMR_COMPILE_EAGERLY"):
             return []
         history.work += _STARTING
-        while history.work < (_WARM_COMPILING if "llvmlite" in sys.modules else _COLD_COMPILING):
+        while not is_worth_compiling(history.work):
             if (block := next(blocks, None)) is None:
                 return None
             first.append(self.taken.add(block))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +23,7 @@ _compiling = threading.Lock()
 
 class Compiled(NamedTuple):
     program: ScriptProgram
+    address: int  # Of its machine code.
     roots: Sequence[object]
     warnings: str
 
@@ -42,27 +44,37 @@ def compiled(script: Script, command: Program, conf: Conf) -> Compiled:
             raise Refused(f"{hiding} hides one of Python's own modules")
         if reason := difference(script, environment):
             raise Refused(reason)
+        from fastmr.compiler.loading import preload
+
+        preload()
         from fastmr.compiler.scripts.program import ScriptProgram, roots_of
-        from fastmr.compiler.types import NotCompilable
 
         roots = roots_of(syntax, environment, SideFiles(command, conf))
         program = next((each for each in programs if not each.changed_places(roots)), None)
         if program is None:
-            try:
+            with _refusing_on_faults():
                 program = ScriptProgram(syntax, script.arguments, roots)
                 program.require_useful()
-                program.code  # noqa: B018 (made while the lock is held)
-            except NotCompilable as problem:
-                raise Refused(problem.reason, 0, problem.hint) from None
-            except Exception as fault:
-                if isinstance(fault, Refused) or os.environ.get("FASTMR_COMPILE_EAGERLY"):
-                    raise
-                raise Refused(f"the compiler failed: {fault!r:.200}", 0, "report this") from None
             programs[:] = [program, *programs][:_MOST_PROGRAMS]
     seed = "PYTHONHASHSEED"
     if program.sees_hashes and environment.get(seed) != os.environ.get(seed):
         raise Refused(f"it loops over a set, and has a {seed} of its own")
-    return Compiled(program, roots, syntax.warnings)
+    with _refusing_on_faults():
+        return Compiled(program, program.code.address, roots, syntax.warnings)
+
+
+@contextmanager
+def _refusing_on_faults() -> Iterator[None]:
+    from fastmr.compiler.types import NotCompilable
+
+    try:
+        yield
+    except NotCompilable as problem:
+        raise Refused(problem.reason, 0, problem.hint) from None
+    except Exception as fault:
+        if isinstance(fault, Refused) or os.environ.get("FASTMR_COMPILE_EAGERLY"):
+            raise
+        raise Refused(f"the compiler failed: {fault!r:.200}", 0, "report this") from None
 
 
 @lru_cache(maxsize=16)

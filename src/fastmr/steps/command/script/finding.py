@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import subprocess
 import sys
 from collections.abc import Collection, Mapping
 from functools import lru_cache
@@ -45,6 +43,8 @@ def script_of(program: Program, conf: Conf) -> Script | None:
     line = first_line(first)
     named = line[2:].split() if line.startswith("#!") else []
     if named[:1] == ["/usr/bin/env"] and len(named) == 2:
+        import shutil
+
         named = [shutil.which(named[1], path=program.environment(conf).get("PATH")) or ""]
     is_python = named and os.path.isabs(named[0]) and _PYTHON.fullmatch(os.path.basename(named[0]))
     if is_python and named[1:] in ([], *([flag] for flag in _HARMLESS_FLAGS)):
@@ -59,6 +59,8 @@ def difference(script: Script, environment: Mapping[str, str]) -> str | None:
             return f"{name} is set"
     if not __debug__:
         return "fastmr runs with assertions off"
+    if _is_our_python(script.interpreter, environment):
+        return None
     own = [item for item in environment.items() if not item[0].startswith(("map", "stream_"))]
     answer = _answer(script.interpreter, tuple(own))
     if answer[:1] != [sys.implementation.cache_tag]:
@@ -68,8 +70,22 @@ def difference(script: Script, environment: Mapping[str, str]) -> str | None:
     return None if answer[1:] == ["utf8"] else "its Python does not read and write UTF-8"
 
 
+def _is_our_python(interpreter: str, environment: Mapping[str, str]) -> bool:
+    """Whether it plainly is, and will use UTF-8. That spares starting it in order to ask."""
+    named = (environment.get(name) for name in ("LC_ALL", "LC_CTYPE", "LANG"))
+    locale = next(filter(None, named), "C").lower().replace("-", "")
+    return (
+        os.path.dirname(interpreter) == os.path.dirname(sys.executable)
+        and os.path.realpath(interpreter) == os.path.realpath(sys.executable)
+        and (locale in ("c", "posix") or locale.endswith(".utf8"))  # In C, Python turns to UTF-8.
+        and not environment.keys() & {"PYTHONHOME", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8"}
+    )
+
+
 @lru_cache(maxsize=16)
 def _answer(interpreter: str, environment: tuple[tuple[str, str], ...]) -> list[str]:
+    import subprocess
+
     try:
         with forks.no_forking:
             return subprocess.run(

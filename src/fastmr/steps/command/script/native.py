@@ -55,16 +55,14 @@ class NativeRun:
             self._written.put(None)
 
     def _run(self) -> None:
-        program, roots, _ = self._compiled
+        program, address, roots, _ = self._compiled
         try:
             frozen, state = (
                 Packed(group, roots, self._memory) for group in (program.frozen, program.state)
             )
         except ValueError:
             return
-        machine = ScriptMachine(
-            program.code.address, self._next_block, self._deliver, self._stop_if_unwanted
-        )
+        machine = ScriptMachine(address, self._next_block, self._deliver, self._stop_if_unwanted)
         machine.hold(state.heap.address, frozen.address, state.address)
         machine.write_to([], 0)
         self.has_finished = not machine.run(0, 1)
