@@ -8,6 +8,7 @@ fastmr.KeyValueLines, for one. If the job has a mapper for each named input, wri
 from __future__ import annotations
 
 import argparse
+from typing import Any
 
 from fastmr.cli.job_file import load_job
 from fastmr.cli.options import add_job_flags
@@ -26,8 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     job, given = load_job(args.job, args)
-    if args.owns_process and isinstance(job, Job) and hasattr(job.mapper, "hides_pandas"):
-        job.mapper.hides_pandas = True
+    mapper: Any = job.mapper if isinstance(job, Job) else None
+    if args.owns_process and hasattr(mapper, "hides_pandas"):
+        mapper.hides_pandas = True
     if args.format is not None:
         job = _with_format(job, args.format)
     if args.csv is not None:

@@ -172,8 +172,9 @@ cdef object _unbox(const uint8_t* box):
 
 
 cdef bint _is_instance(object value, str module, str name) except -1:
-    # A module that nobody has imported has made no values, and is slow to import.
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    # A module that nobody has imported has made no values, and is slow to import. Nor has one that
+    # another thread is still importing, and that so lacks the name.
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name, ()))
 
 
 cdef bint is_decimal(object value) except -1:

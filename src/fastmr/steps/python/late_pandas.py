@@ -16,15 +16,21 @@ import pyarrow as pa
 _is_hidden = False
 
 
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def hide() -> None:
     """pyarrow then acts as if pandas were absent, so only a process that is ours may call this."""
     global _is_hidden
     if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+        sys.meta_path.insert(0, refusal := _NoPandas())
         try:
             pa.scalar(0)
         finally:
-            del sys.modules["pandas"]
+            sys.meta_path.remove(refusal)
         _is_hidden = True
 
 

@@ -133,7 +133,7 @@ class Trial:
 def _no_logging() -> Iterator[None]:
     """A pure step may still log, and the job itself will come to the same rows."""
     logging = sys.modules.get("logging")
-    if logging is None:
+    if logging is None or not hasattr(logging, "disable"):  # Another thread may be importing it.
         yield
         return
     before = logging.root.manager.disable
