@@ -11,6 +11,7 @@ class Thresholds:
     codec_piece_bytes = 1 << 17  # What is decompressed at a time.
     table_chunk_rows = (1 << 13) - 32  # A chunk's columns stay in a core's own cache.
     table_piece_rows = 1 << 18  # What a thread takes of a table at a time.
+    longest_csv_row = 32 << 20
     largest_binary_record = 256 << 20  # Also of a block, once it is unpacked.
     largest_fold_table = 512 << 20  # Larger ones gain little, and are slow to stop.
     largest_sent_table = 64 << 20  # Of a join on a cluster, where each task holds a copy.

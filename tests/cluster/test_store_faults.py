@@ -18,6 +18,7 @@ from cluster.object_store import FAULTS
 from cluster.samples import files_in, listing, orders
 from fastmr import storage
 from fastmr.storage.output_folders import output_folder
+from fastmr.storage.stores import s3_upload
 from fastmr.storage.stores.retries import BACK_OFF
 from fastmr.threads import ordered_map
 from fastmr.thresholds import THRESHOLDS

@@ -6,7 +6,6 @@ import pytest
 
 import fastmr as mr
 from fastmr.cli import main
-from fastmr.formats.csv import reader as csv_reader
 from fastmr.thresholds import THRESHOLDS
 
 GOOD = '1,"chai,\nhot",10\r\n' * 300  # 600 lines
@@ -116,7 +115,7 @@ def test_an_unclosed_quote_never_swallows_the_rows_below(on_bad_rows, later):
 
 @pytest.mark.parametrize("opening", ["", '"'])
 def test_a_row_over_the_limit_is_refused_without_reading_on(monkeypatch, opening):
-    monkeypatch.setattr(csv_reader.CsvReader, "longest_record", 2048)
+    monkeypatch.setattr(THRESHOLDS, "longest_csv_row", 2048)
     with pytest.raises(mr.InputError, match=r"a.csv:603: .* within 2 KB, the limit"):
         total(write(f"{GOOD}2,{opening}{'x' * 100_000}{opening},1\n"))
 

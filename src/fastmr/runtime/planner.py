@@ -80,14 +80,16 @@ class Planner(NamedTuple):
         stage, sources, plans, splits, budget, *_ = planned
         found = [f for plan in plans for f in plan.reader.formulas if f.gains_by_compiling]
         insists = self.compile is True
-        if not found or not (insists or budget.size >= _SMALLEST_FOR_FORMULAS):
+        given = max((formulas.count_input(budget.size) for formulas in found), default=0)
+        if not found or not (insists or given >= _SMALLEST_FOR_FORMULAS):
             return planned
         from fastmr.runtime.compiling import LLVM_MEMORY
 
         if budget.spare < LLVM_MEMORY:
             return planned
+        is_familiar = given - budget.size >= _SMALLEST_FOR_FORMULAS
         for formulas in found:
-            formulas.patience = 0 if insists else _ROWS_BEFORE_COMPILING
+            formulas.patience = 0 if insists or is_familiar else _ROWS_BEFORE_COMPILING
         return self._planned(stage, sources, plans, splits, LLVM_MEMORY)
 
     def _planned(

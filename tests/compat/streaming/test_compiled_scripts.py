@@ -117,6 +117,34 @@ print("big", 2 ** (10 * len(line)), sep="\\t")
     assert (counters["runs/begun"], len(processes)) == (1, 1)
 
 
+@pytest.mark.parametrize("role", ["reducer", "combiner"])
+def test_a_process_gets_all_the_input_of_a_later_step_that_bails(role, processes):
+    Path("in.txt").write_text(MANY)
+    Path("echo.py").write_text(ECHO)
+    Path("late.py").write_text(
+        ECHO + "    if line == 'key 5\\t16\\n':\n        x = 2 ** (9 * len(line))"
+    )
+    echo, late = (mr.Command(f"{sys.executable} {name}.py") for name in ("echo", "late"))
+    result = mr.Job(echo, **{role: late}).run("in.txt", "out")
+    assert sorted(Path(result.parts[0]).read_text().splitlines()) == sorted(MANY.splitlines())
+    assert (result.counters["REDUCE_INPUT_RECORDS"], len(processes)) == (700_000, 1)
+
+
+@pytest.mark.parametrize(
+    "keeping",
+    [
+        "if line.endswith('77777\\n'):\n        kept.append(line)",
+        "if line.startswith('key 7\\t'):\n        last = line",
+        "if line.endswith('\\t9\\n'):\n        n = sum(1 for _ in sys.stdin)\n        last = line",
+        "if line.endswith('\\t9\\n'):\n        last = line\n        break",
+    ],
+)
+def test_a_line_outlasts_the_block_that_it_was_read_from(keeping, processes):
+    script = f"import sys\nkept, last = [], ''\nfor line in sys.stdin:\n    {keeping}\n"
+    script += "for other in sys.stdin:\n    pass\nprint(last, *kept)"
+    assert is_native(processes, script, MANY[: MANY.index("key 130000")])
+
+
 def test_a_late_bail_does_not_mix_two_orders_of_a_set(processes):
     script = """import sys
 for line in set(sys.stdin.readlines()[:300_000]):

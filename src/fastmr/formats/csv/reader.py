@@ -14,12 +14,12 @@ from functools import partial
 from fastmr._core import Feed, Scan
 from fastmr.formats.csv.cells import count_missing_words
 from fastmr.formats.csv.layout import Layout
-from fastmr.formats.csv.survey import LONGEST_ROW
 from fastmr.formats.csv.table import FileTable, Selection
 from fastmr.formats.source import Reader, Rows, Split, Tally, WrongGuess
 from fastmr.formats.text.blocks import ANYWHERE, Block, TextFile
 from fastmr.formats.text.feed import FileFeed
 from fastmr.formats.text.reader import TextReader
+from fastmr.thresholds import THRESHOLDS
 
 _GUESS_BYTES = 16 << 10
 # Threads that begin a file together wait for the first to settle its layout.
@@ -27,9 +27,8 @@ _SETTLING = [threading.Lock() for _ in range(64)]
 
 
 class CsvReader(TextReader):
-    longest_record = LONGEST_ROW
-
     def __init__(self, selection: Selection) -> None:
+        self.longest_record = THRESHOLDS.longest_csv_row
         self.fields = selection.fields
         self.encoding = selection.options.encoding
         self.skips_bad_rows = selection.skips_bad_rows

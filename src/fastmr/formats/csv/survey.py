@@ -17,9 +17,9 @@ from fastmr.formats.source import ColumnRef
 from fastmr.formats.text.blocks import ANYWHERE, TextFile
 from fastmr.storage import is_url
 from fastmr.storage.files import InputFile
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
-LONGEST_ROW = 32 << 20
 MISSING_COLUMN_HINT = (
     "; pass --allow-missing-columns (allow_missing_columns=True) if only some files have it"
 )
@@ -114,7 +114,7 @@ class FileSurvey:
         if self.sample.is_whole:
             return
         last_start = min(reach, layout.data_end - 1)
-        with TextFile(self.file, self._options.encoding, LONGEST_ROW) as file:
+        with TextFile(self.file, self._options.encoding, THRESHOLDS.longest_csv_row) as file:
             for block in file.blocks(layout.data_start, last_start, layout.scanner):
                 yield Sample(block.scan, ANYWHERE)
 

@@ -167,7 +167,7 @@ def whole_lines(
     held: list[bytes] = []
     size = 0
     for given in filter(None, pieces):
-        if not size and len(given) >= block_bytes and memoryview(given)[-1:] == b"\n":
+        if not size and len(given) >= block_bytes and memoryview(given)[-1] == ord("\n"):
             yield given
             continue
         piece = bytes(given)

@@ -49,6 +49,12 @@ class Formulas:
     def gains_by_compiling(self) -> bool:
         return self.instructions is None
 
+    def count_input(self, size: int) -> int:
+        """Return the bytes that this process has given the same expressions, with these."""
+        known = vars(function_of(self.code.text))
+        known["input_bytes"] = total = size + int(known.get("input_bytes", 0))
+        return total
+
     def operator(self, passed: Sequence[int], skips: Tally | None) -> Operator:
         return _Evaluator(self, passed, skips)
 
