@@ -51,5 +51,5 @@ job = mr.Job(mapper, mr.Count("value"))
 def test_pandas_is_imported_only_for_a_function_that_needs_it(tmp_path, line, expected):
     (tmp_path / "job.py").write_text(JOB.format(line))
     (tmp_path / "in.csv").write_text("id,n\n1,5\n2,6\n")
-    command = [sys.executable, "-m", "fastmr", "run", "job.py", "in.csv", "-o", "-"]
+    command = [sys.executable, "-m", "fastmr", "run", "job.py", "in.csv"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == expected
