@@ -118,6 +118,16 @@ def random_pattern(rng, depth):
     return "".join(piece() for _ in range(rng.randint(1, 3)))
 
 
+def test_long_runs_of_a_class_match_as_cpython_does():
+    rng = random.Random(1)
+    patterns = [r"[\w']+", r"(\S{3,})", r"\b\w+\b", r"\b[ab]+", "[^a]+", "[acegikmoqs]+", r"a\w*-"]
+    cases = [f"result = re.findall({pattern!r}, row)" for pattern in patterns]
+    cases.append("result = json.dumps(row)")
+    pieces = ["a", "b" * 15, "ab" * 32, " ", "-", "'", "1_", "é", '"', "\x7f"]
+    rows = ["".join(rng.choices(pieces[: rng.randint(3, 10)], k=i % 20)) for i in range(300)]
+    check(cases, rows, 0.9, start="pass")
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_random_patterns_match_as_cpython_does(seed):
     rng = random.Random(seed)

@@ -1,7 +1,10 @@
 # Whole values as text: repr() and json.dumps().
 from libc.math cimport isfinite, isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport strchr, strlen
+from libc.string cimport memmove, strchr, strlen
+
+cdef extern from "byte_ranges.h" namespace "fastmr" nogil:
+    int plain_json_run(const uint8_t* data)
 
 cdef const char* HEX_DIGITS = b"0123456789abcdef"
 cdef const char* JSON_ESCAPED = b'"\\\b\f\n\r\t/'
@@ -58,14 +61,17 @@ cdef void _put_text_repr(Writer* writer, const Text* text) noexcept nogil:
 cdef inline bint _put_plain_json_text(Writer* writer, const Text* text) noexcept nogil:
     """Most text is ASCII with nothing to escape. Any other is left unwritten."""
     cdef const uint8_t* data = text.data
-    cdef int64_t at, size = text.size
-    cdef uint8_t* out = reserve(writer, size + 2)
+    cdef int64_t plain = 16, at = 0, size = text.size
+    while plain == 16 and at < size:
+        plain = plain_json_run(data + at)
+        at += plain
+    cdef uint8_t* out = reserve(writer, size + 2) if at >= size else NULL
     if out == NULL:
         return False
-    for at in range(size):
-        if not 32 <= data[at] < 127 or data[at] == 34 or data[at] == 92:
-            return False
-        out[at + 1] = data[at]
+    if size <= 16:
+        memmove(out + 1, data, 16)  # The padding may be the very place that is written to.
+    else:
+        memmove(out + 1, data, size)
     out[0] = out[size + 1] = 34
     writer.size += size + 2
     return True
@@ -187,7 +193,8 @@ cdef void _print(Printer* printer, Typed value, int depth) noexcept nogil:
 
 cdef api int64_t text_to_json(Arena* arena, const Text* text, Text* out) noexcept nogil:
     cdef Writer writer = new_writer(arena)
-    _put_json_text(&writer, text, True)
+    if not _put_plain_json_text(&writer, text):  # That call is inlined, unlike the next.
+        _put_json_text(&writer, text, True)
     return finish_text(&writer, True, out)
 
 

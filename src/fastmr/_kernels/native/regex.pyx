@@ -1,6 +1,10 @@
 # A backtracking matcher over UTF-8. compiler/library/regex_program.py writes its programs.
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
+
+cdef extern from "byte_ranges.h" namespace "fastmr" nogil:
+    int run_in_ranges(const uint8_t* data, const uint8_t* ranges, int count)
+    uint64_t ranges_mask(const uint8_t* data, const uint8_t* ranges, int count)
 
 # An instruction is four numbers: its place in this list, and up to three operands.
 INSTRUCTIONS = ("match", "literal", "greedy", "possessive", "lazy", "fork", "jump", "save",
@@ -28,6 +32,7 @@ cdef enum:
     MOST_CHOICES = 2048
     MOST_RETRIES = 20_000_000  # More is left to CPython, which Ctrl-C can stop.
     NO_MATCH = -2
+    MOST_BYTE_RANGES = 8
 
 
 cdef struct Instruction:
@@ -35,13 +40,16 @@ cdef struct Instruction:
 
 
 cdef struct Regex:
-    int64_t groups
+    int32_t groups
+    int32_t only_run  # If its matches are just the longest runs of a class, that instruction; or -1
     uint8_t[256] can_start  # all 1 if the match may be empty
     # The instructions follow.
 
 
 cdef struct CharClass:
     uint8_t[256] holds  # for each first byte 0, 1, or 2 if the fields below must decide
+    uint8_t[32 * MOST_BYTE_RANGES] byte_ranges  # the bytes for which `holds` is 1
+    int32_t byte_range_count  # 0 if there are too many
     int32_t negated
     int32_t categories  # bits for \d \D \s \S \w \W
     int32_t range_count  # of the pairs of code points that follow
@@ -92,6 +100,10 @@ cdef inline int64_t _after_all(const CharClass* chars, const Text* text, int64_t
     cdef int64_t after, size = text.size
     while most:
         if most < 0:
+            after = 16
+            while after == 16 and at < size:
+                after = run_in_ranges(data + at, chars.byte_ranges, chars.byte_range_count)
+                at = min(at + after, size)
             while at < size and chars.holds[data[at]] == 1:
                 at += 1
             if at == size or chars.holds[data[at]] == 0:

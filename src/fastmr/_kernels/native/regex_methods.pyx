@@ -1,5 +1,7 @@
 # findall, split and sub, which go through all the matches of a regex.
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from fastmr._kernels.bits cimport low_bits, lowest_bit
 
 
 cdef struct Scan:
@@ -32,11 +34,42 @@ cdef inline void _put_group(Writer* writer, const Scan* scan, int64_t number) no
     put(writer, &group, sizeof(Text))
 
 
+cdef void _put_runs(Writer* writer, const Regex* regex, const Text* text) noexcept nogil:
+    """The matches of a pattern like [a-z]+ in ASCII text, found 64 bytes at a time."""
+    cdef const Instruction* step = <const Instruction*>(regex + 1) + regex.only_run
+    cdef const CharClass* chars = <const CharClass*>(<const uint8_t*>regex + step.a)
+    cdef const uint8_t* data = text.data
+    cdef int64_t at, end, start = 0, size = text.size, least = step.b
+    cdef uint64_t held, starts, ends, was_in_run = 0
+    cdef Text* first
+    cdef Text* item
+    for at in range(0, size + 1, 64):
+        held = ranges_mask(data + at, chars.byte_ranges, chars.byte_range_count)
+        held &= low_bits(size - at)
+        starts, ends = held & ~(held << 1 | was_in_run), ~held & (held << 1 | was_in_run)
+        first = item = <Text*>reserve(writer, 33 * sizeof(Text))
+        if item == NULL:
+            return
+        while ends:
+            if not was_in_run:
+                start, starts = at + lowest_bit(starts), starts & (starts - 1)
+            end, ends, was_in_run = at + lowest_bit(ends), ends & (ends - 1), 0
+            item[0] = Text(data + start, end - start, 1)
+            item += end - start >= least
+        writer.size += (item - first) * sizeof(Text)
+        if starts:
+            start = at + lowest_bit(starts)
+        was_in_run = held >> 63
+
+
 cdef api List* regex_find_all(Arena* arena, const Regex* regex, const Text* text) noexcept nogil:
     """A list of str, or of tuples of them if there are several groups."""
     cdef Writer writer = new_list_writer(arena)
     cdef int64_t number
     cdef Scan scan
+    if regex.only_run >= 0 and is_ascii(text):
+        _put_runs(&writer, regex, text)
+        return finish_list(&writer, sizeof(Text))
     _start_scan(&scan, regex, text)
     while _advance(&scan):
         for number in range(regex.groups > 0, regex.groups + 1):

@@ -23,6 +23,7 @@ from fastmr.compiler.types import Unsupported
 from fastmr.tuples import NamedTuple
 
 _MOST_GROUPS = 31
+_MOST_BYTE_RANGES = 8
 _MOST_INSTRUCTIONS = 2000
 _REPEATS = ("greedy", "possessive", "lazy")
 _ALL_BYTES = frozenset(range(256))
@@ -186,8 +187,9 @@ class _Assembler:
         else:
             beyond = 2
         holds = bytes((point in held) != chars.negated for point in range(128))
+        holds += bytes([beyond]) * 128
         numbers = [chars.negated, categories, len(wide), *(end for pair in wide for end in pair)]
-        return holds + bytes([beyond]) * 128 + struct.pack(f"<{len(numbers)}i", *numbers)
+        return holds + _byte_ranges(holds) + struct.pack(f"<{len(numbers)}i", *numbers)
 
     def _first_bytes(self, start: int, for_search: bool) -> frozenset[int]:
         """The bytes that the steps from `start` on may take first.
@@ -213,13 +215,27 @@ class _Assembler:
             places += [each for each in following if each not in places]
         return frozenset(found)
 
+    def _only_run(self) -> int:
+        r"""The place of the repeat in a pattern like `[a-z]+`, `(\w{3,})` or `\b\w+\b`, or -1."""
+        names = "".join(f"{step.name} " for step in self._steps)
+        form = "(boundary )?(save )?(greedy|possessive) (save )?(boundary )?match "
+        if not re.fullmatch(form, names):
+            return -1
+        [place] = (i for i, step in enumerate(self._steps) if step.name in _REPEATS)
+        run = self._steps[place]
+        edges = [step for step in self._steps if step.name == "boundary"]
+        is_plain = run.b > 0 and run.c < 0 and all(e.b and e.data == run.data for e in edges)
+        is_plain &= self._pattern.groups == ("save" in names)
+        return place if is_plain and any(_byte_ranges(run.data[:256])) else -1
+
     def finish(self) -> bytes:
         self._emit("match")
         for place, step in enumerate(self._steps):
             if step.name == "greedy" and not _starting(step) & self._first_bytes(place + 1, False):
                 step.name = "possessive"
         first = self._first_bytes(0, True)
-        code = struct.pack("<q", self._pattern.groups) + bytes(b in first for b in range(256))
+        code = struct.pack("<2i", self._pattern.groups, self._only_run())
+        code += bytes(b in first for b in range(256))
         data, offsets = b"", dict[bytes, int]()
         data_start = len(code) + 16 * len(self._steps)
         for step in self._steps:
@@ -229,6 +245,14 @@ class _Assembler:
             number = _native.INSTRUCTIONS.index(step.name)
             code += struct.pack("<4i", number, offsets.get(step.data, step.a), step.b, step.c)
         return code + data
+
+
+def _byte_ranges(holds: bytes) -> bytes:
+    """The bytes that are surely in a class, as byte_ranges.h takes them, and then their count."""
+    spans = [found.span() for found in re.finditer(b"\1+", holds)]
+    spans = spans if len(spans) <= _MOST_BYTE_RANGES else []
+    ranges = b"".join(bytes([start] * 16 + [stop - 1 - start] * 16) for start, stop in spans)
+    return ranges.ljust(32 * _MOST_BYTE_RANGES, b"\0") + struct.pack("<i", len(spans))
 
 
 def _starting(step: _Step) -> set[int]:
