@@ -61,6 +61,12 @@ class Buffer:
     @staticmethod
     def copy_of(data: _Bytes) -> Buffer: ...
 
+def keep_freed_memory(limit: int) -> None:
+    """From now on, keep up to so many bytes of large freed buffers, to be used again."""
+
+def return_freed_memory() -> None:
+    """Give back to the system the freed blocks that malloc keeps for the threads that made them."""
+
 @final
 class Column:
     """Values of one kind, some of which may be missing.

@@ -9,9 +9,6 @@ from typing import final
 
 from fastmr._core import Batch, Column
 
-def return_freed_memory() -> None:
-    """Give back to the system the freed blocks that malloc keeps for the threads that made them."""
-
 def add_run_sizes(
     partitions: array[int],
     starts: array[int],

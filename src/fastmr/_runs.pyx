@@ -10,16 +10,6 @@ from fastmr._kernels.bits cimport compare_bytes, key_prefix, likely
 
 from fastmr._core import Batch, cast
 
-cdef extern from * nogil:
-    """
-    #ifdef __GLIBC__
-    #include <malloc.h>
-    #else
-    #define malloc_trim(pad)
-    #endif
-    """
-    void malloc_trim(size_t pad)
-
 
 cdef struct Run:  # Some neighbouring keys of a pile.
     int64_t partition
@@ -31,11 +21,6 @@ cdef struct Head:  # A run's next key, in the heap.
     uint64_t prefix
     uint32_t key
     uint32_t stop
-
-
-def return_freed_memory():
-    with nogil:
-        malloc_trim(0)
 
 
 def add_run_sizes(const int64_t[::1] partitions, const int64_t[::1] starts, int64_t record_size,

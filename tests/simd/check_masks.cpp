@@ -44,6 +44,16 @@ void check_in(int form, const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {
            [=](uint8_t byte) { return byte >= 0x80 || byte == a || byte == b; });
     expect("at_least_mask", fastmr::at_least_mask(bytes, a), bytes,
            [=](uint8_t byte) { return byte >= a; });
+    uint32_t words[8], same = 0;
+    uint64_t differing = 0;
+    std::memcpy(words, bytes, sizeof words);
+    for (int i = 0; i < 8; i++) same |= uint32_t(words[i] == words[b % 8]) << i;
+    for (int i = 0; i < 32; i++) differing |= uint64_t(bytes[i] != bytes[32 + i]) << i;
+    if (fastmr::equal_of_eight(words, words[b % 8]) != same ||
+        fastmr::differing_bytes(bytes, bytes + 32) != differing) {
+        std::puts("equal_of_eight or differing_bytes is wrong");
+        std::exit(1);
+    }
 }
 
 void check(const uint8_t* bytes, uint8_t a, uint8_t b, uint8_t c) {

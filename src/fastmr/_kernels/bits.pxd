@@ -7,6 +7,8 @@ cdef extern from "simd.h" namespace "fastmr" nogil:
     uint64_t equal_mask(const uint8_t* data, ...)
     uint64_t non_ascii_mask(const uint8_t* data, ...)
     uint64_t at_least_mask(const uint8_t* data, uint8_t least)
+    uint64_t differing_bytes(const uint8_t* a, const uint8_t* b)
+    uint32_t equal_of_eight(const uint32_t* eight, uint32_t value)
     uint32_t* list_bits(uint64_t mask, uint32_t base, uint32_t* out)
 
 cdef extern from * nogil:

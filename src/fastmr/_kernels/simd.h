@@ -1,4 +1,5 @@
-// Compare 64 bytes at once. Bit i of a mask speaks of byte i.
+// Compare many values at once: 64 bytes, unless a comment says otherwise. Bit i of a mask speaks of
+// value i.
 #pragma once
 #include <cstdint>
 #include <cstring>
@@ -49,6 +50,24 @@ inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
     });
 }
 
+// Of 32 bytes.
+inline uint64_t differing_bytes(const uint8_t* a, const uint8_t* b) {
+    auto same = [=](int lane) {
+        return uint32_t(_mm_movemask_epi8(
+            _mm_cmpeq_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(a) + lane),
+                           _mm_loadu_si128(reinterpret_cast<const __m128i*>(b) + lane))));
+    };
+    return ~(same(0) | same(1) << 16);
+}
+
+inline uint32_t equal_of_eight(const uint32_t* eight, uint32_t value) {
+    auto same = [=](int lane) {
+        __m128i four = _mm_loadu_si128(reinterpret_cast<const __m128i*>(eight) + lane);
+        return _mm_cmpeq_epi32(four, _mm_set1_epi32(int(value)));
+    };
+    return _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(same(0), same(1)), __m128i{}));
+}
+
 #elif defined(FASTMR_NEON)
 
 // NEON has no movemask: give each byte its bit's weight, then add neighbours three times.
@@ -79,6 +98,24 @@ inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
     return mask_where(bytes, [=](uint8x16_t some) { return vcgeq_u8(some, vdupq_n_u8(least)); });
 }
 
+inline uint64_t differing_bytes(const uint8_t* a, const uint8_t* b) {
+    const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    auto lane = [&](int i) {
+        return vbicq_u8(weights, vceqq_u8(vld1q_u8(a + 16 * i), vld1q_u8(b + 16 * i)));
+    };
+    uint8x16_t sums = vpaddq_u8(lane(0), lane(1));
+    sums = vpaddq_u8(sums, sums);
+    return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(sums, sums)), 0);
+}
+
+inline uint32_t equal_of_eight(const uint32_t* eight, uint32_t value) {
+    const uint16x8_t weights = {1, 2, 4, 8, 16, 32, 64, 128};
+    auto same = [=](int i) {
+        return vreinterpretq_u16_u32(vceqq_u32(vld1q_u32(eight + 4 * i), vdupq_n_u32(value)));
+    };
+    return vaddvq_u16(vandq_u16(vuzp1q_u16(same(0), same(1)), weights));
+}
+
 #else
 
 template <typename Test>
@@ -102,6 +139,18 @@ inline uint64_t non_ascii_mask(const uint8_t* bytes, Byte... or_any_of) {
 
 inline uint64_t at_least_mask(const uint8_t* bytes, uint8_t least) {
     return mask_where(bytes, [=](uint8_t byte) { return byte >= least; });
+}
+
+inline uint64_t differing_bytes(const uint8_t* a, const uint8_t* b) {
+    uint64_t mask = 0;
+    for (int i = 0; i < 32; i++) mask |= uint64_t(a[i] != b[i]) << i;
+    return mask;
+}
+
+inline uint32_t equal_of_eight(const uint32_t* eight, uint32_t value) {
+    uint32_t mask = 0;
+    for (int i = 0; i < 8; i++) mask |= uint32_t(eight[i] == value) << i;
+    return mask;
 }
 
 #endif

@@ -20,6 +20,8 @@ MB = 1 << 20
 
 _DEFAULT_SHARE = 0.6
 _INTERPRETER = 48 * MB  # Python, fastmr and its pool of blocks, in each process.
+_PLENTY = 2048 * MB
+_REUSED = 256 * MB
 _ARROW = 128 * MB  # pyarrow and NumPy, once loaded, with Arrow's own pool.
 _NUMBA = 176 * MB  # With LLVM at work.
 _UPLOAD = 80 * MB  # What pyarrow may hold of a file that is on its way to a URL.
@@ -114,8 +116,9 @@ class Budget:
             )
         notes = min(_REDUCER_NOTE * plan.num_reducers, (self.limit - needed) // 2)
         self.spare = spare = self.limit - needed - notes
-        kept = spare // 2 if spare > 2048 * MB else spare // 16  # The rest go to disk.
-        self.for_runs = max(kept - held, 0)
+        kept = spare // 2 if spare > _PLENTY else spare // 16  # The rest go to disk.
+        self.for_reuse = _REUSED if spare > _PLENTY else 0  # Of freed memory.
+        self.for_runs = max(kept - self.for_reuse - held, 0)
         self.for_output = max(kept // 2, spare // 8)  # Of records that are stored, not printed.
         self._process = _INTERPRETER + libraries + notes
         self._working = self.limit - self._process - max(kept, min(held, spare))

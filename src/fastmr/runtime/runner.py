@@ -10,8 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from fastmr._core import Column, concatenate
-from fastmr._runs import return_freed_memory
+from fastmr._core import Column, concatenate, return_freed_memory
 from fastmr.errors import JobError, OutOfRoom, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input

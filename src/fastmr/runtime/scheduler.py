@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from fastmr._runs import return_freed_memory
+from fastmr._core import keep_freed_memory, return_freed_memory
 from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget, Share
 from fastmr.plan.plan import Plan
@@ -204,6 +204,7 @@ class Scheduler:
         return _Placement(Processes(self._pool), share, 0)
 
     def _workspace(self, phase: str, total: int, allowance: int, budget: Budget) -> Workspace:
+        keep_freed_memory(budget.for_reuse)
         if budget.size > budget.for_runs:  # The phase before may have come near the limit.
             return_freed_memory()
         self._progress.begin(phase, total)

@@ -3,8 +3,7 @@
 # A job makes and drops a few block-sized buffers thousands of times a second, and malloc would
 # hand each back to the system and fault it in again, so those are pooled. Each thread has a pool of
 # its own, and looks in the others only when that is empty. Small blocks are left to malloc, which
-# caches them for each thread too. Any that fills a huge page is mapped, to get one. The largest are
-# not pooled: they grow without copying, and leave the process as soon as they are dropped.
+# caches them for each thread too. Any that fills a huge page comes from pages.pyx.
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.stdint cimport int64_t, uint8_t
@@ -12,7 +11,6 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 from libcpp.atomic cimport atomic
 from libcpp.mutex cimport mutex
-from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
 
 from fastmr._kernels.bits cimport leading_zeros, unlikely
 
@@ -23,13 +21,6 @@ cdef extern from "<stdlib.h>" nogil:
 
 cdef extern from * nogil:
     """
-    #ifdef __linux__
-    #define fastmr_remap(at, size, wanted) mremap(at, size, wanted, MREMAP_MAYMOVE)
-    #define fastmr_use_huge_pages(at, size) madvise(at, size, MADV_HUGEPAGE)
-    #else
-    #define fastmr_remap(at, size, wanted) MAP_FAILED
-    #define fastmr_use_huge_pages(at, size)
-    #endif
     #ifdef __SANITIZE_ADDRESS__
     #define FASTMR_SANITIZING 1
     #else
@@ -38,13 +29,10 @@ cdef extern from * nogil:
     static thread_local int fastmr_thread_number = 0;
     """
     int thread_number "fastmr_thread_number"  # From 1, or 0 until the thread first uses a pool.
-    void* remap "fastmr_remap"(void* at, size_t size, size_t wanted)
-    void use_huge_pages "fastmr_use_huge_pages"(void* at, size_t size)
     const bint SANITIZING "FASTMR_SANITIZING"
 
 cdef enum:
     PADDING = 64
-    HUGE_PAGE = 2 << 20
     SMALLEST_POOLED = 16 << 10
     LARGEST_POOLED = 4 << 20
     POOL_LIMIT = 24 << 20
@@ -79,21 +67,12 @@ cdef inline bint _is_at_hand(int64_t size) noexcept nogil:
     return size <= LARGEST_POOLED and _pools[_own_pool()][63 - leading_zeros(size)] != NULL
 
 
-cdef uint8_t* _map(int64_t size, int64_t huge) noexcept nogil:
-    """Its first `huge` bytes get huge pages."""
-    cdef void* block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-    if block == MAP_FAILED:
-        return NULL
-    use_huge_pages(block, huge)
-    return <uint8_t*>block
-
-
-cdef uint8_t* _allocate(int64_t size, int64_t wanted) noexcept nogil:
+cdef uint8_t* _allocate(int64_t size, int64_t wanted, bint will_grow) noexcept nogil:
     cdef uint8_t* block
     if size < SMALLEST_POOLED or SANITIZING:
         return <uint8_t*>malloc(size)
     if size > LARGEST_POOLED:
-        return _map(size, size)
+        return map_pages(size, size, will_grow)
     cdef int i, pool, own = _own_pool(), order = 63 - leading_zeros(size)
     cdef int pools = min(_threads_seen.load(), POOLS)
     _in_use.fetch_add(size)
@@ -113,7 +92,7 @@ cdef uint8_t* _allocate(int64_t size, int64_t wanted) noexcept nogil:
         return <uint8_t*>aligned_alloc(64, size)
     # A huge page takes all its memory at the first touch, so one that would stay half empty would
     # use far more than the memory limit reckons with.
-    return _map(size, (wanted + HUGE_PAGE // 4) // HUGE_PAGE * HUGE_PAGE)
+    return map_pages(size, (wanted + HUGE_PAGE // 4) // HUGE_PAGE * HUGE_PAGE, False)
 
 
 cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
@@ -121,10 +100,10 @@ cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
     if size < SMALLEST_POOLED or SANITIZING:
         free(block)
     elif size > LARGEST_POOLED:
-        munmap(block, size)
+        release_pages(block, size)
     elif _pooled.load() + size > POOL_LIMIT + min(_most_extra, _in_use.fetch_sub(size) // 2):
         if size >= HUGE_PAGE:
-            munmap(block, size)
+            release_pages(block, size)
         else:
             free(block)
     else:
@@ -177,12 +156,13 @@ cdef class Buffer:
         return 0
 
     cdef int _grow(self, int64_t capacity) except -1 nogil:
-        cdef int64_t size = _block_size(max(capacity, self.capacity * 3 // 2) + PADDING)
-        cdef uint8_t* block = <uint8_t*>MAP_FAILED
+        cdef int64_t wanted = max(capacity, self.capacity * 3 // 2)
+        cdef int64_t size = _block_size(wanted + PADDING)
+        cdef uint8_t* block = NULL
         if self.allocated > LARGEST_POOLED and not SANITIZING:
-            block = <uint8_t*>remap(self.data, self.allocated, size)
-        if block == MAP_FAILED:
-            block = _allocate(size, max(capacity, self.capacity * 3 // 2))
+            block = grow_pages(self.data, self.allocated, size)
+        if block == NULL:
+            block = _allocate(size, wanted, self.capacity >= SMALLEST_POOLED)
             if block == NULL:
                 with gil:
                     raise MemoryError(f"cannot allocate {size} bytes")

@@ -5,12 +5,12 @@ from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._core cimport Buffer, Column, KeyCodec, Kind, new_column, reused_spans
-from fastmr._kernels.bits cimport prefetch
 
 from fastmr._core import Batch
 
 cdef enum:
     TAKEN_AT_ONCE = 256
+    LARGEST_PAGE = (2 << 20) - 64
     WARMED_TABLE = 4 << 20
     MISSING_FIELD = 0xFF  # How the key codec begins a field that is missing.
 
@@ -71,12 +71,25 @@ cdef class FoldTable:
     def add_slices(self, Slices slices not None, int64_t limit=INT64_MAX):
         self.require_open()
         with nogil:
-            if self.size() <= min(WARMED_TABLE, 8 * slices.nbytes):  # Quicker than row by row.
+            if self.size() <= min(WARMED_TABLE, 8 * slices.likely_size()):  # Quicker than row by row.
                 _warm(self.table.slots.data, self.table.slots.size)
                 _warm(self.table.rows.data, self.table.count * self.table.row_size)
-            while (self.size() <= limit or not self.table.count) and slices.unpack_some(
-                    UNPACKED_ROWS):
-                self._add(<Column>slices.columns()[0], slices.columns() + 1, slices.holds_states)
+            while (self.size() <= limit or not self.table.count) and slices.unpack_next():
+                if slices.has_short_keys:
+                    self._add_short(slices)
+                else:
+                    self._add(<Column>slices.columns[0], slices.columns + 1, slices.holds_states)
+
+    cdef int _add_short(self, Slices slices) except -1 nogil:
+        cdef uint32_t ids[STRIDE]
+        cdef int64_t count, start = 0
+        while start < slices.rows:
+            count = min(STRIDE, slices.rows - start)
+            self.table.find_short(<const KeyWords*>slices.words.data + start, count, ids)
+            self.states.update(self.rows(ids, start, count), slices.columns + 1,
+                               slices.holds_states)
+            start += count
+        return 0
 
     def count_pairs(self, FoldTable pairs not None, KeyCodec codec not None, int64_t fields,
                     int64_t state):
@@ -119,7 +132,7 @@ cdef class FoldTable:
             _append_rows(self.table, other.table)
 
     def dealt(self, int64_t partitions, int64_t level=0):
-        cdef _Dealer dealer = _Dealer(partitions, level, 0, [])
+        cdef _Dealer dealer = _Dealer(partitions, level, min(2 * self.size(), LARGEST_PAGE), [])
         batch = self.take()
         dealer.deal_all(batch.keys, batch.values, True)
         return dealer.take()
@@ -162,12 +175,6 @@ cdef class FoldTable:
                 self.states.copy(self.rows(ids + i, 0, keys.length - i), columns)
         return Batch(keys, Column.counting(count + 1),
                      self.states.completed(states, ids, self.table.row_size))
-
-
-cdef void _warm(const uint8_t* data, int64_t size) noexcept nogil:
-    cdef int64_t at
-    for at in range(0, size, 64):
-        prefetch(data + at)
 
 
 cdef int _append_rows(_KeyTable table, _KeyTable more) except -1 nogil:

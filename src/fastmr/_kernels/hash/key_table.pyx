@@ -1,30 +1,33 @@
 # Gives each distinct key a number, and a row that others may keep state in.
 #
-#     slots   | hash: 32 bits | row + 1: 32 bits |     open addressing by fours, at most half full
-#     rows    | key: 16 bytes | state ...        |     dense, in order of first sight
-#     front   | key: 24 bytes | size | row       |     while keys are few: two places for each
+#     groups  | 8 hashes | their 8 rows      |     a cache line each; a full one spills to the next
+#     rows    | key: 16 bytes | state ...    |     dense, in order of first sight
+#     front   | key: 24 bytes | size | row   |     while keys are few: two places for each
 #
-# A key of up to 15 bytes lies in its row with its size in the last byte, so that comparing it is
-# two word compares. A longer one lies in the arena, and the row holds its place and size. Keys are
-# looked up a stride at a time, in stages, so that the cache misses of a stage overlap.
+# A short key lies in its row as its two words. A longer one lies in the arena, and the row holds
+# its place and size. Keys are looked up a stride at a time, in stages, so that the cache misses of
+# a stage overlap and no stage branches on what it has found.
 cimport cython
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcmp, memset
+from libc.string cimport memset
 
-from fastmr._kernels.bits cimport copy_bytes, likely, load_word, low_bits, prefetch, unlikely
-from fastmr._kernels.number cimport uint128
+from fastmr._kernels.bits cimport (
+    copy_bytes, equal_of_eight, likely, load_word, low_bits, lowest_bit, prefetch, unlikely)
 
-import os
+include "hashing.pyx"
 
 cdef enum:
     STRIDE = 128
-    SHORT_KEY = 15
-    MIDDLING_KEY = 32  # Up to this size, a mix of short and long keys needs no branch.
     KEY_BYTES = 16
-    FIRST_SLOT_BITS = 10
+    FIRST_GROUP_BITS = 6
+    KEYS_PER_GROUP = 5  # At most, on average.
     FEW_KEYS = 16
-    MOST_FRONT_BITS = 14
+    MOST_FRONT_GROUP_BITS = 8
     CACHED_KEYS = 1 << 13  # Beyond this many, a table outgrows the cache.
+
+cdef struct SlotGroup:
+    uint32_t hashes[8]  # 0 where a slot is free
+    uint32_t rows[8]
 
 cdef struct Front:
     uint64_t words[3]
@@ -32,83 +35,11 @@ cdef struct Front:
     uint32_t row
 
 cdef uint64_t LONG_KEY = <uint64_t>0xFF << 56
-cdef uint64_t _key_masks[4 * (MIDDLING_KEY + 1)]  # For each size, four words.
-# Unknown outside the process, so that no input can be made to collide.
-cdef uint64_t _seed = int.from_bytes(os.urandom(8), "little")
-
-for _word in range(4 * (MIDDLING_KEY + 1)):
-    _key_masks[_word] = low_bits(8 * max(_word // 4 - 8 * (_word % 4), 0))
 
 
-cdef inline uint64_t _mix(uint64_t a, uint64_t b) noexcept nogil:
-    cdef uint128 product = <uint128>a * b
-    return <uint64_t>product ^ <uint64_t>(product >> 64)
-
-
-cdef inline uint64_t _hash_words(uint64_t low, uint64_t high, uint64_t seed) noexcept nogil:
-    return _mix(low ^ seed, high ^ 0xE7037ED1A0B428DBULL)
-
-
-cdef inline uint32_t _finish_hash(uint64_t mixed) noexcept nogil:
-    return (mixed * 0x9E3779B97F4A7C15ULL) >> 32
-
-
-cdef inline uint32_t _first_slot(uint32_t hashed, int slot_bits) noexcept nogil:
-    return hashed >> (32 - slot_bits) & ~3U
-
-
-cdef inline uint32_t _likely_row(const uint64_t* four, uint64_t hashed) noexcept nogil:
-    """The row + 1 in the slot that has this hash, or 0. It needs no branch."""
-    cdef uint64_t wanted = hashed << 32
-    cdef uint64_t best = min(min(four[0] ^ wanted, four[1] ^ wanted),
-                             min(four[2] ^ wanted, four[3] ^ wanted))
-    return best & -<uint64_t>(best >> 32 == 0)
-
-
-cdef inline (uint64_t, uint64_t) _short_words(const uint8_t* key, int64_t size) noexcept nogil:
-    return (load_word(key) & _key_masks[4 * size],
-            load_word(key + 8) & _key_masks[4 * size + 1] | <uint64_t>size << 56)
-
-
-cdef inline uint64_t _hash_long(const uint8_t* key, int64_t size, uint64_t seed) noexcept nogil:
-    cdef uint64_t total = size
-    cdef int64_t at
-    for at in range(0, size - 16, 16):
-        total = _mix(load_word(key + at) ^ seed, load_word(key + at + 8) ^ total ^ ~seed << 1)
-    return _mix(load_word(key + size - 16) ^ seed, load_word(key + size - 8) ^ total ^ ~seed << 1)
-
-
-cdef inline uint64_t _hash_any(const uint8_t* key, int64_t size, uint64_t seed) noexcept nogil:
-    """For a short key, it is the hash of its two words."""
-    if size > MIDDLING_KEY:
-        return _hash_long(key, size, seed)
-    cdef const uint64_t* masks = _key_masks + 4 * size
-    cdef uint64_t rest = _mix(load_word(key + 16) & masks[2] ^ ~seed,
-                              load_word(key + 24) & masks[3] ^ 0x8EBC6AF09C88C6E3ULL)
-    return rest & -<uint64_t>(size > SHORT_KEY) ^ _hash_words(
-        load_word(key) & masks[0], load_word(key + 8) & masks[1] ^ <uint64_t>size << 56, seed)
-
-
-cdef inline bint _same_any(const uint8_t* a, const uint8_t* b, int64_t size) noexcept nogil:
-    if size > MIDDLING_KEY:
-        return _same_long(a, b, size)
-    cdef const uint64_t* masks = _key_masks + 4 * size
-    return ((load_word(a) ^ load_word(b)) & masks[0]
-            | (load_word(a + 8) ^ load_word(b + 8)) & masks[1]
-            | (load_word(a + 16) ^ load_word(b + 16)) & masks[2]
-            | (load_word(a + 24) ^ load_word(b + 24)) & masks[3]) == 0
-
-
-cdef inline bint _same_long(const uint8_t* a, const uint8_t* b, int64_t size) noexcept nogil:
-    cdef uint64_t differing = (load_word(a + size - 16) ^ load_word(b + size - 16)
-                               | load_word(a + size - 8) ^ load_word(b + size - 8))
-    cdef int64_t at
-    if size > 80:
-        return memcmp(a, b, size) == 0
-    for at in range(0, size - 16, 16):
-        differing |= (load_word(a + at) ^ load_word(b + at)
-                      | load_word(a + at + 8) ^ load_word(b + at + 8))
-    return differing == 0
+cdef inline KeyWords _as_in_row(const uint8_t* key, int64_t size) noexcept nogil:
+    """Without a long key's place in the arena."""
+    return _words_of(key, size) if size <= SHORT_KEY else KeyWords(0, LONG_KEY | size)
 
 
 @cython.final
@@ -117,16 +48,16 @@ cdef class _KeyTable:
     cdef Buffer slots, rows, arena, front
     cdef Buffer by_code  # the row for each code of the columns in hand, or all ones if not seen yet
     cdef uint64_t code_book
-    cdef int slot_bits
+    cdef int group_bits
     cdef int64_t count, row_size
 
     def __cinit__(self, int64_t state_size, int64_t expected=0):
         """A table that expects some number of keys has no front, which takes a while to pay."""
         self.rows, self.arena, self.by_code, self.front = Buffer(), Buffer(), Buffer(), Buffer()
-        self.row_size, self.slot_bits = KEY_BYTES + state_size, FIRST_SLOT_BITS
-        while 2 * (expected + STRIDE) > <int64_t>1 << self.slot_bits:
-            self.slot_bits += 1
-        self.slots = Buffer(8 << self.slot_bits)
+        self.row_size, self.group_bits = KEY_BYTES + state_size, FIRST_GROUP_BITS
+        while expected + STRIDE > <int64_t>KEYS_PER_GROUP << self.group_bits:
+            self.group_bits += 1
+        self.slots = Buffer(sizeof(SlotGroup) << self.group_bits)
         with nogil:
             self.rows.reserve((expected + STRIDE) * self.row_size)
             memset(self.slots.data, 0, self.slots.size)
@@ -134,8 +65,8 @@ cdef class _KeyTable:
             self._clear_front()
 
     cdef _clear_front(self):
-        cdef int64_t size = sizeof(Front) << self.slot_bits + 1
-        self.front = Buffer(size - 64 if self.slot_bits <= MOST_FRONT_BITS else 0)
+        cdef int64_t size = sizeof(Front) << self.group_bits + 5
+        self.front = Buffer(size - 64 if self.group_bits <= MOST_FRONT_GROUP_BITS else 0)
         with nogil:  # The last pair of places lies in the buffer's padding.
             memset(self.front.data, 0xFF, size if self.front.size else 0)
 
@@ -196,6 +127,7 @@ cdef class _KeyTable:
 
     cdef int _find(self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int count,
                    uint32_t* ids) except -1 nogil:
+        cdef KeyWords keys[STRIDE]
         cdef int64_t i = 0, sizes = 0
         self._make_room(count)
         if self.front.size:
@@ -210,11 +142,11 @@ cdef class _KeyTable:
         starts, ends, ids, count = starts + i, ends + i, ids + i, count - i
         for i in range(count):
             sizes |= ends[i] - starts[i]
-        if sizes <= SHORT_KEY:
-            self._hash_and_find(data, starts, ends, count, ids, False)
-        else:
-            self._hash_and_find(data, starts, ends, count, ids, True)
-        return 0
+        if sizes > SHORT_KEY:
+            return self._find_any(data, starts, ends, count, ids)
+        for i in range(count):
+            keys[i] = _words_of(data + starts[i], ends[i] - starts[i])
+        return self.find_short(keys, count, ids)
 
     cdef inline int64_t _find_in_front(
             self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int64_t i,
@@ -225,7 +157,7 @@ cdef class _KeyTable:
         cdef Front* entry
         cdef const uint8_t* key
         cdef uint64_t first, second = 0, third = 0, multiplier = _seed | 1, size
-        cdef int shift = 64 - self.slot_bits
+        cdef int shift = 60 - self.group_bits
         while i < count:
             key, size = data + starts[i], ends[i] - starts[i]
             if unlikely(size > 8 * words):
@@ -249,117 +181,152 @@ cdef class _KeyTable:
 
     cdef int64_t _find_behind(self, Front* pair, const uint8_t* key, int64_t size) except -1 nogil:
         cdef Front* entry = pair + (pair.size != UINT32_MAX)
-        cdef uint64_t low, high
         cdef int64_t i
-        low, high = _short_words(key, min(size, SHORT_KEY))
-        cdef int64_t row = self._probe(_finish_hash(_hash_any(key, size, _seed)), low,
-                                       high if size <= SHORT_KEY else LONG_KEY | size, key)
+        self._clear_rows(1)
+        cdef int64_t row = self._probe(_finish_hash(_hash_any(key, size, _seed)),
+                                       _as_in_row(key, size), key)
         if entry.size == UINT32_MAX:  # The first keys to come are likely the commoner, and stay.
             for i in range(3):
                 entry.words[i] = load_word(key + 8 * i) & _key_masks[4 * size + i]
             entry.size, entry.row = size, row
         return row
 
-    cdef inline int _hash_and_find(
-            self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int64_t count,
-            uint32_t* ids, bint any_long) except -1 nogil:
-        cdef uint64_t lows[STRIDE]
-        cdef uint64_t highs[STRIDE]
+    cdef int find_short(self, const KeyWords* keys, int64_t count, uint32_t* ids) except -1 nogil:
+        """For at most STRIDE keys."""
         cdef uint32_t hashes[STRIDE]
-        cdef uint64_t low, high, is_long, seed = _seed
-        cdef int64_t i, size, row_size = self.row_size
-        cdef const uint8_t* key
-        cdef const uint64_t* row
-        cdef bint is_found
-        cdef uint64_t* slots = <uint64_t*>self.slots.data
-        cdef uint8_t* rows = self.rows.data
-        cdef int bits = self.slot_bits
-        cdef bint large = self.count > CACHED_KEYS
+        cdef uint32_t missed[STRIDE]
+        cdef uint64_t seed = _seed
+        cdef int64_t i, misses = 0, row_size = self.row_size
+        cdef const KeyWords* row
+        self._make_room(count)
+        cdef const uint8_t* rows = self.rows.data
+        cdef const SlotGroup* groups = <const SlotGroup*>self.slots.data
+        cdef int shift = 32 - self.group_bits
         for i in range(count):
-            key, size = data + starts[i], ends[i] - starts[i]
-            low, high = _short_words(key, min(size, SHORT_KEY) if any_long else size)
-            if any_long:
-                hashes[i] = _finish_hash(_hash_any(key, size, seed))
-                high ^= (high ^ (LONG_KEY | size)) & -<uint64_t>(size > SHORT_KEY)
-            else:
-                hashes[i] = _finish_hash(_hash_words(low, high, seed))
-            lows[i], highs[i] = low, high
-            prefetch(slots + _first_slot(hashes[i], bits))
-        for i in range(count):  # A likely row, or else the first, which will not match.
-            ids[i] = max(_likely_row(slots + _first_slot(hashes[i], bits), hashes[i]), 1) - 1
-            prefetch(rows + ids[i] * row_size)
-            if large:
-                prefetch(rows + ids[i] * row_size + row_size - 1)
-        for i in range(count if any_long and large else 0):
-            row = <const uint64_t*>(rows + ids[i] * row_size)
-            key = self.arena.data + (row[0] & -<uint64_t>(row[1] >= LONG_KEY))
-            prefetch(key)
-            prefetch(key + <uint8_t>(ends[i] - starts[i]))
-        if self.count == 0:
-            (<uint64_t*>rows)[0], (<uint64_t*>rows)[1] = 0, LONG_KEY  # Like no key.
+            hashes[i] = _hash_short(keys[i], seed)
+            prefetch(groups + (hashes[i] >> shift))
+        self._guess_rows(hashes, count, ids)
         for i in range(count):
-            row = <const uint64_t*>(rows + ids[i] * row_size)
-            is_found = row[1] == highs[i]
-            if not any_long:
-                is_found &= row[0] == lows[i]
-            elif likely(is_found):
-                is_long = -<uint64_t>(highs[i] >= LONG_KEY)
-                key = <const uint8_t*>(<uintptr_t>row & ~is_long
-                                       | <uintptr_t>self.arena.data + row[0] & is_long)
-                is_found = _same_any(key, data + starts[i], ends[i] - starts[i])
-            if unlikely(not is_found):
-                ids[i] = self._probe(hashes[i], lows[i], highs[i], data + starts[i])
+            row, missed[misses] = <const KeyWords*>(rows + ids[i] * row_size), i
+            misses += (row.low ^ keys[i].low | row.high ^ keys[i].high) != 0
+        self._clear_rows(misses)
+        for i in missed[:misses]:
+            ids[i] = self._probe(hashes[i], keys[i], NULL)
         return 0
 
-    cdef int64_t _probe(self, uint32_t hashed, uint64_t low, uint64_t high,
-                        const uint8_t* key) except -1 nogil:
-        cdef uint64_t* slots = <uint64_t*>self.slots.data
-        cdef uint32_t at = _first_slot(hashed, self.slot_bits), last_slot = low_bits(self.slot_bits)
-        cdef uint64_t* row
-        cdef int64_t i, size
-        while slots[at]:
-            if slots[at] >> 32 == hashed:
-                row = self._row(<uint32_t>slots[at] - 1)
-                if row[1] == high and (row[0] == low if high < LONG_KEY else
-                                       _same_long(self.arena.data + row[0], key, high ^ LONG_KEY)):
-                    return <uint32_t>slots[at] - 1
-            at = (at + 1) & last_slot
-        if high >= LONG_KEY:
-            low, size = self.arena.size, high ^ LONG_KEY
-            if unlikely(low + size > self.arena.capacity):
-                self.arena.reserve(low + size)
-            copy_bytes(self.arena.data + low, key, size)
-            self.arena.size += size
-        row = self._row(self.count)
-        row[0], row[1] = low, high
-        for i in range(2, self.row_size // 8):
-            row[i] = 0
+    cdef int _find_any(self, const uint8_t* data, const int64_t* starts, const int64_t* ends,
+                       int64_t count, uint32_t* ids) except -1 nogil:
+        cdef uint32_t hashes[STRIDE]
+        cdef uint32_t missed[STRIDE]
+        cdef const uint8_t* held[STRIDE]
+        cdef int64_t held_sizes[STRIDE]
+        cdef uint64_t is_long, seed = _seed
+        cdef int64_t i, size, misses = 0, row_size = self.row_size
+        cdef const KeyWords* row
+        cdef const uint8_t* rows = self.rows.data
+        cdef const SlotGroup* groups = <const SlotGroup*>self.slots.data
+        cdef uintptr_t arena = <uintptr_t>self.arena.data
+        cdef int shift = 32 - self.group_bits
+        for i in range(count):
+            hashes[i] = _finish_hash(_hash_any(data + starts[i], ends[i] - starts[i], seed))
+            prefetch(groups + (hashes[i] >> shift))
+        self._guess_rows(hashes, count, ids)
+        for i in range(count):
+            row = <const KeyWords*>(rows + ids[i] * row_size)
+            is_long = <int64_t>row.high >> 63
+            held[i] = <const uint8_t*>(<uintptr_t>row & ~is_long | arena + row.low & is_long)
+            held_sizes[i] = (row.high ^ LONG_KEY) & is_long | row.high >> 56 & ~is_long
+            prefetch(held[i])
+            prefetch(held[i] + <uint8_t>held_sizes[i])
+        for i in range(count):
+            size, missed[misses] = ends[i] - starts[i], i
+            if size <= MIDDLING_KEY:
+                misses += (held_sizes[i] != size) | (not _same_any(held[i], data + starts[i], size))
+            else:
+                misses += held_sizes[i] != size or not _same_long(held[i], data + starts[i], size)
+        self._clear_rows(misses)
+        for i in missed[:misses]:
+            ids[i] = self._probe(hashes[i], _as_in_row(data + starts[i], ends[i] - starts[i]),
+                                 data + starts[i])
+        return 0
+
+    cdef inline void _guess_rows(self, const uint32_t* hashes, int64_t count,
+                                 uint32_t* ids) noexcept nogil:
+        """The row in the first slot that has each hash, or else one that will not match."""
+        cdef const SlotGroup* groups = <const SlotGroup*>self.slots.data
+        cdef const SlotGroup* group
+        cdef const uint8_t* rows = self.rows.data
+        cdef int64_t i, row_size = self.row_size
+        cdef int shift = 32 - self.group_bits
+        cdef uint32_t guess
+        if self.count == 0:
+            (<KeyWords*>rows)[0] = KeyWords(0, ~<uint64_t>0)  # Like no key.
+        for i in range(count):
+            group = groups + (hashes[i] >> shift)
+            ids[i] = guess = group.rows[lowest_bit(equal_of_eight(group.hashes, hashes[i]) | 0x80)]
+            prefetch(rows + guess * row_size)
+            prefetch(rows + guess * row_size + row_size - 1)
+
+    cdef inline void _clear_rows(self, int64_t count) noexcept nogil:
+        """The next rows, which `_probe` may give out."""
+        memset(self._row(self.count), 0, count * self.row_size)
+
+    cdef inline int64_t _probe(self, uint32_t hashed, KeyWords words,
+                               const uint8_t* key) except -1 nogil:
+        cdef uint32_t lanes, at = hashed >> (32 - self.group_bits)
+        cdef SlotGroup* group
+        cdef const KeyWords* row
+        while True:
+            group = <SlotGroup*>self.slots.data + at
+            lanes = equal_of_eight(group.hashes, hashed)
+            while lanes:
+                row = <const KeyWords*>self._row(group.rows[lowest_bit(lanes)])
+                if row.high == words.high and (
+                        row.low == words.low if words.high < LONG_KEY else
+                        _same_long(self.arena.data + row.low, key, words.high ^ LONG_KEY)):
+                    return group.rows[lowest_bit(lanes)]
+                lanes &= lanes - 1
+            if likely((lanes := equal_of_eight(group.hashes, 0)) != 0):
+                break
+            at = (at + 1) & low_bits(self.group_bits)
+        if words.high >= LONG_KEY:
+            words.low = self.arena.size
+            self.arena.size += words.high ^ LONG_KEY
+            self.arena.reserve(self.arena.size)
+            copy_bytes(self.arena.data + words.low, key, words.high ^ LONG_KEY)
+        (<KeyWords*>self._row(self.count))[0] = words
+        group.hashes[lowest_bit(lanes)], group.rows[lowest_bit(lanes)] = hashed, self.count
         self.count += 1
-        slots[at] = <uint64_t>hashed << 32 | self.count
         return self.count - 1
 
     cdef inline int _make_room(self, int more) except -1 nogil:
         self.rows.reserve((self.count + more) * self.row_size)
-        if unlikely(2 * (self.count + more) > <int64_t>1 << self.slot_bits):
+        if unlikely(self.count + more > <int64_t>KEYS_PER_GROUP << self.group_bits):
             with gil:
                 self._grow()
         return 0
 
     cdef int _grow(self) except -1:
-        cdef int bits = self.slot_bits + (2 if self.slot_bits < 14 else 1)
-        cdef Buffer grown = Buffer(<int64_t>8 << bits)
-        cdef uint64_t* slots = <uint64_t*>grown.data
-        cdef const uint64_t* old = <const uint64_t*>self.slots.data
-        cdef uint32_t at, last_slot = low_bits(bits)
-        cdef int64_t i
+        cdef int bits = self.group_bits + (2 if self.group_bits < 10 else 1)
+        cdef Buffer grown = Buffer(sizeof(SlotGroup) << bits), taken = Buffer(<int64_t>1 << bits)
+        cdef SlotGroup* groups = <SlotGroup*>grown.data
+        cdef const SlotGroup* old
+        cdef uint8_t* filled = taken.data
+        cdef uint32_t at, last_group = low_bits(bits)
+        cdef int64_t i, lane
         with nogil:
-            memset(slots, 0, grown.size)
-            for i in range(self.slots.size // 8):  # High bits pick the slot, so this runs in order.
-                at = _first_slot(old[i] >> 32, bits)
-                while old[i] and slots[at]:
-                    at = (at + 1) & last_slot
-                slots[at] |= old[i]
-        self.slots, self.slot_bits = grown, bits
+            memset(groups, 0, grown.size)
+            memset(filled, 0, taken.size)
+            for i in range(<int64_t>1 << self.group_bits):  # High bits pick the group: no misses.
+                old = <const SlotGroup*>self.slots.data + i
+                for lane in range(lowest_bit(equal_of_eight(old.hashes, 0) | 0x100)):
+                    at = old.hashes[lane] >> (32 - bits)
+                    while unlikely(filled[at] == 8):
+                        at = (at + 1) & last_group
+                    groups[at].hashes[filled[at]] = old.hashes[lane]
+                    groups[at].rows[filled[at]] = old.rows[lane]
+                    filled[at] += 1
+        self.slots, self.group_bits = grown, bits
         if self.front.size:
             self._clear_front()
         return 0

@@ -15,6 +15,7 @@ from fastmr._core cimport (
     Buffer, Chunk, Column, KeyCodec, Kind, Operator, new_column, require_width)
 
 cdef enum:
+    ROWS_AT_ONCE = 1 << 14
     TRIAL_KEYS = 1 << 15  # From this many on, a table must show that its keys repeat.
     WORTHWHILE_REPEATS = 3  # Rows for each key, at which a full table has paid its way.
     FIRST_PAUSE = 1 << 21  # Rows.
@@ -75,7 +76,7 @@ cdef class Lane(Operator):
         if self.rows_to_deal <= 0:
             self.numbering.begin(self.table.table, keys)
         while start < chunk.rows:
-            count = min(PARCEL_ROWS, chunk.rows - start)
+            count = min(ROWS_AT_ONCE, chunk.rows - start)
             if self.rows_to_deal > 0:
                 self._deal(keys, start, count)
                 if self.rows_to_deal <= 0:
@@ -173,14 +174,14 @@ cdef class Lane(Operator):
         self.rows_folded, self.rows_to_deal, self.numbering.is_stale = 0, INT64_MAX, True
 
     def deal_slices(self, Slices slices not None):
-        while True:
-            with nogil:
-                if not slices.unpack_some(PARCEL_ROWS):
-                    break
-            keys, *values = slices.unpacked[slices.holds_states]
-            self.dealer.deal_all(keys, values, slices.holds_states)
-            if self.dealer.parcels.nbytes >= self.dealer.page_size:
-                self.listener.hand_in(self)
+        with nogil:
+            while slices.unpack_next():
+                slices.spell_out_keys()
+                self.dealer.deal(<Column>slices.columns[0], 0, slices.columns + 1,
+                                 slices.column_count - 1, 0, slices.rows, slices.holds_states)
+                if self.dealer.parcels.nbytes >= self.dealer.page_size:
+                    with gil:
+                        self.listener.hand_in(self)
 
     def take_parcels(self):
         return self.dealer.take() if self.dealer.parcels.nbytes else None

@@ -1,203 +1,254 @@
 # Rows that are dealt by the hashes of their keys, so that each partition can be folded alone.
 #
-#     parcel   | where each slice starts, and the last ends | slice | slice | ...    one a partition
-#     slice    | rows | columns | states? | column | column | ...                    the keys first
-#     column   | kind | cell size | missing? | cells | text | validity |
+#     slice    | head | a head for each column | text ...  -->      <-- ... record | record |
+#     record   | the key's cell | a value's cell | is it present? | ... |
 #
-# A slice stands alone, so those of one partition can be joined, written to a file and read again.
-# Cells are as narrow as the parcel's values allow. For text they are the sizes.
+# A slice holds a few kilobytes of one partition, and is filled from both ends. It stands alone, so
+# slices can be written to a file and read again. Cells are as narrow as their values allow.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from fastmr._core cimport Buffer, Column, Kind, new_column
-from fastmr._kernels.bits cimport load_word, prefetch
+from fastmr._core cimport Buffer, Column, Kind, reused_column, reused_spans
+from fastmr._kernels.bits cimport load_word, low_bits, prefetch
 
 cdef extern from "Python.h" nogil:
     PyObject** items_of "PySequence_Fast_ITEMS"(object)
     int64_t list_size "PyList_GET_SIZE"(PyObject*)
 
 cdef enum:
-    UNPACKED_ROWS = 1024
-    UNPACKED_BYTES = 256 << 10
-    COLUMN_HEAD = 3
+    LARGEST_SLICE = 16 << 10  # Unless one row needs more.
+
+cdef enum CellForm:  # Of the forms that one column can have, a later one holds more.
+    ONE_WORD    # A key of up to 7 bytes, and its size.
+    TWO_WORDS   # A short key.
+    NEAR_TEXT   # Where it starts and ends in the slice, in 16 bits each.
+    FAR_TEXT    # The same in 64 bits each.
+    LOW_4       # The low bytes of a number.
+    LOW_8
+    LOW_16
 
 cdef struct SliceHead:
-    uint32_t rows
-    uint16_t columns
-    uint16_t holds_states
+    int64_t size, text_end
+    uint32_t rows, record_size, columns, holds_states
 
-cdef struct Span:
+cdef struct ColumnHead:
+    uint8_t kind, form, has_validity
+
+cdef struct Link:  # A slice, and the number of the next of its partition.
     const uint8_t* start
-    const uint8_t* end
+    int64_t following
+
+
+cdef inline int64_t _cell_size(uint8_t form) noexcept nogil:
+    return 4 if form in (NEAR_TEXT, LOW_4) else 8 if form in (ONE_WORD, LOW_8) else 16
+
+
+cdef inline SliceHead _head_of(const uint8_t* start) noexcept nogil:
+    cdef SliceHead head
+    memcpy(&head, start, sizeof(SliceHead))
+    return head
 
 
 @cython.final
 cdef class Parcels:
-    cdef Buffer starts
+    cdef Buffer links  # Each partition's chain begins with the link of its own number.
     cdef list pages
     cdef readonly int64_t nbytes, partitions
 
     def __cinit__(self, int64_t partitions):
-        self.starts, self.pages, self.partitions = Buffer(), [], partitions
+        self.links, self.pages, self.partitions = Buffer(sizeof(Link) * partitions), [], partitions
+        memset(self.links.data, 0, self.links.size)
+
+    cdef int64_t add(self, const uint8_t* start, int64_t after) except -1 nogil:
+        """Return the number of the new link."""
+        cdef Link link = Link(start, 0)
+        cdef int64_t number = self.links.size // <int64_t>sizeof(Link)
+        _append(self.links, &link, sizeof(Link))
+        (<Link*>self.links.data)[after].following = number
+        return number
 
 
-cdef inline int64_t _cell_at(const uint8_t* cells, int64_t cell, int64_t i) noexcept nogil:
+cdef void _unpack_keys(const uint8_t* cell, int64_t step, int64_t rows, uint8_t form,
+                       KeyWords* keys, const uint8_t* ahead) noexcept nogil:
+    cdef int64_t i
+    cdef uint64_t word
+    for i in range(rows):
+        prefetch(ahead + i * step)
+        if form == TWO_WORDS:
+            memcpy(keys + i, cell + i * step, sizeof(KeyWords))
+        else:
+            word = load_word(cell + i * step)
+            keys[i] = KeyWords(word & low_bits(56), word & ~low_bits(56))
+
+
+cdef int _unpack_text(const uint8_t* cell, int64_t step, int64_t rows, uint8_t form,
+                      Column out) except -1 nogil:
+    cdef uint16_t near[2]
+    cdef int64_t i
+    out.make_spans(rows)
+    cdef int64_t* starts = out.starts
+    cdef int64_t* ends = out.ends
+    for i in range(rows):
+        if form == NEAR_TEXT:
+            memcpy(near, cell + i * step, 4)
+            starts[i], ends[i] = near[0], near[1]
+        else:
+            starts[i], ends[i] = load_word(cell + i * step), load_word(cell + i * step + 8)
+    return 0
+
+
+cdef int _unpack_numbers(const uint8_t* cell, int64_t step, int64_t rows, uint8_t form,
+                         Column out) except -1 nogil:
+    cdef int64_t i, value, width = out.width
     cdef int32_t narrow
-    if cell != 4:
-        return cells[i] if cell == 1 else <int64_t>load_word(cells + 8 * i)
-    memcpy(&narrow, cells + 4 * i, 4)
-    return narrow
-
-
-cdef const uint8_t* _unpack(const uint8_t* at, int64_t count, Column out) except NULL nogil:
-    """Append a slice's column, and return where the next begins."""
-    cdef int64_t i, value, cell = at[1], size = 0, length = out.length
-    cdef bint has_validity = at[2]
-    cdef const uint8_t* cells = at + COLUMN_HEAD
-    cdef int64_t* words
-    out.reserve(count, 0)
-    words = out.ends + length if out.width == 0 else <int64_t*>(out.data + length * out.width)
-    at = cells + count * cell
-    if out.width == 0:
-        value = out.starts[length]
-        for i in range(count):
-            size += _cell_at(cells, cell, i)
-            words[i] = value + size
-        out.reserve(count, size)
-        memcpy(out.data + value, at, size)
-    elif out.width == cell:
-        memcpy(words, cells, count * cell)
-    elif out.width == 8:
-        for i in range(count):
-            words[i] = _cell_at(cells, 4, i)
-    else:
-        for i in range(count):
-            value = _cell_at(cells, cell, i)
+    out.refill(rows)
+    cdef int64_t* words = <int64_t*>out.data
+    if form == LOW_16:
+        for i in range(rows):
+            memcpy(words + 2 * i, cell + i * step, 16)
+        return 0
+    for i in range(rows):
+        memcpy(&narrow, cell + i * step, 4)
+        value = narrow if form == LOW_4 else <int64_t>load_word(cell + i * step)
+        if width == 8:
+            words[i] = value
+        else:
             words[2 * i], words[2 * i + 1] = value, value >> 63
-    if has_validity:
-        out.mark_missing(length)
-        memcpy(out.valid + length, at + size, count)
-    out.length += count
-    return at + size + count * has_validity
-
-
-cdef const uint8_t* _skip_column(const uint8_t* at, int64_t count) noexcept nogil:
-    cdef int64_t i, size = count * (at[1] + at[2])
-    for i in range(count if at[0] <= Kind.OBJECT else 0):
-        size += _cell_at(at + COLUMN_HEAD, at[1], i)
-    return at + COLUMN_HEAD + size
+    return 0
 
 
 @cython.final
 cdef class Slices:
-    cdef Buffer spans
+    cdef Buffer starts
     cdef object owner
-    cdef int64_t done
-    cdef int64_t nbytes
+    cdef int64_t done, count
     cdef list unpacked  # The columns for values, and those for states.
-    cdef bint holds_states
+    # The slice in hand. Short keys are in `words`, and not in the first column.
+    cdef PyObject** columns
+    cdef Buffer words
+    cdef int64_t rows, column_count
+    cdef bint holds_states, has_short_keys
 
     def __cinit__(self):
-        self.spans, self.unpacked = Buffer(), [[], []]
+        self.starts, self.words, self.unpacked = Buffer(), Buffer(), [[], []]
 
     def __bool__(self):
-        return self.done * <int64_t>sizeof(Span) < self.spans.size
+        return self.done < self.count
 
     @staticmethod
     def of(parcels, int64_t partition):
         cdef Slices slices = Slices()
         cdef Parcels some
-        cdef int64_t i, count = len(parcels)
+        cdef const Link* links
+        cdef int64_t at
         slices.owner = tuple(parcels)
-        cdef PyObject** each = items_of(slices.owner)
         for some in slices.owner:
             if some is None or not 0 <= partition < some.partitions:
                 raise IndexError(partition)
-        with nogil:  # Each parcel is a cache miss.
-            for i in range(count):
-                slices._add_from(<Parcels>each[i], partition)
+            links, at = <const Link*>some.links.data, partition
+            while at := links[at].following:
+                slices._add(links[at].start)
         return slices
 
     @staticmethod
     def unpack(Buffer packed not None):
         cdef Slices slices = Slices()
+        cdef int64_t at = 0
         slices.owner = packed
-        slices._add(Span(packed.data, packed.data + packed.size))
+        while at < packed.size:
+            slices._add(packed.data + at)
+            at += _head_of(packed.data + at).size
         return slices
 
-    cdef int _add_from(self, Parcels some, int64_t partition) except -1 nogil:
-        cdef const uint8_t* parcel
-        cdef int64_t i
-        for i in range(some.starts.size // <int64_t>sizeof(parcel)):
-            parcel = (<uint8_t**>some.starts.data)[i]
-            self._add(Span(parcel + load_word(parcel + 8 * partition),
-                           parcel + load_word(parcel + 8 * partition + 8)))
-        return 0
+    cdef inline int _add(self, const uint8_t* start) except -1 nogil:
+        self.count += 1
+        return _append(self.starts, &start, sizeof(start))
 
-    cdef int _add(self, Span span) except -1 nogil:
-        self.nbytes += span.end - span.start
-        return _append(self.spans, &span, sizeof(Span)) if span.end > span.start else 0
+    cdef inline const uint8_t* _start(self, int64_t number) noexcept nogil:
+        return (<const uint8_t**>self.starts.data)[min(number, self.count - 1)]
+
+    cdef int64_t likely_size(self) noexcept nogil:
+        return self.count * _head_of(self._start(0)).size if self.count else 0
 
     def pack(self):
-        cdef Buffer packed = Buffer(self.nbytes)
-        cdef const Span* spans = <const Span*>self.spans.data
-        cdef int64_t i
+        cdef Buffer packed = Buffer(self.likely_size())
+        cdef SliceHead head
+        cdef int64_t i, records
+        cdef const uint8_t* end
         with nogil:
             packed.size = 0
-            for i in range(self.done, self.spans.size // <int64_t>sizeof(Span)):
-                _append(packed, spans[i].start, spans[i].end - spans[i].start)
+            for i in range(self.done, self.count):  # Each without the gap in its middle.
+                head = _head_of(self._start(i))
+                end, records = self._start(i) + head.size, <int64_t>head.rows * head.record_size
+                head.size = head.text_end + records
+                _append(packed, &head, sizeof(head))
+                _append(packed, self._start(i) + sizeof(head), head.text_end - sizeof(head))
+                _append(packed, end - records, records)
         return packed
 
-    cdef inline PyObject** columns(self) noexcept nogil:
-        return items_of(<object>items_of(self.unpacked)[self.holds_states])
-
-    cdef int64_t unpack_some(self, int64_t wanted) except -1 nogil:
-        """Fill `columns` from the next slices that are alike, and return the rows: 0 at the end."""
-        cdef Span* spans = <Span*>self.spans.data
-        cdef int64_t i, rows = 0, size = 0, last = self.spans.size // <int64_t>sizeof(Span) - 1
-        cdef const uint8_t* at
-        cdef PyObject** columns = NULL
-        cdef SliceHead head
-        while rows < wanted and size < UNPACKED_BYTES and self.done <= last:
-            _prefetch_span(spans[min(self.done + 2, last)])
-            memcpy(&head, spans[self.done].start, sizeof(SliceHead))
-            at = spans[self.done].start + sizeof(SliceHead)
-            if rows == 0:
-                columns = self._emptied_for(head, at)
-            elif head.holds_states != self.holds_states:
-                break
-            for i in range(head.columns):
-                if at[0] != (<Column>columns[i]).kind:  # One has numbers too wide for cells.
-                    _truncate(columns, i, rows)
-                    return rows
-                at = _unpack(at, head.rows, <Column>columns[i])
-            rows, size = rows + head.rows, size + (at - spans[self.done].start)
-            spans[self.done].start = at
-            self.done += at >= spans[self.done].end
-        return rows
-
-    cdef PyObject** _emptied_for(self, SliceHead head, const uint8_t* at) except NULL nogil:
-        cdef PyObject* held = items_of(self.unpacked)[head.holds_states != 0]
-        cdef int64_t i
-        self.holds_states = head.holds_states != 0
+    cdef bint unpack_next(self) except -1 nogil:
+        if self.done == self.count:
+            return False
+        cdef const uint8_t* start = self._start(self.done)
+        cdef const uint8_t* ahead = self._start(self.done + 1)
+        cdef const ColumnHead* heads = <const ColumnHead*>(start + sizeof(SliceHead))
+        cdef SliceHead head = _head_of(start), following = _head_of(ahead)
+        cdef int64_t i, row, step = -<int64_t>head.record_size
+        cdef const uint8_t* cell = start + head.size + step
+        prefetch(self._start(self.done + 2))
+        self._make_columns(head, heads)
+        self.done += 1
         for i in range(head.columns):
-            if i >= list_size(held) or (<Column>self.columns()[i]).kind != at[0]:
+            (<Column>self.columns[i]).clear()
+            if heads[i].form <= TWO_WORDS:
+                self.words.reserve(self.rows * sizeof(KeyWords))
+                _unpack_keys(cell, step, self.rows, heads[i].form, <KeyWords*>self.words.data,
+                             ahead + following.size)
+            elif heads[i].form <= FAR_TEXT:
+                (<Column>self.columns[i]).data = <uint8_t*>start
+                _unpack_text(cell, step, self.rows, heads[i].form, <Column>self.columns[i])
+            else:
+                _unpack_numbers(cell, step, self.rows, heads[i].form, <Column>self.columns[i])
+            cell += _cell_size(heads[i].form)
+            if heads[i].has_validity:
+                (<Column>self.columns[i]).mark_missing(0)
+                for row in range(self.rows):
+                    (<Column>self.columns[i]).valid[row] = cell[row * step]
+                cell += 1
+        if not self.has_short_keys:
+            _warm(ahead, min(following.size, 2 * LARGEST_SLICE))
+        return True
+
+    cdef int _make_columns(self, SliceHead head, const ColumnHead* heads) except -1 nogil:
+        cdef PyObject* held = items_of(self.unpacked)[head.holds_states]
+        cdef int64_t i
+        for i in range(head.columns):
+            if i >= list_size(held) or (<Column>items_of(<object>held)[i]).kind != heads[i].kind:
                 with gil:
-                    (<list>held)[i:i + 1] = [new_column(<Kind>at[0], UNPACKED_ROWS)]
-            (<Column>self.columns()[i]).clear()
-            at = _skip_column(at, head.rows)
-        return self.columns()
+                    kind = <Kind>heads[i].kind
+                    (<list>held)[i:i + 1] = [
+                        reused_spans(kind) if kind <= Kind.OBJECT else reused_column(kind)]
+        self.columns, self.column_count, self.rows = items_of(<object>held), head.columns, head.rows
+        self.holds_states, self.has_short_keys = head.holds_states, heads.form <= TWO_WORDS
+        return 0
+
+    cdef int spell_out_keys(self) except -1 nogil:
+        """Put the keys in the first column, whatever their form."""
+        cdef PyObject* keys = self.columns[0]
+        cdef int64_t i
+        if self.has_short_keys:
+            (<Column>keys).data = self.words.data
+            (<Column>keys).make_spans(self.rows)
+            for i in range(self.rows):
+                (<Column>keys).starts[i] = i * sizeof(KeyWords)
+                (<Column>keys).ends[i] = i * sizeof(KeyWords) + (
+                    (<KeyWords*>self.words.data)[i].high >> 56)
+        return 0
 
 
-cdef inline void _prefetch_span(Span span) noexcept nogil:
+cdef void _warm(const uint8_t* data, int64_t size) noexcept nogil:
     cdef int64_t at
-    for at in range(0, min(span.end - span.start, 4096), 64):
-        prefetch(span.start + at)
-
-
-cdef inline void _truncate(PyObject** columns, int64_t count, int64_t rows) noexcept nogil:
-    cdef int64_t i
-    for i in range(count):
-        (<Column>columns[i]).length = rows
+    for at in range(0, size, 64):
+        prefetch(data + at)
