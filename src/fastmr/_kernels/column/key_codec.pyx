@@ -14,7 +14,8 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._kernels.bits cimport (
-    copy_bytes, equal_mask, leading_zeros, load_word, store_word, swap_bytes)
+    copy_bytes, leading_zeros, likely, load_word, store_word, swap_bytes)
+from fastmr._kernels.forms cimport equal_mask_in, in_best_form
 from fastmr._kernels.number cimport (
     Number, double_from_bits, make_number, mantissa_of, ordered_bits, tag_of)
 
@@ -22,6 +23,14 @@ cdef enum:
     EXPONENT_BIAS = 512
     WORD_DIGITS = 18
     MISSING = 0xFF
+    MOST_PLAIN_FIELDS = 8
+
+cdef struct PlainField:  # An integer or ascending text, of which no value is missing.
+    const uint8_t* text  # NULL for an integer
+    const int64_t* values  # or starts
+    const int64_t* ends
+    int64_t flip
+    bint bare
 
 cdef uint64_t SIGN_BIT = <uint64_t>1 << 63
 
@@ -81,28 +90,21 @@ cdef class KeyCodec:
     cdef int encode_rows(self, PyObject** sources, const uint32_t* rows, int64_t start,
                          int64_t count, Column keys) except -1 nogil:
         """The same for `count` rows from `start` on: the next, or those in `rows`, rising."""
-        cdef const KeyField* fields = self.fields
-        cdef int64_t i, at, row, size = 0, width = self.count
-        cdef int64_t reach = rows[count - 1] + 1 if rows and count else count
-        for i in range(width):
+        cdef int64_t i, at, size = 0, reach = rows[count - 1] + 1 if rows and count else count
+        cdef PlainField plain[MOST_PLAIN_FIELDS]
+        cdef bint are_plain = 0 < self.count <= MOST_PLAIN_FIELDS and not rows
+        for i in range(self.count):
             size += 2 * (<Column>sources[i]).value_bytes(start, reach) + 4 * count
+            are_plain = are_plain and _as_plain(self.fields + i, <Column>sources[i], start, plain + i)
         keys.reserve(count, size)
-        cdef uint8_t* out = keys.data
-        cdef int64_t* ends = keys.ends
-        cdef const int64_t* integers
         size, keys.length = 0, count
-        if width == 1 and fields.is_integer and not (rows or (<Column>sources[0]).valid):
-            integers = <const int64_t*>(<Column>sources[0]).data + start
-            row = <signed char>fields.flip
-            for at in range(count):
-                size += _encode_integer(integers[at] ^ row, out + size)
-                ends[at] = size
-            return 0
+        if are_plain:
+            return in_best_form(_encode_plain, plain, self.count, count, keys.data, keys.ends)
         for at in range(count):
-            row = start + (rows[at] if rows else at)
-            for i in range(width):
-                size += _encode_field(fields + i, <Column>sources[i], row, out + size)
-            ends[at] = size
+            for i in range(self.count):
+                size += _encode_field(self.fields + i, <Column>sources[i],
+                                      start + (rows[at] if rows else at), keys.data + size)
+            keys.ends[at] = size
         return 0
 
     def decode(self, Column keys not None, fields=None):
@@ -161,6 +163,40 @@ cdef inline int64_t _decode_integer(const uint8_t* key) noexcept nogil:
     return (swap_bytes(load_word(key + 1) ^ sign) >> (64 - 8 * _integer_size(key[0]))) ^ sign
 
 
+cdef inline bint _as_plain(const KeyField* field, Column column, int64_t start,
+                           PlainField* plain) noexcept nogil:
+    if field.is_integer:
+        plain[0] = PlainField(NULL, <const int64_t*>column.data + start, NULL,
+                              <signed char>field.flip, False)
+    elif field.kind < OBJECT and not (field.marked or field.flip) and column.data:
+        plain[0] = PlainField(column.data, column.starts + start, column.ends + start, 0, field.bare)
+    else:
+        return False
+    return column.valid == NULL
+
+
+cdef inline int64_t _encode_plain_at(int form, PlainField field, int64_t row,
+                                     uint8_t* out) noexcept nogil:
+    if field.text == NULL:
+        return _encode_integer(field.values[row] ^ field.flip, out)
+    return _encode_text(form, field.text + field.values[row], field.ends[row] - field.values[row],
+                        field.bare, out)
+
+
+cdef int64_t _encode_plain(int form, const PlainField* fields, int64_t width, int64_t rows,
+                           uint8_t* out, int64_t* ends) noexcept nogil:
+    cdef PlainField first = fields[0], last = fields[width - 1]  # These stay in registers.
+    cdef int64_t i, row, size = 0
+    for row in range(rows):
+        size += _encode_plain_at(form, first, row, out + size)
+        if width > 1:
+            for i in range(1, width - 1):
+                size += _encode_plain_at(form, fields[i], row, out + size)
+            size += _encode_plain_at(form, last, row, out + size)
+        ends[row] = size
+    return 0
+
+
 cdef inline int64_t _encode_field(const KeyField* field, Column column, int64_t row,
                                   uint8_t* out) noexcept nogil:
     if column.valid == NULL or column.valid[row]:
@@ -200,15 +236,16 @@ cdef int64_t _encode_rarer_field(const KeyField* field, Column column, int64_t r
     return out + size - start
 
 
-cdef inline bint _may_need_escapes(const uint8_t* text, int64_t size) noexcept nogil:
-    return size > 63 or equal_mask(text, 0, 1) & (<uint64_t>1 << size) - 1 != 0
-
-
 cdef inline int64_t _encode_text_at(Column column, int64_t row, bint bare,
                                     uint8_t* out) noexcept nogil:
-    cdef const uint8_t* text = column.data + column.starts[row]
-    cdef int64_t i, written = 0, size = column.ends[row] - column.starts[row]
-    if bare or not _may_need_escapes(text, size):
+    return _encode_text(0, column.data + column.starts[row], column.ends[row] - column.starts[row],
+                        bare, out)
+
+
+cdef inline int64_t _encode_text(int form, const uint8_t* text, int64_t size, bint bare,
+                                 uint8_t* out) noexcept nogil:
+    cdef int64_t i, written = 0
+    if bare or likely(size < 64 and equal_mask_in(form, text, 0, 1) << 1 << (63 - size) == 0):
         copy_bytes(out, text, size)
         written = size
     else:

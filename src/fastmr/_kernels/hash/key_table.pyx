@@ -19,10 +19,11 @@ include "hashing.pyx"
 cdef enum:
     STRIDE = 128
     KEY_BYTES = 16
-    FIRST_GROUP_BITS = 6
+    FIRST_GROUP_BITS = 7
     KEYS_PER_GROUP = 5  # At most, on average.
     FEW_KEYS = 16
-    MOST_FRONT_GROUP_BITS = 8
+    NEAR_KEYS = 256  # The front's places for so many stay in the nearest cache.
+    MOST_FRONT_GROUP_BITS = 11
     CACHED_KEYS = 1 << 13  # Beyond this many, a table outgrows the cache.
 
 cdef struct SlotGroup:
@@ -30,7 +31,7 @@ cdef struct SlotGroup:
     uint32_t rows[8]
 
 cdef struct Front:
-    uint64_t words[3]
+    uint64_t first, second, third
     uint32_t size  # all ones while the place is free
     uint32_t row
 
@@ -40,6 +41,23 @@ cdef uint64_t LONG_KEY = <uint64_t>0xFF << 56
 cdef inline KeyWords _as_in_row(const uint8_t* key, int64_t size) noexcept nogil:
     """Without a long key's place in the arena."""
     return _words_of(key, size) if size <= SHORT_KEY else KeyWords(0, LONG_KEY | size)
+
+
+cdef inline Front _in_front(const uint8_t* key, uint64_t size, int64_t words) noexcept nogil:
+    cdef const uint64_t* masks = _key_masks + 4 * size
+    return Front(load_word(key) & masks[0], load_word(key + 8) & masks[1] if words > 1 else 0,
+                 load_word(key + 16) & masks[2] if words > 2 else 0, size, 0)
+
+
+cdef inline uint64_t _front_hash(Front key, uint64_t seed) noexcept nogil:
+    """It may be weak, since a key that finds no place in the front is still found behind it."""
+    cdef uint64_t mixed = ((key.third * seed + key.second) * seed + key.first) * seed
+    return (mixed ^ mixed >> 32) * seed
+
+
+cdef inline uint64_t _difference(const Front* entry, Front key, int64_t words) noexcept nogil:
+    return (entry.first ^ key.first | (entry.second ^ key.second if words > 1 else 0)
+            | (entry.third ^ key.third if words > 2 else 0))
 
 
 @cython.final
@@ -65,7 +83,7 @@ cdef class _KeyTable:
             self._clear_front()
 
     cdef _clear_front(self):
-        cdef int64_t size = sizeof(Front) << self.group_bits + 5
+        cdef int64_t size = sizeof(Front) << self.group_bits + 4
         self.front = Buffer(size - 64 if self.group_bits <= MOST_FRONT_GROUP_BITS else 0)
         with nogil:  # The last pair of places lies in the buffer's padding.
             memset(self.front.data, 0xFF, size if self.front.size else 0)
@@ -130,13 +148,16 @@ cdef class _KeyTable:
         cdef KeyWords keys[STRIDE]
         cdef int64_t i = 0, sizes = 0
         self._make_room(count)
-        if self.front.size:
-            if self.count <= FEW_KEYS:
-                i = self._find_in_front(data, starts, ends, i, count, ids, 1, False)
-                i = self._find_in_front(data, starts, ends, i, count, ids, 3, False)
-            else:
-                i = self._find_in_front(data, starts, ends, i, count, ids, 1, True)
-                i = self._find_in_front(data, starts, ends, i, count, ids, 3, True)
+        if self.front.size and self.count <= FEW_KEYS:
+            i = self._find_in_front(data, starts, ends, i, count, ids, 1, False, False)
+            i = self._find_in_front(data, starts, ends, i, count, ids, 3, False, False)
+        elif self.front.size and self.count <= NEAR_KEYS:
+            i = self._find_in_front(data, starts, ends, i, count, ids, 1, True, False)
+            i = self._find_in_front(data, starts, ends, i, count, ids, 3, True, False)
+        elif self.front.size:
+            i = self._find_in_front(data, starts, ends, i, count, ids, 1, True, True)
+            i = self._find_in_front(data, starts, ends, i, count, ids, 2, True, True)
+            i = self._find_in_front(data, starts, ends, i, count, ids, 3, True, True)
         if i == count:
             return 0
         starts, ends, ids, count = starts + i, ends + i, ids + i, count - i
@@ -150,45 +171,49 @@ cdef class _KeyTable:
 
     cdef inline int64_t _find_in_front(
             self, const uint8_t* data, const int64_t* starts, const int64_t* ends, int64_t i,
-            int64_t count, uint32_t* ids, int64_t words, bint may_collide) except -1 nogil:
+            int64_t count, uint32_t* ids, int64_t words, bint may_collide,
+            bint fetches) except -1 nogil:
         """Go on from row `i`, and return the first whose key is longer than so many words."""
         cdef Front* front = <Front*>self.front.data
+        cdef Front* pairs[STRIDE]
         cdef Front* pair
         cdef Front* entry
-        cdef const uint8_t* key
-        cdef uint64_t first, second = 0, third = 0, multiplier = _seed | 1, size
-        cdef int shift = 60 - self.group_bits
-        while i < count:
-            key, size = data + starts[i], ends[i] - starts[i]
+        cdef Front key
+        cdef uint64_t seed = _seed | 1, size
+        cdef int shift = 61 - self.group_bits
+        cdef int64_t ahead = i
+        while fetches and ahead < count:
+            size = ends[ahead] - starts[ahead]
             if unlikely(size > 8 * words):
+                count = ahead
                 break
-            first = load_word(key) & _key_masks[4 * size]
-            if words > 1:
-                second = load_word(key + 8) & _key_masks[4 * size + 1]
-                third = load_word(key + 16) & _key_masks[4 * size + 2]
-            entry = pair = front + 2 * (
-                _mix(first + second * multiplier, third ^ multiplier) * multiplier >> shift)
+            key = _in_front(data + starts[ahead], size, words)
+            pairs[ahead] = pair = front + 2 * (_front_hash(key, seed) >> shift)
+            prefetch(pair)
+            ahead += 1
+        while i < count:
+            size = ends[i] - starts[i]
+            if not fetches and unlikely(size > 8 * words):
+                break
+            key = _in_front(data + starts[i], size, words)
+            entry = pair = pairs[i] if fetches else front + 2 * (_front_hash(key, seed) >> shift)
             if may_collide:  # The second place is tried without a branch.
-                entry += (entry.words[0] ^ first | (
-                    entry.words[1] ^ second | entry.words[2] ^ third if words > 1 else 0)) != 0
-            if likely((entry.words[0] ^ first | entry.size ^ size | (
-                    entry.words[1] ^ second | entry.words[2] ^ third if words > 1 else 0)) == 0):
+                entry += _difference(entry, key, words) != 0
+            if likely((_difference(entry, key, words) | entry.size ^ size) == 0):
                 ids[i] = entry.row
             else:
-                ids[i] = self._find_behind(pair, key, size)
+                ids[i] = self._find_behind(pair, data + starts[i], size)
             i += 1
         return i
 
     cdef int64_t _find_behind(self, Front* pair, const uint8_t* key, int64_t size) except -1 nogil:
         cdef Front* entry = pair + (pair.size != UINT32_MAX)
-        cdef int64_t i
         self._clear_rows(1)
         cdef int64_t row = self._probe(_finish_hash(_hash_any(key, size, _seed)),
                                        _as_in_row(key, size), key)
         if entry.size == UINT32_MAX:  # The first keys to come are likely the commoner, and stay.
-            for i in range(3):
-                entry.words[i] = load_word(key + 8 * i) & _key_masks[4 * size + i]
-            entry.size, entry.row = size, row
+            entry[0] = _in_front(key, size, 3)
+            entry.row = row
         return row
 
     cdef int find_short(self, const KeyWords* keys, int64_t count, uint32_t* ids) except -1 nogil:
@@ -307,7 +332,7 @@ cdef class _KeyTable:
         return 0
 
     cdef int _grow(self) except -1:
-        cdef int bits = self.group_bits + (2 if self.group_bits < 10 else 1)
+        cdef int bits = self.group_bits + (2 if self.group_bits < 9 else 1)
         cdef Buffer grown = Buffer(sizeof(SlotGroup) << bits), taken = Buffer(<int64_t>1 << bits)
         cdef SlotGroup* groups = <SlotGroup*>grown.data
         cdef const SlotGroup* old

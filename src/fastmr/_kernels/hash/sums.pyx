@@ -1,10 +1,9 @@
 # The loops that count and add.
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._core cimport Column, Kind
 from fastmr._kernels.bits cimport unlikely
-from fastmr._kernels.number cimport (
-    TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER, Number, add_overflows, make_number, tag_of)
+from fastmr._kernels.number cimport TAG_DOUBLE, TAG_EMPTY, TAG_INTEGER
 
 cdef enum:
     # Many rows of few keys are added up apart first, each key's count and sum in one word.
@@ -66,30 +65,45 @@ cdef int tally(Cells cells, Column column, int64_t* tallies) noexcept nogil:
     return TAG_EMPTY if unlike or spread >> VALUE_BITS else tag
 
 
+cdef inline bint _is_empty_or(uint8_t held, uint8_t tag) noexcept nogil:
+    """New keys need no branch of their own."""
+    return <uint32_t>held * <uint32_t>(held ^ tag) == 0
+
+
+cdef inline bint _add_words(uint64_t* cell, uint64_t low, uint64_t high) noexcept nogil:
+    """Add an exact number of the cell's scale. Compilers do worse with one 128-bit integer."""
+    cdef uint64_t low_sum = (cell[0] & ~<uint64_t>0xFF) + low
+    cdef uint64_t high_sum = cell[1] + high + (low_sum < low)
+    if unlikely(not _is_empty_or(cell[0], low) or <uint8_t>low == TAG_DOUBLE
+                or <int64_t>((high_sum ^ cell[1]) & (high_sum ^ high)) < 0):
+        return False
+    cell[0], cell[1] = low_sum, high_sum
+    return True
+
+
 cdef inline int64_t _add_alike(Cells cells, Column column, Kind kind, int64_t i) noexcept nogil:
     cdef const uint8_t* data = column.data + cells.start * column.width
     cdef const uint8_t* valid = column.valid + cells.start if column.valid else NULL
-    cdef Number* cell
-    cdef Number value, total
+    cdef uint64_t* cell
+    cdef uint64_t low, high
     while i < cells.count:
-        cell = <Number*>cell_of(&cells, i)
+        cell = <uint64_t*>cell_of(&cells, i)
         if unlikely(valid != NULL) and not valid[i]:
             i += 1
             continue
         if kind == Kind.FLOAT64:
-            if unlikely((<uint8_t*>cell)[0] != TAG_DOUBLE) and cell[0] != TAG_EMPTY:
+            if unlikely(not _is_empty_or(cell[0], TAG_DOUBLE)):
                 break
             (<uint8_t*>cell)[0] = TAG_DOUBLE
             (<double*>cell)[1] += (<double*>data)[i]
         else:
-            value = (<Number*>data)[i] if kind == Kind.NUMBER else make_number(
-                (<int64_t*>data)[i], 0)
-            total = cell[0]
-            total |= tag_of(value) & -<int>(tag_of(total) == TAG_EMPTY)  # New keys need no branch.
-            if unlikely(tag_of(total) != tag_of(value) or tag_of(value) == TAG_DOUBLE
-                        or add_overflows(total, value - tag_of(value), &total)):
+            if kind == Kind.NUMBER:
+                low, high = (<uint64_t*>data)[2 * i], (<uint64_t*>data)[2 * i + 1]
+            else:
+                low = (<uint64_t*>data)[i] << 8 | TAG_INTEGER
+                high = (<int64_t*>data)[i] >> 56
+            if unlikely(not _add_words(cell, low, high)):
                 break
-            cell[0] = total
         i += 1
     return i
 
