@@ -95,7 +95,8 @@ cdef class KeyCodec:
         cdef bint are_plain = 0 < self.count <= MOST_PLAIN_FIELDS and not rows
         for i in range(self.count):
             size += 2 * (<Column>sources[i]).value_bytes(start, reach) + 4 * count
-            are_plain = are_plain and _as_plain(self.fields + i, <Column>sources[i], start, plain + i)
+            if are_plain:
+                are_plain = _as_plain(self.fields + i, <Column>sources[i], start, plain + i)
         keys.reserve(count, size)
         size, keys.length = 0, count
         if are_plain:
@@ -169,7 +170,8 @@ cdef inline bint _as_plain(const KeyField* field, Column column, int64_t start,
         plain[0] = PlainField(NULL, <const int64_t*>column.data + start, NULL,
                               <signed char>field.flip, False)
     elif field.kind < OBJECT and not (field.marked or field.flip) and column.data:
-        plain[0] = PlainField(column.data, column.starts + start, column.ends + start, 0, field.bare)
+        plain[0] = PlainField(column.data, column.starts + start, column.ends + start, 0,
+                              field.bare)
     else:
         return False
     return column.valid == NULL

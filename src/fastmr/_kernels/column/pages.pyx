@@ -59,7 +59,8 @@ cdef Extent _cut(int64_t i, int64_t size, bint from_start) noexcept nogil:
     """Take up to `size` bytes from a kept extent. The caller holds the lock."""
     global _extent_count, _kept_bytes
     size = min(size, _extents[i].size)
-    cdef Extent taken = Extent(_extents[i].start + (0 if from_start else _extents[i].size - size), size)
+    cdef uint8_t* start = _extents[i].start + (0 if from_start else _extents[i].size - size)
+    cdef Extent taken = Extent(start, size)
     _extents[i].start += size * from_start
     _extents[i].size -= size
     _kept_bytes -= size

@@ -71,7 +71,7 @@ cdef class FoldTable:
     def add_slices(self, Slices slices not None, int64_t limit=INT64_MAX):
         self.require_open()
         with nogil:
-            if self.size() <= min(WARMED_TABLE, 8 * slices.likely_size()):  # Quicker than row by row.
+            if self.size() <= min(WARMED_TABLE, 8 * slices.likely_size()):  # Quicker than by rows.
                 _warm(self.table.slots.data, self.table.slots.size)
                 _warm(self.table.rows.data, self.table.count * self.table.row_size)
             while (self.size() <= limit or not self.table.count) and slices.unpack_next():
