@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
+from types import GeneratorType
 from typing import NoReturn
 
 from fastmr import __version__
@@ -68,9 +69,10 @@ def _may_need_finalizing(imported: set[str]) -> bool:
     ours = {"fastmr", "llvmlite", "cython_runtime", *sys.stdlib_module_names}
     if any(n.partition(".")[0] not in ours and not n.startswith("_cython") for n in imported):
         return True
-    return any(
-        hasattr(kind, "__del__") and not str(kind.__module__).startswith("llvmlite.")
-        for kind in set(map(type, gc.get_objects()))
+    objects = gc.get_objects()
+    kinds = {k for k in set(map(type, objects)) if not str(k.__module__).startswith("llvmlite.")}
+    return any(hasattr(kind, "__del__") for kind in kinds - {GeneratorType}) or any(
+        each.gi_suspended for each in objects if type(each) is GeneratorType
     )
 
 

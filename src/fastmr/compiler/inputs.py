@@ -118,6 +118,7 @@ class Inputs:
         self._b, self._types = b, types
         self._slots = [{name: b.slot() for name in INPUT} for _ in types]
         self.copies = b.reg(False)
+        b.hints["reads whole lines"] = not types  # A script, which has no columns.
         self.reload()
 
     def reload(self) -> None:

@@ -100,9 +100,8 @@ def compiled(
         stage = stage._replace(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
-    if count and given and trial.sample and all(mapper.runs == "native" for mapper, _ in chosen):
-        pairs = given.size * trial.sample.total / trial.sample.rows.size
-        chooser.compile_ahead([stage.combiner or stage.reducer], pairs)
+    if count and given and all(mapper.runs == "native" for mapper, _ in chosen):
+        chooser.compile_ahead(stage.combiner or stage.reducer, given, trial)
     return Compiled(stage, chooser.refused)
 
 

@@ -163,6 +163,9 @@ cdef inline bint log_bytes(Arena* arena, const void* address, int64_t size) noex
         return False
     if size == 8:
         memcpy(arena.undo + arena.undo_size, address, 8)
+    elif 32 <= size <= 64:
+        memcpy(arena.undo + arena.undo_size, address, 32)
+        memcpy(arena.undo + arena.undo_size + size - 32, <const uint8_t*>address + size - 32, 32)
     else:
         memcpy(arena.undo + arena.undo_size, address, size)
     (<Change*>(arena.undo + needed) - 1)[0] = Change(<void*>address, size)

@@ -173,23 +173,34 @@ cdef api int64_t list_index(const List* items, const Shape* item_shape, const Sh
 
 cdef inline int64_t _order_items(List* items, const Shape* shape, int64_t a,
                                  int64_t b) noexcept nogil:
-    return order_of(typed(shape, items.items + a * shape.size),
-                    typed(shape, items.items + b * shape.size))
+    """A number, by itself or as the first item of a tuple, nearly always decides."""
+    cdef const uint8_t* x = items.items + a * shape.size
+    cdef const uint8_t* y = items.items + b * shape.size
+    cdef const Shape* first = shape
+    if shape.kind == TUPLE and shape.count:
+        first = member_shape(shape, 0)
+    cdef int64_t order = BAIL
+    if is_number(Typed(first, x)):
+        order = _order_numbers(Typed(first, x), Typed(first, y))
+    return order if order in (LESS, GREATER) else order_of(typed(shape, x), typed(shape, y))
 
 
 cdef inline bint _swap_items(Arena* arena, List* items, int64_t size, int64_t a,
                              int64_t b) noexcept nogil:
-    cdef uint8_t* x = items.items + a * size
+    """The item at `a` is on its way through the heap, so that place has been logged already."""
     cdef uint8_t* y = items.items + b * size
-    if not (may_change(arena, items.born, x, size) and may_change(arena, items.born, y, size)):
+    if not may_change(arena, items.born, y, size):
         return False
-    _swap(x, y, size)
+    _swap(items.items + a * size, y, size)
     return True
 
 
 cdef api int64_t queue_rise(Arena* arena, List* items, const Shape* shape, int64_t at,
                             int64_t root) noexcept nogil:
-    """Move an item up a binary heap while it is less than its parent, but not past `root`."""
+    """Move an item up a binary heap while it is less than its parent, but not past `root`.
+
+    The item must have just been put there, so that its place needs no logging.
+    """
     cdef int64_t order
     while at > root:
         order = _order_items(items, shape, at, (at - 1) >> 1)
@@ -207,6 +218,8 @@ cdef api int64_t queue_sink(Arena* arena, List* items, const Shape* shape,
     all the way to a leaf, to the right at ties, and then rises."""
     cdef int64_t at = root
     cdef int64_t child, order
+    if not may_change(arena, items.born, items.items + root * shape.size, shape.size):
+        return BAIL
     while 2 * at + 1 < items.length:
         child = 2 * at + 1
         order = _order_items(items, shape, child, child + 1) if child + 1 < items.length else LESS

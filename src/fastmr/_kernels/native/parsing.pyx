@@ -3,6 +3,8 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
+from fastmr._kernels.bits cimport load_word, low_bits, lowest_bit
+
 cdef extern from "convert.h" namespace "fastmr" nogil:
     int read_real(const uint8_t* text, int64_t size, double* out)
 
@@ -62,9 +64,43 @@ cdef inline int64_t read_digits(const uint8_t* data, int64_t size, int base,
     return 0
 
 
+cdef inline int64_t _short_digits(uint64_t word, int64_t size) noexcept nogil:
+    """The number in a word's first 1 to 8 bytes, or -1 unless they are all digits."""
+    word = (word ^ 48 * EACH_BYTE) << (64 - 8 * size)
+    if (word + 0x76 * EACH_BYTE | word) & HIGH_BITS:
+        return -1
+    word = word * 2561 >> 8 & 0x00FF00FF00FF00FFULL
+    word = word * 6553601 >> 16 & 0x0000FFFF0000FFFFULL
+    return word * 42949672960001ULL >> 32
+
+
+cdef inline bint _read_signed(const Text* text, int64_t* out) noexcept nogil:
+    """A sign and up to 8 digits, with no branch on which sign it is."""
+    cdef int64_t sign = c"," - text.data[0]  # The comma lies between "+" and "-".
+    if not (2 <= text.size <= 9 and sign * sign == 1):
+        return False
+    cdef int64_t number = _short_digits(load_word(text.data + 1), text.size - 1)
+    out[0] = sign * number
+    return number >= 0
+
+
+cdef inline bint _read_price(const Text* text, double* out) noexcept nogil:
+    """Up to 8 bytes of digits with a point among them, with no branch on where that is."""
+    cdef uint64_t word = load_word(text.data)
+    cdef uint64_t others = word ^ 46 * EACH_BYTE
+    cdef uint64_t points = (others - EACH_BYTE) & ~others & HIGH_BITS
+    if not (2 <= text.size <= 8 and points & low_bits(8 * text.size)):
+        return False
+    cdef int64_t point = lowest_bit(points) >> 3
+    cdef uint64_t before = low_bits(8 * point)
+    cdef int64_t digits = _short_digits(word & before | word >> 8 & ~before, text.size - 1)
+    out[0] = digits / POWERS_OF_TEN[text.size - 1 - point]
+    return digits >= 0
+
+
 cdef api int64_t text_to_int(const Text* text, int64_t base, int64_t* out) noexcept nogil:
     cdef uint8_t[LONGEST_NUMBER] plain
-    if base == 10 and read_digits(text.data, text.size, 10, out) == 0:
+    if base == 10 and (_read_signed(text, out) or read_digits(text.data, text.size, 10, out) == 0):
         return 0
     if not 2 <= base <= 36:
         return BAIL
@@ -99,6 +135,8 @@ cdef inline int64_t read_decimal(const uint8_t* data, int64_t size, double* out)
 
 cdef api int64_t text_to_float(const Text* text, double* out) noexcept nogil:
     cdef uint8_t[LONGEST_NUMBER] plain
+    if _read_price(text, out):
+        return 0
     if text.size and is_digit(text.data[0]) and read_decimal(text.data, text.size, out) == 0:
         return 0
     cdef int64_t size = _plain_number(text, 10, plain)

@@ -41,24 +41,20 @@ def _truncated(b: Builder, x: Reg) -> Value:
 
 
 def parsed_int(b: Builder, string: Value, helper: str, argument: int) -> Value:
-    """Up to 8 digits after any sign are read in one word. `helper` gets all other strings."""
+    """Up to 8 digits are read in one word. `helper` gets all other strings."""
     start, size, _ = string.parts
-    first = start.read("i8").to("i64")
-    has_sign = ((first - ord("+")) & -3).eq(0).to("i64")  # "-" comes two after "+".
-    start, size = start + has_sign, size - has_sign
     digits = (start.read() ^ 0x30 * _EACH_BYTE) << ((0 - size) * 8 & 63)
     are_digits = (((digits + 0x76 * _EACH_BYTE) | digits) & (0x80 * _EACH_BYTE - 2**64)).eq(0)
 
     def in_one_word() -> Value:
         pairs = (digits * 2561).apply("lshr", 8) & 0x00FF00FF00FF00FF
         fours = (pairs * 6553601).apply("lshr", 16) & 0x0000FFFF0000FFFF
-        number = (fours * 42949672960001).apply("lshr", 32)
-        return b.integer(b.select(first.eq(ord("-")), -number, number))
+        return b.integer((fours * 42949672960001).apply("lshr", 32))
 
     return b.choose(
-        (size - 1).below(8) & are_digits,
-        in_one_word,
+        b.unlikely(~((size - 1).below(8) & are_digits)),
         lambda: computed(b, INT, helper, string, argument, error=ValueError),
+        in_one_word,
     )
 
 
@@ -68,6 +64,8 @@ def to_int(b: Builder, given: Value | None = None, /, base: Value | None = None)
         return b.constant(0) if base is None else NotImplemented
     if base is not None:
         return computed(b, INT, "text_to_int", text(given), whole(b, base), error=ValueError)
+    if given.type is STR and not b.hints.get("reads whole lines"):
+        return parsed_int(b, given, "text_to_int", 10)
     if given.type is STR:
         start, size, is_ascii = given.parts  # A script's last field often has its line's end.
         ends_line = start.read("i8", size - (size > 0).to("i64")).eq(ord("\n")) & (size > 0)

@@ -11,6 +11,8 @@ from fastmr.compiler.outputs import SideType
 from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
 from fastmr.steps.base import BoundMapper, ReduceStep
 from fastmr.steps.partition.partitioners import Partitioner
+from fastmr.steps.python.compiled.folded import FoldedReducer
+from fastmr.steps.python.compiled.folding import cut
 from fastmr.steps.python.compiled.groups import with_columns
 from fastmr.steps.python.compiled.life import Life, side_type
 from fastmr.steps.python.compiled.programs import Programs
@@ -70,6 +72,7 @@ class Chooser:
             mapper = CompiledMapper(plain, programs, False)
             mapper.threads = 1 if plain.stateless else self._threads
             return mapper, None
+        programs.known_doubts = ()
         mapper, function = CompiledMapper(plain, programs, True), bare_function(plain.step, "map")
         call, columns = mapper.call_for(sample.rows)
         if bets and not plain.optional:
@@ -121,15 +124,15 @@ class Chooser:
         self._later[reducer] = program
         return reducer
 
-    def compile_ahead(self, steps: Sequence[Any], pairs: float) -> None:
-        """Make the machine code of the steps that will need it, while the maps run."""
-        for step in steps:
-            if (
-                isinstance(step, CompiledReducer)
-                and step in self._later
-                and pairs > step.programs.patience
-            ):
-                self._later[step].compile_ahead()
+    def compile_ahead(self, step: Any, given: Records, trial: Trial) -> None:
+        """Compile the step that follows the maps while they run, if it is likely to be needed."""
+        assert trial.sample is not None
+        pairs = given.size * trial.sample.total / trial.sample.rows.size
+        if step in self._later and pairs > step.programs.patience:
+            step.programs.patience = 0
+            self._later[step].compile_ahead()
+        elif isinstance(step, FoldedReducer) and pairs > _PATIENCE:
+            step.compile_ahead(given, trial.new_task())
 
     def partitioner(
         self, plain: Partitioner, given: Records | None, count: int, trial: Trial
@@ -165,8 +168,6 @@ class Chooser:
             return reducer
         if not shape.value.fields or not all(kind in _INTEGERS for kind in shape.value.kinds):
             return reducer
-        from fastmr.steps.python.compiled.folding import cut
-
         width = len(shape.value.kinds) if shape.value.as_tuple or shape.value.kinds[1:] else None
         steps = [step for step in (reducer, combiner) if step is not None]
         compiled = [
@@ -176,8 +177,6 @@ class Chooser:
         if len(compiled) < len(steps) or not all(cuts):
             return reducer
         if combiner is None and cuts[0]:
-            from fastmr.steps.python.compiled.folded import FoldedReducer
-
             return FoldedReducer(compiled[0], width, cuts[0])
         if cuts[1] and cuts[1].gives_totals:
             for step in compiled:

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
 
-from fastmr._core import Fields
-from fastmr.records.shape import Records, Reduced, Shape, joined_records, made
+from fastmr._core import Column, Fields
+from fastmr.records.shape import Records, Reduced, Shape, Side, joined_records, made
 from fastmr.records.types import Declared
 from fastmr.steps.base import Shuffled, Stretch
 from fastmr.steps.blame import blaming
 from fastmr.steps.metrics.basic import Count, Max, Min, Sum
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.python.compiled.folding import Cut, cut
-from fastmr.steps.python.compiled.life import Life
+from fastmr.steps.python.compiled.groups import KEY_COST
+from fastmr.steps.python.compiled.life import Life, side_type
 from fastmr.steps.python.compiled.protocols import Call
 from fastmr.steps.python.compiled.steps import CompiledReducer
 from fastmr.steps.task import Task
 
 _METRICS: dict[str, Any] = {"count": Count, "sum": Sum, "min": Min, "max": Max}
-_KEYS_WORTH_COMPILING = 2000  # In one batch, which then is likely to be one of many.
+_FEWEST_KEYS = 2000  # CPython finishes a smaller batch before native code has been set up.
+_MANY_KEYS = 0.5  # If more than this share of a sample's keys are new, the input will have many.
 
 
 class FoldedReducer(MetricReducer):
@@ -37,6 +39,20 @@ class FoldedReducer(MetricReducer):
 
     def output_shape(self, shape: Shape) -> Any:
         return None
+
+    def compile_ahead(self, given: Records, task: Task) -> None:
+        """Compile the rest on another thread, if a sample of the map's output has many keys."""
+        keys, programs = given.shape.key.in_python(given.keys), self._reducer.programs
+        rows = range(min(given.size, _FEWEST_KEYS))
+        if len({keys[row] for row in rows}) <= _MANY_KEYS * len(rows):
+            return
+        totals = [Column.of(kind, [1]) for kind in super().output_shape(given.shape).value.kinds]
+        columns, emitter = [*given.keys, *totals], self._reducer.plain.new_run(task).emitter
+        call = _call(given.shape.key, columns)
+        call = call._replace(keys=side_type(emitter.keys), values=side_type(emitter.values))
+        if program := programs.find(call, (self._rest, task, {}), columns):
+            programs.patience = 0
+            program.compile_ahead()
 
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
@@ -70,13 +86,16 @@ class FoldedReducer(MetricReducer):
                     run.emitter.map_rows(rest, *arguments, totals.size, start, stop)
                 )
 
-        if totals.size < _KEYS_WORTH_COMPILING:
+        programs = self._reducer.programs
+        if totals.size < _FEWEST_KEYS or programs.waits(KEY_COST * totals.size):
             yield from interpret(0, totals.size)
         else:
             columns = [*totals.keys, *totals.values]
-            call = Call(
-                "mapper", tuple(c.kind for c in columns), len(key.fields), (key.as_tuple, True)
-            )
-            with closing(Life(self._reducer.programs, rest, run, task)) as life:
-                yield from life.records(call, columns, 0, totals.size, interpret)
+            with closing(Life(programs, rest, run, task)) as life:
+                yield from life.records(_call(key, columns), columns, 0, totals.size, interpret)
         yield run.take()
+
+
+def _call(key: Side, columns: Sequence[Column]) -> Call:
+    """The rest is called as a mapper is, with a key and a tuple of totals."""
+    return Call("mapper", tuple(c.kind for c in columns), len(key.fields), (key.as_tuple, True))

@@ -15,7 +15,7 @@ from fastmr.steps.python.compiled.life import Life
 from fastmr.steps.python.compiled.protocols import Call
 from fastmr.steps.task import Task
 
-_KEY_COST = 6  # In CPython a call takes as long as this many values.
+KEY_COST = 6  # In CPython a call takes as long as this many values.
 
 T = TypeVar("T")
 Interpret = Callable[[Iterable[Groups]], Iterator[Records]]
@@ -29,7 +29,7 @@ def reduce_groups(
     for piece, goes_on in pieces:
         if goes_on:
             yield from _long_group(life, call, piece, _rest_of_group(pieces), interpret, memory)
-        elif life.programs.waits(piece.bounds[-1] - piece.bounds[0] + _KEY_COST * len(piece.names)):
+        elif life.programs.waits(piece.bounds[-1] - piece.bounds[0] + KEY_COST * len(piece.names)):
             life.leave(0)
             yield from interpret([piece])
         else:

@@ -37,7 +37,7 @@ class Programs:
         self._lock = threading.Lock()
         self._programs: list[StepProgram] = []  # The newest is first.
         self._varying: set[Place] = set()
-        self._doubts: Sequence[Finding] | None = None
+        self.known_doubts: Sequence[Finding] | None = None
         self._shared: dict[StepProgram, Packed] = {}
         self._attempts, self._has_failed = 0, False
 
@@ -52,9 +52,9 @@ class Programs:
 
     def doubts(self, function: object) -> Sequence[Finding]:
         """That it keeps no state."""
-        if self._doubts is None:
-            self._doubts = Effects(function).doubts
-        return self._doubts
+        if self.known_doubts is None:
+            self.known_doubts = Effects(function).doubts
+        return self.known_doubts
 
     def is_pure(self, function: object) -> bool:
         return not self.doubts(function)
