@@ -9,6 +9,7 @@ import pytest
 from whole_jobs import agree, mapped, written
 
 import fastmr as mr
+from fastmr.compiler.memory import Packed
 from fastmr.thresholds import THRESHOLDS
 
 BAD = "caf\udce9"  # Not UTF-8, so its record bails.
@@ -168,3 +169,20 @@ def test_a_record_may_yield_more_than_a_batch():
             yield i % 3, i
 
     agree(mr.Job(mapper, mr.Sum()), [(0, 3), (0, 300_000), (0, 20_000)], 1)
+
+
+def test_a_growing_state_is_not_copied_again_and_again_for_rare_fallbacks(monkeypatch):
+    class Remembering(mr.Mapper):
+        def setup(self):
+            self.seen = {}
+
+        def map(self, number, _):
+            self.seen[str(number)] = (2**64 + number) % 7 if number % 200 == 199 else 0
+
+        def cleanup(self):
+            yield len(self.seen), sum(self.seen.values())
+
+    copied, unpack = [], Packed.unpack
+    monkeypatch.setattr(Packed, "unpack", lambda self: copied.append(self.size) or unpack(self))
+    agree(mr.Job(Remembering, num_reducers=0), [(n, 0) for n in range(300_000)], None)
+    assert 0 < max(copied) < 2 << 20  # The whole state takes some 20 MB.

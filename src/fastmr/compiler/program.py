@@ -13,7 +13,7 @@ from fastmr.compiler.calls import function_at
 from fastmr.compiler.inputs import ColumnType, Inputs, word
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.outputs import Outputs
-from fastmr.compiler.outside import Held, Outside
+from fastmr.compiler.outside import CONTAINERS, Held, Outside
 from fastmr.compiler.places import Place, fingerprint
 from fastmr.compiler.tidying import HeapMark
 from fastmr.compiler.types import (
@@ -46,6 +46,11 @@ class Group:
     @cached_property
     def layout(self) -> tuple[object, ...]:
         return (tuple, *(type.layout() for type in self.types))
+
+    def count_items(self, roots: Sequence[object]) -> int:
+        """In the containers that Python has at these places, without those inside them."""
+        contents = (held.place.get(roots) for held in self.members)
+        return sum(len(each) for each in contents if type(each) in CONTAINERS)
 
 
 class Walk:

@@ -25,6 +25,7 @@ _PIECES = 8  # To look in for rows, since some files may be empty.
 _ROWS = 1000
 _TIMED_ROWS = 100
 _TIMED_SECONDS = 0.004
+_SURELY_LONG = 1.0  # No closer estimate could change what is done with so many seconds.
 # Guesses, for steps that cannot be timed.
 _SECONDS_FOR_A_ROW, _SECONDS_FOR_A_BYTE, _SECONDS_FOR_A_PAIR = 4e-7, 6e-9, 2e-7
 
@@ -115,8 +116,11 @@ class Trial:
             for count in (2, 2, rows, rows, rows):  # The first calls fill caches.
                 started, made = time.thread_time(), self.output(count)
                 times.append(time.thread_time() - started)
-                if times[-1] > _TIMED_SECONDS and len(times) > 1:
-                    return times[-1] / count * total
+                whole = times[-1] / count * total
+                if len(times) > 1 and times[-1] > _TIMED_SECONDS:
+                    return whole
+                if len(times) > 2 and (times[-1] - times[1]) / count * total > _SURELY_LONG:
+                    return whole
             each, pairs = (
                 (min(times[2:]) - min(times[:2])) / rows,
                 (made.size if made else 0) / rows,

@@ -21,9 +21,10 @@ from fastmr.thresholds import THRESHOLDS
 # Costs are counted in records that CPython could have run instead.
 _BAIL_COST = 40
 _LATER_BAIL_COST = 2  # Of one that is put off, and run together with others.
-_BYTES_PACKED_FOR_A_RECORD = 128
+_BYTES_PACKED_FOR_A_RECORD = 64
 _FIRST_CREDIT = 1024 * _BAIL_COST
 _SHORTEST_REST, _LONGEST_REST = 2048, 1 << 17
+_REST_FOR_A_COST = 32  # So trying native code again wastes at most a thirty-second of the time.
 _FIRST_LOOK = 512  # After this many bails, see whether new types of value are their cause.
 _GARBAGE_FOR_EACH_BYTE = 12
 
@@ -48,6 +49,7 @@ class Life:
         self._bails, self._next_look = 0, _FIRST_LOOK
         self._problem: Obstacle | None = None
         self._credit, self._rest, self._next_rest = _FIRST_CREDIT, 0, _SHORTEST_REST
+        self._rested_items, self._cost_of_item = 0, 0.0  # Of the state, when the rest began.
 
     @property
     def is_steady(self) -> bool:
@@ -88,6 +90,8 @@ class Life:
             count = min(max(self._rest, 1), stop - row)
             self.leave(count)
             yield from interpret(row, row + count)
+            if not self._rest:
+                self._rest_for_growth()
             row += count
 
     def _can_put_off(self) -> bool:
@@ -212,6 +216,9 @@ class Life:
         self._bails += count
         if self._credit < 0:
             self._start_resting(cost)
+            self.leave(0)
+            self._rested_items = program.state.count_items(self._roots)
+            self._cost_of_item = cost / max(self._rested_items, 1)
         if self._rest or self._bails >= self._next_look:
             self._next_look = 2 * self._bails
             self.widen(columns, row)
@@ -225,8 +232,16 @@ class Life:
             self.program = self.programs.find(program.call, self._roots, columns, program, row)
 
     def _start_resting(self, cost: int) -> None:
-        self._rest, self._credit = max(self._next_rest, 32 * cost), 4 * _BAIL_COST
+        self._rest, self._credit = max(self._next_rest, _REST_FOR_A_COST * cost), 4 * _BAIL_COST
         self._next_rest = min(2 * self._next_rest, _LONGEST_REST)
+
+    def _rest_for_growth(self) -> None:
+        """A state that has grown during a rest is dearer to copy, and so needs a longer one."""
+        if self.program and self._rested_items:
+            items = self.program.state.count_items(self._roots)
+            more = _REST_FOR_A_COST * self._cost_of_item * (items - self._rested_items)
+            self._rest = int(more) if more > _SHORTEST_REST else 0
+            self._rested_items = items if self._rest else 0
 
     def leave(self, count: int) -> None:
         """Make ready for CPython to run `count` records."""
