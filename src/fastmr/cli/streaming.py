@@ -7,7 +7,8 @@ import argparse
 from fastmr.cli.options import add_run_flags
 from fastmr.cli.printing import run_and_print
 from fastmr.cli.streaming_flags import warn_of_unheeded_options
-from fastmr.compat.streaming import options, prepared
+from fastmr.compat.streaming import options
+from fastmr.compat.streaming.jobs import prepared
 from fastmr.errors import JobError
 
 

@@ -30,7 +30,7 @@ def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse
 
 def streaming_job(args: argparse.Namespace) -> tuple[Job, Any]:
     """The job and its input. Its -output, if it has one, is left alone."""
-    from fastmr.compat.streaming import prepared
+    from fastmr.compat.streaming.jobs import prepared
 
     if stray := args.job or next(iter(args.inputs), None):
         raise JobError(f'"{clipped(stray)}" is not one of Hadoop Streaming\'s flags')

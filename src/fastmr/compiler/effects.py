@@ -44,7 +44,7 @@ _PURE_BUILTINS = _words("""
 _IMPURE_NAMES = _words("""
     now today utcnow getcontext setcontext setitem delitem iadd iconcat methodcaller attrgetter
 """)
-_OF_ONE_TASK = _words("input_path number write tally status log")
+_OF_ONE_TASK = _words("input_path input_uri number write tally status log")
 _MUTATORS = _words("""
     add append appendleft clear difference_update discard extend extendleft insert
     intersection_update move_to_end pop popitem popleft remove reverse rotate setdefault sort

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.source import NamedFile, Split, Tally
+from fastmr.storage import as_uri
 from fastmr.threads import Cancelled
 
 if TYPE_CHECKING:
@@ -58,6 +59,11 @@ class Task:
     def input_path(self) -> str | None:
         """The file that a map task reads; None in a reducer, or over a table."""
         return self.split.file.path if self.split and self.split.file else None
+
+    @property
+    def input_uri(self) -> str | None:
+        """The same as Hadoop spells it, such as `file:/data/a.txt`."""
+        return self.input_path and as_uri(self.input_path)
 
     def increment(self, group: str, name: str, by: int = 1) -> None:
         """Add to the counter that the result lists as `group/name`."""

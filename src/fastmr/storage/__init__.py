@@ -111,6 +111,11 @@ def base_name(path: str) -> str:
     return split_query(path)[0].rstrip("/").rpartition("/")[2]
 
 
+def as_uri(path: str) -> str:
+    """A path as Hadoop spells it. A URL's user and options may be secret, so are left out."""
+    return name_of(path) if is_url(path) else f"file:{os.path.abspath(path)}"
+
+
 def name_of(path: str) -> str:
     """The path as a message may show it.
 

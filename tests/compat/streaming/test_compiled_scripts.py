@@ -53,6 +53,7 @@ def test_usual_scripts_need_no_process(name, processes):
 
 
 ECHO = "import sys\nfor line in sys.stdin:\n    print(line.strip())\n"
+WRAPPER = "io.TextIOWrapper(sys.{}.buffer, encoding='utf-8')"
 MANY = "".join(f"key {i // 3}\t{i}\n" for i in range(700_000))
 
 
@@ -70,12 +71,21 @@ MANY = "".join(f"key {i // 3}\t{i}\n" for i in range(700_000))
         ECHO + "with open('stop.txt') as f:\n    pass\nprint(f.read())",
         ECHO + "open('/dev/null', 'w').write('x')",
         ECHO + "print 'old'",
+        ECHO + "try:\n    int(line)\nexcept 'end of file':\n    print('caught')",
+        f"import io, sys\nfirst = input()\nprint(len({WRAPPER.format('stdin')}.read()))",
+        f"import io\n{ECHO}sys.stdout = {WRAPPER.format('stdout')}\nprint('last')",
         "import textwrap\n" + ECHO,
         "import random\nrandom.seed(1)\n" + ECHO + "print(random.random())",
     ],
 )
 def test_what_native_code_cannot_do_is_left_to_a_process(script, processes):
     assert not is_native(processes, script, COUNTS)
+
+
+def test_a_new_wrapper_ends_lines_at_a_carriage_return(processes):
+    Path("script.py").write_text(f"import io, sys\nprint(len(list({WRAPPER.format('stdin')})))")
+    job = mr.Job(mr.Command(f"{sys.executable} script.py"), num_reducers=0)
+    assert list(job.run([("a", "b\rc")])) == [("2", "")]
 
 
 def test_bytes_that_are_not_utf_8_are_left_to_a_process(processes):

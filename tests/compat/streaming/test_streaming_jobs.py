@@ -5,8 +5,7 @@ import pytest
 from record_streaming import live_streaming
 from streaming_jobs import BY_FIELDS, COMPARATOR, JOBS, arguments, outcome, recorded
 
-from fastmr import FastMRError
-from fastmr.compat import streaming
+from fastmr import FastMRError, streaming
 
 RECORDED = recorded()
 

@@ -274,4 +274,23 @@ for line in sys.stdin:
         best = pair
 print(best.word, best.count)
 '''),
+    "wrapped input": (WORDS, r'''
+import io, sys
+from math import *
+for line in io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8"):
+    print(floor(sqrt(len(line))), line[-8:].strip())
+'''),
+    "replaced streams": (WORDS, r'''
+import io
+import sys
+sys.stdin = io.TextIOWrapper(sys.stdin.buffer, encoding="UTF8", errors="ignore")
+sys.stdout = io.TextIOWrapper(sys.stdout.buffer, "utf-8")
+line = sys.stdin.readline()
+try:
+    while line:
+        print(line.upper().strip())
+        line = sys.stdin.readline()
+except "end of file":
+    pass
+'''),
 }  # fmt: skip

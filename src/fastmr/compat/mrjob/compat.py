@@ -23,8 +23,8 @@ def jobconf_from_env(name: str, default: Any = None) -> Any:
         names = (each.replace(".", "_") for each in _spellings(name))
         return next((os.environ[each] for each in names if each in os.environ), default)
     # The first two ways are the ones that compile.
-    if name in _INPUT_FILE and task.input_path and task.input_path.startswith("/"):
-        return f"file:{task.input_path}"
+    if name in _INPUT_FILE and task.input_uri:
+        return task.input_uri
     if not name.startswith(_OF_ONE_TASK):
         found = task.conf.get(name)
         return default if found is None else found

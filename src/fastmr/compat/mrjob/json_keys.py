@@ -55,8 +55,9 @@ class _ByDecodedKey(Schema):
     def groups(self, batch: Batch) -> Groups:
         groups = super().groups(batch)
         names = groups.keys[0].packed()
-        text = bytes(names.values)
-        if any(mark.encode() in text for mark in _MARKS):
+        text = bytes(names.values) + b'"'
+        are_strings = {*map(text.__getitem__, names.offsets[:-1])} == {ord('"')}
+        if not are_strings and any(mark.encode() in text for mark in _MARKS):
             names = Column.of(Kind.TEXT, map(_name, names.to_list()))
         return groups._replace(names=names)
 

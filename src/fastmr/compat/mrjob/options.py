@@ -48,6 +48,8 @@ class Parser(ArgumentParser):
         self, arguments: Sequence[str], wanted: Mapping[str, Callable[[str], str]]
     ) -> list[str]:
         """The uses of the `wanted` options, by `dest`, with each value put through its function."""
+        if not wanted:
+            return []
         words: list[str] = []
 
         class Note(Action):
@@ -114,6 +116,8 @@ def _at_commas(text: str) -> list[str]:
 
 def refuse_cloud(arguments: Sequence[str]) -> None:
     """Before the others are parsed, since a cloud's own options are unknown here."""
+    if not any(word.startswith(("-r", "--runner")) for word in arguments):
+        return
     parser = ArgumentParser(
         add_help=False, allow_abbrev=False, formatter_class=partial(HelpFormatter, width=80)
     )

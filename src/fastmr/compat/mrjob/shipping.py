@@ -7,13 +7,15 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastmr.compat.mrjob.inside import Role
 from fastmr.compat.mrjob.util import expand_path
 from fastmr.compat.streaming import shipping
 from fastmr.steps.command import launch
-from fastmr.steps.command.step import Command
+
+if TYPE_CHECKING:
+    from fastmr.steps.command.step import Command
 
 _SHIPPED_IN_SETUP = re.compile(r"([^\s:;=|&<>()'\"]+)#([^\s:;=|&<>()'\"/]*)(/?)")
 
@@ -69,8 +71,10 @@ class TaskFolder:
             name = self._ship(f"{path}#{name}")
         return f'"$PWD"/{shlex.quote(name)}{slash}'
 
-    def command(self, line: str) -> Command:
-        return Command(line, files=self._staged, env=self._job.options.cmdenv)
+    def command(self, line: str, files: dict[str, str] | None = None) -> Command:
+        from fastmr.steps.command.step import Command
+
+        return Command(line, files=files or self._staged, env=self._job.options.cmdenv)
 
     def _job_name(self) -> str:
         """What a process is told to run: a script, or a class by its module."""
@@ -101,7 +105,7 @@ class TaskFolder:
         files[name] = os.path.join(self.path, f".{name}")
         with open(files[name], "w", errors="surrogateescape") as file:
             file.write("\n".join([*lines, ""]))
-        return Command(f"/bin/sh -e {name}", files=files, env=self._job.options.cmdenv)
+        return self.command(f"/bin/sh -e {name}", files)
 
 
 def _listed(*lists: Iterable[str] | str | None) -> list[str]:

@@ -21,7 +21,6 @@ from fastmr.conf import Conf
 from fastmr.formats.text.lines import Lines
 from fastmr.job import Job
 from fastmr.runtime.text_between import TEXT_BETWEEN
-from fastmr.steps.command.step import check_properties
 from fastmr.steps.python.step_pickle import pickled
 
 _REDUCERS = "mapreduce.job.reduces"
@@ -100,7 +99,10 @@ class Translation:
         }
         flags += [word for flag, value in named.items() if value for word in (flag, value)]
         conf = options.properties(options.parse(flags))
-        check_properties(conf)
+        if any(name.startswith("stream.") for name in conf):
+            from fastmr.steps.command.step import check_properties
+
+            check_properties(conf)
         return conf if is_last else conf.updated({TEXT_BETWEEN: True})
 
     def _command(self, role: Role, reason: str) -> Any:

@@ -21,6 +21,7 @@ from fastmr.steps.base import IdentityReducer, ReduceStep
 from fastmr.steps.command import launch
 from fastmr.steps.command.step import Command, check_properties
 from fastmr.steps.partition.key_fields import comparator_from
+from fastmr.storage import as_uri
 from fastmr.storage.scratch import Scratch, local_only
 
 _JAVA_CLASS = re.compile(r"(?:[a-z]\w*\.){2,}[A-Z][\w$]+")
@@ -139,8 +140,8 @@ def _listed(word: str) -> list[str]:
 
 
 def _places(paths: Sequence[str], output: str | None) -> dict[str, str]:
-    places = {"mapreduce.output.fileoutputformat.outputdir": launch.as_uri(output or "")}
-    inputs = ",".join(map(launch.as_uri, paths))
+    places = {"mapreduce.output.fileoutputformat.outputdir": as_uri(output or "")}
+    inputs = ",".join(map(as_uri, paths))
     if len(inputs) < 20_000:  # A longer list could overfill a command's environment.
         places["mapreduce.input.fileinputformat.inputdir"] = inputs
     return places

@@ -60,12 +60,17 @@ class StandardInput(Lines):
     def __init__(self, b: Builder, turns: Turns) -> None:
         super().__init__(b, turns, self._copied_line)
         self._b, self._block = b, _Cursor(b)
-        self._has_ended, self._is_ascii, self._is_lent, self._must_copy = (
-            spilled(b, b.constant(False)) for _ in range(4)
+        self._has_ended, self._is_ascii, self._is_lent, self._must_copy, self._is_rewrapped = (
+            spilled(b, b.constant(False)) for _ in range(5)
         )
 
     def has_begun(self) -> Reg:
         return self._block.stop.read().ne(0) | self._has_ended.read("i1")
+
+    def rewrap(self) -> None:
+        """A new wrapper would end a line at a CR too, so a block that has one makes it bail."""
+        self._b.bail_if(self.has_begun() | self._is_rewrapped.read("i1"))
+        self._is_rewrapped.write(True)
 
     def each(self, b: Builder, body: Body) -> None:
         self._turns.each(self._borrowed_line, body, lambda: self._is_lent.write(False))
@@ -84,6 +89,9 @@ class StandardInput(Lines):
             b.jump_if(self._has_ended.read("i1"), done)
             block.move_to(space)
             self._is_ascii.write(b.check(b.call("check_text", block.at.read("ptr"), block.left)))
+            with b.when(self._is_rewrapped.read("i1")):
+                whole = b.text(block.at.read("ptr"), block.left)
+                b.bail_if(ops.call_method(b, whole, "__contains__", b.constant("\r")).reg)
 
     def _line(self, done: Label) -> Value:
         b = self._b

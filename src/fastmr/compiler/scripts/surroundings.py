@@ -157,7 +157,7 @@ class Surroundings:
         writers: dict[str, Callable[..., Value]] = {
             "print": partial(print_, b), "open": self._open, "input": self._input,
             "exit": self._exit, "quit": self._exit, "<library>": self._library,
-            "<print>": self._print_list,
+            "<print>": self._print_list, "<bail>": lambda: b.bail(), "<rewrapped>": self._rewrapped,
             "<tidied>": self._tidied, "<forever>": self._forever, "<pulled>": self._pulled,
             "<entered>": self._entered, "<left>": lambda file: ops.call_method(b, file, "close"),
         }  # fmt: skip
@@ -190,6 +190,12 @@ class Surroundings:
         if callee.type is not self._print.type:
             raise Unsupported("* before a list has no native form", "list the items")
         return print_list(self._b, items, **named)
+
+    def _rewrapped(self, stream: Value, io: Value, sys: Value) -> Value:
+        if stream.constant != "stdin":
+            return self._b.none
+        self.stdin.rewrap()
+        return Value(self.stdin)
 
     def _getenv(self, name: Value, default: Value | None = None, /) -> Value:
         key, outside = fixed(name, "the name of an environment variable", str), self._outside

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import ast
 import warnings
+from collections import Counter
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any, NamedTuple
 
+from fastmr.compiler.scripts.wrappers import rewrappings
 from fastmr.compiler.source import own_nodes
 
 STAND_INS = ("sys", "os", "fileinput")
@@ -51,7 +54,7 @@ def read(path: str, text: bytes) -> Syntax:
             tree = ast.parse(text)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise Refused("it is not valid Python in UTF-8", getattr(error, "lineno", 0)) from None
-    rewriter = _Rewriter()
+    rewriter = _Rewriter(tree)
     main = _function("<module>", [], rewriter.visit(tree).body)
     return Syntax(
         path,
@@ -63,12 +66,16 @@ def read(path: str, text: bytes) -> Syntax:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self) -> None:
+    def __init__(self, tree: ast.Module) -> None:
+        self._mentions = Counter(_last_name(node) for node in ast.walk(tree))
+        self._rewrappings = rewrappings(tree)
         self.shared, self.modules = set[str](), set[str]()
         self._functions = self._handlers = 0
         self._idle: set[str] = set()  # The names that were imported from _IDLE.
 
     def visit(self, node: ast.AST) -> Any:
+        if node in self._rewrappings:
+            return ast.copy_location(self._rewrappings[node], node)
         made = super().visit(node)
         for each in made if isinstance(made, list) else [made]:
             if each is not node:
@@ -93,7 +100,11 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
         module = self._module("." * node.level + (node.module or ""), node)
-        if node.names[0].name in ("*", "barry_as_FLUFL"):
+        if node.names[0].name == "*" and node.module in set(_NATIVE) - {*STAND_INS, "__future__"}:
+            real = import_module(node.module)
+            public = getattr(real, "__all__", [name for name in vars(real) if name[0] != "_"])
+            node.names = [ast.alias(name) for name in public if self._mentions[name]]
+        if any(alias.name in ("*", "barry_as_FLUFL") for alias in node.names):
             raise Refused("this import has no native form", node.lineno, "list the names")
         if node.module == "__future__":
             return [ast.Pass()]
@@ -102,7 +113,7 @@ class _Rewriter(ast.NodeTransformer):
         return [
             _assignment(alias.asname or alias.name, ast.Attribute(module, alias.name, ast.Load()))
             for alias in node.names
-        ]
+        ] or [ast.Pass()]
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id in self._idle and not isinstance(node.ctx, ast.Load):
@@ -112,6 +123,8 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        if isinstance(node.type, ast.Constant):  # Such as "end of file", which fails once tested.
+            return ast.ExceptHandler(None, None, [ast.Expr(_call("<bail>"))])
         self._handlers += 1
         self.generic_visit(node)
         self._handlers -= 1
@@ -240,8 +253,11 @@ def _is_docstring(node: ast.stmt) -> bool:
 
 
 def _called(node: ast.AST) -> str | None:
-    target = node.func if isinstance(node, ast.Call) else None
-    return getattr(target, "id", None) or getattr(target, "attr", None)
+    return _last_name(node.func) if isinstance(node, ast.Call) else None
+
+
+def _last_name(node: ast.AST) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)
 
 
 def _name(name: str) -> ast.Name:

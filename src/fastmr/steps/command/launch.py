@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Literal
 
 from fastmr.conf import CURRENT_NAMES, Conf
 from fastmr.errors import JobError, clipped
-from fastmr.storage import is_url, name_of
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -44,11 +43,6 @@ def link(paths: Mapping[str, str], folder: str) -> None:
     """Make each path appear in `folder` under its name, unless that is taken."""
     for name in paths.keys() - os.listdir(folder):
         os.symlink(paths[name], os.path.join(folder, name))
-
-
-def as_uri(path: str) -> str:
-    """A path as Hadoop spells it. A URL's user and options may be secret, so are left out."""
-    return name_of(path) if is_url(path) else f"file:{os.path.abspath(path)}"
 
 
 class History:

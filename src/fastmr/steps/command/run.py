@@ -15,7 +15,7 @@ from fastmr.conf import Conf
 from fastmr.errors import JobError, clipped
 from fastmr.records.shape import Records
 from fastmr.steps.command.child import Child, whole_lines
-from fastmr.steps.command.launch import Program, as_uri
+from fastmr.steps.command.launch import Program
 from fastmr.steps.command.reporter import Reporter
 from fastmr.steps.command.script.attempt import Attempt, compile_ahead, is_worth_compiling
 from fastmr.steps.command.script.spool import Replay
@@ -166,7 +166,7 @@ def task_properties(task: Task) -> dict[str, object]:
     }
     if task.split and task.input_path:
         properties |= {
-            "mapreduce.map.input.file": as_uri(task.input_path),
+            "mapreduce.map.input.file": task.input_uri,
             "mapreduce.map.input.start": task.split.start,
             "mapreduce.map.input.length": task.split.length,
         }

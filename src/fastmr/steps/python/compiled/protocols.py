@@ -204,7 +204,7 @@ def _register_fact(name: str) -> None:
         return task.type.outside.read(task.type.place.at("attribute", name), varies=True)
 
 
-for _name in ("input_path", "number", "is_map"):
+for _name in ("input_path", "input_uri", "number", "is_map"):
     _register_fact(_name)
 
 
