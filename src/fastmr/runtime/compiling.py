@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 LLVM_MEMORY = 72 * MB
 # What loading LLVM takes, and then compiling one small step.
-_LOADING_SECONDS, _STEP_SECONDS = 0.045, 0.015
+_LOADING_SECONDS, _STEP_SECONDS = 0.06, 0.025
 _LEAST_HEAP = 4 * MB
 
 
