@@ -6,9 +6,11 @@ import re
 import threading
 from functools import cache, lru_cache
 
-import llvmlite.binding as llvm
-
 from fastmr.compiler.helpers import helper, is_helper
+from fastmr.compiler.loading import deferring
+
+with deferring("inspect", "tempfile", "zipfile"):  # They come with importlib.resources.
+    import llvmlite.binding as llvm
 
 # LLVM's own pipelines take three times as long as these, and their code is no faster.
 _PASSES = (

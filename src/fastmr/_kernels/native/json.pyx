@@ -3,7 +3,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, strchr, strlen
 
-from fastmr._kernels.bits cimport at_least_mask, equal_mask, load_word, low_bits, lowest_bit
+from fastmr._kernels.bits cimport at_least_mask, equal_mask, likely, load_word, low_bits, lowest_bit
 
 cdef enum:
     DEEPEST_JSON = 50
@@ -25,7 +25,15 @@ cdef inline uint8_t _peek(const Text* source, int64_t at) noexcept nogil:
 
 
 cdef inline int64_t _skip_blanks(const Text* source, int64_t at) noexcept nogil:
-    while source.data[at] <= 32 and _peek(source, at) in (32, 9, 10, 13):
+    if likely(source.data[at] > 32):
+        return at
+    if likely(source.data[at] == 32 and at < source.size and source.data[at + 1] > 32):
+        return at + 1
+    return _skip_many_blanks(source, at)
+
+
+cdef int64_t _skip_many_blanks(const Text* source, int64_t at) noexcept nogil:
+    while _peek(source, at) in (32, 9, 10, 13):
         at += 1
     return at
 

@@ -256,7 +256,10 @@ cdef class _Packer:
         else:
             table = <Dict*>_needed(dict_new(arena, stride_of(shape)))
             key = <uint8_t*>_needed(allocate(arena, first.size))
-            if value and not _rebuild(arena, table, len(value)):
+            room = len(value)
+            if depth == 1:  # In a sparse index, a miss is nearly always seen at the first slot.
+                room = max(room, min(8 * room + MOST_UNINDEXED, 512))
+            if value and not _rebuild(arena, table, room):
                 _needed(NULL)
             for item in value:
                 self.pack(first, item, key, depth)

@@ -1,6 +1,5 @@
 # A backtracking matcher over UTF-8. compiler/library/regex_program.py writes its programs.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp
 
 cdef extern from "byte_ranges.h" namespace "fastmr" nogil:
     int run_in_ranges(const uint8_t* data, const uint8_t* ranges, int count)
@@ -153,7 +152,7 @@ cdef int64_t _run(Matcher* matcher, int32_t next_step, int64_t at) noexcept nogi
     cdef Choice* choice
     cdef const Instruction* program = <const Instruction*>(matcher.regex + 1)
     cdef const Instruction* step
-    cdef const uint8_t* literal
+    cdef Text literal, found
     cdef const Text* text = matcher.text
     cdef int64_t _, least, holds, count = 0
     while True:
@@ -162,10 +161,15 @@ cdef int64_t _run(Matcher* matcher, int32_t next_step, int64_t at) noexcept nogi
         if count == MOST_CHOICES:
             return BAIL
         if step.code == LITERAL:
-            literal = <const uint8_t*>matcher.regex + step.a
-            if (at + step.b <= text.size and text.data[at] == literal[0]
-                    and (step.b == 1 or memcmp(text.data + at, literal, step.b) == 0)):
+            literal = Text(<const uint8_t*>matcher.regex + step.a, step.b, 0)
+            found = Text(text.data + at, step.b, 0)
+            if at + step.b <= text.size and same_text(&found, &literal):
                 at += step.b
+                continue
+        elif step.code == POSSESSIVE and step.c < 0 and step.b <= 1:  # Most repeats are such.
+            least = at + step.b
+            at = _after_all(_class_of(matcher, step), text, at, -1)
+            if at >= least:
                 continue
         elif step.code in (GREEDY, POSSESSIVE, LAZY):
             for _ in range(step.b):

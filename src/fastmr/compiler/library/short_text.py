@@ -34,6 +34,24 @@ define internal void @copy_in_lower_case(ptr %to, ptr %from) alwaysinline {
   store <32 x i8> %lower, ptr %to, align 1
   ret void
 }""")
+inline("declare i64 @llvm.ctpop.i64(i64)")
+inline("""
+define internal i64 @places_of_characters(ptr %text) alwaysinline {
+  %bytes = load <64 x i8>, ptr %text, align 1
+  %starts = icmp sge <64 x i8> %bytes, splat (i8 -64)
+  %mask = bitcast <64 x i1> %starts to i64
+  ret i64 %mask
+}""")
+
+
+def count_characters(b: Builder, string: Value) -> Value:
+    data, size, _ = string.parts
+
+    def at_once() -> Value:
+        starts = b.call("places_of_characters", data) & ((b.reg(1) << size) - 1)
+        return b.integer(b.call("llvm.ctpop.i64", starts))
+
+    return b.choose(size < SEARCHED, at_once, lambda: b.integer(invoke(b, "text_length", string)))
 
 
 def search(b: Builder, string: Value, part: Value) -> Reg:

@@ -100,7 +100,7 @@ def length(b: Builder, string: Value) -> Value:
     return b.choose(
         string.parts[2],
         lambda: b.integer(size_of(string)),
-        lambda: b.integer(invoke(b, "text_length", string)),
+        lambda: short_text.count_characters(b, string),
     )
 
 
