@@ -6,11 +6,13 @@ import json
 import os
 import sys
 import textwrap
+import threading
 
 import pytest
 
 import fastmr.compat.mrjob  # noqa: F401
 from fastmr import JobError, cli
+from fastmr.compat.mrjob.pickling import can_be_pickled
 
 # isort: split
 from mrjob.job import MRJob
@@ -233,3 +235,12 @@ def test_a_combiner_is_left_out_only_if_nothing_changes(command, combined, reduc
     def reducer(self, key, n): yield key, {reduced}
     """
     assert command("mrjob job.py in.txt --compile", body)[1] == f'"k"\t{expected}\n'
+
+
+@pytest.mark.parametrize("held", [threading.Lock(), (each for each in "ab"), {"a": [1, ("b",)]}])
+def test_a_step_is_found_to_be_picklable_just_if_it_is(held):
+    def step(key, value, default=held):
+        return default
+
+    assert can_be_pickled(step) == isinstance(held, dict)
+    assert can_be_pickled(lambda: [held]) == isinstance(held, dict)

@@ -21,7 +21,7 @@ from fastmr.errors import FastMRError, printable
 # Only the chosen command is imported.
 COMMANDS = {
     "describe": "show the columns of a table, their types and a few values",
-    "aggregate": "group a CSV or Parquet input by some columns",
+    "aggregate": "group a table by some columns, and work out figures for each group",
     "select": "choose, sort or de-duplicate the rows of a table",
     "wordcount": "count words, as Hadoop's example does",
     "sort": "sort key<TAB>value lines by key",

@@ -1,4 +1,4 @@
-"""Group a CSV or Parquet input by some columns, and work out figures for each group."""
+"""Group a table (CSV, Parquet or JSON Lines) by some columns, and work out each group's figures."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ fastmr aggregate visits.csv --by city --day time --sum amount --quantile amount:
 _METRICS = {
     "sum": ("Sum", "exact, also of decimals"),
     "min": ("Min", "of numbers, dates or text"),
-    "max": ("Max", "likewise"),
+    "max": ("Max", "of numbers, dates or text"),
     "mean": ("Mean", "the sum over the count"),
     "std": ("Std", "the sample standard deviation"),
     "median": ("Median", "the middle value"),
@@ -55,7 +55,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     metric(
         "--quantile", type=_with("Quantile", float), metavar="COLUMN:Q", help="as in amount:0.95"
     )
-    metric("--largest", type=_with("Largest", int), metavar="COLUMN:N", help="a column for each")
+    metric(
+        "--largest",
+        type=_with("Largest", int),
+        metavar="COLUMN:N",
+        help="the N largest values, each in a column",
+    )
     for name, which in (("First", "least"), ("Last", "greatest")):
         summary = f"the value in the {name.lower()} row, or in the row where BY is {which}"
         metric(f"--{name.lower()}", type=partial(_end, name), metavar="COLUMN[:BY]", help=summary)
@@ -90,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _metric(name: str, *arguments: object) -> Metric:
-    metric: Metric = getattr(fastmr, name)(*arguments)  # Which imports only those in use.
+    metric: Metric = getattr(fastmr, name)(*arguments)  # Only the metrics in use are imported.
     return metric
 
 

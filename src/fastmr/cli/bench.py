@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--balanced", action="store_true", help="also time it with the Balanced partitioner")
     add("--salted", action="store_true", help="also time it with its hot keys salted")
-    add("--salts", type=int, metavar="N", help="the same, with N reducers for each hot key")
+    add("--salts", type=int, metavar="N", help="as --salted, with N reducers for each hot key")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each setting (%(default)s)")
     add(
         "--plan",

@@ -12,7 +12,7 @@ from fastmr.formats.source import Input
 
 
 def add_csv_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("CSV inputs (by default, settled from each file)")
+    group = parser.add_argument_group("CSV inputs (by default, detected from each file)")
 
     def add(*names: str, **settings: Any) -> None:
         group.add_argument(*names, default=argparse.SUPPRESS, **settings)

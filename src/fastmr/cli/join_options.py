@@ -55,7 +55,7 @@ def joined_input(args: argparse.Namespace) -> Any:
 
     options = getattr(given, "options", {})
     shared = {name: value for name, value in options.items() if name not in _INPUT_ONLY}
-    if "save_bad_rows" in options:  # Or the joined files' would be skipped, and not be saved.
+    if "save_bad_rows" in options:  # Only the input's bad rows can be saved, so others stop it.
         del shared["on_bad_rows"]
     untyped, joins = set(options.get("types", ())), []
     for join in args.joins:

@@ -34,7 +34,8 @@ class ScriptSession(session.Session):
 
     def _parse(self, words: Sequence[str]) -> list[str]:
         """Return the words that are not the command's."""
-        fillers = [f"\0{i}" for i in range(2)]  # For any positional arguments that it has.
+        # The fillers take up any positional arguments that the command has, and the mask ends them.
+        fillers = [f"\0{i}" for i in range(2)]
         rest = self._parser.parse_known_args([*fillers, _MASK, *words], self.args)[1]
         self.args.job, self.args.inputs = None, []
         return rest[rest.index(_MASK) + 1 :]
@@ -73,11 +74,11 @@ class ScriptSession(session.Session):
 
 
 class _Found(BaseException):
-    pass
+    """Carries a job out of its script, past any `except Exception` there."""
 
 
 class Studying(ScriptSession):
-    """It stops the script at the first job that it would run."""
+    """For the commands that study a job. It stops the script at the first that it would run."""
 
     def run_options(self, job: Any) -> dict[str, Any]:
         raise _Found(job)

@@ -61,9 +61,9 @@ def add_job_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_cure_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("cures for skew, planned from a pass of their own")
+    group = parser.add_argument_group("cures for skew, which read the input an extra time")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--balanced", action="store_true", help="share whole keys out by their sizes")
+    add("--balanced", action="store_true", help="assign keys to reducers by their sizes")
     add("--salted", action="store_true", help="spread hot keys, then recombine their results")
     add("--salts", type=int, metavar="N", help="the same, with N reducers for each hot key")
 

@@ -5,10 +5,14 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fastmr.cli.options import add_properties, configured
 from fastmr.errors import JobError, clipped
 from fastmr.job import Job
+
+if TYPE_CHECKING:
+    from fastmr.pipeline import Pipeline
 
 
 def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
@@ -26,6 +30,27 @@ def parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse
     return parser.parse_args(
         arguments[is_streaming:], argparse.Namespace(is_streaming=is_streaming, properties=[])
     )
+
+
+def add_job_to_study(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("job", nargs="?", metavar="JOB.py", help="a file that defines `job`, as for `fastmr run`")
+    add("inputs", nargs="*", metavar="INPUT", help="files, folders, patterns or URLs")
+    add("-r", "--reducers", type=int, metavar="N", help="the job's reducer count")
+    add_properties(parser)
+
+
+def job_to_study(command: str, args: argparse.Namespace) -> tuple[Job | Pipeline, Any]:
+    """The job that a file, Hadoop Streaming's flags or an mrjob script defines, and its input."""
+    from fastmr.cli.job_file import load_job
+
+    if args.is_streaming:
+        job, given = streaming_job(args)
+        return configured(job, args), given
+    if not (args.mrjob or args.inputs):
+        hint = f"as in: fastmr {command} job.py in.txt"
+        raise JobError("a job and an input are both needed", hint)
+    return load_job(args.job, args)
 
 
 def streaming_job(args: argparse.Namespace) -> tuple[Job, Any]:

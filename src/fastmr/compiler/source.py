@@ -8,6 +8,7 @@ import linecache
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType, FunctionType
 from typing import TypeAlias
 
@@ -45,6 +46,27 @@ def remember(code: CodeType, definition: Definition) -> None:
 
 @lru_cache(maxsize=256)
 def _find(code: CodeType, file: str, text: str) -> Definition | None:
+    # A file takes longer to parse than most of its functions take to compile.
+    own = _statement_around(text, code.co_firstlineno)
+    return _find_in(code, file, own) or _find_in(code, file, text)
+
+
+def _statement_around(text: str, line: int) -> str:
+    """The text with only its imports, and the top-level statement that seems to hold a line."""
+    lines = text.split("\n")
+    starts = [
+        i
+        for i, each in enumerate(lines)
+        if each[:1] not in " \t)#" and not lines[i - 1].startswith("@")
+    ]
+    for start, stop in pairwise([*starts, len(lines)]):
+        # Python compiles `json.dumps(x)` in another way if `json` was imported.
+        if not (start < line <= stop or lines[start].startswith(("import ", "from "))):
+            lines[start:stop] = [""] * (stop - start)
+    return "\n".join(lines)
+
+
+def _find_in(code: CodeType, file: str, text: str) -> Definition | None:
     flags = code.co_flags & __future__.annotations.compiler_flag
     with warnings.catch_warnings(action="ignore"):  # Python has shown them once already.
         try:
@@ -74,7 +96,7 @@ def _find(code: CodeType, file: str, text: str) -> Definition | None:
     return found[0] if found else None
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _parsed(text: str) -> ast.Module:
     return ast.parse(text)
 

@@ -11,7 +11,6 @@ from fastmr import storage
 from fastmr._core import Column
 from fastmr.formats.output import Part
 from fastmr.formats.pairs import PairSource
-from fastmr.formats.sequence.unwritten import Layout
 from fastmr.formats.source import Source
 from fastmr.records.shape import Records, Reduced, Shape, made
 from fastmr.runtime.text_between import TemporaryLines
@@ -37,6 +36,8 @@ class LayoutStore(NamedTuple):
         shape: Shape | None,
         cancel: threading.Event | None = None,
     ) -> Part:
+        from fastmr.formats.sequence.unwritten import Layout
+
         layout = Layout()
 
         def placed() -> Iterator[Records]:

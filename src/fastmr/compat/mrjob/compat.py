@@ -22,7 +22,7 @@ def jobconf_from_env(name: str, default: Any = None) -> Any:
     except JobError:  # A task that is a process of its own is told through its environment.
         names = (each.replace(".", "_") for each in _spellings(name))
         return next((os.environ[each] for each in names if each in os.environ), default)
-    # The first two ways are the ones that compile.
+    # The usual cases come first, in a form that compiles.
     if name in _INPUT_FILE and task.input_uri:
         return task.input_uri
     if not name.startswith(_OF_ONE_TASK):

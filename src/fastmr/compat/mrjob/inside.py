@@ -68,6 +68,8 @@ class _TaskReporter:
 
 
 class Unheard:
+    """A reporter for code whose counters Hadoop would not see."""
+
     def count(self, group: str, name: str, amount: int) -> None:
         pass
 
@@ -98,10 +100,12 @@ def _reducing(method: Callable[..., Any], write: Write) -> Callable[..., Records
 
 
 def _write_unencoded(key: Any, value: Any) -> Records:
+    """For the shortcut, which leaves values as they are so that integers can fold."""
     text = json.dumps(key)
     if not isinstance(key, (str, int)) or isinstance(key, bool):  # noqa: SIM102
         if has_other_spellings(text):
-            yield text, 0j  # What is no integer ends the fold, which would keep such apart.
+            # A fold would keep 1 and 1.0 apart. A value that is no integer makes the job sort.
+            yield text, 0j
     yield text, value
 
 

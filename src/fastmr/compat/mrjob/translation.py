@@ -7,12 +7,13 @@ give Hadoop's bytes. Any other runs as it does on Hadoop: as a process that read
 from __future__ import annotations
 
 import shlex
-from contextlib import chdir, suppress
+from contextlib import chdir
 from typing import Any
 
 from fastmr.compat.mrjob import inside, tasks
 from fastmr.compat.mrjob.habits import Habits
 from fastmr.compat.mrjob.inside import Role
+from fastmr.compat.mrjob.pickling import can_be_pickled
 from fastmr.compat.mrjob.protocol import JSONProtocol
 from fastmr.compat.mrjob.shipping import TaskFolder
 from fastmr.compat.mrjob.step import PARTS, ROLES, MRStep
@@ -21,7 +22,6 @@ from fastmr.conf import Conf
 from fastmr.formats.text.lines import Lines
 from fastmr.job import Job
 from fastmr.runtime.text_between import TEXT_BETWEEN
-from fastmr.steps.python.step_pickle import pickled
 
 _REDUCERS = "mapreduce.job.reduces"
 _KEY_FIELD_PARTITIONER = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
@@ -47,9 +47,9 @@ class _NeedsProcess(Exception):
 
 
 class Translation:
-    def __init__(self, job: Any, steps: list[MRStep], folder: TaskFolder, is_afar: bool) -> None:
+    def __init__(self, job: Any, steps: list[MRStep], folder: TaskFolder, on_cluster: bool) -> None:
         self.remarks: list[str] = []
-        self._job, self._steps, self._folder, self._is_afar = job, steps, folder, is_afar
+        self._job, self._steps, self._folder, self._on_cluster = job, steps, folder, on_cluster
         self._described = [step.description(number) for number, step in enumerate(steps)]
         self._sorting = Conf(_SORTING_VALUES if job.sort_values() else {})
         parts = [step[name] for step in steps for name in PARTS]
@@ -78,7 +78,7 @@ class Translation:
                 chosen[role.name] = self._command(role, reasons[role.name])
         if "reducer" in chosen and not self._sorting:
             inside.offer_shortcut(*map(chosen.get, ROLES))
-        if not isinstance(formats.input_for([], conf, True), Lines):  # Only lines hide their keys.
+        if not isinstance(formats.input_for([], conf, True), Lines):  # Others give commands a key.
             conf = Conf({"stream.map.input.ignoreKey": False}).updated(conf)
         return Job(**chosen, conf=conf, output_format=formats.output_format(conf))
 
@@ -124,7 +124,8 @@ class Translation:
             raise _NeedsProcess("it has a pre-filter")
         if self._folder.has_setup:
             raise _NeedsProcess("the job has --cmdenv, --setup, --py-files or --python-bin")
-        if self._is_afar and (self._folder.has_files or role.job_class.__module__ != "__main__"):
+        needs_files = self._folder.has_files or role.job_class.__module__ != "__main__"
+        if self._on_cluster and needs_files:
             raise _NeedsProcess("only a process takes the job's files along to a cluster")
         protocols = tasks.protocols_of(self._job, role.step_num, role.name)
         if role.name != "mapper":
@@ -137,8 +138,7 @@ class Translation:
         for needs_task in dict.fromkeys((uses_task, True)):
             with chdir(self._folder.path if self._folder.has_files else "."):
                 made = inside.step_for(role, needs_task)
-            with suppress(Exception):
-                pickled(made)
+            if can_be_pickled(made):
                 return made
         raise _NeedsProcess("it uses something that cannot be pickled, such as an open file")
 

@@ -46,7 +46,10 @@ def link(paths: Mapping[str, str], folder: str) -> None:
 
 
 class History:
-    """How a command has fared in one process, by which its tasks decide whether to compile it."""
+    """How a command has fared in one process, by which its tasks decide whether to compile it.
+
+    `work` is the bytes that it has been given. The others count its runs as native code.
+    """
 
     work = successes = failures = 0
     has_looked_ahead = False  # Whether the commands that read its output are being compiled.

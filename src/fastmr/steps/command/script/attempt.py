@@ -25,7 +25,8 @@ from fastmr.threads import in_background
 if TYPE_CHECKING:
     from fastmr.steps.command.script.compiling import Compiled
 
-# The bytes of input that CPython gets through in the time that these take.
+# The bytes of input that CPython gets through in the time that it takes to load LLVM and compile,
+# to compile alone, and to start a process.
 _COLD_COMPILING, _WARM_COMPILING, _STARTING = 2 << 20, 1 << 19, 1 << 18
 
 
