@@ -13,7 +13,7 @@ LOCAL = LIBRARY.but("no cluster", cluster=None)
 
 # fmt: off
 ROWS = [
-    call("wide", "count and sum, 500,000 keys", inputs.WIDE_5M, "group",
-         over(6, DASK), over(1 / 1.3, LOCAL), options={"cluster": True}, rounds=1),
+    call("wide", "count and sum, 2 million keys", inputs.WIDE, "group",
+         over(6, DASK), over(1 / 1.3, LOCAL), options={"cluster": True}),
 ]
 # fmt: on

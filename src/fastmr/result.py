@@ -10,16 +10,20 @@ from fastmr.conf import Conf
 from fastmr.errors import OutputError, printable
 from fastmr.formats.passed_over import passed_over
 from fastmr.formats.source import Input, Source
-from fastmr.records.shape import Records, fewer, no_records
+from fastmr.records.kept import Batches, fewer
+from fastmr.records.shape import Records, made, no_records
 from fastmr.runtime.execute import Outcome
 from fastmr.runtime.reports import overall_counters
 from fastmr.storage import base_name
 from fastmr.storage.files import ScratchSpace
+from fastmr.threads import ordered_map
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
     import pyarrow as pa
+
+_ROWS_PER_THREAD = 100_000  # Fewer are converted sooner than a thread could start.
 
 
 class Result(Input):
@@ -56,6 +60,7 @@ class Result(Input):
         self._shape = outcome.shape
         self._kept = outcome.batches
         self._inputs = outcome.inputs
+        self._threads = min(outcome.workers, outcome.records // _ROWS_PER_THREAD)
 
     def __len__(self) -> int:
         return self._size
@@ -86,7 +91,10 @@ class Result(Input):
             from fastmr.storage.remote import open_file
 
             return arrow_tables.joined([pq.read_table(open_file(path)) for path in self.parts])
-        return arrow_tables.joined(list(map(arrow_tables.table_of, fewer(self.as_batches()))))
+        batches = self.as_batches()
+        kept = fewer(batches.kept if isinstance(batches, Batches) else batches)
+        tables = ordered_map(lambda batch: arrow_tables.table_of(made(batch)), kept, self._threads)
+        return arrow_tables.joined(list(tables))
 
     def to_pandas(self, *, decimals: bool = False) -> pd.DataFrame:
         """Exact decimals become floats, unless `decimals` asks for `Decimal` objects."""

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, Protocol, TypeAlias
 
-from fastmr.records.shape import Records, Shape, made
+from fastmr._core import Kind
+from fastmr.records.shape import Records, Shape, joined_records, made
+
+_FEW_RECORDS = 2048
 
 
 class Spilled(Protocol):
@@ -55,3 +59,18 @@ class Batches(Sequence[Records]):
     def held(self) -> int:
         """The bytes of those that are in memory."""
         return sum(batch.nbytes for batch in self.kept if isinstance(batch, Records))
+
+
+def fewer(batches: Iterable[Kept]) -> Iterator[Kept]:
+    """Join small neighbours that are alike, as a job with many reducers leaves them."""
+
+    def likeness(records: Records) -> object:
+        kinds = [column.kind for column in (*records.keys, *records.values)]
+        return Kind.OBJECT not in kinds and (records.shape, kinds)
+
+    for are_small, some in groupby(batches, lambda batch: batch.size < _FEW_RECORDS):
+        if not are_small:
+            yield from some
+            continue
+        for are_alike, neighbours in groupby(map(made, some), likeness):
+            yield from [joined_records(list(neighbours))] if are_alike else neighbours

@@ -50,6 +50,7 @@ class Outcome(NamedTuple):
     records: int
     output_format: str
     named: Mapping[str, Outcome]  # Each named output's.
+    workers: int
 
 
 def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
@@ -117,10 +118,10 @@ def execute(stage: Stage, output: Output, options: RunOptions) -> Outcome:
                 batches.kept[0].shape if batches else shape,
                 sum(p.records for p in own),
             )
-            inputs = runner.scratch.inputs
             return Outcome(
-                runner.reports, paths, shape, batches, inputs, records, stage.output_format, named
-            )
+                runner.reports, paths, shape, batches, runner.scratch.inputs, records,
+                stage.output_format, named, planned.budget.workers,
+            )  # fmt: skip
 
         named = {name: outcome(own, None, {}) for name, own in outputs.items() if name is not None}
         return outcome(parts, written.shape, named)

@@ -25,6 +25,7 @@ from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.runtime.dask.cluster import ClusterExecutor
+    from fastmr.runtime.dask.teams import Teams
     from fastmr.runtime.processes import ProcessPool
     from fastmr.shuffle.portions import Portion
 
@@ -79,9 +80,13 @@ class Scheduler:
     ) -> list[MapOutput]:
         """`plans` and `splits` have an item for each input."""
         is_python = any(plan.map_runs == "python" for plan in plans)
+        teams = None
         if self._cluster:
             slots = self._cluster.slots
             count = slots * max(1, -(-budget.size // (slots * _LARGEST_REMOTE_TASK)))
+            if count == slots and len(plans) == 1 and plans[0].folds and _are_joined(plans[0]):
+                teams = self._cluster.teams()
+                count = len(teams.leaders) if teams else count
         else:
             slots = budget.map_workers(is_python)
             count = 1 if plans[0].order == "free" or plans[0].folds else slots
@@ -91,7 +96,9 @@ class Scheduler:
         farms = len(tasks) < 2 * slots and all(
             plan.mapper.runs == "python" and plan.mapper.stateless for plan in plans
         )
-        executor, share, allowance, farm = self._place(budget, slots, len(tasks), is_python, farms)
+        executor, share, allowance, farm = self._place(
+            budget, slots, len(tasks), is_python, farms, teams
+        )
         shared_folder = self._scratch.folder if self._cluster else None
         phase = MapPhase(plans, share, sink and sink.shared_by(len(tasks)), shared_folder)
         runs_commands = any(plan.map_runs == "command" for plan in plans)
@@ -104,7 +111,7 @@ class Scheduler:
 
             speculates = may_speculate(plans[0].conf, "map", [plan.map_runs for plan in plans])
             race = Race([sum(task.size for task in bundle) for bundle in bundles], speculates)
-            done = self._cluster.submit(phase.run, bundles, workspace, race)
+            done = self._cluster.submit(phase.run, bundles, workspace, race, teams)
             return [
                 output._replace(report=output.report._replace(attempts=tuple(attempts)))
                 for bundle, attempts in zip(done, race.attempts, strict=True)
@@ -185,11 +192,11 @@ class Scheduler:
         return max(slots, least, min(worthwhile, _TASKS_PER_SLOT * slots))
 
     def _place(
-        self, budget: Budget, slots: int, tasks: int, is_python: bool, farms: bool
+        self, budget: Budget, slots: int, tasks: int, is_python: bool, farms: bool, teams: Teams | None = None
     ) -> _Placement:
         """If it `farms`, a Python step is sent pieces of a task, and the task itself stays here."""
         if self._cluster:
-            return _Placement(self._cluster, *self._cluster.share(budget, tasks))
+            return _Placement(self._cluster, *self._cluster.share(budget, tasks, teams))
         in_processes = is_python and slots > 1 and (farms or tasks > 1)
         share = budget.share(slots, tasks, in_processes)
         if not in_processes:
@@ -225,13 +232,19 @@ def _map_tasks(
     return [MapTask(number, task.input, task.splits) for number, task in enumerate(tasks)]
 
 
+def _are_joined(plan: Plan) -> bool:
+    """Whether a map task may have any number of splits."""
+    keeps_state = plan.partitioner.sees_order or not plan.mapper.stateless
+    follows_splits = plan.follows_hadoop or not plan.num_reducers
+    return plan.map_runs == "native" and not follows_splits and not keeps_state
+
+
 def _task_splits(plan: Plan, splits: Sequence[Split], count: int) -> Sequence[Sequence[Split]]:
     """Each map task's splits: one, or a `count`th of the input where nothing can show it."""
     units = sorted(splits, key=lambda split: (split.source, split.start))
     if plan.mapper.in_one_task:
         return [units] if units else []
-    keeps_state = plan.partitioner.sees_order or not plan.mapper.stateless
-    if plan.follows_hadoop or not plan.num_reducers or plan.map_runs != "native" or keeps_state:
+    if not _are_joined(plan):
         return [[split] for split in splits]
     if count > 1 and len(units) < _SPLITS_TO_SHARE_EVENLY * count:
         units = [piece for split in units for piece in plan.reader.pieces(split)]

@@ -20,6 +20,7 @@ from fastmr.runtime.executors import Executor
 from fastmr.runtime.progress import Progress
 from fastmr.runtime.speculation import Race
 from fastmr.shuffle.workspace import Workspace
+from fastmr.sizes import parse_size
 from fastmr.steps.python.step_pickle import sending_to
 from fastmr.storage import name_of
 from fastmr.storage.scratch import Scratch
@@ -37,12 +38,14 @@ from fastmr.runtime.dask.cluster_round import Round
 from fastmr.runtime.dask.cluster_worker import Phase
 from fastmr.runtime.dask.parcel import Parcel, packed
 from fastmr.runtime.dask.spare_slots import SpareSlots
+from fastmr.runtime.dask.teams import Teams, host_of, teams_of
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MEMORY_SHARE = 0.5  # Of a worker's limit. Dask needs some, and pauses the worker at 0.8.
 _LEAST_THREAD_MEMORY = 128 * MB
+_LEAST_TEAM_MEMORY = 512 * MB  # For each thread. With less, its tables might have to spill.
 _LEAST_SUBMITTED = 256  # Tasks at a time: enough for a cluster that grows to find work.
 
 
@@ -58,6 +61,7 @@ class ClusterExecutor(Executor):
         self._scratch, self._progress = scratch, progress
         self._cluster, self._most_tasks, self._memory = cluster, workers, memory
         self._held = ExitStack()
+        self._reused = 0
 
     def __enter__(self) -> Self:
         with self._held:
@@ -95,8 +99,12 @@ class ClusterExecutor(Executor):
         tasks: Sequence[T],
         workspace: Workspace,
         race: Race | None = None,
+        teams: Teams | None = None,
     ) -> list[R]:
-        """A `race` says which tasks deserve a second attempt, and is told of all attempts."""
+        """A `race` says which tasks deserve a second attempt, and is told of all attempts.
+
+        With `teams`, each task goes to the leader of one.
+        """
         race = race or Race([0] * len(tasks), speculates=False)
         kind, folder = workspace.phase, self._scratch.folder
         shared = Phase(
@@ -105,11 +113,13 @@ class ClusterExecutor(Executor):
             folder,
             _sendable(phase, folder),
             workspace.allowance,
+            self._reused,
             self._progress.is_wanted and kind != "scan",
         )
         parcels = (_sendable(task, folder) for task in tasks)
         window = self._most_tasks or max(_LEAST_SUBMITTED, 4 * self.slots)
-        return Round(self._client, shared, self._progress, race, self._spare).run(parcels, window)
+        phase_round = Round(self._client, shared, self._progress, race, self._spare)
+        return phase_round.run(parcels, window, teams.leaders if teams else ())
 
     def _connected(self, cluster: object) -> Client:
         if isinstance(cluster, Client) and cluster.status == "running" and not cluster.asynchronous:
@@ -156,14 +166,20 @@ class ClusterExecutor(Executor):
             others = f" (nor can {len(faulty) - 1} more)" if faulty[1:] else ""
             raise error(f"worker {faulty[0]} cannot see {name_of(path)}{others}: {reason}", hint)
 
-    def share(self, budget: Budget, tasks: int) -> tuple[Share, int]:
+    def teams(self) -> Teams | None:
+        memory = min(map(self._memory_of, self._workers.values()))
+        return teams_of(self._workers, self.slots, memory // _LEAST_TEAM_MEMORY)
+
+    def _memory_of(self, worker: dict[str, Any]) -> int:
+        return parse_size(self._memory) if self._memory else int(worker["memory"] * _MEMORY_SHARE)
+
+    def share(self, budget: Budget, tasks: int, teams: Teams | None = None) -> tuple[Share, int]:
         """What one task may use, and may keep of its runs, on the worker with the least to give."""
         address, worker = min(
             self._workers.items(), key=lambda item: item[1]["memory"] / item[1]["threads"]
         )
-        memory = self._memory or int(worker["memory"] * _MEMORY_SHARE)
         try:
-            budget = budget.on_worker(worker["threads"], memory)
+            budget = budget.on_worker(worker["threads"], self._memory_of(worker))
         except JobError as error:
             raise JobError(
                 f"worker {address}: {error.message}",
@@ -176,13 +192,15 @@ class ClusterExecutor(Executor):
         spare = min(self._threads_by_host().values()) // max(1, tasks)
         threads = max(share.threads, min(spare, memory // _LEAST_THREAD_MEMORY))
         threads = max(1, min(threads, self.slots // max(1, tasks)))
+        threads = teams.size if teams else threads
         share = share._replace(threads=threads, memory=memory // threads)
+        self._reused = budget.for_reuse
         return share, budget.for_runs // at_once
 
     def _threads_by_host(self) -> Counter[str]:
         threads: Counter[str] = Counter()
         for address, worker in self._workers.items():
-            threads[address.rpartition(":")[0]] += worker["threads"]
+            threads[host_of(address)] += worker["threads"]
         return threads
 
 

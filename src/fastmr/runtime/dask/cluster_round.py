@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -54,10 +54,13 @@ class Round:
         self._looked = 0.0
         self._all_due: float | None = None  # Since when every pending task could have had a slot.
 
-    def run(self, parcels: Iterator[Parcel], window: int) -> list[Any]:
+    def run(self, parcels: Iterator[Parcel], window: int, places: Sequence[str]) -> list[Any]:
+        """The first tasks go to the workers in `places`, for as long as those last."""
         client, name, numbered = self._client, self._phase.name, enumerate(parcels)
         client.subscribe_topic(name, lambda event: self._news.put(News(*event[1])))
         try:
+            for place, each in zip(places, numbered, strict=False):
+                self._submit([_Task(*each)], workers=[place], allow_other_workers=True)
             while True:
                 if len(self._pending) <= window - max(1, window // 4):  # Batches cost Dask less.
                     batch = islice(numbered, window - len(self._pending))

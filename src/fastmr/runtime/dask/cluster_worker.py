@@ -17,8 +17,9 @@ from distributed import get_worker
 
 import fastmr
 from fastmr import storage
+from fastmr._core import keep_freed_memory
 from fastmr.errors import FastMRError, JobError, clipped
-from fastmr.plan.machine import usable_memory
+from fastmr.plan.machine import usable_cores, usable_memory
 from fastmr.runtime.dask.parcel import Parcel, packed, unpacked
 from fastmr.runtime.reports import TaskAttempt
 from fastmr.shuffle.workspace import Workspace
@@ -38,6 +39,7 @@ class Phase(NamedTuple):
     folder: str
     common: Parcel  # A call that takes a workspace, and then a task.
     allowance: int  # The bytes of runs that each task may hold in memory.
+    reused: int  # The bytes of freed memory that a worker may keep.
     reports: bool
 
 
@@ -106,6 +108,7 @@ class Attempt:
             raise other_version(address, version(), phase.version)
         if phase.name in _stopped or self._key in _stopped:
             raise Cancelled
+        keep_freed_memory(phase.reused)
         call: Callable[..., object] = unpacked(phase.common, scratch.path)
         return packed(call(workspace, unpacked(self._own)), phase.folder)
 
@@ -137,7 +140,8 @@ def other_version(address: str, theirs: str, ours: str) -> JobError:
 def describe(dask_worker: Any) -> dict[str, Any]:
     """Clients of any version call this, so its name and the key "version" must stay."""
     limit = dask_worker.memory_manager.memory_limit or usable_memory()
-    return {"version": version(), "threads": dask_worker.state.nthreads, "memory": limit}
+    threads = dask_worker.state.nthreads
+    return {"version": version(), "threads": threads, "cores": usable_cores(), "memory": limit}
 
 
 async def first_unusable(paths: Sequence[str], mode: int) -> tuple[str, str] | None:

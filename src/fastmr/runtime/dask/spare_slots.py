@@ -11,6 +11,7 @@ from contextlib import suppress
 from distributed import Client
 
 from fastmr.runtime.dask import cluster_worker
+from fastmr.runtime.dask.teams import host_of
 
 # A loser on a frozen machine must not hold the job up. Once it wakes, it stops at its next batch.
 _STOP_SECONDS = 1.0
@@ -38,7 +39,7 @@ class SpareSlots:
         for key in keys:
             slow = holders.get(key)
             choices = [
-                (self._losses[worker], _host(worker) == _host(slow), worker)
+                (self._losses[worker], host_of(worker) == host_of(slow), worker)
                 for worker, count in idle.items()
                 if slow and room > 0 and count > 0 and worker != slow
             ]
@@ -64,7 +65,3 @@ class SpareSlots:
         deadline = time.monotonic() + _STOP_SECONDS
         for thread in self._stopping:
             thread.join(max(0, deadline - time.monotonic()))
-
-
-def _host(address: str) -> str:
-    return address.rpartition(":")[0]
