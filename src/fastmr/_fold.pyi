@@ -83,7 +83,7 @@ class FoldTable:
 @type_check_only
 class _Listener(Protocol):
     def hand_in(self, lane: Lane) -> None:
-        """The lane has a page of parcels, or of held rows."""
+        """The lane holds as much as it may."""
 
 @final
 class Lane(Operator):
@@ -91,6 +91,7 @@ class Lane(Operator):
 
     listener: _Listener  # With IN_TURN, also told `begin_piece(lane, position)`.
     highest_limit: int  # Up to which a table that meets many repeats may outgrow `limit`.
+    most_held: int  # The bytes of parcels and held rows at which it hands in. At first, a page.
     passes_on: bool  # Whether another lane follows it.
     def __init__(
         self,

@@ -34,6 +34,7 @@ _OWN_TABLE_BYTES = range(3 << 19, 12 << 20)
 _ALL_OWN_TABLES = 96 << 20  # Threads share the last cache, so more of them get less each.
 SMALLEST_ROUND = 20 << 20
 _PAGE_BYTES = (2 << 20) - 64  # One huge page.
+_HELD_FOR_TURN = 16 << 20
 _KEYS_TO_MERGE = 1 << 16  # One thread merges so many sooner than all could partition them.
 _PARTITIONS_AGAIN = 16
 _ENCODED = KeyCodec([(Kind.RAW, False, False, 0)])
@@ -87,6 +88,8 @@ class HashPartitions:
         lane = Lane(self.operations, codec, keys, values, order, self.own_table_bytes, dealing)
         lane.listener = self
         lane.highest_limit = min(2 * _ALL_OWN_TABLES // threads, memory // 4)
+        if order == Order.IN_TURN:  # To hand in before its piece ends, it would have to wait.
+            lane.most_held = max(min(_HELD_FOR_TURN, memory // 4), page_size)
         return lane
 
     def hand_in(self, lane: Lane) -> None:

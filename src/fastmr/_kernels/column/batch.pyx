@@ -206,9 +206,10 @@ cdef int64_t* _take_integers(Buffer packed, int64_t* at, int64_t count, bint sma
         return <int64_t*>stored
     holder.offsets_held = Buffer(8 * count)
     cdef int64_t* numbers = <int64_t*>holder.offsets_held.data
-    for i in range(count):
-        number += stored[i]
-        numbers[i] = number
+    with nogil:
+        for i in range(count):
+            number += stored[i]
+            numbers[i] = number
     return numbers
 
 
@@ -217,9 +218,10 @@ cdef _take_small_cells(Buffer packed, int64_t* at, Column column):
     column.offsets_held = Buffer(16 * column.length)
     column.data = column.offsets_held.data
     cdef int64_t* halves = <int64_t*>column.data
-    cdef int64_t i
-    for i in range(column.length):
-        halves[2 * i], halves[2 * i + 1] = cells[i], cells[i] >> 31
+    cdef int64_t i, count = column.length
+    with nogil:
+        for i in range(count):
+            halves[2 * i], halves[2 * i + 1] = cells[i], cells[i] >> 31
 
 
 cdef list _unpack_columns(Buffer packed):

@@ -35,7 +35,7 @@ cdef class Lane(Operator):
     cdef object operations
     cdef public object listener
     cdef public bint passes_on
-    cdef public int64_t highest_limit
+    cdef public int64_t highest_limit, most_held
     cdef Buffer positions, picked
     cdef int64_t key_count, value_count, width, limit
     cdef Order order
@@ -52,6 +52,7 @@ cdef class Lane(Operator):
         self.table = FoldTable(() if order == IN_TURN else operations)
         self.numbering = _Numbering(codec, [kind for _, kind in keys])
         self.dealer, self.pause = _Dealer(*dealing), FIRST_PAUSE
+        self.most_held = self.dealer.page_size
         self.key_count, self.value_count = len(keys), len(values)
         self.positions = Buffer(8 * (self.key_count + self.value_count))
         self.picked = Buffer(self.positions.size + 8)
@@ -84,7 +85,7 @@ cdef class Lane(Operator):
             else:
                 self._fold(keys, start, count)
             start += count
-            if self.dealer.parcels.nbytes + self.held_bytes >= self.dealer.page_size:
+            if self.dealer.parcels.nbytes + self.held_bytes >= self.most_held:
                 with gil:
                     self.listener.hand_in(self)
         return self.following.push(chunk) if self.passes_on else 0

@@ -13,22 +13,26 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._core cimport Column, Kind, new_column
-from fastmr._kernels.bits cimport load_word, low_bits, unlikely
+from fastmr._kernels.bits cimport load_word, low_bits, prefetch, unlikely
 from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport Number, uint128
-
-cdef extern from * nogil:
-    bint carries "__builtin_add_overflow"(uint128 a, uint128 b, uint128* out)
 
 cdef enum:
     LIMB_OFFSET = 46  # So that all values from 2**-32 to 2**32 have the same highest limb.
     LOWEST_EXPONENT = -1074
     NOT_FINITE = 1000
     WIDE_WORDS = 6
+    SPLIT_AT_ONCE = 64
 
 cdef struct Products:  # A sum of 128-bit products.
     Number low
     uint64_t carries
+
+cdef struct Limbs:  # Of some values, each in its own highest limb and the one below.
+    int64_t limb[SPLIT_AT_ONCE]
+    uint64_t high[SPLIT_AT_ONCE]
+    uint64_t low[SPLIT_AT_ONCE]
+    uint64_t sign[SPLIT_AT_ONCE]  # All ones if it is negative.
 
 cdef struct Moments:
     int64_t limb
@@ -37,14 +41,18 @@ cdef struct Moments:
 
 
 cdef inline void _add_product(Products* total, uint128 product) noexcept nogil:
-    cdef uint128 low = 0
-    total.carries += carries(<uint128>total.low, product, &low)
-    total.low = <Number>low
+    cdef uint64_t* words = <uint64_t*>total
+    cdef uint64_t low = <uint64_t>product, high = product >> 64
+    words[0] += low
+    high += words[0] < low  # The high word of a product is never all ones.
+    words[1] += high
+    words[2] += words[1] < high
 
 
 cdef inline void _add_products(Products* total, Products more) noexcept nogil:
-    _add_product(total, <uint128>more.low)
-    total.carries += more.carries
+    cdef uint128 low = <uint128>total.low + <uint128>more.low
+    total.carries += more.carries + (low < <uint128>more.low)
+    total.low = <Number>low
 
 
 cdef void _move_window(Moments* moments, int64_t limb) noexcept nogil:
@@ -55,50 +63,70 @@ cdef void _move_window(Moments* moments, int64_t limb) noexcept nogil:
         moments.low, moments.low_low = old.high, old.high_high
 
 
-cdef inline Number _signed(uint64_t size, uint64_t sign) noexcept nogil:
-    return <Number>(<uint128>(sign & -<uint64_t>(size != 0)) << 64 | (size ^ sign) - sign)
+cdef inline void _split(const double* values, int64_t count, Limbs* out) noexcept nogil:
+    """It has no branch, so that it is vectorised."""
+    cdef uint64_t bits, digits, exponent, top
+    cdef int64_t i
+    for i in range(count):
+        bits = load_word(<const uint8_t*>(values + i))
+        exponent = bits >> 52 & 0x7FF
+        digits = bits << 11 & low_bits(63) | <uint64_t>(exponent != 0) << 63
+        top = exponent + (exponent == 0) + 51 + LIMB_OFFSET  # Where its highest bit lies.
+        top = 64 * NOT_FINITE if exponent == 0x7FF else top
+        out.limb[i], out.sign[i] = top >> 6, <int64_t>bits >> 63
+        out.high[i], out.low[i] = digits >> (~top & 63), digits << 1 << (top & 63)
 
 
-cdef inline int64_t _top_bit(uint64_t bits) noexcept nogil:
-    """Where a double's highest bit lies in the long number."""
-    cdef int64_t exponent = bits >> 52 & 0x7FF
-    return 64 * NOT_FINITE if exponent == 0x7FF else max(exponent, 1) - 1 + 52 + LIMB_OFFSET
+cdef inline void _add_signed(Number* total, uint64_t size, uint64_t sign) noexcept nogil:
+    cdef uint64_t* words = <uint64_t*>total
+    cdef uint64_t low = (size ^ sign) - sign
+    words[0] += low
+    words[1] += (words[0] < low) + (sign & -<uint64_t>(low != 0))
 
 
-cdef int64_t _add_within_window(int form, const Cells* given, const double* values,
-                                const uint8_t* valid, int64_t first) noexcept nogil:
-    """Return the first value for which the window must move up."""
+cdef inline void _add_limbs(Moments* moments, uint64_t high, uint64_t low,
+                            uint64_t sign) noexcept nogil:
+    _add_signed(&moments.high, high, sign)
+    _add_signed(&moments.low, low, sign)
+    _add_product(&moments.high_high, <uint128>high * high)
+    _add_product(&moments.high_low, <uint128>high * low)
+    _add_product(&moments.low_low, <uint128>low * low)
+
+
+cdef int64_t _add_strip(int form, const Cells* given, const double* values,
+                        const uint8_t* valid) noexcept nogil:
     cdef Cells cells = given[0]
     cdef Moments* moments
-    cdef uint64_t bits, digits, high, low, sign
-    cdef int64_t i, top
-    for i in range(first, cells.count):
-        if valid and not valid[i]:
+    cdef Limbs limbs
+    cdef int64_t i
+    _split(values, cells.count, &limbs)
+    for i in range(cells.count):
+        prefetch(cell_of(&cells, i))
+        prefetch(cell_of(&cells, i) + 64)
+        prefetch(cell_of(&cells, i) + sizeof(Moments) - 1)
+    for i in range(cells.count):
+        if unlikely(valid != NULL) and not valid[i]:
             continue
-        moments, bits = <Moments*>cell_of(&cells, i), load_word(<const uint8_t*>(values + i))
-        top, sign = _top_bit(bits), <int64_t>bits >> 63
-        digits = bits << 11 & low_bits(63) | <uint64_t>(bits << 1 >> 53 != 0) << 63
-        high, low = digits >> (~top & 63), digits << 1 << (top & 63)
-        if unlikely(top >> 6 != moments.limb):
-            if top >> 6 > moments.limb:
-                return i
-            high, low = 0, high if (top >> 6) + 1 == moments.limb else 0
-        moments.high += _signed(high, sign)
-        moments.low += _signed(low, sign)
-        _add_product(&moments.high_high, <uint128>high * high)
-        _add_product(&moments.high_low, <uint128>high * low)
-        _add_product(&moments.low_low, <uint128>low * low)
-    return cells.count
+        moments = <Moments*>cell_of(&cells, i)
+        if unlikely(limbs.limb[i] > moments.limb):
+            _move_window(moments, limbs.limb[i])
+        elif unlikely(limbs.limb[i] < moments.limb):
+            limbs.low[i] = limbs.high[i] if limbs.limb[i] + 1 == moments.limb else 0
+            limbs.high[i] = 0
+        _add_limbs(moments, limbs.high[i], limbs.low[i], limbs.sign[i])
+    return 0
 
 
 cdef int add_moments(Cells cells, Column column) except -1 nogil:
-    cdef const uint8_t* valid = column.valid + cells.start if column.valid else NULL
-    cdef double converted[STRIP]
-    cdef const double* values = doubles_of(column, cells.start, cells.count, converted)
-    cdef int64_t i = 0
-    while (i := in_best_form(_add_within_window, &cells, values, valid, i)) < cells.count:
-        _move_window(<Moments*>cell_of(&cells, i),
-                     _top_bit(load_word(<const uint8_t*>(values + i))) >> 6)
+    cdef double converted[SPLIT_AT_ONCE]
+    cdef const double* values
+    cdef int64_t stop = cells.start + cells.count
+    while cells.start < stop:
+        cells.count = min(SPLIT_AT_ONCE, stop - cells.start)
+        values = doubles_of(column, cells.start, cells.count, converted)
+        in_best_form(_add_strip, &cells, values,
+                     column.valid + cells.start if column.valid else <uint8_t*>NULL)
+        cells.start, cells.ids = cells.start + cells.count, cells.ids + cells.count
     return 0
 
 
