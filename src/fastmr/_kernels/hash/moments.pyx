@@ -13,7 +13,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._core cimport Column, Kind, new_column
-from fastmr._kernels.bits cimport load_word, low_bits, prefetch, unlikely
+from fastmr._kernels.bits cimport load_word, low_bits, prefetch
 from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport Number, uint128
 
@@ -84,36 +84,53 @@ cdef inline void _add_signed(Number* total, uint64_t size, uint64_t sign) noexce
     words[1] += (words[0] < low) + (sign & -<uint64_t>(low != 0))
 
 
-cdef inline void _add_limbs(Moments* moments, uint64_t high, uint64_t low,
-                            uint64_t sign) noexcept nogil:
-    _add_signed(&moments.high, high, sign)
-    _add_signed(&moments.low, low, sign)
-    _add_product(&moments.high_high, <uint128>high * high)
-    _add_product(&moments.high_low, <uint128>high * low)
-    _add_product(&moments.low_low, <uint128>low * low)
+cdef inline void _add_limbs(Cells cells, const Limbs* limbs, bint any_negative) noexcept nogil:
+    cdef Moments* moments
+    cdef uint64_t high, low, sign
+    cdef int64_t i
+    for i in range(cells.count):
+        moments, sign = <Moments*>cell_of(&cells, i), limbs.sign[i] if any_negative else 0
+        high, low = limbs.high[i], limbs.low[i]
+        _add_signed(&moments.high, high, sign)
+        _add_signed(&moments.low, low, sign)
+        _add_product(&moments.high_high, <uint128>high * high)
+        _add_product(&moments.high_low, <uint128>high * low)
+        _add_product(&moments.low_low, <uint128>low * low)
+
+
+cdef void _fit_windows(Cells cells, Limbs* limbs, const uint8_t* valid) noexcept nogil:
+    """Move the keys' windows up, and then cut each value to its key's. A missing one becomes 0."""
+    cdef Moments* moments
+    cdef int64_t i, below
+    for i in range(cells.count):
+        moments = <Moments*>cell_of(&cells, i)
+        if valid and not valid[i]:
+            limbs.high[i] = limbs.low[i] = 0
+        elif limbs.limb[i] > moments.limb:
+            _move_window(moments, limbs.limb[i])
+    for i in range(cells.count):
+        if below := (<Moments*>cell_of(&cells, i)).limb - limbs.limb[i]:
+            limbs.high[i], limbs.low[i] = 0, limbs.high[i] if below == 1 else 0
 
 
 cdef int64_t _add_strip(int form, const Cells* given, const double* values,
                         const uint8_t* valid) noexcept nogil:
     cdef Cells cells = given[0]
-    cdef Moments* moments
     cdef Limbs limbs
+    cdef uint64_t signs = 0, misfits = 0
     cdef int64_t i
     _split(values, cells.count, &limbs)
     for i in range(cells.count):
-        prefetch(cell_of(&cells, i))
+        misfits |= (<Moments*>cell_of(&cells, i)).limb ^ limbs.limb[i]
+        signs |= limbs.sign[i]
         prefetch(cell_of(&cells, i) + 64)
         prefetch(cell_of(&cells, i) + sizeof(Moments) - 1)
-    for i in range(cells.count):
-        if unlikely(valid != NULL) and not valid[i]:
-            continue
-        moments = <Moments*>cell_of(&cells, i)
-        if unlikely(limbs.limb[i] > moments.limb):
-            _move_window(moments, limbs.limb[i])
-        elif unlikely(limbs.limb[i] < moments.limb):
-            limbs.low[i] = limbs.high[i] if limbs.limb[i] + 1 == moments.limb else 0
-            limbs.high[i] = 0
-        _add_limbs(moments, limbs.high[i], limbs.low[i], limbs.sign[i])
+    if misfits or valid:
+        _fit_windows(cells, &limbs, valid)
+    if signs:
+        _add_limbs(cells, &limbs, True)
+    else:
+        _add_limbs(cells, &limbs, False)
     return 0
 
 
