@@ -72,5 +72,6 @@ def fewer(batches: Iterable[Kept]) -> Iterator[Kept]:
         if not are_small:
             yield from some
             continue
-        for are_alike, neighbours in groupby(map(made, some), likeness):
-            yield from [joined_records(list(neighbours))] if are_alike else neighbours
+        for are_alike, group in groupby(map(made, some), likeness):
+            neighbours = list(group)
+            yield from [joined_records(neighbours)] if are_alike else neighbours

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from fastmr import _core
@@ -14,8 +13,6 @@ from fastmr.tuples import NamedTuple
 TEXT_KINDS = (Kind.TEXT, Kind.RAW)
 REAL_KINDS = (Kind.FLOAT32, Kind.FLOAT64)
 NUMBER_KINDS = (Kind.INT32, Kind.INT64, Kind.NUMBER, *REAL_KINDS)
-
-_FEW_RECORDS = 2048
 
 
 class Field(NamedTuple):
@@ -134,18 +131,6 @@ def require_one_key_type(shapes: Sequence[Shape]) -> None:
             f"the mapper yielded keys of mixed types: {' and '.join(found)}",
             "keys of mixed types have no order: convert them all, say with str()",
         )
-
-
-def fewer(batches: Iterable[Records]) -> Iterator[Records]:
-    """Join small neighbours that are alike, as a job with many reducers leaves them."""
-
-    def likeness(records: Records) -> object:
-        kinds = [column.kind for column in (*records.keys, *records.values)]
-        return records.size < _FEW_RECORDS and Kind.OBJECT not in kinds and (records.shape, kinds)
-
-    for are_alike, group in groupby(batches, likeness):
-        neighbours = list(group)
-        yield from [joined_records(neighbours)] if are_alike else neighbours
 
 
 def joined_records(batches: Sequence[Records]) -> Records:

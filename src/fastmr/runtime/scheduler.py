@@ -192,7 +192,13 @@ class Scheduler:
         return max(slots, least, min(worthwhile, _TASKS_PER_SLOT * slots))
 
     def _place(
-        self, budget: Budget, slots: int, tasks: int, is_python: bool, farms: bool, teams: Teams | None = None
+        self,
+        budget: Budget,
+        slots: int,
+        tasks: int,
+        is_python: bool,
+        farms: bool,
+        teams: Teams | None = None,
     ) -> _Placement:
         """If it `farms`, a Python step is sent pieces of a task, and the task itself stays here."""
         if self._cluster:
