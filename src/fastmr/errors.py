@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+_NAMES_LISTED = 40
+
 
 class FastMRError(Exception):
     """A fault that the user can mend. It prints as where and what, then the line, then a hint."""
@@ -52,6 +56,20 @@ def _escape(character: str) -> str:
 def clipped(text: str, limit: int = 60) -> str:
     """Make `text` printable, and short enough for a message."""
     return printable(text[:limit]) + ("..." if len(text) > limit else "")
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def columns_hint(names: Sequence[str]) -> str:
+    """What to say after a column was not found."""
+    listed = ", ".join(f'"{clipped(name)}"' for name in names[:_NAMES_LISTED])
+    return f"the columns are {listed}{', ...' * (len(names) > _NAMES_LISTED)}"
 
 
 class OutOfRoom(Exception):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from fastmr.errors import JobError
+from fastmr.errors import JobError, counted
 from fastmr.job import Job, Runnable
 from fastmr.plan.stage import Stage, Step
 
@@ -67,7 +67,7 @@ class Pipeline(Runnable):
         count = len(self.jobs)
         if step not in range(1, count + 1) and (step is not None or count > 1):
             raise JobError(
-                f"the pipeline has {count} step{'s' * (count != 1)}, so one must be chosen",
+                f"the pipeline has {counted(count, 'step')}, so one must be chosen",
                 f"pass --step (step=) with a number from 1 to {count}",
             )
         return next(islice(self.with_inputs(input, **run_options), (step or 1) - 1, None))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fastmr.conf import Conf
-from fastmr.errors import OutputError, printable
+from fastmr.errors import OutputError, counted, printable
 from fastmr.formats.passed_over import passed_over
 from fastmr.formats.source import Input, Source
 from fastmr.records.kept import Batches, fewer
@@ -153,6 +153,6 @@ class Result(Input):
 
     def _caption(self) -> str:
         parts = len(self.parts)
-        place = f" in {parts} part{'s' * (parts != 1)}" if parts else ""
-        rows = f"{len(self):,} row{'s' * (len(self) != 1)}{place}"
+        place = f" in {counted(parts, 'part')}" if parts else ""
+        rows = f"{counted(len(self), 'row')}{place}"
         return "; ".join([rows, *(printable(str(each)) for each in self.passed_over)])

@@ -15,6 +15,7 @@ class Thresholds:
     largest_binary_record = 256 << 20  # Also of a block, once it is unpacked.
     largest_fold_table = 512 << 20  # Larger ones gain little, and are slow to stop.
     largest_sent_table = 64 << 20  # Of a join on a cluster, where each task holds a copy.
+    largest_kept_result = 32 << 20  # A result that is written is also kept in memory, if no larger.
     run_block_bytes = 32 << 20  # The most in one block of a run in memory.
     shared_block_bytes = 64 << 10  # Runs that are smaller share a block of this size.
     small_run_bytes = 16 << 10  # Copying such a run is quicker than merging it.

@@ -14,9 +14,9 @@ from cluster.object_store import KEY, SECRET
 from cluster.samples import files_in, listing, orders
 from fastmr import storage
 from fastmr.cli import main
-from fastmr.runtime.runner import Runner
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.output_folders import output_folder
+from fastmr.thresholds import THRESHOLDS
 
 COUNTS = mr.Job(mr.Columns("item", "amount"), [mr.Count(), mr.Sum()], num_reducers=2)
 
@@ -97,7 +97,7 @@ def test_folders_patterns_and_odd_names_are_listed_as_local_ones(bucket, tmp_pat
 
 
 def test_parquet_is_written_and_read_at_a_url(bucket, source, monkeypatch):
-    monkeypatch.setattr(Runner, "most_kept", 0)
+    monkeypatch.setattr(THRESHOLDS, "largest_kept_result", 0)
     result = COUNTS.replace(output_format="parquet").run(source, bucket.url("out"))
     parts = [data for name, data in sorted(bucket.files("out").items()) if name != "_SUCCESS"]
     table = pa.concat_tables(pq.read_table(pa.BufferReader(part)) for part in parts)

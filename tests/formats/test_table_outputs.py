@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastmr as mr
-from fastmr.runtime.runner import Runner
+from fastmr.thresholds import THRESHOLDS
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_columns_of_one_name_are_told_apart():
 
 
 def test_parquet_parts_have_hadoops_names_and_can_be_read_back(tmp_path, monkeypatch):
-    monkeypatch.setattr(Runner, "most_kept", 0)
+    monkeypatch.setattr(THRESHOLDS, "largest_kept_result", 0)
     table = {"k": ["a", "b", "a"], "x": [1, 2, 3]}
     options = {"by": "k", "metrics": mr.Sum("x"), "num_reducers": 3, "output_format": "parquet"}
     result = mr.aggregate(table, tmp_path / "out", **options)

@@ -264,7 +264,7 @@ def test_parquet_parts_of_the_first_version_and_from_before_it_still_open():
 
 @pytest.mark.parametrize("output_format", ["parquet", "sequence"])
 def test_a_typed_result_that_was_too_large_to_keep_is_still_an_input(output_format, monkeypatch):
-    monkeypatch.setattr("fastmr.runtime.runner.Runner.most_kept", 0)
+    monkeypatch.setattr(THRESHOLDS, "largest_kept_result", 0)
     words = write_words(500, 30)
     result = mr.Job(mr.Words(), mr.Count(), output_format=output_format).run("in", "out")
     assert dict(mr.Job(None, mr.Sum()).run(result)) == Counter(words)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import fastmr as mr
 from fastmr.errors import OutputError
 from fastmr.storage.commit import OutputFolder
-from fastmr.storage.scratch import Scratch
+from fastmr.storage.scratch import NamelessFile, Scratch
 from fastmr.storage.whole_file import whole_file
 from fastmr.storage.writer import part_writer
 
@@ -132,3 +133,9 @@ def test_a_later_run_clears_what_a_killed_one_left_and_only_that(tmp_path):
         with Scratch(tmp_path) as later:
             later.path("run")
         assert contents(tmp_path) == before
+
+
+def test_a_nameless_file_is_local_even_if_the_temporary_folder_is_a_url():
+    with closing(NamelessFile(lambda: "s3://bucket/tmp")) as file:
+        assert [file.append(b"ab"), file.append(b"cde")] == [0, 2]
+        assert file.read(1, 3) == b"bcd"

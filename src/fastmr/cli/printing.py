@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fastmr.cli.options import chosen_cure, prepared_job, run_options
-from fastmr.errors import JobError, clipped, printable
+from fastmr.errors import JobError, clipped, counted, printable
 from fastmr.formats.passed_over import is_passed_over
 from fastmr.job import Job, Runnable
 from fastmr.result import Result
@@ -45,7 +45,7 @@ def print_summary(result: Result, args: argparse.Namespace, seconds: float) -> N
         outputs = list(result.named.values()) if args.output and not result.parts else [result]
         parts, written = sum(len(each.parts) for each in outputs), sum(map(len, outputs))
         folder = args.output and name_of(args.output)
-        place = f" in {parts} part{'s' * (parts != 1)} under {folder}" if folder else ""
+        place = f" in {counted(parts, 'part')} under {folder}" if folder else ""
         read = result.steps[0].counters["MAP_INPUT_RECORDS"]
         lines.append(f"{read:,} records in, {written:,} out{place} ({seconds:.2f} s)")
         lines += _step_lines(result.steps) if len(result.steps) > 1 else ()
@@ -72,7 +72,7 @@ def _named_lines(result: Result, fate: str) -> Iterator[str]:
         first, others = clipped(next(iter(result.named))), len(result.named) - 1
         count = sum(map(len, result.named.values()))
         more = f" and {others:,} more" if others else ""
-        yield f'  {count:,} record{"s" * (count != 1)} for the output "{first}"{more} {fate}'
+        yield f'  {counted(count, "record")} for the output "{first}"{more} {fate}'
 
 
 def _last_words(result: Result) -> list[str]:

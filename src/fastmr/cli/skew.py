@@ -8,9 +8,8 @@ from typing import Any
 from fastmr.cli.lab_options import add_lab_flags, chosen_pipeline, show
 from fastmr.cli.options import add_cure_flags, chosen_cure, run_options
 from fastmr.cli.streaming_flags import parse as parse
-from fastmr.errors import clipped
+from fastmr.errors import clipped, counted
 from fastmr.job import Job
-from fastmr.lab.figures import counted
 from fastmr.lab.profile.partitioning import partition_of
 from fastmr.lab.profile.profile import Profile, profile
 from fastmr.lab.reducer_counts import checked_counts, parse_counts

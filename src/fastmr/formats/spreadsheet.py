@@ -9,7 +9,7 @@ from typing import Any
 
 from fastmr._core import Buffer, Column, Kind
 from fastmr._tables import format_csv
-from fastmr.errors import OutputError, printable
+from fastmr.errors import OutputError, counted, printable
 from fastmr.formats.output import Each, Part
 from fastmr.records.columns import printed_columns
 from fastmr.records.shape import Records, Shape, no_records
@@ -89,7 +89,7 @@ def _note(changed: int) -> str | None:
     if not changed:
         return None
     return (
-        f"{changed:,} cell{'s' * (changed != 1)} got an apostrophe in front, so that a spreadsheet "
+        f"{counted(changed, 'cell')} got an apostrophe in front, so that a spreadsheet "
         "will not run the text as a formula; pass --raw (raw=True) to leave text as it is"
     )
 

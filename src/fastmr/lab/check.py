@@ -11,10 +11,9 @@ from types import GeneratorType
 from typing import Any, Literal, NamedTuple
 
 from fastmr.conf import FRAMEWORK, Conf
-from fastmr.errors import InputError, JobError, clipped
+from fastmr.errors import InputError, JobError, clipped, counted
 from fastmr.job import Job
 from fastmr.lab.cures.salting import SaltedJob
-from fastmr.lab.figures import counted
 from fastmr.lab.reordering import reordered
 from fastmr.pipeline import Pipeline
 from fastmr.runtime.runner import Runner, RunOptions

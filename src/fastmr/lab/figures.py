@@ -55,10 +55,6 @@ def share(part: float, whole: float) -> str:
     return f"{100 * part / (whole or 1):.3g}%" if part * 10_000 >= whole else "<0.01%"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def paragraph(text: str) -> str:
     import textwrap
 

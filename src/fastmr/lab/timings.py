@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastmr.errors import clipped
-from fastmr.lab.figures import counted, paragraph, seconds_text, times
+from fastmr.errors import clipped, counted
+from fastmr.lab.figures import paragraph, seconds_text, times
 from fastmr.lab.loads import imbalance_of
 from fastmr.lab.report import terminal
 from fastmr.lab.report.timeline import schedule

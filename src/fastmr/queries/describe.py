@@ -9,7 +9,7 @@ from fastmr import _tables
 from fastmr._core import Column, Kind
 from fastmr.conf import Conf
 from fastmr.display import Grid
-from fastmr.errors import InputError, clipped, printable
+from fastmr.errors import InputError, clipped, counted, printable
 from fastmr.formats.resolve import open_input
 from fastmr.formats.source import Reader, Rows, Source, Split, Tally, Want
 from fastmr.records.shape import Field
@@ -50,8 +50,8 @@ class Description(NamedTuple):
         )
 
     def _caption(self) -> str:
-        files = f" in {_counted(self.files, 'file')}" if self.files else ""
-        columns, rows = _counted(len(self.columns), "column"), _counted(self.rows, "row")
+        files = f" in {counted(self.files, 'file')}" if self.files else ""
+        columns, rows = counted(len(self.columns), "column"), counted(self.rows, "row")
         if self.is_whole:
             return f"{columns} and {rows}{files}"
         return f"{columns}{files}, from a sample of {rows}"
@@ -188,7 +188,3 @@ def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "none" if value is None else repr(value)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

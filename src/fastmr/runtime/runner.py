@@ -285,8 +285,8 @@ class Runner:
 
     @property
     def most_kept(self) -> int:
-        """A result that is written is also kept in memory, up to this size."""
-        return 1 << 20 if self.cluster else 32 << 20  # A cluster's client is no place for more.
+        """The bytes of a written result to keep in memory. A cluster's client keeps far fewer."""
+        return THRESHOLDS.largest_kept_result // (32 if self.cluster else 1)
 
 
 def sample_of(planned: Planned) -> Column:

@@ -6,8 +6,9 @@ import _thread
 import fcntl
 import itertools
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import IO, Any, Self
 
 from fastmr.errors import OutputError
 from fastmr.storage import is_url, join, name_of, write_error
@@ -134,9 +135,41 @@ class _UrlFolder:
             remote.remove_folder(self.path)
 
 
-def local_only(temp_dir: str | os.PathLike[str] | None) -> str | os.PathLike[str] | None:
+def local_only(temp_dir: str | os.PathLike[str] | None) -> str | None:
     """For temporary files that cannot be at a URL: the default then stands in for it."""
-    return None if temp_dir and is_url(os.fspath(temp_dir)) else temp_dir
+    return None if not temp_dir or is_url(path := os.fspath(temp_dir)) else path
+
+
+class NamelessFile:
+    """A temporary file that vanishes however the process ends. It is made when first written."""
+
+    def __init__(self, folder: Callable[[], str | os.PathLike[str] | None]) -> None:
+        self._folder = folder
+        self._file: IO[bytes] | None = None
+        self.size = 0
+
+    def append(self, data: Any) -> int:
+        """Write bytes at the end, and return where they start."""
+        import tempfile
+
+        folder = local_only(self._folder()) or tempfile.gettempdir()
+        start = self.size
+        try:
+            self._file = self._file or tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            self.size += self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            raise write_error(error, folder, temporary=True) from None
+        return start
+
+    def read(self, start: int, size: int) -> bytes:
+        """Any number of threads may read at once."""
+        return os.pread(self._file.fileno(), size, start) if self._file else b""
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):  # After a failed write, closing tries the write again.
+                self._file.close()
 
 
 class Scratch:

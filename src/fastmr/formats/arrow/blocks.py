@@ -14,15 +14,13 @@ from fastmr._columnar import ColumnCursor, Cursor, CursorFeed
 from fastmr._core import Column, Feed, Kind, Operator
 from fastmr.errors import InputError, clipped, printable
 from fastmr.formats.loop import NativeReader
-from fastmr.formats.plain import as_wanted, wanted_field
+from fastmr.formats.plain import BYTE_KINDS, Conversion, wanted_field
 from fastmr.formats.source import ColumnRef, Rows, Split, Tally, Want, position_of
 from fastmr.records.arrow import array_cursor, field_of, from_arrow
 from fastmr.records.shape import Field, Place
 from fastmr.thresholds import THRESHOLDS
 
 BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
-
-_BYTE_KINDS = {Kind.TEXT, Kind.RAW, Kind.BINARY}
 
 
 class Segment(NamedTuple):
@@ -73,7 +71,7 @@ class ArrowReader(NativeReader):
         """Their cursors are for the columns in `types`, in that order."""
 
     def operators(self, tally: Tally) -> list[Operator]:
-        return [_Conversion(self.fields)] if self._converts else []
+        return [Conversion(self.fields)] if self._converts else []
 
     def read(self, piece: Split, tally: Tally, threads: int = 1) -> Generator[Rows, None, None]:
         """Python does best with far larger blocks than the native operators do."""
@@ -110,7 +108,7 @@ def _wanted_field(stored: Field, want: Want) -> Field:
 
 
 def _are_held_alike(stored: Kind, wanted: Kind) -> bool:
-    return {stored, wanted} <= _BYTE_KINDS or (stored, wanted) == (Kind.FLOAT32, Kind.FLOAT64)
+    return {stored, wanted} <= {*BYTE_KINDS} or (stored, wanted) == (Kind.FLOAT32, Kind.FLOAT64)
 
 
 def _row_numbers(first: int, rows: int) -> Iterator[Column]:
@@ -126,12 +124,3 @@ def _converted(arrays: Iterable[Any], kind: Kind, subject: str) -> Iterator[Colu
             except pa.ArrowException as error:
                 raise InputError(f"{subject}: {printable(str(error))}") from None
             yield column
-
-
-class _Conversion(Operator):
-    def __init__(self, fields: Sequence[Field]) -> None:
-        self._fields = fields
-
-    def receive(self, columns: list[Column], rows: int, locate: Any) -> None:
-        wanted = zip(columns, self._fields, strict=True)
-        self.following.send([as_wanted(*each, locate) for each in wanted], rows, locate)

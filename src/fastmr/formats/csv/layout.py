@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache, partial
 
 from fastmr._core import Buffer, Column, Kind, RowWatch, Scan
-from fastmr.errors import InputError, clipped
+from fastmr.errors import InputError, clipped, columns_hint
 from fastmr.formats.csv.header import Names
 from fastmr.formats.csv.number_style import looks_numeric
 from fastmr.formats.text.blocks import ANYWHERE
@@ -14,7 +14,6 @@ from fastmr.tuples import NamedTuple
 BAD_QUOTE, COMMENT = -1, -2  # What a scan gives as the field count of such rows.
 TOTAL_LABELS = ("total", "totals", "subtotal", "subtotals", "sub-total", "grand total", "sum")
 
-_NAMES_LISTED = 40
 _SAMPLE_ROWS = 1000
 
 
@@ -108,8 +107,7 @@ class Layout(NamedTuple):
             label = f"at position {column} (the first is 0)"
         if len(found) == 1:
             return found[0]
-        listed = ", ".join(f'"{clipped(name)}"' for name in self.names[:_NAMES_LISTED])
-        hint = f"the columns are {listed}{', ...' if len(self.names) > _NAMES_LISTED else ''}"
+        hint = columns_hint(self.names)
         if found:
             hint += (
                 "; rename them with --header --names A,B,... or, in Python, "

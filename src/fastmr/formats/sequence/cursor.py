@@ -39,14 +39,14 @@ class Cursor:
         self.position += size
         return memoryview(self._held)[start : start + size]
 
-    def count(self, most: int = THRESHOLDS.largest_binary_record) -> int:
+    def count(self, most: int | None = None) -> int:
         """Take a variable-length integer that counts something."""
         start = self._hold(min(_LONGEST_VINT, self.left))
         try:
             value, end = vint_at(self._held, start)
         except EOFError:
             raise self.damaged("it ends too early") from None
-        if not 0 <= value <= most:
+        if not 0 <= value <= (most or THRESHOLDS.largest_binary_record):
             raise self.damaged(f"it states the impossible length {value:,}")
         self.position += end - start
         return value

@@ -9,7 +9,7 @@ from functools import partial
 from fastmr._core import Column, Feed, FieldReader, Kind, LineCutter, Operator, Scan
 from fastmr.conf import Conf
 from fastmr.errors import JobError
-from fastmr.formats.plain import as_wanted, wanted_field
+from fastmr.formats.plain import Conversion, wanted_field
 from fastmr.formats.signatures import require_text
 from fastmr.formats.source import Input, Reader, Rows, Source, Split, Tally, Want, position_of
 from fastmr.formats.splits import files_of, plan_splits
@@ -125,18 +125,14 @@ class LineReader(TextReader):
             operators.append(LineCutter(self._separator, self._positions, self.text_kind))
             kinds = [self.text_kind] * len(kinds)
         if kinds != [field.kind for field in self.fields]:
-            operators.append(_Converter(self.fields))
+            operators.append(_TextConversion(self.fields))
         return operators
 
 
-class _Converter(Operator):
-    def __init__(self, fields: Sequence[Field]) -> None:
-        self._fields = fields
-
+class _TextConversion(Conversion):
     def receive(self, columns: list[Column], rows: int, locate: Callable[[int], Place]) -> None:
         columns = [c.viewed_as(Kind.TEXT) if c.kind < Kind.OBJECT else c for c in columns]
-        wanted = zip(columns, self._fields, strict=True)
-        self.following.send([as_wanted(*each, locate) for each in wanted], rows, locate)
+        super().receive(columns, rows, locate)
 
 
 class _LineFeed(FileFeed):

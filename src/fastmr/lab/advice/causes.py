@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from fastmr.errors import counted
 from fastmr.lab.advice.counts import NEARLY_AS_GOOD
 from fastmr.lab.advice.rules import EVEN, Cause, Cure
-from fastmr.lab.figures import counted, share, times
+from fastmr.lab.figures import share, times
 from fastmr.lab.loads import Loads
 from fastmr.sizes import size_text
 

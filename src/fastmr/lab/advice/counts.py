@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from fastmr.errors import counted
 from fastmr.job import MAX_REDUCERS
 from fastmr.lab.advice import rules
-from fastmr.lab.figures import counted, times
+from fastmr.lab.figures import times
 from fastmr.lab.loads import Loads
 from fastmr.lab.report.timeline import schedule
 from fastmr.sizes import size_text

@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from fastmr.errors import JobError
-from fastmr.lab.figures import counted, paragraph, rounded, times
+from fastmr.errors import JobError, counted
+from fastmr.lab.figures import paragraph, rounded, times
 from fastmr.sizes import parse_size, size_text
 
 BYTES_PER_REDUCER = 256 << 20

@@ -6,14 +6,12 @@ import os
 import weakref
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from fastmr import _core, _loads
 from fastmr._core import Column, Kind
 from fastmr.lab.loads import RECORD_OVERHEAD
-from fastmr.storage import write_error
-from fastmr.storage.scratch import local_only
+from fastmr.storage.scratch import NamelessFile
 
 
 class Numbers(NamedTuple):
@@ -38,8 +36,8 @@ class KeyStore:
     def __init__(self, allowance: int, temp_dir: str | os.PathLike[str] | None) -> None:
         self.count = 0
         self._allowance = allowance
-        self._temp_dir = local_only(temp_dir)
-        self._file: BinaryIO | None = None
+        self._file = NamelessFile(lambda: temp_dir)
+        weakref.finalize(self, self._file.close)
         # These are kept apart because a sweep reads the numbers many times, and never the keys.
         self._keys: list[Callable[[], Column]] = []
         self._numbers: list[Callable[[], Numbers]] = []
@@ -86,23 +84,9 @@ class KeyStore:
         return keys, Numbers(*columns)
 
     def _write(self, view: memoryview) -> Callable[[], memoryview]:
-        import tempfile
-
-        try:
-            if self._file is None:  # A file with no name vanishes however the process ends.
-                self._file = tempfile.TemporaryFile(dir=self._temp_dir)  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            offset = self._file.tell()
-            self._file.write(view)
-            self._file.flush()
-        except OSError as error:
-            folder = os.fspath(self._temp_dir or tempfile.gettempdir())
-            raise write_error(error, folder, temporary=True) from None
-        return partial(_read, self._file.fileno(), view.nbytes, offset)
-
-
-def _read(descriptor: int, size: int, offset: int) -> memoryview:
-    return memoryview(os.pread(descriptor, size, offset))
+        start, file = self._file.append(view), self._file
+        size = file.size - start
+        return lambda: memoryview(file.read(start, size))
 
 
 def _values(numbers: Numbers) -> list[memoryview]:

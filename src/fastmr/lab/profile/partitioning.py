@@ -11,8 +11,7 @@ from fastmr.plan.stage import Stage
 from fastmr.records.shape import NUMBER_KINDS, Records, Shape, Side, side_of
 from fastmr.steps.partition.balanced import Balanced, Dealt
 from fastmr.steps.partition.partitioners import ByFields, ByHash, Partitioner
-
-_REACH_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
+from fastmr.steps.python.columns_used import SEEING_ALL_VARIABLES
 
 
 def partition_of(key: Any, num_reducers: int) -> int:
@@ -85,4 +84,4 @@ def seems_to_read_only_keys(partitioner: Partitioner) -> bool:
         if instruction.opcode in (*dis.haslocal, *dis.hasname):
             names = instruction.argval
             mentioned.update(names if isinstance(names, tuple) else [names])
-    return not mentioned & {code.co_varnames[1], *_REACH_LOCALS}
+    return not mentioned & {code.co_varnames[1], *SEEING_ALL_VARIABLES}

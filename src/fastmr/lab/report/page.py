@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from fastmr.errors import clipped
-from fastmr.lab.figures import counted, share, times
+from fastmr.errors import clipped, counted
+from fastmr.lab.figures import share, times
 from fastmr.lab.loads import Loads
 from fastmr.lab.report import plots
 from fastmr.lab.report.terminal import why_no_loads

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from fastmr.errors import clipped
-from fastmr.lab.figures import counted, seconds_text, times
+from fastmr.errors import clipped, counted
+from fastmr.lab.figures import seconds_text, times
 from fastmr.lab.loads import Loads
 from fastmr.lab.report.charts import Axis, Chart, short
 from fastmr.lab.report.timeline import Span, as_measured, schedule

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from fastmr.errors import clipped
-from fastmr.lab.figures import counted, share, times
+from fastmr.errors import clipped, counted
+from fastmr.lab.figures import share, times
 from fastmr.lab.loads import Loads
 from fastmr.sizes import size_text
 

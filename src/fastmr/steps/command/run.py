@@ -20,7 +20,8 @@ from fastmr.steps.command.reporter import Reporter
 from fastmr.steps.command.script.attempt import Attempt, compile_ahead, is_worth_compiling
 from fastmr.steps.command.script.spool import Replay
 from fastmr.steps.task import Task
-from fastmr.storage import is_url, write_error
+from fastmr.storage import write_error
+from fastmr.storage.scratch import local_only
 from fastmr.threads import read_ahead
 
 if TYPE_CHECKING:
@@ -123,15 +124,13 @@ class CommandRun:
     def _new_folder(self) -> tempfile.TemporaryDirectory[str]:
         import tempfile
 
-        parent = self._task.temp_folder()
+        parent = local_only(self._task.temp_folder()) or tempfile.gettempdir()
         try:
             return tempfile.TemporaryDirectory(
-                prefix="task-",
-                dir=None if parent is None or is_url(parent) else parent,
-                ignore_cleanup_errors=True,
+                prefix="task-", dir=parent, ignore_cleanup_errors=True
             )
         except OSError as error:
-            raise write_error(error, parent or tempfile.gettempdir(), temporary=True) from None
+            raise write_error(error, parent, temporary=True) from None
 
     def _failure(self, what: str, hint: str | None) -> JobError:
         task, reporter = self._task, self._reporter

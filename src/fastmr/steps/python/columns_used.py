@@ -7,7 +7,7 @@ from types import FunctionType
 
 from fastmr.compiler import source
 
-_SEEING_ALL_VARIABLES = {"locals", "vars", "eval", "exec", "breakpoint"}
+SEEING_ALL_VARIABLES = {"locals", "vars", "eval", "exec", "breakpoint", "_getframe", "currentframe"}
 
 
 def columns_used(function: object) -> set[str] | None:
@@ -22,7 +22,7 @@ def columns_used(function: object) -> set[str] | None:
                 columns.append(name)
             case ast.Call(ast.Attribute(ast.Name(owner), "column"), [ast.Constant(str(name))]):
                 columns += [name] * (owner == batch)
-            case ast.Name(name) if name in _SEEING_ALL_VARIABLES:
+            case ast.Name(name) if name in SEEING_ALL_VARIABLES:
                 return None
             case ast.Name(name):
                 uses += name == batch

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastmr._core import Kind
-from fastmr.errors import InputError, clipped
+from fastmr.errors import InputError, clipped, columns_hint
 from fastmr.formats.source import Source, Use, Want
 from fastmr.records.shape import Field
 from fastmr.steps.columns.dates import Hour
 from fastmr.steps.columns.expressions.syntax import ODD_NAME_HINT, Expression, names_in
 from fastmr.steps.columns.expressions.terms import TYPES, Misuse, Term, Type
-
-_NAMES_LISTED = 40
 
 
 class Scope:
@@ -118,8 +116,7 @@ class Scope:
 def _choices(wrong: str, names: Sequence[str]) -> str:
     from difflib import get_close_matches
 
-    listed = ", ".join(f'"{clipped(name)}"' for name in names[:_NAMES_LISTED])
-    hint = f"the columns are {listed}{', ...' if len(names) > _NAMES_LISTED else ''}"
+    hint = columns_hint(names)
     if close := get_close_matches(wrong, names, 1):
         hint = f'did you mean "{clipped(close[0])}"? Otherwise, {hint}'
     elif wrong.lower() in ("null", "none", "true", "false"):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
-from functools import partial
-from typing import IO, TypeAlias
+from typing import TypeAlias
 
 from fastmr._core import Buffer
 from fastmr.steps.task import Task
-from fastmr.storage import is_url, write_error
+from fastmr.storage.scratch import NamelessFile
 from fastmr.thresholds import THRESHOLDS
 
 Replay: TypeAlias = Callable[[], Generator[Buffer, None, None]]
@@ -24,9 +23,9 @@ class Spool:
     """
 
     def __init__(self, task: Task, held: ExitStack, replay: Replay | None = None) -> None:
-        self._task, self._held, self._replay = task, held, replay
+        self._held, self._replay = held, replay
         self._blocks: list[Buffer] = []
-        self._file: IO[bytes] | None = None
+        self._file = held.enter_context(closing(NamelessFile(task.temp_folder)))
         self._size = 0
 
     def add(self, block: Buffer) -> Buffer:
@@ -36,29 +35,14 @@ class Spool:
         elif self._replay:
             self._blocks.clear()
         else:
-            self._write(block)
+            self._file.append(block)
         return block
-
-    def _write(self, block: Buffer) -> None:
-        import tempfile
-
-        parent = self._task.temp_folder()
-        parent = tempfile.gettempdir() if parent is None or is_url(parent) else parent
-        try:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(dir=parent)  # noqa: SIM115
-                self._held.enter_context(self._file)
-            self._file.write(block)
-            self._file.flush()
-        except OSError as error:
-            raise write_error(error, parent, temporary=True) from None
 
     def __iter__(self) -> Iterator[bytes]:
         yield from map(bytes, self._blocks)
-        if self._file:
-            self._file.seek(0)
-            yield from iter(partial(self._file.read, _BLOCK_BYTES), b"")
-        elif self._replay and self._size > THRESHOLDS.spooled_script_bytes:
+        for start in range(0, self._file.size, _BLOCK_BYTES):
+            yield self._file.read(start, _BLOCK_BYTES)
+        if self._replay and self._size > THRESHOLDS.spooled_script_bytes:
             left = self._size
             for block in self._held.enter_context(closing(self._replay())):
                 yield bytes(block)[:left]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, pairwise
-from typing import IO, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from fastmr._compiled import Machine, group_goes_on, group_starts
 from fastmr._core import Column, Kind
@@ -14,6 +14,7 @@ from fastmr.records.shape import Records
 from fastmr.steps.python.compiled.life import Life
 from fastmr.steps.python.compiled.protocols import Call
 from fastmr.steps.task import Task
+from fastmr.storage.scratch import NamelessFile
 
 KEY_COST = 6  # In CPython a call takes as long as this many values.
 
@@ -140,10 +141,10 @@ class _Spool(Generic[T]):
     """Keeps things in order: in memory while they are few, and after that in a temporary file."""
 
     def __init__(self, task: Task, room: int) -> None:
-        self._task, self._room = task, room
+        self._room = room
         self._held: list[T] = []
-        self._file: IO[bytes] | None = None
-        self._stored = 0
+        self._file = NamelessFile(task.temp_folder)
+        self._bounds = [0]  # Of the things in the file.
 
     @property
     def has_spilled(self) -> bool:
@@ -155,24 +156,17 @@ class _Spool(Generic[T]):
             self._held.append(item)
             return
         import pickle
-        import tempfile
 
-        from fastmr.storage import writing
-
-        with writing("a temporary file"):
-            self._file = self._file or tempfile.TemporaryFile(dir=self._task.temp_folder())  # noqa: SIM115
-            pickle.dump(item, self._file)
-        self._stored += 1
+        self._file.append(pickle.dumps(item))
+        self._bounds.append(self._file.size)
 
     def __iter__(self) -> Iterator[T]:
         yield from self._held
-        if self._file:
+        for start, end in pairwise(self._bounds):
             import pickle
 
-            self._file.seek(0)
-            yield from (pickle.load(self._file) for _ in range(self._stored))
+            yield pickle.loads(self._file.read(start, end - start))
 
     def close(self) -> None:
         self._held.clear()
-        if self._file:
-            self._file.close()
+        self._file.close()
