@@ -450,10 +450,17 @@ def holds_pickles(objects: Column) -> bool:
 
 @final
 class SpillSink(Operator):
-    """Fills spills, and adds each to `ready` where the `cutter` says or, with none, at `limit`."""
+    """Fills spills, and adds each to `ready` where the `cutter` says or, with none, at `limit`.
+
+    With a cutter, each spill knows its size in Hadoop, and with `sizes_records` each record's too.
+    """
 
     def __init__(
-        self, new_spill: Callable[[], Spill], limit: int, cutter: SpillCutter | None
+        self,
+        new_spill: Callable[[], Spill],
+        limit: int,
+        cutter: SpillCutter | None,
+        sizes_records: bool = False,
     ) -> None: ...
     @property
     def ready(self) -> list[Spill]: ...
@@ -462,8 +469,17 @@ class SpillSink(Operator):
         """That were pushed, as is `hadoop_bytes`."""
     @property
     def hadoop_bytes(self) -> int: ...
-    def take(self, codec: KeyCodec, key_as_text: bool, value_as_text: bool) -> None:
-        """Get ready for chunks of such keys, then values."""
+    def take(
+        self,
+        codec: KeyCodec,
+        key_as_text: bool,
+        value_as_text: bool,
+        may_narrow: Iterable[bool] = (),
+    ) -> None:
+        """Get ready for chunks of such keys, then values.
+
+        `may_narrow` says of each value whether it may be kept as INT64, while it is whole NUMBERs.
+        """
     def add(
         self,
         keys: Column,
@@ -496,8 +512,8 @@ def hadoop_hashes(columns: Iterable[Column]) -> Column:
     """Each row's hashCode, as INDEX. Several fields combine as the items of a Java list do."""
 
 def partitions_of(hashes: Column, num_reducers: int) -> Column: ...
-def hadoop_sizes(columns: Iterable[Column], rows: int) -> Column:
-    """Each row's serialised size, as INDEX."""
+def hadoop_sizes(columns: Iterable[Column], rows: int, joined: bool = False) -> Column:
+    """Each row's serialised size, as INDEX. `joined` fields are one Text, with tabs in it."""
 
 def join_files(paths: Column, sizes: Column, head: bytes) -> tuple[Buffer, Column] | None:
     """The files' lines, each file's less `head`, and where each file starts among them.
@@ -545,7 +561,7 @@ class SpillCutter:
 class Spill:
     """Records that are added, then sorted, then taken. It takes over a `spent` one's memory.
 
-    It stops looking for repeats if under 1% of `trial` records, or of any more, were some.
+    After `trial` records, it stops looking for repeats if they are too few to pay for that.
     """
 
     def __init__(self, spent: Spill | None = None, trial: int = ...) -> None: ...
@@ -554,6 +570,10 @@ class Spill:
     def key_count(self) -> int: ...
     @property
     def nbytes(self) -> int: ...
+    @property
+    def values(self) -> list[Column]: ...
+    def sizes_in_hadoop(self, ranges: list[tuple[int, int, int]]) -> list[int]:
+        """Of the runs that `sort` returned, if a SpillSink with a cutter filled it."""
     def add(self, keys: Column, values: Sequence[Column], start: int, stop: int) -> None: ...
     def finish(self) -> Column:
         """Return the keys to be ordered. Each record has one of them; some may be equal."""
@@ -563,6 +583,9 @@ class Spill:
         """Order a key's values as Hadoop would, or as added. Return each partition's records."""
     def take(self, start: int, stop: int, kept: bool = False) -> Batch:
         """Long text is not copied. Unless `kept`, the batch lasts only until the spill is spent."""
+
+def of_one_kind(columns: list[Column]) -> list[Column]:
+    """Columns of one field, some of whose numbers may have been narrowed or be too wide."""
 
 def tag_keys(keys: Column, partitions: Column) -> Column:
     """Append its partition to each key, for partitioners that may part equal keys."""
@@ -612,6 +635,7 @@ class MergedLines:
         value_count: int,
         separator: bytes,
         quoted: bool,
+        ends_lines: bool,
         descriptor: int,
         write: Callable[[memoryview], object],
     ) -> None: ...

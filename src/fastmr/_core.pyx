@@ -37,6 +37,7 @@ include "_kernels/column/key_codec.pyx"
 include "_kernels/column/writables.pyx"
 include "_kernels/loop/byte_counter.pyx"
 include "_kernels/sort/sort.pyx"
+include "_kernels/sort/key_order.pyx"
 include "_kernels/text/small_files.pyx"
 
 include "_kernels/hash/key_table.pyx"

@@ -5,6 +5,9 @@ from fastmr._core import Column
 def quantiles(lists: Column, numerator: int, denominator: int) -> Column:
     """The quantile of each value of `lists`, which is doubles end to end; missing if none."""
 
+def lists_of(numbers: Column, bounds: Column) -> Column:
+    """The numbers between each two bounds as `quantiles` takes them, less any that are missing."""
+
 def number_codes(numbers: Column) -> Column | None:
     """Integers that compare as the floats or decimals do, or None if they would not fit."""
 

@@ -23,11 +23,10 @@ def add_hadoop_sizes(
     key_sizes: Column,
     bounds: Column,
     value_sizes: Column,
-    first_record: int,
     starts: array[int],
     sizes: array[int],
 ) -> None:
-    """Add to each run's size in Hadoop its share of a block that begins with `first_record`."""
+    """Add to the size in Hadoop of each of a batch's runs."""
 
 @final
 class RunPile:
@@ -44,6 +43,6 @@ class RunPile:
     def merge(self, first: int, stable: bool, key_starts: array[int]) -> Batch:
         """Merge each partition's runs as `Merge` would, with the smallest in Hadoop entering first.
 
-        `key_starts` is filled with where the keys of each partition from `first` begin in the
-        batch, and then with their end.
+        This uses the runs up. `key_starts` is filled with where the keys of each partition from
+        `first` begin in the batch, and then with their end.
         """

@@ -207,3 +207,16 @@ def test_python_values_come_back_as_they_went_in_and_have_hadoops_sizes():
     sized = [None, 7, 1.5, "é", "x" * 128, "x" * 300, ("ab", 12)]
     sizes = _core.hadoop_sizes([Column.of(Kind.OBJECT, sized)], len(sized))
     assert sizes.to_list() == list(map(reference.serialized_size, sized))
+
+
+@pytest.mark.parametrize(("count", "threads"), [(1, 3), (7, 1), (7, 3), (5000, 2)])
+def test_many_keys_are_ordered_within_their_partitions(count, threads):
+    rng = random.Random(count)
+    stems = [b"shared start/%d" % rng.randrange(10 ** rng.randrange(12)) for _ in range(40_000)]
+    keys = [rng.choice(stems) + b"\0" * rng.randrange(3) for _ in range(140_003)]
+    partitions = [rng.randrange(count) for _ in keys]
+    order = KeyOrder(Column.of(Kind.RAW, keys), Column.of(Kind.INDEX, partitions), count, threads)
+    pairs = list(zip(partitions, keys, strict=True))
+    assert order.rows.to_list() == sorted(range(len(keys)), key=pairs.__getitem__)
+    assert len(order.firsts) - 1 == order.partitions[-1][2] == len(set(pairs))
+    assert [partition for partition, _, _ in order.partitions] == sorted(set(partitions))

@@ -58,6 +58,7 @@ def assert_both_ways_agree(job, source, folder, monkeypatch, workers=5):
         {"conf": SMALL_SPLITS | {"fastmr.sort.numeric": True}},
         {"conf": {"mapreduce.output.textoutputformat.separator": " => "}, "value_order": "input"},
         {"descending": True, "num_reducers": 3},
+        {"conf": SMALL_SPLITS, "output_format": "raw"},
     ],
     ids=str,
 )

@@ -1,5 +1,6 @@
 """`@numeric` reducers. Each function costs a compilation, so the tests share them."""
 
+import statistics
 import subprocess
 import sys
 from collections import namedtuple
@@ -13,6 +14,7 @@ import fastmr as mr
 from fastmr._core import Kind
 from fastmr.records.shape import Field
 from fastmr.steps.metrics import user_loops
+from fastmr.thresholds import THRESHOLDS
 
 CASE = Path(__file__).parents[1] / "cases" / "sum_double_r2"
 OFFSET = 0
@@ -197,3 +199,17 @@ def test_only_a_function_that_could_see_the_order_of_values_is_given_one(functio
     metric = mr.numeric(function)
     assert metric.sees_order([Field("x", Kind.NUMBER)]) != is_blind
     assert metric.sees_order([Field("x", Kind.FLOAT64)])
+
+
+@pytest.mark.parametrize("odd", ["7", "", "2.5", str(2**60), "1" + "0" * 40 + ".5"])
+@pytest.mark.parametrize("reducers", [1, 60])
+def test_a_late_number_of_another_width_joins_the_whole_ones(odd, reducers, tmp_path, monkeypatch):
+    monkeypatch.setattr(THRESHOLDS, "largest_fold_table", 20_000)
+    monkeypatch.setattr(THRESHOLDS, "text_block_bytes", 4000)
+    rows = [(f"k{i * 7 % 90}", odd if i == 4000 else str(i % 113 - 50)) for i in range(6000)]
+    (tmp_path / "in.csv").write_text("".join(f"{k},{v}\n" for k, v in [("k", "v"), *rows]))
+    job = mr.Job(mr.Columns(key="k", value="v"), [mr.Median(), mr.Quantile(q=1)],
+                 num_reducers=reducers)  # fmt: skip
+    groups = {key: [float(v) for k, v in rows if k == key and v] for key in dict(rows)}
+    found = dict(job.run(mr.Csv(tmp_path / "in.csv", types={"v": "decimal"}), plan="sort"))
+    assert found == {key: (statistics.median(own), max(own)) for key, own in groups.items()}

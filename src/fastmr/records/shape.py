@@ -59,7 +59,7 @@ class Side(NamedTuple):
         return _core.hadoop_hashes(self._twins(columns))
 
     def sizes(self, columns: Sequence[Column], rows: int) -> Column:
-        return _core.hadoop_sizes(self._twins(columns), rows)
+        return _core.hadoop_sizes(columns, rows, self.as_text)
 
     def total_size(self, columns: Sequence[Column]) -> int:
         return (_core.joined_text_bytes if self.as_text else _core.hadoop_bytes)(columns)

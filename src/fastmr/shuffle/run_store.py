@@ -60,15 +60,12 @@ class RunStore:
         size: int,
         in_memory: bool,
         threads: int = 1,
-        sized_as: Schema | None = None,
+        hadoop_sizes: Sequence[int] = (),
     ) -> RunSet:
-        """Store sorted records that take `size` bytes. A range is (partition, start, stop).
-
-        With `sized_as`, each run notes the size that it would have in Hadoop.
-        """
+        """Store sorted records that take `size` bytes. A range is (partition, start, stop)."""
         partitions, starts, _ = zip(*ranges, strict=True)
         records = ranges[-1][2]
-        index = _new_index(partitions, (*starts, records))
+        index = _new_index(partitions, (*starts, records), hadoop_sizes)
         record_size = size // records + 1
         for_each_thread = min(
             max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), THRESHOLDS.run_block_bytes
@@ -83,10 +80,7 @@ class RunStore:
 
         def block(span: tuple[int, int]) -> Batch:
             self.workspace.stop_if_cancelled()
-            batch = take(*span)
-            if sized_as:
-                _add_hadoop_sizes(sized_as, batch, span[0], index)
-            return batch
+            return take(*span)
 
         with closing(ordered_map(block, spans, min(threads if in_memory else 1, len(spans)))) as b:
             return self._store(b, index, in_memory)
@@ -157,8 +151,10 @@ class RunStore:
         return self._files[thread]
 
 
-def _new_index(partitions: Sequence[int], starts: Sequence[int]) -> Index:
-    sizes = integers(0) * len(partitions)
+def _new_index(
+    partitions: Sequence[int], starts: Sequence[int], hadoop_sizes: Sequence[int] = ()
+) -> Index:
+    sizes = integers(*hadoop_sizes) or integers(0) * len(partitions)
     return Index(integers(*partitions), integers(*starts), sizes, integers(0), integers())
 
 
@@ -175,15 +171,8 @@ def _block_spans(starts: Sequence[int], shared: int, most: int) -> Iterator[tupl
         start = stop
 
 
-def _add_hadoop_sizes(schema: Schema, batch: Batch, first_record: int, index: Index) -> None:
-    key_sizes, bounds, value_sizes = schema.hadoop_sizes(batch)
-    _runs.add_hadoop_sizes(
-        key_sizes, bounds, value_sizes, first_record, index.starts, index.hadoop_sizes
-    )
-
-
-def hadoop_size(schema: Schema, batch: Batch) -> int:
-    """What a batch adds to the size of a run in Hadoop."""
-    index = _new_index([0], [0, batch.records])
-    _add_hadoop_sizes(schema, batch, 0, index)
-    return index.hadoop_sizes[0]
+def sizes_in_hadoop(schema: Schema, batch: Batch, starts: Sequence[int] = (0,)) -> Sequence[int]:
+    """Of the runs that begin at these of a batch's records."""
+    sizes = integers(0) * len(starts)
+    _runs.add_hadoop_sizes(*schema.hadoop_sizes(batch), integers(*starts, batch.records), sizes)
+    return sizes

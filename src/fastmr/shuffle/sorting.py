@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from fastmr import _core
 from fastmr._core import Batch, Column, KeyOrder, Kind, Operator, Spill, SpillCutter, SpillSink
@@ -16,10 +17,11 @@ from fastmr.shuffle.base import Collected, MapSide, Shuffle
 from fastmr.shuffle.collectors import Encoded
 from fastmr.shuffle.reading import PartitionReader
 from fastmr.shuffle.run_set import Partitioned, joined
-from fastmr.shuffle.run_store import RunStore, hadoop_size
+from fastmr.shuffle.run_store import RunStore, sizes_in_hadoop
 from fastmr.shuffle.runs import Run, merged, windows
 from fastmr.shuffle.sinks import NativeCollector
 from fastmr.steps.base import Gathered, IdentityReducer
+from fastmr.steps.metrics.bound import BoundMetrics
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.native import records_of
 from fastmr.steps.task import Task
@@ -44,10 +46,6 @@ class Sort(Shuffle):
     def for_shape(self, shape: Shape) -> Sort:
         return self
 
-    def sized_as(self, schema: Schema) -> Schema | None:
-        """What tells a run's size in Hadoop, if that matters."""
-        return None
-
 
 class HadoopSort(Sort):
     """A key's values come as Hadoop's quicksort and its tree of merges leave them."""
@@ -57,9 +55,6 @@ class HadoopSort(Sort):
     def for_shape(self, shape: Shape) -> Sort:
         """Values that Hadoop has no twin for have no order there."""
         return Sort(self.plan._replace(order="input")) if shape.foreign else self
-
-    def sized_as(self, schema: Schema) -> Schema:
-        return schema
 
     def merge_inputs(self, maps: Sequence[Partitioned]) -> Sequence[Partitioned]:
         return maps
@@ -100,16 +95,17 @@ class SortCollector(NativeCollector):
         plan, buffer = self.plan, self.plan.sort_buffer
         trial = _SORT_TRIAL if isinstance(plan.reducer, IdentityReducer) else _GROUP_TRIAL
         cutter = SpillCutter(buffer.size, buffer.spill_share) if plan.follows_hadoop else None
-        self._sink = SpillSink(partial(store.new_spill, trial), share.table_size, cutter)
+        is_parted = not (shuffle.is_stable or plan.combiner) and plan.num_reducers > 1
+        self._sink = SpillSink(partial(store.new_spill, trial), share.table_size, cutter, is_parted)
+        self._noting = threading.Lock()
         self._partitioner = plan.partitioner.for_task()
 
     def encode(self, records: Records) -> Encoded:
         plan, shape = self.plan, records.shape
         keys, values = self._schema_of(shape).encode(records)
         scales = list[int]()
-        if metrics := self._whole_group_metrics(shape):
-            inputs = metrics.bound_to(shape).inputs(records.values, records.place)
-            scales += map(_scale_of, inputs)  # It must see one type of number in all its groups.
+        if (bound := self._whole_group_metrics(shape)) and bound.converts_inputs:
+            scales += map(_scale_of, bound.inputs(records.values, records.place))
         if not plan.follows_hadoop:
             return Encoded(records, keys, values, records.hadoop_bytes(), (), scales)
         sizes = [
@@ -118,16 +114,22 @@ class SortCollector(NativeCollector):
         ]
         return Encoded(records, keys, values, sum(map(_core.total, sizes)), sizes, scales)
 
-    def _whole_group_metrics(self, shape: Shape) -> MetricReducer | None:
+    def _whole_group_metrics(self, shape: Shape) -> BoundMetrics | None:
+        """They must see one type of number in all their groups, so their scales are noted."""
         reducer = self.plan.reducer
-        is_whole = isinstance(reducer, MetricReducer) and reducer.needs_whole_groups(shape)
-        return cast(MetricReducer, reducer) if is_whole else None
+        if isinstance(reducer, MetricReducer) and reducer.needs_whole_groups(shape):
+            return reducer.bound_to(shape)
+        return None
 
     def sink(self, shape: Shape) -> list[Operator]:
         plan, self._mapped_shape = self.plan, shape
-        if plan.ordering.comparator or plan.parts_equal_keys or self._whole_group_metrics(shape):
+        bound = self._whole_group_metrics(shape)
+        if plan.ordering.comparator or plan.parts_equal_keys or (bound and bound.converts_inputs):
             return [_InPython(shape, self._encode_and_add), self._sink]
-        self._sink.take(self._schema_of(shape).codec, shape.key.as_text, shape.value.as_text)
+        columns = range(len(shape.value.fields))
+        narrows = list(map(bound.may_narrow, columns)) if bound and not plan.combiner else ()
+        codec = self._schema_of(shape).codec
+        self._sink.take(codec, shape.key.as_text, shape.value.as_text, narrows)
         return [self._sink]
 
     def drain(self, loop: Iterator[Spill], threads: int) -> Partitioned:
@@ -178,16 +180,23 @@ class SortCollector(NativeCollector):
 
     def _add(self, encoded: Encoded) -> None:
         records, keys, values, _, hadoop_sizes, scales = encoded
-        self.scales = list(map(max, scales, self.scales or scales))
+        self._note_scales(scales)
         if self.plan.parts_equal_keys:
             partitions = self._partitioner.partitions(records, self._schema, self.plan.num_reducers)
             keys = _core.tag_keys(keys, partitions)
         self._sink.add(keys, values, *hadoop_sizes)
 
+    def _note_scales(self, scales: Sequence[int]) -> None:
+        with self._noting:
+            if scales:
+                self.scales = list(map(max, scales, self.scales or scales))
+
     def _sort(self, spill: Spill) -> Partitioned:
         plan, schema, size, store = self.plan, self._schema, spill.nbytes, self._store
         shuffle = self._shuffle.for_shape(schema.shape)
         self.orders.add(shuffle.plan.order)
+        if (bound := self._whole_group_metrics(schema.shape)) and not bound.converts_inputs:
+            self._note_scales([_scale_of(spill.values[pick.column]) for pick in bound.picks])
         keys = spill.finish()
         if plan.parts_equal_keys:
             keys, partitions = _core.untag_keys(keys)
@@ -201,8 +210,8 @@ class SortCollector(NativeCollector):
         runs: Partitioned
         if plan.combiner is None:
             take = partial(spill.take, kept=in_memory)
-            sized_as = shuffle.sized_as(schema)
-            runs = [store.cut(ranges, take, size, in_memory, self._threads, sized_as)]
+            sizes = () if shuffle.is_stable else spill.sizes_in_hadoop(ranges)
+            runs = [store.cut(ranges, take, size, in_memory, self._threads, sizes)]
         elif (
             plan.combiner.row_for_each == "group"
             and size < _SMALL_SPILL
@@ -239,10 +248,9 @@ class SortCollector(NativeCollector):
         combined = Batch(batch.keys, Column.counting(len(batch) + 1), records.values)
         self.tally.count("COMBINE_INPUT_RECORDS", batch.records)
         self.tally.count("COMBINE_OUTPUT_RECORDS", combined.records)
-        sized_as = shuffle.sized_as(self._schema_after_combiner(records, schema))
-        return [
-            self._store.cut(key_ranges, combined.slice, combined.nbytes, in_memory, 1, sized_as)
-        ]
+        own, starts = self._schema_after_combiner(records, schema), [r[1] for r in key_ranges]
+        sizes = () if shuffle.is_stable else sizes_in_hadoop(own, combined, starts)
+        return [self._store.cut(key_ranges, combined.slice, combined.nbytes, in_memory, 1, sizes)]
 
     def _combine(
         self, runs: Iterable[tuple[int, Run]], schema: Schema, shuffle: Sort, in_memory: bool
@@ -260,7 +268,7 @@ class SortCollector(NativeCollector):
                         keys, values = own.encode(records)
                         bounds = Column.counting(records.size + 1)
                         batch = Batch(keys.packed(), bounds, values).coalesced()
-                        size = hadoop_size(own, batch) if shuffle.sized_as(own) else 0
+                        size = 0 if shuffle.is_stable else sizes_in_hadoop(own, batch)[0]
                         yield partition, batch, size
 
         combined = self._store.collect(batches(), in_memory)

@@ -101,6 +101,10 @@ cdef class KeyCodec:
         size, keys.length = 0, count
         if are_plain:
             return in_best_form(_encode_plain, plain, self.count, count, keys.data, keys.ends)
+        if self.count == 1 and self.fields.kind == NUMBER and not (
+                rows or self.fields.flip or (<Column>sources[0]).valid):
+            return _encode_numbers(<const Number*>(<Column>sources[0]).data + start, count,
+                                   self.fields.marked, keys.data, keys.ends)
         for at in range(count):
             for i in range(self.count):
                 size += _encode_field(self.fields + i, <Column>sources[i],
@@ -275,6 +279,16 @@ cdef inline int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
     store_word(out + 2, swap_bytes(first << 1 | (rest != 0)) ^ flip)
     store_word(out + 10, swap_bytes(rest) ^ flip)
     return 18 if rest else 10
+
+
+cdef int _encode_numbers(const Number* numbers, int64_t count, bint marked, uint8_t* out,
+                         int64_t* ends) noexcept nogil:
+    cdef int64_t i, size = 0
+    for i in range(count):
+        out[size] = 0
+        size += marked + _encode_number(numbers[i], out + size + marked)
+        ends[i] = size
+    return 0
 
 
 cdef inline uint64_t _number_flip(const uint8_t* key) noexcept nogil:

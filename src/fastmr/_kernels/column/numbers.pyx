@@ -95,6 +95,8 @@ cdef inline int count_digits(Number magnitude) noexcept nogil:
     cdef uint64_t high = <uint64_t>(magnitude >> 64)
     cdef int bits = 128 - leading_zeros(high) if high else 64 - leading_zeros(magnitude | 1)
     cdef int digits = bits * 1233 >> 12  # Times log 2.
+    if high == 0:  # A comparison of 128 bits would branch.
+        return digits + <int>(<uint64_t>magnitude >= <uint64_t>_powers[digits])
     return digits + (magnitude >= _powers[digits])
 
 
@@ -152,8 +154,9 @@ def largest_scale(Column numbers not None):
     cdef int tag = TAG_INTEGER
     cdef const Number* cells = <const Number*>numbers.data
     require_kind(numbers, NUMBER, NUMBER)
-    for row in range(numbers.length):
-        tag = max(tag, tag_of(cells[row]))
+    with nogil:
+        for row in range(numbers.length):
+            tag = max(tag, tag_of(cells[row]))
     return tag - 1
 
 

@@ -1,11 +1,12 @@
 # What Hadoop's types would hash to, and how many bytes they would take.
 from cpython.object cimport PyObject
-from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from fastmr._kernels.bits cimport likely, load_word
+from fastmr._kernels.bits cimport load_word
 from fastmr._kernels.forms cimport in_best_form
 from fastmr._kernels.number cimport double_bits
+from fastmr._kernels.vint cimport prefixed
 
 
 cdef inline uint32_t text_hash(const uint8_t* key, int64_t size) noexcept nogil:
@@ -67,13 +68,6 @@ def partitions_of(Column hashes not None, int64_t num_reducers):
     return partitions
 
 
-cdef inline uint64_t prefixed(uint64_t size) noexcept nogil:
-    """The size with Hadoop's variable-length count in front."""
-    if likely(size < 128):
-        return size + 1
-    return size + 2 + (size >= 1 << 8) + (size >= 1 << 16) + (size >= 1 << 24)
-
-
 cdef inline int _fixed_size(Kind kind) noexcept nogil:
     return 0 if kind == NOTHING else 1 if kind == BOOL else 4 if kind in (INT32, FLOAT32) else 8
 
@@ -96,7 +90,7 @@ cdef inline int64_t _size_at(Column column, int64_t row, Buffer scratch) except 
     return prefixed(scratch.size)
 
 
-def hadoop_sizes(columns, int64_t rows):
+def hadoop_sizes(columns, int64_t rows, bint joined=False):
     cdef tuple given = tuple(columns)
     cdef PyObject** fields = tuple_items(given)
     cdef int64_t count = len(given)
@@ -104,7 +98,7 @@ def hadoop_sizes(columns, int64_t rows):
     cdef Buffer scratch = Buffer()
     common_length((*given, sizes))
     with nogil:
-        list_sizes(fields, count, False, scratch, sizes)
+        list_sizes(fields, count, joined, scratch, sizes)
     return sizes
 
 

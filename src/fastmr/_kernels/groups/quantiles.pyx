@@ -3,12 +3,16 @@ from libc.math cimport INFINITY, NAN, cbrt, rint, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from fastmr._core cimport Buffer, Column, Kind, new_column
+from fastmr._core cimport Buffer, Column, Kind, new_column, new_spans, number_as_double
 from fastmr._kernels.number cimport uint128
+
+cdef extern from "count_below.h" nogil:
+    void count_below_12 "fastmr::count_below<12>"(const double*, int64_t, int64_t*)
+    void count_below_24 "fastmr::count_below<24>"(const double*, int64_t, int64_t*)
 
 cdef enum:
     SAMPLED_FROM = 2048
-    SORTED_UP_TO = 20
+    SORTED_UP_TO = 24
 
 cdef double EXACT_INTEGERS = 2.0**53
 
@@ -38,15 +42,21 @@ cdef inline int64_t _move_to_front(double* values, int64_t count, double pivot,
 
 
 cdef inline void _sort_few(double* values, int64_t count) noexcept nogil:
-    """An insertion sort that goes all the way down each time, and so has no branch to guess."""
-    cdef int64_t i, at
-    cdef double value
-    for i in range(1, count):
-        value = values[i]
-        values[i] = INFINITY
-        for at in range(i, 0, -1):
-            values[at] = min(values[at], max(values[at - 1], value))
-        values[0] = min(values[0], value)
+    """By counting how many are below each, which has no branch to guess. It reads past the end."""
+    cdef double sorted[SORTED_UP_TO]
+    cdef int64_t below[SORTED_UP_TO]
+    cdef double value = -INFINITY
+    cdef int64_t i
+    if count <= 12:
+        count_below_12(values, count, below)
+    else:
+        count_below_24(values, count, below)
+    for i in range(SORTED_UP_TO):
+        sorted[i] = -INFINITY
+    for i in range(count):
+        sorted[below[i]] = values[i]
+    for i in range(count):  # Equal values took one place.
+        values[i] = value = max(value, sorted[i])
 
 
 cdef void _select(double* values, int64_t stop, int64_t rank) noexcept nogil:
@@ -135,7 +145,34 @@ def quantiles(Column lists not None, int64_t numerator, int64_t denominator):
             if count == 0:
                 out.push_missing()
                 continue
-            kept.reserve(8 * count)
+            kept.reserve(8 * (count + SORTED_UP_TO))
             out.push_double(_quantile(lists.data + lists.starts[row], count, numerator,
                                       denominator, <double*>kept.data))
     return out
+
+
+def lists_of(Column numbers not None, Column bounds not None):
+    cdef const int64_t* edges = <const int64_t*>bounds.data
+    if (not Kind.OBJECT <= numbers.kind <= Kind.NUMBER or bounds.kind != Kind.INT64
+            or not bounds.length or edges[0] or edges[bounds.length - 1] != numbers.length):
+        raise ValueError("expected numbers, and their bounds")
+    cdef Column lists = new_spans(Kind.BINARY, Buffer(8 * numbers.length), bounds.length - 1)
+    cdef double* out = <double*>lists.data
+    cdef int64_t row, group, count = 0, rows = numbers.length
+    with nogil:
+        if numbers.width != 8:
+            for row in range(rows):
+                out[row] = 0 if numbers.is_missing(row) else number_as_double(numbers, row)
+        elif numbers.kind >= Kind.FLOAT32:
+            memcpy(out, numbers.data, 8 * rows)
+        else:
+            for row in range(rows):
+                out[row] = (<const int64_t*>numbers.data)[row]
+        for group in range(lists.length):
+            lists.starts[group] = 8 * count
+            for row in range(edges[group], edges[group + 1] if numbers.valid else 0):
+                out[count] = out[row]
+                count += numbers.valid[row] != 0
+            count = count if numbers.valid else edges[group + 1]
+            lists.ends[group] = 8 * count
+    return lists

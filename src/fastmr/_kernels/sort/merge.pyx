@@ -1,18 +1,15 @@
-# The k-way merge: a binary heap in which nothing moves on a tie, as in Hadoop.
+# The k-way merge, with ties as in Hadoop or in the order of the runs.
 #
 # A source is a run or a whole merge of its own, so a map's merge of its spills and a reducer's
 # merge of the maps happen in one pass. The merge reads only keys. It yields spans of its runs'
 # blocks, and copying those out is a separate step that other threads can take.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from fastmr._kernels.bits cimport (
-    compare_bytes, key_prefix, leading_zeros, likely, low_bits, prefetch, unlikely)
-
-cdef struct Place:       # in a heap. With the prefix here, most steps touch no source
-    uint64_t prefix
-    Source* source
+from fastmr._kernels.bits cimport compare_bytes, prefetch, unlikely
+from fastmr._kernels.merge_heap cimport (
+    Place, heap_add, heap_replace_top, heap_take_last, place_prefix, vacate)
 
 cdef struct Source:
     uint64_t prefix      # of the current key
@@ -32,13 +29,12 @@ cdef struct Source:
 
 
 cdef inline uint64_t _prefix_at(const Source* run, int64_t at) noexcept nogil:
-    """The two highest prefixes are kept for the vacant places of a heap."""
     cdef const int64_t* offsets = run.offsets + min(at, run.length - 1)
-    return min(key_prefix(run.data + offsets[0], offsets[1] - offsets[0]), UINT64_MAX - 2)
+    return place_prefix(run.data + offsets[0], offsets[1] - offsets[0])
 
 
-cdef inline void _vacate(Place* heap, int64_t at) noexcept nogil:
-    heap[at] = Place(UINT64_MAX - (at & 1), NULL)  # Two neighbours never tie.
+cdef inline void _follow_top(Source* merge) noexcept nogil:
+    merge.leaf, merge.prefix = (<Source*>merge.heap[0].source).leaf, merge.heap[0].prefix
 
 
 cdef int64_t _run_on(Source* run, Span* span, int64_t size, int64_t most) noexcept nogil:
@@ -52,13 +48,9 @@ cdef int64_t _run_on(Source* run, Span* span, int64_t size, int64_t most) noexce
     return size + (run.bounds[at + 1] - first) * run.record_size
 
 
-cdef inline bint _precedes(Place a, Place b, bint stable) noexcept nogil:
-    if likely(a.prefix != b.prefix):
-        return a.prefix < b.prefix
-    return _key_precedes(a.source, b.source, stable)
-
-
-cdef bint _key_precedes(const Source* a, const Source* b, bint stable) noexcept nogil:
+cdef bint _key_precedes(const void* first, const void* second, bint stable) noexcept nogil:
+    cdef const Source* a = <const Source*>first
+    cdef const Source* b = <const Source*>second
     cdef const int64_t* left = a.leaf.offsets + a.leaf.at
     cdef const int64_t* right = b.leaf.offsets + b.leaf.at
     cdef int order = compare_bytes(a.leaf.data + left[0], left[1] - left[0],
@@ -94,7 +86,7 @@ cdef class Merge:
     cdef bint _start(self, object run) except -1:
         """Set up the next source, and return whether it has any records."""
         cdef Source* source = self.sources + len(self.runs)
-        cdef Place child
+        cdef Source* child
         cdef int64_t at
         source.number, source.heap_size = len(self.runs), 0
         source.heap = NULL
@@ -107,16 +99,14 @@ cdef class Merge:
         source.heap = self.free_heap
         self.free_heap += 2 * len(run)
         for at in range(2 * len(run)):
-            _vacate(source.heap, at)
+            vacate(source.heap, at)
         for inner in run:
-            child.source = self.sources + len(self.runs)
+            child = self.sources + len(self.runs)
             if self._start(inner):
-                child.prefix, at = child.source.prefix, source.heap_size
+                heap_add(source.heap, source.heap_size, Place(child.prefix, child), _key_precedes,
+                         self.stable)
                 source.heap_size += 1
-                while at and _precedes(child, source.heap[(at - 1) // 2], self.stable):
-                    source.heap[at], at = source.heap[(at - 1) // 2], (at - 1) // 2
-                source.heap[at] = child
-                source.leaf, source.prefix = source.heap[0].source.leaf, source.heap[0].prefix
+                _follow_top(source)
         return source.heap_size > 0
 
     cdef bint _load(self, Source* run) except -1:
@@ -155,34 +145,17 @@ cdef class Merge:
 
     cdef inline int _advance(self, Source* merge) except -1 nogil:
         """Pass the current key of the top source. Return whether any are left."""
-        cdef Place* heap = merge.heap
-        cdef Source* top = heap[0].source
-        cdef Place sinking, rising
-        cdef int64_t at = 0, child = 1, sinks
+        cdef Source* top = <Source*>merge.heap[0].source
+        cdef Place sinking
         if self._advance_merge(top) if top.heap else self._advance_run(top):
             sinking = Place(top.prefix, top)
         else:
             merge.heap_size -= 1
             if merge.heap_size == 0:
                 return False
-            sinking = heap[merge.heap_size]
-            _vacate(heap, merge.heap_size)
-        # Where it comes to rest cannot be predicted. So this walks on to the last level, which
-        # vacant places fill up, and from that place on only overwrites it.
-        cdef int64_t places = low_bits(64 - leading_zeros(merge.heap_size))
-        while child < places:
-            child += _precedes(heap[child + 1], heap[child], self.stable)
-            rising = heap[child]
-            sinks = rising.prefix < sinking.prefix
-            if unlikely(rising.prefix == sinking.prefix or not (sinks | at)):
-                if not _precedes(rising, sinking, self.stable):
-                    break
-                sinks = True
-            heap[at] = rising
-            at += (child - at) & -sinks
-            child = 2 * child + 1
-        heap[at] = sinking
-        merge.leaf, merge.prefix = heap[0].source.leaf, heap[0].prefix
+            sinking = heap_take_last(merge.heap, merge.heap_size)
+        heap_replace_top(merge.heap, merge.heap_size, sinking, _key_precedes, self.stable)
+        _follow_top(merge)
         return True
 
     def __iter__(self):
@@ -200,7 +173,7 @@ cdef class Merge:
     cdef int fill(self, Window window) except -1 nogil:
         """Make it the next window. The blocks that end in it go to its list `blocks`."""
         cdef Source* run
-        cdef Span* span = NULL
+        cdef Span* span
         cdef const uint8_t* key
         cdef int64_t i, key_size, size = 0
         for i in range(self.count):
@@ -213,10 +186,8 @@ cdef class Merge:
             if unlikely(run.block < 0):
                 run.block = window.batches.size()
                 window.batches.push_back(run.batch)
-            if span and span.block == run.block:
-                span.count += 1
-            else:
-                span = window.add(run.block, run.at, 1)
+            # Joining it to the span before would cost every loop over them a wrong guess.
+            span = window.add(run.block, run.at, 1)
             size += (run.bounds[run.at + 1] - run.bounds[run.at]) * run.record_size
             if unlikely(self.runs_left == 1) and not self.in_group:
                 size = _run_on(run, span, size, self.window_size)

@@ -34,13 +34,14 @@ cdef class _LinePrinter:
     cdef KeyCodec codec
     cdef tuple key_fields       # a reused column for each, to decode a key into
     cdef int64_t width, value_count  # of a block's values, and how many of them are printed
-    cdef bint key_is_last, key_is_text, quoted
+    cdef bint key_is_last, key_is_text, quoted, ends_lines
     cdef vector[Memory] memory  # for each block: its bounds, its keys, and its values
     cdef vector[PyObject*] columns  # those of the values that are not plain text, or NULL
     cdef int64_t records, groups
 
     def __init__(self, KeyCodec codec, bint key_is_last, int64_t value_count, bytes separator,
-                 bint quoted):
+                 bint quoted, bint ends_lines):
+        self.ends_lines = ends_lines
         self.window, self.out = Window.__new__(Window), Buffer()
         self.separator, self.quoted = Buffer.copy_of(separator), quoted
         self.codec, self.key_is_last, self.value_count = codec, key_is_last, value_count
@@ -129,7 +130,7 @@ cdef class _LinePrinter:
                 self._put_text(value.data + value.starts[row], value.ends[row] - value.starts[row])
             else:
                 self._put_field(<Column>columns[i], row)
-        return put_byte(self.out, c"\n")
+        return put_byte(self.out, c"\n") if self.ends_lines else 0
 
     cdef inline int _put_text(self, const uint8_t* text, int64_t size) except -1 nogil:
         cdef int64_t at = self.out.size
@@ -170,9 +171,10 @@ cdef class MergedLines:
     cdef atomic[int64_t] turn  # the window that is written next, or -1 once a thread has failed
 
     def __init__(self, Merge merge not None, KeyCodec codec not None, bint key_is_last,
-                 int64_t value_count, bytes separator not None, bint quoted, int descriptor, write):
+                 int64_t value_count, bytes separator not None, bint quoted, bint ends_lines,
+                 int descriptor, write):
         self.merge, self.descriptor, self.write_slowly = merge, descriptor, write
-        self.layout = codec, key_is_last, max(value_count, 0), separator, quoted
+        self.layout = codec, key_is_last, max(value_count, 0), separator, quoted, ends_lines
         self.kept = []
         self.turn.store(0)
 

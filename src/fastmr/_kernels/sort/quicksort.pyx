@@ -9,8 +9,6 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from fastmr._kernels.bits cimport leading_zeros, low_bits
 from fastmr._kernels.forms cimport equal_mask_in, in_best_form, list_bits_in
 
-from fastmr.threads import ordered_map
-
 cdef enum:
     INSERTION_LIMIT = 12
     MOST_DEPTH = 4 * 32
@@ -194,7 +192,7 @@ cdef int hadoop_order(const uint32_t* ranks, int64_t count, const uint32_t* plac
     lists = None
     parts = [part for part in (<Unsorted*>left.data)[:sort.whole.left - <Unsorted*>left.data]]
     parts.sort(key=_less_size)
-    list(ordered_map(sort.finish, parts, min(threads, len(parts)), ahead=len(parts)))
+    _for_each(sort.finish, parts, threads)
     return 0
 
 

@@ -1,21 +1,22 @@
-# A stable sort of byte strings: a radix partition by reducer, then a radix sort from the front.
+# A stable radix sort of byte strings, from the front.
 #
 # Entries hold 8 bytes of the key, and fetch the next 8 only where those tie. Each pass makes its
 # digit from bits that really vary within the range, so letters, digits, small integers and URLs
 # with a long shared start all spread as widely as random bytes do.
 cimport cython
-from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._kernels.bits cimport (
-    claim_places, compare_bytes, key_prefix, leading_zeros, low_bits, prefetch, unlikely)
-
-from fastmr.threads import ordered_map
+    key_prefix, leading_zeros, low_bits, prefetch, unlikely)
 
 cdef enum:
     SMALL_RANGE = 20   # at most this many entries are sorted by insertion
-    DIGIT_BITS = 12
-    SHARED_SORT = 1 << 16  # fewer keys are not worth more threads
+    DIGIT_BITS = 11    # of one pass
+    TWO_PASSES = 256   # are made over at least this many entries
+    SPARE_BITS = 7     # in a digit, beyond those that it takes to count the entries
+    FIELDS = 5
+    KEYS_AHEAD = 24
     GOES_ON = 9        # an entry's `rest` when the key has more than its 8 bytes left
 
 cdef struct Entry:
@@ -29,23 +30,32 @@ cdef struct Range:
     int64_t stop
     int64_t depth      # the bytes before this are the same throughout the range
 
-cdef struct Digit:     # three bit fields of the prefix, side by side
-    int shifts[3]
-    uint64_t masks[3]
+cdef struct Digit:     # some bit fields of the prefix, side by side
+    int shifts[FIELDS]
+    uint64_t masks[FIELDS]
     int bits
 
+cdef struct Keys:      # a column's pointers, which a loop can then keep in registers
+    const uint8_t* data
+    const int64_t* starts
+    const int64_t* ends
 
-cdef inline Entry _entry(Column keys, uint32_t row, int64_t depth) noexcept nogil:
+
+cdef inline Keys keys_in(Column column) noexcept nogil:
+    return Keys(column.data, column.starts, column.ends)
+
+
+cdef inline Entry _entry(Keys keys, uint32_t row, int64_t depth) noexcept nogil:
     cdef int64_t start = keys.starts[row] + depth, rest = keys.ends[row] - start
     return Entry(key_prefix(keys.data + start, rest), row, min(rest, GOES_ON), 0)
 
 
 cdef Digit _choose_digit(uint64_t varying, int wanted) noexcept nogil:
     cdef Digit digit
-    cdef int widths[3]
+    cdef int widths[FIELDS]
     cdef int field, top, below
     digit.bits = 0
-    for field in range(3):
+    for field in range(FIELDS):
         digit.shifts[field] = widths[field] = 0
         if varying and digit.bits < wanted:
             top = 64 - leading_zeros(varying)
@@ -55,11 +65,37 @@ cdef Digit _choose_digit(uint64_t varying, int wanted) noexcept nogil:
             digit.bits += widths[field]
             varying &= low_bits(digit.shifts[field])
     below = digit.bits
-    for field in range(3):
+    for field in range(FIELDS):
         below -= widths[field]
         digit.masks[field] = low_bits(widths[field]) << below
         digit.shifts[field] -= below
     return digit
+
+
+cdef inline uint64_t _digit_of(const Digit* digit, uint64_t prefix) noexcept nogil:
+    cdef uint64_t bits = 0
+    cdef int field
+    for field in range(FIELDS):
+        bits |= prefix >> digit.shifts[field] & digit.masks[field]
+    return bits
+
+
+cdef inline void _sort_by_bits(const uint64_t* words, uint64_t* out, int64_t count, int shift,
+                               int bits) noexcept nogil:
+    cdef uint32_t places[1 << DIGIT_BITS]
+    cdef uint32_t size, place = 0
+    cdef uint64_t word, mask = low_bits(bits)
+    cdef int64_t i
+    memset(places, 0, 4 << bits)
+    for i in range(count):
+        places[words[i] >> shift & mask] += 1
+    for i in range(1 << bits):
+        size, places[i] = places[i], place
+        place += size
+    for i in range(count):
+        word = words[i]
+        out[places[word >> shift & mask]] = word
+        places[word >> shift & mask] += 1
 
 
 @cython.final
@@ -68,6 +104,7 @@ cdef class _Sorter:
     cdef Column keys
     cdef Entry* entries
     cdef Buffer spare, digits, pending
+    cdef Buffer tied  # the places of entries that need their next 8 bytes
 
     cdef inline int push(self, int64_t start, int64_t stop, int64_t depth) except -1 nogil:
         cdef Range waiting = Range(start, stop, depth)
@@ -105,47 +142,51 @@ cdef class _Sorter:
                 self._insert(top.start, top.stop, top.depth)
             else:
                 self._spread(top.start, top.stop, top.depth)
+            if self.tied.size:
+                self._read_on(top.depth + 8)
         return 0
 
     cdef int _spread(self, int64_t start, int64_t stop, int64_t depth) except -1 nogil:
         cdef Entry* entries = self.entries + start
-        cdef int64_t i, at, small_from, count = stop - start
-        cdef uint64_t prefix, varying = 0, varying_rest = 0
-        cdef uint32_t places[(1 << DIGIT_BITS) + 1]
+        cdef int64_t i, at, count = stop - start
+        cdef uint64_t varying = 0, varying_rest = 0
         for i in range(count):
             varying |= entries[i].prefix ^ entries[0].prefix
             varying_rest |= entries[i].rest ^ entries[0].rest
         if not varying and not varying_rest:
             return self._settle_ties(start, stop, depth)
         self.spare.reserve(sizeof(Entry) * count)
-        self.digits.reserve(4 * count)
+        self.digits.reserve(8 * count)
         cdef Entry* spare = <Entry*>self.spare.data
-        cdef uint32_t* digits = <uint32_t*>self.digits.data
-        cdef Digit digit = _choose_digit(varying, min(DIGIT_BITS, 65 - leading_zeros(count)))
-        cdef int64_t buckets = 1 << digit.bits if varying else GOES_ON + 1
+        cdef int wanted = 64 - leading_zeros(count)
+        wanted = wanted + 3 if count < TWO_PASSES else min(wanted + SPARE_BITS, 2 * DIGIT_BITS)
+        cdef Digit digit = _choose_digit(varying, wanted)
+        cdef int bits = digit.bits if varying else 4
+        cdef int low = bits // 2 if count >= TWO_PASSES and bits > 8 else 0
+        # Words of a digit and a place are sorted, and each entry then moves only once.
+        cdef uint64_t* moved = <uint64_t*>self.digits.data
+        cdef uint64_t* words = moved if low else <uint64_t*>spare
         for i in range(count):
-            prefix = entries[i].prefix
-            digits[i] = (prefix >> digit.shifts[0] & digit.masks[0]
-                         | prefix >> digit.shifts[1] & digit.masks[1]
-                         | prefix >> digit.shifts[2] & digit.masks[2]
-                         ) if varying else entries[i].rest
-        memset(places, 0, 4 * (buckets + 1))
+            words[i] = (_digit_of(&digit, entries[i].prefix) if varying else entries[i].rest
+                        ) << 32 | i
+        if low:
+            _sort_by_bits(words, <uint64_t*>spare, count, 32, low)
+        _sort_by_bits(<uint64_t*>spare, moved, count, 32 + low, bits - low)
+        memcpy(spare, entries, sizeof(Entry) * count)
         for i in range(count):
-            places[digits[i] + 1] += 1
-        for i in range(buckets):
-            places[i + 1] += places[i]
-        claim_places(digits, count, places)
-        for i in range(count):
-            spare[digits[i]] = entries[i]
-        memcpy(entries, spare, sizeof(Entry) * count)
-        at = small_from = 0
-        for i in range(buckets):  # Neighbouring small buckets share one insertion sort.
-            if unlikely(places[i] - at > SMALL_RANGE):
-                self._insert(start + small_from, start + at, depth)
-                self.push(start + at, start + places[i], depth)
-                small_from = places[i]
-            at = places[i]
-        return self._insert(start + small_from, stop, depth)
+            entries[i] = spare[<uint32_t>moved[i]]
+        i = 1
+        while i < count:  # With more digits than entries, most are in their places now.
+            if unlikely((moved[i - 1] ^ moved[i]) >> 32 == 0):
+                at = i - 1
+                while i < count and (moved[at] ^ moved[i]) >> 32 == 0:
+                    i += 1
+                if i - at > SMALL_RANGE:
+                    self.push(start + at, start + i, depth)
+                else:
+                    self._insert(start + at, start + i, depth)
+            i += 1
+        return 0
 
     cdef int _insert(self, int64_t start, int64_t stop, int64_t depth) except -1 nogil:
         cdef Entry* entries = self.entries
@@ -175,131 +216,34 @@ cdef class _Sorter:
             for i in range(start + 1, stop):
                 entries[i].repeats = 1
             return 0
+        self.tied.reserve(self.tied.size + 4 * (stop - start))
+        cdef uint32_t* tied = <uint32_t*>(self.tied.data + self.tied.size)
         for i in range(start, stop):
-            prefetch(self.keys.starts + entries[min(i + 16, stop - 1)].row)
-            prefetch(self.keys.data + self.keys.starts[entries[min(i + 8, stop - 1)].row] + depth)
-            entries[i] = _entry(self.keys, entries[i].row, depth + 8)
+            tied[i - start] = i
+        self.tied.size += 4 * (stop - start)
         return self.push(start, stop, depth + 8)
+
+    cdef void _read_on(self, int64_t depth) noexcept nogil:
+        """Most ties are among a few keys, so only by taking many can their cache misses overlap."""
+        cdef const uint32_t* tied = <const uint32_t*>self.tied.data
+        cdef Keys keys = keys_in(self.keys)
+        cdef Entry* entries = self.entries
+        cdef int64_t i, count = self.tied.size // 4, ahead = min(KEYS_AHEAD, count)
+        cdef const uint8_t* key
+        for i in range(-2 * ahead, count):
+            if i + 2 * ahead < count:
+                prefetch(keys.starts + entries[tied[i + 2 * ahead]].row)
+            if 0 <= i + ahead < count:
+                key = keys.data + keys.starts[entries[tied[i + ahead]].row] + depth
+                prefetch(key)
+                prefetch(key + 15)
+            if i >= 0:
+                entries[tied[i]] = _entry(keys, entries[tied[i]].row, depth)
+        self.tied.size = 0
 
 
 cdef _Sorter _new_sorter(Column keys, Entry* entries):
     cdef _Sorter sorter = _Sorter.__new__(_Sorter)
     sorter.keys, sorter.spare, sorter.digits, sorter.pending = keys, Buffer(), Buffer(), Buffer()
-    sorter.entries = entries
+    sorter.entries, sorter.tied = entries, Buffer()
     return sorter
-
-
-cdef int64_t _shared_start(Column keys) noexcept nogil:
-    """How many whole words begin every key."""
-    cdef int64_t row, shared = keys.ends[0] - keys.starts[0] & ~7
-    for row in range(1, keys.length):
-        while shared and (keys.ends[row] - keys.starts[row] < shared or compare_bytes(
-                keys.data + keys.starts[0], shared, keys.data + keys.starts[row], shared)):
-            shared = shared // 2 & ~7
-        if shared == 0:
-            break
-    return shared
-
-
-@cython.final
-@cython.no_gc
-cdef class KeyOrder:
-    cdef readonly Column rows
-    cdef readonly Column firsts
-    cdef readonly list partitions
-
-    def __init__(self, Column keys not None, Column partitions=None, int64_t count=1,
-                 int64_t threads=1):
-        require_kind(keys, TEXT, BINARY)
-        if keys.length >= UINT32_MAX or count < 1:
-            raise ValueError("expected fewer than 2**32 keys, and at least one partition")
-        cdef const uint32_t* partition = NULL
-        if partitions is not None:
-            require_kind(partitions, INDEX, INDEX)
-            common_length((keys, partitions))
-            partition = <const uint32_t*>partitions.data
-        cdef int64_t i, p, depth, rows = keys.length
-        cdef Buffer entries = Buffer(sizeof(Entry) * rows), ends_held = Buffer(8 * (count + 1))
-        cdef int64_t* ends = <int64_t*>ends_held.data
-        cdef _Sorter sorter = _new_sorter(keys, <Entry*>entries.data)
-        memset(ends, 0, 8 * (count + 1))
-        with nogil:
-            for i in range(rows if partition else 0):
-                if unlikely(partition[i] >= count):
-                    with gil:
-                        raise ValueError(f"partition {partition[i]} is not below {count}")
-                ends[partition[i] + 1] += 1
-            for p in range(count):
-                ends[p + 1] += ends[p]
-            depth = _shared_start(keys) if rows else 0
-            for i in range(rows):
-                p = partition[i] if partition else 0
-                sorter.entries[ends[p]] = _entry(keys, i, depth)
-                ends[p] += 1
-            for p in range(count if partition else 1):
-                sorter.push(ends[p - 1] if p else 0, ends[p], depth)
-        is_shared = threads > 1 and rows >= SHARED_SORT
-        sorters = sorter.shared_out(rows, threads) if is_shared else [sorter]
-        sorter = None
-        list(ordered_map(_Sorter.run, sorters, min(threads, len(sorters)), ahead=len(sorters)))
-        sorters = None  # Their spare memory is as large as the entries.
-        self._collect(<Entry*>entries.data, rows, ends, count if partition else 1)
-
-    cdef _collect(self, const Entry* entries, int64_t count, const int64_t* ends, int64_t parts):
-        self.rows, self.firsts = filled_column(INDEX, count), new_column(INDEX, count + 1)
-        self.partitions = []
-        cdef uint32_t* rows = <uint32_t*>self.rows.data
-        cdef uint32_t* firsts = <uint32_t*>self.firsts.data
-        cdef int64_t p, i, start = 0, first_group, groups = 0
-        for p in range(parts):
-            first_group = groups
-            for i in range(start, ends[p]):
-                rows[i], firsts[groups] = entries[i].row, i
-                groups += 1 - entries[i].repeats
-            if groups > first_group:
-                self.partitions.append((p, first_group, groups))
-            start = ends[p]
-        firsts[groups] = count
-        self.firsts.length = groups + 1
-
-
-cdef inline int64_t _count_below(const uint64_t* rising, int64_t count,
-                                 uint64_t value) noexcept nogil:
-    cdef int64_t low = 0
-    while count > 1:
-        low += count >> 1 & -<int64_t>(rising[low + (count >> 1) - 1] < value)
-        count -= count >> 1
-    return low + (rising[low] < value)
-
-
-def count_not_above(Column boundaries not None, Column keys not None, bint strictly_below=False):
-    require_kind(boundaries, TEXT, BINARY)
-    require_kind(keys, TEXT, BINARY)
-    cdef Column counts = filled_column(INDEX, keys.length)
-    cdef int64_t row, low, high, middle, count = boundaries.length
-    cdef const uint8_t* key
-    cdef uint64_t prefix
-    # Many keys settle on their first 8 bytes, by a search that has no branch to mispredict.
-    cdef bint by_prefix = 0 < count <= keys.length
-    cdef Buffer held = Buffer(8 * count * by_prefix)
-    cdef uint64_t* prefixes = <uint64_t*>held.data
-    with nogil:
-        for row in range(count * by_prefix):
-            prefixes[row] = _entry(boundaries, row, 0).prefix
-        for row in range(keys.length):
-            low, high, key = 0, count, keys.data + keys.starts[row]
-            if by_prefix:
-                prefix = _entry(keys, row, 0).prefix
-                low = _count_below(prefixes, count, prefix)
-                high = count if low < count and prefixes[low] == prefix else low
-            while low < high:
-                middle = (low + high) // 2
-                if compare_bytes(key, keys.ends[row] - keys.starts[row],
-                                 boundaries.data + boundaries.starts[middle],
-                                 boundaries.ends[middle] - boundaries.starts[middle]
-                                 ) >= <int>strictly_below:
-                    low = middle + 1
-                else:
-                    high = middle
-            (<uint32_t*>counts.data)[row] = low
-    return counts

@@ -2,21 +2,31 @@
 # values, and only distinct keys are ever hashed for a partition, compared or stored.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._kernels.bits cimport claim_places, copy_bytes, load_word, prefetch
+from fastmr._kernels.number cimport Number
+from fastmr._kernels.vint cimport prefixed
 
 cdef enum:
     LONG_TEXT = 32  # Shorter values take no longer to copy than to point at.
+    FIRST_LOOK = 1 << 16  # at how often keys repeat
 
 
 @cython.final
 cdef class Spill:
     cdef _KeyTable table  # None once it has been given up; from then on, each key gets a new id
     cdef Column keys, ids
-    cdef list values, spare_values
+    cdef readonly list values
+    cdef list spare_values
     cdef int64_t trial
+    cdef int64_t seen_records, seen_keys  # at the last look
+    cdef double seen_repeats              # their share of the records between the last two looks
+    cdef int64_t hadoop_size
+    cdef Column hadoop_sizes  # of each record, if the records will be parted
+    cdef bint is_placed   # whether the values themselves are sorted, and not only their ids
+    cdef Column counting  # the bounds that batches share if each key has one record
     cdef bint is_lent     # whether batches that are kept point into its values
     cdef Column firsts    # once sorted: an id for each distinct key, in order
     cdef Column places    # once sorted: where each distinct key's records start
@@ -40,7 +50,7 @@ cdef class Spill:
         return self.size()
 
     cdef int64_t size(self) noexcept nogil:
-        cdef int64_t i, size = self.ids.length * 4
+        cdef int64_t i, size = self.ids.length * (4 if self.hadoop_sizes is None else 8)
         for i in range(0 if self.values is None else list_size(self.values)):
             size += column_size(<Column>tuple_items(self.values)[i])
         return size + (column_size(self.keys) if self.table is None else self.table.nbytes())
@@ -78,10 +88,60 @@ cdef class Spill:
             return self.keys.extend(keys, start, stop - start)
         self.table.begin(keys)
         self.table.look_up(keys, start, stop, ids)
-        if self.ids.length >= self.trial and self.table.count > 0.99 * self.ids.length:
+        if not self._has_enough_repeats():
             with gil:
                 self.finish()
         return 0
+
+    cdef bint _has_enough_repeats(self) noexcept nogil:
+        """Few repeats do not pay for the table, unless they are growing commoner."""
+        cdef int64_t records = self.ids.length, keys = self.table.count
+        cdef double earlier = self.seen_repeats
+        if records >= self.trial and keys > 0.99 * records:
+            return False
+        if records < max(FIRST_LOOK, 2 * self.seen_records):
+            return True
+        self.seen_repeats = 1 - (keys - self.seen_keys) / <double>(records - self.seen_records)
+        self.seen_records, self.seen_keys = records, keys
+        return records < self.trial or self.seen_repeats >= min(0.3, 1.25 * earlier)
+
+    cdef int add_hadoop_sizes(self, Column key_sizes, Column value_sizes, int64_t start,
+                              int64_t stop) except -1 nogil:
+        """Of the records that were last appended."""
+        cdef const uint32_t* keys = <const uint32_t*>key_sizes.data
+        cdef const uint32_t* values = <const uint32_t*>value_sizes.data
+        cdef uint32_t* out = NULL
+        cdef int64_t row, size, total = 0
+        if self.hadoop_sizes is not None:
+            self.hadoop_sizes.reserve(stop - start, 0)
+            out = <uint32_t*>self.hadoop_sizes.data + self.hadoop_sizes.length
+            self.hadoop_sizes.length += stop - start
+        for row in range(start, stop):
+            size = prefixed(keys[row]) + prefixed(values[row])
+            total += size
+            if out:
+                out[row - start] = size
+        self.hadoop_size += total
+        return 0
+
+    def sizes_in_hadoop(self, list ranges not None):
+        if len(ranges) == 1:
+            return [self.hadoop_size]
+        if self.hadoop_sizes is None or self.places is None or self.is_placed:
+            raise ValueError("the spill does not know the sizes of its sorted records")
+        cdef const uint32_t* sizes = <const uint32_t*>self.hadoop_sizes.data
+        cdef const uint32_t* rows = <const uint32_t*>self.ids.data
+        cdef Column totals = Column.of(INT64, [min(stop, len(self)) for _, _, stop in ranges])
+        cdef int64_t* out = <int64_t*>totals.data
+        cdef int64_t i, run, total, start = 0, last = self.ids.length - 1
+        with nogil:
+            for run in range(totals.length):
+                total = 0
+                for i in range(start, out[run]):
+                    prefetch(sizes + rows[min(i + 32, last)])
+                    total += sizes[rows[i]]
+                start, out[run] = max(start, out[run]), total
+        return totals.to_list()
 
     cdef bint _holds_kinds_of(self, PyObject** values, int64_t count) noexcept nogil:
         cdef int64_t i
@@ -96,12 +156,17 @@ cdef class Spill:
                             int64_t stop) except -1:
         cdef int64_t i
         cdef list values = [<Column>columns[i] for i in range(count)]
+        if self.values is not None and len(self.values) != count:
+            raise ValueError(f"expected {len(self.values)} value columns")
         if self.values is None:
             spares = self.spare_values if len(self.spare_values or ()) == count else [None] * count
             self.values = [_emptied(spares[i], values[i].kind) for i in range(count)]
             self.spare_values = None
-        self.values = [appended(held, value, start, stop - start)
-                       for held, value in zip(self.values, values, strict=True)]
+        for i in range(count):
+            held, value = self.values[i], values[i].slice(start, stop)
+            if held is not None:
+                held, value = of_one_kind([held, value])
+            self.values[i] = appended(held, value, 0, stop - start)
         return 0
 
     def finish(self):
@@ -156,19 +221,21 @@ cdef class Spill:
     cdef _place_in_order(self, KeyOrder order, int64_t groups):
         cdef Buffer held = self._find_places(order, groups, False)
         cdef int64_t i, start, count = self.ids.length
-        cdef Column records = filled_column(INDEX, count)
         cdef uint32_t* ids = <uint32_t*>self.ids.data
         cdef uint32_t* next_place = <uint32_t*>held.data
-        cdef uint32_t* out = <uint32_t*>records.data
+        cdef Column value
         with nogil:
             for start in range(0, count, 32):
                 for i in range(start + 32, min(start + 64, count)):
                     prefetch(next_place + ids[i])
                 claim_places(ids + start, min(32, count - start), next_place)
-            for i in range(count):
-                prefetch(out + ids[min(i + 32, count - 1)])
-                out[ids[i]] = i
-        self.ids = records
+        held = None
+        # Moving a value takes no longer than moving its number would.
+        self.is_placed = all([value.width >= 8 and value.valid == NULL for value in self.values])
+        if not self.is_placed:
+            self.ids = _moved_to(ids, None, count)
+        for i in range(len(self.values) if self.is_placed else 0):
+            self.values[i] = _moved_to(ids, self.values[i], count)
 
     cdef _place_as_hadoop(self, KeyOrder order, int64_t groups, int64_t threads):
         cdef Buffer ranks = self._find_places(order, groups, True)
@@ -191,18 +258,23 @@ cdef class Spill:
         cdef const uint32_t* rows = <const uint32_t*>self.ids.data + start
         cdef bint is_lent
         cdef Column column, value, keys = new_column(RAW, groups)
-        cdef Column bounds = filled_column(INT64, groups + 1)
+        cdef bint are_distinct = groups == stop - start
+        cdef Column bounds = (self._counting_to(groups) if are_distinct
+                              else filled_column(INT64, groups + 1))
         cdef list values = []
         with nogil:
             keys.gather(self.keys, <const uint32_t*>self.firsts.data + first, groups)
-            for group in range(groups + 1):
+            for group in range(0 if are_distinct else groups + 1):
                 (<int64_t*>bounds.data)[group] = (min(max(places[first + group], start), stop)
                                                   - start)
+        if self.is_placed:
+            self.is_lent |= kept
+            return Batch(keys, bounds, [value.slice(start, stop) for value in self.values])
         for value in self.values:
             is_lent = (value.width == 0 and value.valid == NULL
                        and value.value_bytes(0, value.length) >= LONG_TEXT * value.length)
             self.is_lent |= is_lent and kept
-            column = (spans_within(value, value.kind, stop - start) if is_lent
+            column = (new_spans(value.kind, value.bytes_held, stop - start) if is_lent
                       else new_column(value.kind, stop - start))
             with nogil:
                 if is_lent:
@@ -211,6 +283,40 @@ cdef class Spill:
                     column.gather(value, rows, stop - start)
             values.append(column)
         return Batch(keys, bounds, values)
+
+    cdef Column _counting_to(self, int64_t last):
+        cdef Column counting = self.counting
+        if counting is None or counting.length <= last:
+            counting = self.counting = Column.counting(last + 1)
+        return counting.slice(0, last + 1)
+
+
+def of_one_kind(list columns not None):
+    kinds = {column.kind for column in columns}
+    if len(kinds) < 2:
+        return columns
+    return [cast(column, NUMBER if kinds == {INT64, NUMBER} else OBJECT) for column in columns]
+
+
+cdef Column _moved_to(const uint32_t* places, Column source, int64_t count):
+    """Each of the source's values at its place. With no source, each row's number."""
+    cdef Column out = filled_column(INDEX if source is None else source.kind, count)
+    with nogil:
+        if source is None:
+            _scatter(<uint32_t*>out.data, <uint32_t*>NULL, places, count)
+        elif source.width == 8:
+            _scatter(<uint64_t*>out.data, <uint64_t*>source.data, places, count)
+        else:
+            _scatter(<Number*>out.data, <Number*>source.data, places, count)
+    return out
+
+
+cdef inline void _scatter(Cell* out, Cell* source, const uint32_t* places,
+                          int64_t count) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        prefetch(out + places[min(i + 32, count - 1)])
+        out[places[i]] = source[i] if source else i
 
 
 cdef Column _emptied(Column column, Kind kind):

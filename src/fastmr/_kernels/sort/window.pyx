@@ -114,8 +114,7 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
 
 
 cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count, int64_t records):
-    if len({column.kind for column in columns}) > 1:  # A number was too wide for a cell.
-        columns = [as_objects(column) for column in columns]
+    columns = of_one_kind(columns)
     cdef Buffer held = _memory_of(columns)
     cdef const Memory* memory = <const Memory*>held.data
     cdef const Memory* source
@@ -126,6 +125,8 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
     cdef int64_t* ends = out.ends
     cdef const uint8_t* base = memory.data
     cdef bint any_missing = any([column.validity is not None for column in columns])
+    cdef bint is_scattered = not width and any(
+        [(<Column>column).ends != (<Column>column).starts + 1 for column in columns])
     with nogil:
         if width:
             for i in range(count):
@@ -141,7 +142,7 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
                     firsts[at], ends[at] = source.data + source.starts[row] - base, used
                     at += 1
             out.reserve(records, used)
-            _copy_spans(out.data, out.starts, base, firsts, records, True)
+            _copy_spans(out.data, out.starts, base, firsts, records, is_scattered)
         at = 0
         for i in range(count if any_missing else 0):
             source, first, stop = memory + stretches[i].block, stretches[i].first, stretches[i].stop

@@ -33,6 +33,7 @@ class Metric(ABC):
     parses_text = True  # Whether it reads the text of lines, which has no type, as numbers.
     wants_input_order = False  # Even where Hadoop has an order of its own.
     loads_numba = False
+    takes_any_width = False  # Whether whole NUMBERs may come as INT64, which is half their size.
     knows_its_fields = True  # Whether `fields` is more than a guess.
     of_nothing: int | None = None  # Its figure for no rows at all.
 

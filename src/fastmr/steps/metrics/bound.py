@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from fastmr import _core
+from fastmr import _core, _fold
 from fastmr._core import Batch, Column, Kind
 from fastmr._fold import Operation
 from fastmr.errors import JobError, clipped
@@ -16,6 +16,8 @@ from fastmr.steps.metrics.basic import FoldMetric, GroupMetric, KeyGroups, Metri
 from fastmr.tuples import NamedTuple
 
 T = TypeVar("T")
+
+_COUNT = (Operation.COUNT_ROWS, 0)
 
 # What is done to a column before a metric reads it.
 Conversion: TypeAlias = Literal["numbers", "numbers if all are", "objects", "ranks"] | None
@@ -35,7 +37,7 @@ class BoundMetrics:
 
     def __init__(self, metrics: Sequence[Metric], shape: Shape, group_fields: int) -> None:
         self.picks: list[Pick] = []
-        self.operations = [(Operation.COUNT_ROWS, 0)]  # Always there, for the counters.
+        self.operations = [_COUNT]  # Always there, for the counters.
         picked = [_picks_for(metric, shape.value) for metric in metrics]
         # What is only counted apart comes last, since the fold's own table does not read it.
         for is_apart in (False, True):
@@ -48,7 +50,10 @@ class BoundMetrics:
         self.keeps_values = bool(self._states_of(Operation.VALUES))
         self.converts_inputs = any(pick.conversion for pick in self.picks)
         folding = [isinstance(metric, FoldMetric) for metric in metrics]
-        self.has_folds = any(folding)
+        self._folds_groups = any(
+            isinstance(metric, FoldMetric) and Operation.VALUES not in metric.operations
+            for metric in metrics
+        )
         self.folds_in_one_task = all(folding) and not any(
             self.picks[pick].field.kind == Kind.OBJECT for _, pick in self.distinct
         )
@@ -80,6 +85,26 @@ class BoundMetrics:
 
     def _states_of(self, wanted: Operation) -> list[tuple[int, int]]:
         return [(i, pick) for i, (each, pick) in enumerate(self.operations) if each == wanted]
+
+    def may_narrow(self, column: int) -> bool:
+        """Whether every metric that reads this value column takes integers of any width."""
+        return all(
+            metric.takes_any_width
+            for metric, reads, _, _ in self._reads
+            if any(self.picks[read].column == column for read in reads)
+        )
+
+    def states_of_groups(self, batch: Batch) -> Sequence[Column]:
+        """The settled states of a batch that has all of each key's inputs."""
+        operations = [_COUNT if op == Operation.VALUES else (op, at) for op, at in self.operations]
+        states = [Column.counting(len(batch))] * len(operations)  # For those that go unread.
+        if self._folds_groups:
+            states = list(_fold.fold_groups(batch, operations))
+        for state, pick in self._states_of(Operation.VALUES):
+            from fastmr import _groups
+
+            states[state] = _groups.lists_of(batch.values[pick], batch.bounds)
+        return self.settled(states)
 
     def settled(self, states: Sequence[Column]) -> Sequence[Column]:
         """Given all of each key's values, work out what needs them, and drop them."""

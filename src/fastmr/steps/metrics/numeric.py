@@ -27,6 +27,7 @@ class Numeric(GroupMetric, Generic[P, R]):
     knows_its_fields = False
     loads_numba = True
     parses_text = False
+    takes_any_width = True
 
     def __init__(self, function: Callable[P, R], compile: bool = True) -> None:
         function = getattr(function, "py_func", function)  # From under numba.njit.

@@ -149,14 +149,13 @@ class MetricReducer(ReduceStep):
     ) -> Sequence[Column]:
         if self.folded and len(batch) == batch.records and earlier is None:
             return batch.values
-        states = _fold.fold_groups(batch, bound.operations, earlier, merging=self.folded)
-        return states if self.folded else bound.settled(states)
+        return _fold.fold_groups(batch, bound.operations, earlier, merging=self.folded)
 
     def _finish(
         self, bound: BoundMetrics, shuffled: Shuffled, task: Task, gather: Callable[[], Batch]
     ) -> Records:
         keys, batch = self._grouped(bound, shuffled.schema, gather())
-        states = self._fold(bound, batch) if bound.has_folds else ()
+        states = self._fold(bound, batch) if self.folded else bound.states_of_groups(batch)
         groups = None if self.folded else batch
         return bound.records(keys, states, groups, shuffled.scales, task.stop_if_cancelled)
 

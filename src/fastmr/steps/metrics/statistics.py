@@ -19,6 +19,7 @@ _QUANTILE_DIGITS = 9
 
 class _OfDoubles(FoldMetric):
     use = "real"
+    takes_any_width = True
 
     def fields(self, inputs: Sequence[Field]) -> Sequence[Field]:
         self.require_numbers(inputs[0])
