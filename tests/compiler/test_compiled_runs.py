@@ -117,7 +117,7 @@ def test_a_small_job_does_not_load_llvm(tmp_path):
     body = "mr.Job(lambda _, line: [(line, 1)]).run('data/scores.tsv'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, script(tmp_path, body)], text=True).split()
     assert "fastmr.job" in loaded
-    assert not {"llvmlite", "fastmr.compiler.builder"} & set(loaded)
+    assert not {"llvmlite", "cloudpickle", "fastmr.compiler.builder"} & set(loaded)
 
 
 REGISTERED = """

@@ -1,7 +1,7 @@
 """State, counters and long groups pass between native code and CPython without a trace."""
 
 import random
-from collections import Counter
+from collections import Counter, namedtuple
 from decimal import Decimal
 from itertools import islice
 
@@ -32,6 +32,9 @@ class Counting(mr.Mapper):
 
     def cleanup(self):
         yield "end", (self.lines, list(self.counts.items()), self.also is self.counts)
+
+
+Visit = namedtuple("Visit", "page day")
 
 
 def test_a_bail_undoes_its_records_pairs_counters_and_state():
@@ -186,3 +189,30 @@ def test_a_growing_state_is_not_copied_again_and_again_for_rare_fallbacks(monkey
     monkeypatch.setattr(Packed, "unpack", lambda self: copied.append(self.size) or unpack(self))
     agree(mr.Job(Remembering, num_reducers=0), [(n, 0) for n in range(300_000)], None)
     assert 0 < max(copied) < 2 << 20  # The whole state takes some 20 MB.
+
+
+def test_a_mapper_of_json_lines_is_native_except_for_odd_objects(tmp_path):
+    def mapper(offset, event):
+        event["tags"].append(event.get("user", {}).get("name", "nobody"))
+        yield event["type"], (offset, event["ms"] * 2, ",".join(event["tags"]))
+
+    usual = [
+        f'{{"type": "é{n % 3}", "ms": {n}, "tags": ["a"], "user": {{"name": "x"}}}}'
+        for n in range(50)
+    ]
+    odd = ['{"type": "a\tb", "ms": 1.5, "tags": []}', f'{{"type": "", "ms": {2**70}, "tags": []}}']
+    path = written(tmp_path, [*usual, "", "[1]", *odd, "{", *usual], "events.jsonl")
+    job = mr.Job(mapper, num_reducers=0)
+    pairs, counters = agree(job, mr.JsonLines(path, on_bad_rows="skip"), 2).outcome
+    assert pairs.startswith("[('\\xe90', (0, 0, 'a,x')), ")
+    assert counters["MAP_OUTPUT_RECORDS"] == 102
+    with pytest.raises(mr.InputError, match="jsonl:52: is JSON, but not an object"):
+        job.run(mr.JsonLines(path), compile=True)
+
+
+def test_a_named_tuple_is_a_native_key():
+    def mapper(number, word):
+        yield Visit(word, number % 2), 1
+
+    pairs, _ = agree(mr.Job(mapper, mr.Sum()), list(enumerate("abab" * 3 + "b"))).outcome
+    assert pairs == "[(('a', 0), 6), (('b', 0), 1), (('b', 1), 6)]"

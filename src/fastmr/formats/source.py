@@ -179,6 +179,7 @@ class Source(ABC):
     # The columns of a mapper function's two arguments. With no `value_columns`, it gets a dict.
     key_columns: Sequence[ColumnRef | None] = (None,)
     value_columns: Sequence[ColumnRef] | None = None
+    json_column: ColumnRef | None = None  # The value as JSON text, which compiled code can parse.
 
     @property
     def is_untyped(self) -> bool:

@@ -17,6 +17,7 @@ from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from fastmr.steps.python.sealing import Sealed
+    from fastmr.steps.python.sharing import Shared
 
 # The order of a key's values. It is free when no step can tell one from another.
 ValueOrder: TypeAlias = Literal["free", "input", "hadoop"]
@@ -60,7 +61,7 @@ class Plan(NamedTuple):
     folds: bool
     sort_buffer: SortBuffer
     conf: Conf
-    python_steps: Sealed | None = None  # So that each task can start from its own copy.
+    python_steps: Sealed | Shared | None = None  # So that each task can start from its own copy.
 
     @property
     def follows_hadoop(self) -> bool:
@@ -95,11 +96,16 @@ class Plan(NamedTuple):
             return None
         return self._replace(folds=True, reducer=reducer.for_fold_plan())
 
-    def sealed(self) -> Plan:
+    def sealed(self, trusts_proofs: bool) -> Plan:
         names = ("mapper", "combiner", "partitioner", "reducer")
         steps = {n: step for n in names if (step := getattr(self, n)) and step.runs == "python"}
         if not steps:
             return self
+        if trusts_proofs:
+            from fastmr.steps.python.sharing import Shared, can_be_shared
+
+            if all(map(can_be_shared, steps.values())):
+                return self._replace(python_steps=Shared(steps))
         from fastmr.steps.python.sealing import Sealed
 
         are_stateless = all(getattr(step, "stateless", False) for step in steps.values())

@@ -46,7 +46,7 @@ class Planner(NamedTuple):
 
     def _sealed(self, planned: Planned, bets: bool = True) -> Planned:
         planned = self._compiled(planned, bets)
-        return planned._replace(plans=[plan.sealed() for plan in planned.plans])
+        return planned._replace(plans=[plan.sealed(bool(self.compile)) for plan in planned.plans])
 
     def _compiled(self, planned: Planned, bets: bool) -> Planned:
         """The same, with its Python steps as native code if that is wanted and pays."""

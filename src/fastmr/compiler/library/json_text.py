@@ -26,6 +26,11 @@ def loads(b: Builder, s: Value) -> Value:
     return computed(b, JSON, "json_loads", b.heap, text(s), error=json.JSONDecodeError)
 
 
+def loaded_object(b: Builder, line: Value) -> Value:
+    """As a dict, so that the code that uses it is not written out for each other type."""
+    return b.split(loads(b, line), lambda plain: plain if plain.type.python is dict else b.bail())
+
+
 @function(json.dumps, split=False)
 def dumps(
     b: Builder,

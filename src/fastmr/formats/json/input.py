@@ -15,7 +15,7 @@ from fastmr.formats.csv.cells import CellReader, field_for
 from fastmr.formats.csv.meaning import Meaning, settle
 from fastmr.formats.csv.number_style import NumberStyle, number_format
 from fastmr.formats.csv.options import USUAL_MISSING, CsvOptions, bad_rows_path, declared_kinds
-from fastmr.formats.json.reader import WHOLE, JsonLinesReader
+from fastmr.formats.json.reader import UNPARSED, WHOLE, JsonLinesReader
 from fastmr.formats.json.sample import all_lines, objects_around, sampled_lines
 from fastmr.formats.source import Input, Reader, Source, Split, Want, position_of
 from fastmr.formats.splits import files_of, plan_splits
@@ -62,6 +62,7 @@ class JsonLines(Input):
 class JsonSource(Source):
     has_hadoop_order = True
     value_columns = (WHOLE,)
+    json_column = UNPARSED
 
     def __init__(self, given: JsonLines, files: list[InputFile], conf: Conf) -> None:
         self.paths = [file.path for file in files]
@@ -107,8 +108,9 @@ class JsonSource(Source):
     def _cell_reader(self, want: Want) -> CellReader:
         if want.column is None:
             return CellReader(want, Field("offset", Kind.INT64), None, None)
-        if want.column == WHOLE:
-            return CellReader(want, Field("value", Kind.OBJECT), None, None)
+        if want.column in (WHOLE, UNPARSED):
+            kind = Kind.OBJECT if want.column == WHOLE else Kind.TEXT
+            return CellReader(want, Field("value", kind), None, None)
         name = self._name_of(want)
         meaning = self._meaning(name, False)
         if meaning.type == "empty" and want.use not in ("text", "cell"):

@@ -15,7 +15,7 @@ from fastmr.formats.source import Skipped, Tally, Want
 from fastmr.formats.text.lines import LineReader
 from fastmr.records.shape import Place
 
-WHOLE = "\0object"  # What a mapper function asks for.
+WHOLE, UNPARSED = "\0object", "\0line"  # A line as one value: its object, or its checked text.
 
 _LINE_HINT = f"write one whole JSON object on each line; {SKIP_HINT}"
 
@@ -57,6 +57,8 @@ class _Cells(JsonReader):
         for cell in self._reader.cells:
             if cell.want.column is None:
                 columns.append(fed[1])
+            elif cell.want.column == UNPARSED:
+                columns.append(lines.viewed_as(Kind.TEXT))
             elif cell.position is None:
                 columns.append(Column.of(Kind.OBJECT, _objects(lines, {*faulty})))
             else:

@@ -65,6 +65,7 @@ class PythonMapper(MapStep):
 
     def bind(self, source: Source, demand: Demand) -> tuple[Reader, BoundMapper]:
         values = source.names() if source.value_columns is None else source.value_columns
+        values = values if source.json_column is None else [source.json_column]
         wants = [Want(column, optional=source.value_columns is None) for column in values]
         reader = source.select([*map(Want, source.key_columns), *wants])
         return reader, BoundPythonMapper(self.step, source, reader, demand)
@@ -81,6 +82,7 @@ class BoundPythonMapper(BoundMapper):
         self.declared = Declared(key or (None if demand.sorts else _ANY_KEY), value)
         self.key_count = len(source.key_columns)
         self._names = source.names() if source.value_columns is None else None
+        self.parses_json = source.json_column is not None
         self._zones = [field.zone for field in reader.fields]
         # Of the columns that only some of the input's files have.
         self.optional = [
@@ -109,17 +111,26 @@ class BoundPythonMapper(BoundMapper):
         own_names = [names[i - count] for i in kept[count:]]
         return [columns[i] for i in kept], own_names, [self._zones[i] for i in kept]
 
-    def fields(self, rows: Rows) -> tuple[Fields, Fields]:
+    def row_mapper(self, function: Any, run: StepRun, rows: Rows) -> Callable[[int, int], Any]:
+        """What maps a block's rows, from one to another, into the run's emitter."""
         (columns, names, zones), count = self.arguments(rows), self.key_count
         keys = Fields(columns[:count], zones=zones[:count])
-        return keys, Fields(columns[count:], names=names, zones=zones[count:])
+        values = Fields(columns[count:], names=names, zones=zones[count:])
+        called = _parsing_json(function) if self.parses_json else function
+        return partial(run.emitter.map_rows, called, keys, values, rows.size)
 
     def interpret(
         self, function: Any, run: StepRun, rows: Rows, start: int, stop: int
     ) -> Iterator[Records]:
         with blaming("mapper", partial(run.place_in, rows.locate)):
-            pauses = run.emitter.map_rows(function, *self.fields(rows), rows.size, start, stop)
-            yield from run.collect(pauses)
+            yield from run.collect(self.row_mapper(function, run, rows)(start, stop))
+
+
+def _parsing_json(function: Any) -> Any:
+    import json
+
+    decode = json.JSONDecoder(strict=False).decode
+    return lambda key, text: function(key, decode(text))
 
 
 class Shortcut(NamedTuple):

@@ -57,7 +57,7 @@ class Fallback:
     ) -> Iterator[tuple[Records, list[int], int]]:
         """Some pairs, the place of each among the native ones, and how far those have now come."""
         run, emitter, places = self._run, self._run.emitter, list[int]()
-        map_rows = partial(emitter.map_rows, self._function, *self._plain.fields(rows), rows.size)  # type: ignore[arg-type]
+        map_rows = self._plain.row_mapper(self._function, run, rows)
         with blaming("mapper", partial(run.place_in, rows.locate)):
             for row, place in zip(bails[::2], bails[1::2], strict=True):
                 for _ in map_rows(row, row + 1):

@@ -16,7 +16,18 @@ from fastmr.compiler.places import Place
 from fastmr.compiler.program import Program, Walk
 from fastmr.compiler.rows import Row
 from fastmr.compiler.table import attribute, function, method
-from fastmr.compiler.types import BOOL, FLOAT, INT, NONE, STR, Cell, Tuple, Unsupported, Value
+from fastmr.compiler.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    NONE,
+    STR,
+    Cell,
+    Named,
+    Tuple,
+    Unsupported,
+    Value,
+)
 from fastmr.conf import Conf
 from fastmr.errors import FastMRError
 from fastmr.steps.task import Task, current_task
@@ -38,6 +49,7 @@ class Call(NamedTuple):
     keys: SideType | None = None  # Of the output. None lets the code decide.
     values: SideType | None = None
     reducers: int = 0  # For a partitioner.
+    parses_json: bool = False  # Whether the value is what its column's text stands for.
 
 
 class StepProgram(Program):
@@ -78,7 +90,11 @@ class StepProgram(Program):
             arguments = [group.key(b), Value(group)]
         else:
             arguments = [walk.inputs.side(keys, row, call.as_tuples[0])]
-            if call.names is None:
+            if call.parses_json:
+                from fastmr.compiler.library.json_text import loaded_object
+
+                arguments.append(loaded_object(b, walk.inputs.side(values, row)))
+            elif call.names is None:
                 arguments.append(walk.inputs.side(values, row, call.as_tuples[1]))
             else:
                 arguments.append(Value(Row(call.names, lambda i: walk.inputs.read(values[i], row))))
@@ -111,6 +127,9 @@ class StepProgram(Program):
         if not isinstance(pair.type, Tuple) or len(pair.items) != 2:
             raise Unsupported(f"it yields a {pair.type}", "write `yield key, value`")
         key, value = pair.items
+        is_named = isinstance(key.type, Named) and issubclass(key.type.made, tuple)
+        if is_named and (self.call.keys is None or self.call.keys.as_tuple):
+            key = Value.tuple_of(key.items)  # Each of its items gets a column.
         keys, values = (b.remembered(side, lambda: Cell(b.facts)) for side in ("keys", "values"))
         if self.call.keys is None:
             b.fit(keys, key)

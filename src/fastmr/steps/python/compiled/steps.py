@@ -103,9 +103,8 @@ class CompiledMapper(Wrapper, BoundMapper):
     def call_for(self, rows: Rows) -> tuple[Call, Sequence[Column]]:
         columns, names, _ = self.plain.arguments(rows)
         kinds = tuple(column.kind for column in columns)
-        return Call(
-            "mapper", kinds, self.plain.key_count, names=None if names is None else tuple(names)
-        ), columns
+        call = Call("mapper", kinds, self.plain.key_count, parses_json=self.plain.parses_json)
+        return call if names is None else call._replace(names=tuple(names)), columns
 
 
 class TypedMapper(CompiledMapper, NativeMapper):
