@@ -9,6 +9,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import fastmr as mr
+from fastmr.compiler.source import texts
 from fastmr.steps.python.compiled.life import Life
 from fastmr.thresholds import THRESHOLDS
 
@@ -46,6 +47,7 @@ def outcome(source, input, compile_):
         return [str(error).replace(name, "<job>")], {}
     finally:
         del linecache.cache[name]
+        texts.pop(name, None)
 
 
 def both_ways(source, input, is_brief=False):
