@@ -131,7 +131,8 @@ def test_a_write_that_runs_out_of_room_leaves_nothing(source, hint):
     assert hint in errors
 
 
-def test_a_full_disk_behind_standard_output_is_an_error():
+def test_a_full_disk_behind_standard_output_is_an_error(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     with open("/dev/full", "w") as full:
         status, _, errors = finish(start("aggregate", "in.csv", "--by", "item", stdout=full))
     assert status == 1

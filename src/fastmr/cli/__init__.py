@@ -109,6 +109,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except FastMRError as error:
         print(f"fastmr: {error}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:  # It is most likely the fault that has just been reported.
+            _abandon_stdout()
         return 1
     except KeyboardInterrupt:
         print("fastmr: interrupted", file=sys.stderr)
