@@ -7,7 +7,7 @@ from typing import Literal
 
 from fastmr._core import Column, FieldReader, Kind, NumberFormat
 from fastmr.errors import InputError, clipped
-from fastmr.formats.csv.meaning import ISO, MOMENT_KINDS, Meaning
+from fastmr.formats.csv.meaning import ISO, PARSED_MOMENTS, Meaning
 from fastmr.formats.csv.number_style import (
     NumberStyle,
     in_doubt,
@@ -34,7 +34,7 @@ def field_for(want: Want, name: str, meaning: Meaning | None) -> Field:
         kind = {"real": Kind.FLOAT64, "number": Kind.NUMBER}.get(want.use)
     if kind is None:
         kind = _kind_for(want.use, meaning) if meaning else Kind.TEXT
-    nullable = kind in (*NUMBER_KINDS, *MOMENT_KINDS)
+    nullable = kind in (*NUMBER_KINDS, *PARSED_MOMENTS)
     return Field(name, kind, nullable, blank_is_missing=kind == Kind.TEXT, meaning=meaning)
 
 
@@ -116,9 +116,9 @@ class CellReader(NamedTuple):
         meaning, kind, words = self.meaning, self.field.kind, 0
         if meaning and kind in NUMBER_KINDS:
             return self.format.parse(cells, kind)
-        if meaning and (self._drops_words or kind in MOMENT_KINDS):
+        if meaning and (self._drops_words or kind in PARSED_MOMENTS):
             cells, words = meaning.without_missing(cells)
-        if meaning and kind in MOMENT_KINDS:
+        if meaning and kind in PARSED_MOMENTS:
             return *meaning.moments(cells), words
         if meaning and self._needs_order and (row := meaning.out_of_order(cells)) >= 0:
             raise meaning.unordered(cells[row], *locate(row))
@@ -153,7 +153,7 @@ class CellReader(NamedTuple):
         expected, fixes = expected_number(kind), ["correct the value"]
         if not any(map(str.isdigit, cell)):
             fixes.append("name it with --na (na=) if it means missing")
-        elif kind in MOMENT_KINDS:
+        elif kind in PARSED_MOMENTS:
             fixes.append("give the dates' form as --date-format (date_format=)")
             if kind == Kind.DATE and ":" in cell:
                 fixes.append(f"pass --type '{name}:timestamp'")
@@ -166,7 +166,7 @@ class CellReader(NamedTuple):
                 f"pass --decimal or --thousands (this column's decimal mark is taken to be "
                 f"{style.decimal!r}, and its digits {groups})"
             )
-        if kind in MOMENT_KINDS:
+        if kind in PARSED_MOMENTS:
             form = meaning.example if meaning.date_format == ISO else meaning.date_format
             expected = f"a date like {clipped(form or '2024-03-31')}"
         if self.want.use in ("natural", "ordered", "matched") and meaning.declared is None:

@@ -23,7 +23,7 @@ from fastmr.records.shape import NUMBER_KINDS
 from fastmr.tuples import NamedTuple
 
 ISO = "ISO 8601"
-MOMENT_KINDS = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
+PARSED_MOMENTS = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)  # Text is not read to nanoseconds.
 
 _FEW_WORDS = 3  # So few different words may only stand in for numbers, as "pending" does.
 _CELLS_CLASSED = 64
@@ -118,7 +118,7 @@ class Meaning(NamedTuple):
         kind, malformed = self.order_kind(), list[int]()
         if kind in NUMBER_KINDS:
             values, malformed, _ = self.number_format().parse(cells, kind)
-        elif kind in MOMENT_KINDS:
+        elif kind in PARSED_MOMENTS:
             values, malformed = self.moments(self.without_missing(cells)[0])
         else:
             words = self.missing if self.shape else ()
@@ -232,7 +232,7 @@ def _typed(blank: Meaning, cells: Column, evidence: Evidence, date_format: str |
     meaning = blank._replace(example=cells[first].strip() if first >= 0 else "")
     if blank.declared in NUMBER_KINDS:
         return meaning._replace(type="number")
-    if blank.declared is not None and blank.declared not in MOMENT_KINDS:
+    if blank.declared is not None and blank.declared not in PARSED_MOMENTS:
         return meaning._replace(type="text", is_surely_text=True)
     if date_format and _are_dates(cells, date_format, all_numbers=not evidence.unread):
         return _as_dates(meaning, date_format, [])

@@ -44,7 +44,6 @@ class Columns(MapStep):
     ) -> None:
         self.key = _column_list(key, "key")
         self.value = _column_list(value, "value")
-        self.where = where
         self._view = View(let, where, filter)
         if not self.key and self.needs_key:
             raise JobError("Columns needs at least one key column")
