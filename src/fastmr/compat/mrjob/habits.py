@@ -132,7 +132,9 @@ def _is_users(found: Any) -> bool:
     name = found.__name__ if isinstance(found, ModuleType) else getattr(found, "__module__", None)
     if not isinstance(name, str) or name.partition(".")[0] in _LIBRARIES:
         return False
-    return "-packages/" not in (getattr(sys.modules.get(name), "__file__", None) or "")
+    # Once the script has ended, `__main__` is again whatever started fastmr, perhaps a library.
+    file = None if name == "__main__" else getattr(sys.modules.get(name), "__file__", None)
+    return "-packages/" not in (file or "")
 
 
 def _is_random(found: Any) -> bool:
