@@ -21,7 +21,7 @@ from unittest import mock
 import fuzz_binary
 
 import fastmr as mr
-from fastmr import _core, _key_fields, _tables
+from fastmr import _command_lines, _core, _tables
 from fastmr._core import Batch, Buffer, Column, KeyCodec, KeyOrder, Kind, Scan
 from fastmr._fold import FoldTable, Operation, Slices
 from fastmr.formats.text import blocks
@@ -115,7 +115,7 @@ def lines_and_words(rng):
     _core.split_words(lines, rng.random() < 0.5).to_list()
     for column in _core.cut_at(lines, rng.choice(TEXT), rng.randint(1, 3)):
         _core.hadoop_hashes([column])
-    _key_fields.cut_lines(data, rng.choice(TEXT), rng.randrange(3))
+    _command_lines.cut_lines(data, rng.choice(TEXT), rng.randrange(3))
     is_utf8 = data.decode("utf-8", "ignore").encode() == data
     assert _core.is_utf8(Buffer.copy_of(data), 0, len(data)) == is_utf8
 
