@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 
 from fastmr._core import BatchFeed, Column, Feed, Kind, Operator
 from fastmr.conf import Conf
-from fastmr.errors import FastMRError, InputError, clipped
+from fastmr.errors import FastMRError, InputError, clipped, columns_hint
 from fastmr.records.shape import Field, Place
 from fastmr.storage.files import InputFile, ScratchSpace
 from fastmr.tuples import NamedTuple
@@ -42,9 +42,7 @@ class Want(NamedTuple):
     column: ColumnRef | None  # None is the record's offset in its file, or its row number.
     use: Use = "text"
     kind: Kind | None = None  # Declared by the job.
-    optional: bool = (
-        False  # Whether a file may lack it, as it may for a step that takes whole rows.
-    )
+    optional: bool = False  # Whether a file may lack it, as for a step that takes whole rows.
 
 
 class Rows(NamedTuple):
@@ -212,5 +210,4 @@ def position_of(column: ColumnRef, names: Sequence[str]) -> int:
     if isinstance(column, str) and column in names:
         return names.index(column)
     label = f'named "{clipped(column)}"' if isinstance(column, str) else f"at position {column}"
-    listed = ", ".join(f'"{clipped(name)}"' for name in names[:40])
-    raise InputError(f"the input has no column {label}", f"the columns are {listed}")
+    raise InputError(f"the input has no column {label}", columns_hint(names))
