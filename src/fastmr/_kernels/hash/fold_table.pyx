@@ -39,8 +39,8 @@ cdef class FoldTable:
         return STRIP if self.table.count <= CACHED_KEYS else STRIDE
 
     cdef inline Cells rows(self, const uint32_t* ids, int64_t start, int64_t count) noexcept nogil:
-        return Cells(self.table.rows.data + KEY_BYTES, self.table.row_size, self.table.count, ids,
-                     start, count)
+        return Cells(self.table.rows.data + KEY_BYTES, self.table.row_size,
+                     self.table.count + self.table.is_frozen, ids, start, count)
 
     cdef int require_open(self) except -1:
         if not self.table.slots.size:

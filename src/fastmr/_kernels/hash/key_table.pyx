@@ -68,6 +68,7 @@ cdef class _KeyTable:
     cdef uint64_t code_book
     cdef int group_bits
     cdef int64_t count, row_size
+    cdef bint is_frozen  # A new key is then not added, but given the row after the last.
 
     def __cinit__(self, int64_t state_size, int64_t expected=0):
         """A table that expects some number of keys has no front, which takes a while to pay."""
@@ -294,7 +295,13 @@ cdef class _KeyTable:
 
     cdef inline void _clear_rows(self, int64_t count) noexcept nogil:
         """The next rows, which `_probe` may give out."""
-        memset(self._row(self.count), 0, count * self.row_size)
+        memset(self._row(self.count), 0, 0 if self.is_frozen else count * self.row_size)
+
+    cdef int freeze(self) except -1 nogil:
+        self._make_room(STRIDE)
+        self._clear_rows(1)
+        self.is_frozen = True
+        return 0
 
     cdef inline int64_t _probe(self, uint32_t hashed, KeyWords words,
                                const uint8_t* key) except -1 nogil:
@@ -314,6 +321,8 @@ cdef class _KeyTable:
             if likely((lanes := equal_of_eight(group.hashes, 0)) != 0):
                 break
             at = (at + 1) & low_bits(self.group_bits)
+        if self.is_frozen:
+            return self.count
         if words.high >= LONG_KEY:
             words.low = self.arena.size
             self.arena.size += words.high ^ LONG_KEY

@@ -1,15 +1,17 @@
 # One thread's way into a fold.
 #
-# Rows are folded into a table of the lane's own, which stays small enough for the cache. When it
-# is full, its states are dealt into parcels, and it starts again. If it met few repeats, it is left
-# aside for a while, and the rows are dealt as they are. A table that meets many repeats may grow
-# further: its common keys stay in the cache anyway.
+# Rows are folded into a table of the lane's own, which stays small enough for the cache. A table
+# that meets many repeats may grow further: its common keys stay in the cache anyway. Once it is
+# full it is frozen, and only the rows whose keys it lacks are dealt into parcels. When that is most
+# of them, its states are dealt too, and it starts again. If it met few repeats, it is left aside
+# for a while, and the rows are dealt as they are.
 #
 # Where the order of values matters, the table is never taken up again. If several lanes share such
 # a fold, each only numbers its keys and holds the rows, until its turn comes to fold them.
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
+from libc.string cimport memcpy
 
 from fastmr._core cimport (
     Buffer, Chunk, Column, KeyCodec, Kind, Operator, new_column, require_width)
@@ -37,6 +39,9 @@ cdef class Lane(Operator):
     cdef public bint passes_on
     cdef public int64_t highest_limit, most_held
     cdef Buffer positions, picked
+    cdef Column missed  # The rows in hand whose keys a frozen table lacks.
+    cdef _Selection selection
+    cdef bint may_freeze
     cdef int64_t key_count, value_count, width, limit
     cdef Order order
     cdef int64_t rows_folded, pause, rows_to_deal
@@ -59,6 +64,10 @@ cdef class Lane(Operator):
         for i, position in enumerate([*[position for position, _ in keys], *values]):
             (<int64_t*>self.positions.data)[i] = position
             self.width = max(self.width, position + 1)
+        self.missed, self.selection = new_column(Kind.INDEX, 0), _Selection()
+        # All missed rows are folded into one spare row, which must not grow with them.
+        self.may_freeze = all([operation <= MAX or operation == MOMENTS
+                               for operation, _ in operations])
         self.held, self.held_ids, self.shared_rows = [], new_column(Kind.INDEX, 0), Buffer()
 
     cdef int begin_piece(self, int64_t position) except -1 nogil:
@@ -74,12 +83,19 @@ cdef class Lane(Operator):
         for i in range(self.key_count + self.value_count):
             keys[i] = chunk.columns[(<int64_t*>self.positions.data)[i]]
         self.numbering.is_plain = self.numbering.codec.is_key_already(keys)
+        for i in range(self.key_count, self.key_count + self.value_count):
+            if self.may_freeze and (<Column>keys[i]).kind == Kind.OBJECT:
+                self.may_freeze = False  # The values of different keys might not compare.
+                if self.table.table.is_frozen:
+                    with gil:
+                        self._start_again()
         if self.rows_to_deal <= 0:
             self.numbering.begin(self.table.table, keys)
         while start < chunk.rows:
             count = min(ROWS_AT_ONCE, chunk.rows - start)
             if self.rows_to_deal > 0:
                 self._deal(keys, start, count)
+                self.rows_to_deal -= count
                 if self.rows_to_deal <= 0:
                     self.numbering.begin(self.table.table, keys)
             else:
@@ -92,7 +108,6 @@ cdef class Lane(Operator):
 
     cdef int _deal(self, PyObject** keys, int64_t start, int64_t count) except -1 nogil:
         cdef PyObject** values = keys + self.key_count
-        self.rows_to_deal -= count
         if self.numbering.is_plain:
             return self.dealer.deal(<Column>keys[0], start, values, self.value_count, start, count,
                                     False)
@@ -107,6 +122,8 @@ cdef class Lane(Operator):
             if not self._hold(keys + self.key_count, first, rows):
                 return self._deal(keys, first, rows)
             self.held_ids.reserve(rows, 0)
+        self.missed.refill(rows if self.table.table.is_frozen else 0)
+        self.missed.length = 0
         while start < first + rows:
             count = min(STRIP if self.numbering.has_codes else self.table.strip(),
                         first + rows - start)
@@ -118,17 +135,40 @@ cdef class Lane(Operator):
                 self.numbering.number(self.table.table, keys, start, count, ids)
                 self.table.states.update(self.table.rows(ids, start, count), keys + self.key_count,
                                          False)
+            if self.table.table.is_frozen:
+                _list_missed(ids, count, known, start, self.missed)
             start += count
-        self.rows_folded += rows
-        if self.table.size() > self.limit and self.order == FREE and self._has_paid():
-            self.limit = min(2 * self.limit, max(self.limit, self.highest_limit))
-        # With this share of new keys, there are several times as many as the table has seen.
-        if self.table.size() > self.limit or (
-                known >= TRIAL_KEYS and 4 * (self.table.table.count - known) > 3 * rows >= STRIP):
+        if self.missed.length:
+            self._deal_missed(keys)
+        self.rows_folded += rows - self.missed.length
+        if self._is_spent(known, rows, self.table.table.count - known + self.missed.length):
             with gil:
                 self._start_again()
             self.numbering.begin(self.table.table, keys)
         return 0
+
+    cdef bint _is_spent(self, int64_t known, int64_t rows, int64_t new) except -1 nogil:
+        """Of the last `rows`, `new` had keys that were not among the `known`."""
+        # With this share of new keys, there are several times as many as the table has seen.
+        if known >= TRIAL_KEYS and 4 * new > 3 * rows >= STRIP:
+            return True
+        if self.table.size() <= self.limit:
+            return False
+        if self.order != FREE or 2 * new > rows >= STRIDE:
+            return True
+        if self.limit < self.highest_limit and self._has_paid() and not self.table.table.is_frozen:
+            self.limit = min(2 * self.limit, self.highest_limit)
+            return False
+        if self.may_freeze and not self.table.table.is_frozen:
+            self.table.table.freeze()
+        return not self.may_freeze
+
+    cdef int _deal_missed(self, PyObject** keys) except -1 nogil:
+        cdef int64_t width = self.key_count + self.value_count
+        cdef PyObject** chosen = self.selection.resized(width)
+        memcpy(chosen, keys, width * sizeof(PyObject*))
+        self.selection.keep(width, <const uint32_t*>self.missed.data, self.missed.length)
+        return self._deal(chosen, 0, self.missed.length)
 
     cdef bint _hold(self, PyObject** values, int64_t start, int64_t count) except -1 nogil:
         """Return False if the lane has turned to dealing."""
@@ -219,3 +259,13 @@ cdef class Lane(Operator):
         self.held_bytes = 0
         for column in self.held:
             column.clear()
+
+
+cdef inline void _list_missed(const uint32_t* ids, int64_t count, uint32_t spare, int64_t start,
+                              Column missed) noexcept nogil:
+    cdef uint32_t* rows = <uint32_t*>missed.data
+    cdef int64_t i, length = missed.length
+    for i in range(count):
+        rows[length] = start + i
+        length += ids[i] == spare
+    missed.length = length
