@@ -30,6 +30,8 @@ _PACKING = 8  # How many times larger a compressed file may well turn out.
 _STREAMING = 8 * MB  # The blocks that one thread has in hand while it reads, merges or writes.
 _SORT_BUFFER_COST = 2  # Of sorting one, for each of its bytes, when records are tiny.
 _OPEN_RUN_COST = 6  # In blocks: the one being read and the one before it, packed and unpacked.
+_LARGEST_BLOCK = 480 << 10  # A merge's blocks stay in the cache.
+_LARGEST_FOLD_BLOCK = 4 * _LARGEST_BLOCK  # These are seldom merged, and each costs some Python.
 _SMALL_INPUT = 6 * MB  # Done sooner than more workers could start.
 _SMALL_SHUFFLE = 400_000  # Records.
 
@@ -150,7 +152,9 @@ class Budget:
         )
         memory = max(memory, _STREAMING)
         runs = 8 + self._maps + self._unpacked // min(32 * MB, memory // 6)  # Of a reducer, or so.
-        block_size = min(max(memory // (8 * runs), 4 << 10), 480 << 10)
+        folds = self._plan.folds or self._plan.as_fold_in_one_task()
+        largest = _LARGEST_FOLD_BLOCK if folds else _LARGEST_BLOCK
+        block_size = min(max(memory // (8 * runs), 4 << 10), largest)
         return Share(workers // at_once, memory, block_size)
 
     def _worker_cost(self, in_processes: bool) -> int:

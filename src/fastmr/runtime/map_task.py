@@ -122,7 +122,10 @@ class MapPhase(NamedTuple):
                         yield partition, block, size
                         size = 0
 
-        runs = [store.collect(batches(), False)] if output.runs else []
+        if len(output.runs) == 1 and output.runs[0].has_distinct_keys:
+            runs = [store.write(output.runs[0], share.threads)]
+        else:
+            runs = [store.collect(batches(), False)] if output.runs else []
         if not output.tally.torn_sources():  # Then only its outer edges are of use to the client.
             edges = {(split.source, split.start) for split in task.splits}
             edges ^= {(split.source, split.start + split.length) for split in task.splits}

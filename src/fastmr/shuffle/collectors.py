@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from fastmr._core import Batch, Column, KeyOrder
+from fastmr._core import Column, KeyOrder
 from fastmr.formats.source import Tally
 from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan, ValueOrder
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Records, Shape, require_one_key_type
-from fastmr.shuffle.run_set import Partitioned, RunSet
+from fastmr.shuffle.run_set import Partitioned
 from fastmr.shuffle.run_store import RunStore
 from fastmr.steps.task import Task
 from fastmr.tuples import NamedTuple
@@ -77,10 +77,3 @@ class Collector(ABC):
         records = self._schema.keys_alone(keys)
         partitions = self.plan.partitioner.partitions(records, self._schema, count)
         return KeyOrder(keys, partitions, count, self._threads)
-
-    def _run_set(
-        self, ranges: Sequence[tuple[int, int, int]], take: Callable[[int, int], Batch], size: int
-    ) -> RunSet:
-        """Store sorted records that take `size` bytes. A range is (partition, start, stop)."""
-        in_memory = self._store.may_keep(size, len(ranges))
-        return self._store.cut(ranges, take, size, in_memory, self._threads)

@@ -287,8 +287,9 @@ class FoldCollector(NativeCollector):
     def sort(self, table: FoldTable) -> Partitioned:
         size = table.nbytes
         order = self._key_order(table.finish())
+        rows = order.rows
 
         def take(start: int, stop: int) -> Batch:
-            return table.take(order.rows.slice(start, stop))
+            return table.take(rows.slice(start, stop))
 
-        return [self._run_set(order.partitions, take, size)]
+        return [self._store.defer(order.partitions, take, size, self._threads)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from fastmr import _core
@@ -16,10 +16,9 @@ from fastmr.shuffle.run_set import joined
 from fastmr.shuffle.run_store import RunStore
 from fastmr.shuffle.runs import Run
 from fastmr.shuffle.sorting import HadoopSort, Sort
-from fastmr.steps.base import Gathered, Stretch
+from fastmr.steps.base import Stretch
 from fastmr.steps.task import Task
-
-_STRETCH_BYTES = 2 << 20
+from fastmr.tuples import NamedTuple
 
 
 def shuffle_of(plan: Plan) -> Shuffle:
@@ -41,11 +40,10 @@ class Fold(Shuffle):
             return collectors, joined([runs, *folding.finish(collectors, mapping.threads)])
 
     def stretches(self, run: Run, schema: Schema, threads: int) -> Iterator[Stretch]:
-        """One run in memory needs no merge, and few large stretches make few large batches."""
-        blocks = run.blocks if isinstance(run.blocks, tuple) else ()
-        if not blocks or any(a.keys[-1] == b.keys[0] for a, b in pairwise(blocks)):
+        """One table's run needs no merge, so all threads can read its blocks."""
+        if run.readers is None:
             return super().stretches(run, schema, threads)
-        return (Gathered(part) for block in blocks for part in _parts_of(block))
+        return map(_Unread, run.readers())
 
     def count_records(self, batch: Batch, edges: Sequence[int]) -> list[int]:
         counts = batch.values[0]  # The first state counts the records that were folded into it.
@@ -55,7 +53,9 @@ class Fold(Shuffle):
         return [sum(numbers[start:stop]) for start, stop in pairwise(edges)]
 
 
-def _parts_of(block: Batch) -> Iterator[Batch]:
-    count = min(-(-block.nbytes // _STRETCH_BYTES), len(block))
-    edges = (len(block) * part // count for part in range(count + 1))
-    return (block.slice(*span) for span in pairwise(edges))
+class _Unread(NamedTuple):
+    read: Callable[[], Batch]
+    continues: bool = False
+
+    def gather(self) -> Batch:
+        return self.read()

@@ -13,7 +13,8 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from fastmr._core import Batch
@@ -24,7 +25,15 @@ from fastmr.storage.writer import part_writer
 from fastmr.threads import ordered_map
 from fastmr.tuples import NamedTuple
 
-_Kept: TypeAlias = Sequence[Batch] | Mapping[int, Batch]  # Blocks in memory, by their numbers.
+
+class Deferred(NamedTuple):
+    """Blocks that are gathered only when they are read, which spares a copy of them all."""
+
+    take: Callable[[int, int], Batch]
+    spans: Sequence[tuple[int, int]]
+
+
+_Kept: TypeAlias = Sequence[Batch] | Mapping[int, Batch] | Deferred  # Blocks, by their numbers.
 
 
 def integers(*numbers: int) -> array[int]:
@@ -56,7 +65,7 @@ class Index(NamedTuple):
 class RunSet:
     """`blocks` is the path of their file, unless they are in memory."""
 
-    __slots__ = ("_index", "blocks", "nbytes", "records")
+    __slots__ = ("_index", "blocks", "has_distinct_keys", "nbytes", "records")
 
     def __init__(
         self,
@@ -64,7 +73,9 @@ class RunSet:
         nbytes: int,
         index: Index | Extent,
         blocks: _Kept | str,
+        has_distinct_keys: bool = False,
     ) -> None:
+        self.has_distinct_keys = has_distinct_keys  # Then each block can be reduced by itself.
         self.records = records
         self.nbytes = nbytes  # Once read.
         self._index = index
@@ -78,7 +89,11 @@ class RunSet:
             return self
         index = Index(partitions[first:stop], starts[first : stop + 1], sizes[first:stop], *blocks)
         records = starts[stop] - starts[first]
-        return RunSet(records, self.nbytes * records // max(1, self.records), index, self.blocks)
+        nbytes = self.nbytes * records // max(1, self.records)
+        return RunSet(records, nbytes, index, self.blocks, self.has_distinct_keys)
+
+    def stored_as(self, index: Index | Extent, blocks: _Kept | str) -> RunSet:
+        return RunSet(self.records, self.nbytes, index, blocks, self.has_distinct_keys)
 
     @property
     def index(self) -> Index:
@@ -89,7 +104,7 @@ class RunSet:
         return 0 if isinstance(self._index, Index) else self._index.size
 
     def with_index(self) -> RunSet:
-        return RunSet(self.records, self.nbytes, self.index, self.blocks)
+        return self.stored_as(self.index, self.blocks)
 
     def portable(self, wanted: range) -> RunSet:
         """What another process needs to be sent, to read a range of partitions."""
@@ -97,9 +112,8 @@ class RunSet:
             return self
         own = self.within(wanted)
         if isinstance(self.blocks, str):
-            return RunSet(own.records, own.nbytes, own._own_index(), self.blocks)
-        blocks = {i: self.blocks[i] for i in own._block_numbers()}
-        return RunSet(own.records, own.nbytes, own.index, blocks)
+            return own.stored_as(own._own_index(), self.blocks)
+        return own.loaded(1)
 
     def fetched(self, path: str) -> RunSet:
         """The same runs in a new local file. Their blocks adjoin, so they cost one request."""
@@ -112,17 +126,17 @@ class RunSet:
         with part_writer(path, sync=False) as file:
             read_range(str(self.blocks), start, stop - start, file.write)
         index = index._replace(offsets=integers(*(offset - start for offset in index.offsets)))
-        return RunSet(self.records, self.nbytes, index, path)
+        return self.stored_as(index, path)
 
     def loaded(self, threads: int) -> RunSet:
         """The same runs in memory, where several threads can merge them."""
         numbers = self._block_numbers()
         blocks = ordered_map(self._block, numbers, min(threads, len(numbers)))
-        return RunSet(
-            self.records, self.nbytes, self.index, dict(zip(numbers, blocks, strict=True))
-        )
+        return self.stored_as(self.index, dict(zip(numbers, blocks, strict=True)))
 
     def _block(self, number: int) -> Batch:
+        if isinstance(self.blocks, Deferred):
+            return self.blocks.take(*self.blocks.spans[number])
         if not isinstance(self.blocks, str):
             return self.blocks[number]
         start, stop = self.index.offsets[number : number + 2]
@@ -142,18 +156,34 @@ class RunSet:
 
     def pieces(self) -> Iterator[tuple[Batch, int, int]]:
         """Each block that holds some of its records, and which of the block's records they are."""
+        return map(self._piece, self._block_numbers())
+
+    def _piece(self, number: int) -> tuple[Batch, int, int]:
         _, starts, _, edges, _ = self.index
-        for i in self._block_numbers():
-            block = self._block(i)
-            yield block, max(starts[0] - edges[i], 0), min(starts[-1], edges[i + 1]) - edges[i]
+        first, stop = edges[number : number + 2]
+        return self._block(number), max(starts[0] - first, 0), min(starts[-1], stop) - first
+
+    def _own_block(self, number: int) -> Batch:
+        block, start, stop = self._piece(number)
+        if stop - start == block.records:
+            return block
+        pile = RunPile()  # A copy, so that the other runs' records can go.
+        pile.extend(block, start, stop)
+        return pile.batch()
+
+    def readers(self) -> list[Callable[[], Batch]]:
+        """A call for each block, which any thread may make, and which gives only its records."""
+        own = self.with_index()
+        return [partial(own._own_block, number) for number in own._block_numbers()]
 
     def run(self, partition: int) -> Run | None:
         own = self.within(range(partition, partition + 1))
         if not own.records:
             return None
-        blocks = _Blocks(own)
-        in_file = isinstance(self.blocks, str)
-        return Run(own.records, own.index.hadoop_sizes[0], blocks if in_file else tuple(blocks))
+        blocks, is_held = _Blocks(own), not isinstance(self.blocks, (str, Deferred))
+        readers = own.readers if self.has_distinct_keys else None
+        size = own.index.hadoop_sizes[0]
+        return Run(own.records, size, tuple(blocks) if is_held else blocks, (), readers)
 
 
 class _Blocks:
@@ -163,12 +193,7 @@ class _Blocks:
         self._run = run
 
     def __iter__(self) -> Iterator[Batch]:
-        for block, start, stop in self._run.pieces():
-            if stop - start < block.records:  # A copy, so that the other runs' records can go.
-                pile = RunPile()
-                pile.extend(block, start, stop)
-                block = pile.batch()
-            yield block
+        return map(self._run._own_block, self._run._block_numbers())
 
 
 Partitioned: TypeAlias = Sequence[RunSet]  # What one map task leaves, in the order of its spills.

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import Any, Self
+from itertools import accumulate
+from typing import Any, Self, TypeAlias, TypeVar
 
 from fastmr import _runs
-from fastmr._core import Batch, Spill
+from fastmr._core import Batch, Buffer, Spill
 from fastmr.records.schema import Schema
 from fastmr.shuffle.blocks import Extent, Packer
-from fastmr.shuffle.run_set import Index, RunSet, integers
+from fastmr.shuffle.run_set import Deferred, Index, RunSet, integers
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
 from fastmr.threads import ordered_map
 from fastmr.thresholds import THRESHOLDS
+
+T = TypeVar("T")
+_Packed: TypeAlias = tuple[int, int, Buffer]  # With its records, and its bytes once it is read.
 
 _BLOCK_RECORDS = (1 << 18) - 16  # So that a column of offsets just fills a huge page.
 _SMALLEST_MEMORY_BLOCK = 2 << 20
@@ -63,27 +67,50 @@ class RunStore:
         hadoop_sizes: Sequence[int] = (),
     ) -> RunSet:
         """Store sorted records that take `size` bytes. A range is (partition, start, stop)."""
-        partitions, starts, _ = zip(*ranges, strict=True)
-        records = ranges[-1][2]
-        index = _new_index(partitions, (*starts, records), hadoop_sizes)
-        record_size = size // records + 1
         for_each_thread = min(
             max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), THRESHOLDS.run_block_bytes
         )
-        most = max(1, (for_each_thread if in_memory else self.block_size) // record_size)
-        most = min(most, _BLOCK_RECORDS)
-        spans = list(
-            _block_spans(
-                index.starts, min(THRESHOLDS.shared_block_bytes // record_size, most), most
-            )
-        )
+        block_size = for_each_thread if in_memory else self.block_size
+        runs = _deferred(ranges, take, size, block_size, hadoop_sizes)
+        return self._kept(runs, threads) if in_memory else self.write(runs, 1)
 
-        def block(span: tuple[int, int]) -> Batch:
+    def defer(
+        self,
+        ranges: Sequence[tuple[int, int, int]],
+        take: Callable[[int, int], Batch],
+        size: int,
+        threads: int,
+    ) -> RunSet:
+        """The same for keys that are distinct. If `take` may stay in memory, nothing is copied."""
+        block_size = min(max(size // (2 * threads), THRESHOLDS.shared_block_bytes), self.block_size)
+        runs = _deferred(ranges, take, size, block_size, ())
+        runs.has_distinct_keys = True
+        if not self.may_keep(size, len(ranges)):
+            return self.write(runs, threads)
+        return runs if size > self.block_size else self._kept(runs, 1)
+
+    def write(self, runs: RunSet, threads: int) -> RunSet:
+        """The same blocks, in this store's file."""
+        index = _new_index(runs.index.partitions, runs.index.starts, runs.index.hadoop_sizes)
+        with closing(self._read(runs, self._packed, threads)) as blocks:
+            written = self._written(blocks, index)
+        written.has_distinct_keys = runs.has_distinct_keys
+        return written
+
+    def _kept(self, runs: RunSet, threads: int) -> RunSet:
+        blocks = list(self._read(runs, lambda block: block, threads))
+        runs.nbytes = sum(block.nbytes for block in blocks)
+        return runs.stored_as(runs.index, blocks)
+
+    def _read(
+        self, runs: RunSet, then: Callable[[Batch], T], threads: int
+    ) -> Generator[T, None, None]:
+        def read(reader: Callable[[], Batch]) -> T:
             self.workspace.stop_if_cancelled()
-            return take(*span)
+            return then(reader())
 
-        with closing(ordered_map(block, spans, min(threads if in_memory else 1, len(spans)))) as b:
-            return self._store(b, index, in_memory)
+        readers = runs.readers()
+        return ordered_map(read, readers, min(threads, len(readers)))
 
     def collect(self, batches: Iterable[tuple[int, Batch, int]], in_memory: bool) -> RunSet:
         """Store batches as they come, each with its partition and its size in Hadoop."""
@@ -114,21 +141,22 @@ class RunStore:
             if piled:
                 yield pile.batch()
 
-        return self._store(blocks(), index, in_memory)
+        if not in_memory:
+            return self._written(map(self._packed, blocks()), index)
+        kept = list(blocks())
+        index.block_starts.extend(accumulate(block.records for block in kept))
+        return RunSet(index.starts[-1], sum(block.nbytes for block in kept), index, kept)
 
-    def _store(self, blocks: Iterable[Batch], index: Index, in_memory: bool) -> RunSet:
-        kept, size = [], 0
-        file = None if in_memory else self._file()
-        for block in blocks:
-            index.block_starts.append(index.block_starts[-1] + block.records)
-            size += block.nbytes
-            if file:
-                index.offsets.append(file.size)
-                file.write(self._pack(block))
-            else:
-                kept.append(block)
-        if file is None:
-            return RunSet(index.starts[-1], size, index, kept)
+    def _packed(self, block: Batch) -> _Packed:
+        return block.records, block.nbytes, self._pack(block)
+
+    def _written(self, blocks: Iterable[_Packed], index: Index) -> RunSet:
+        file, size = self._file(), 0
+        for records, nbytes, packed in blocks:
+            index.block_starts.append(index.block_starts[-1] + records)
+            index.offsets.append(file.size)
+            file.write(packed)
+            size += nbytes
         index.offsets.append(file.size)
         stored = index.to_bytes()
         if self._is_shared and len(stored) <= THRESHOLDS.carried_index_bytes:
@@ -156,6 +184,24 @@ def _new_index(
 ) -> Index:
     sizes = integers(*hadoop_sizes) or integers(0) * len(partitions)
     return Index(integers(*partitions), integers(*starts), sizes, integers(0), integers())
+
+
+def _deferred(
+    ranges: Sequence[tuple[int, int, int]],
+    take: Callable[[int, int], Batch],
+    size: int,
+    block_size: int,
+    hadoop_sizes: Sequence[int],
+) -> RunSet:
+    partitions, starts, _ = zip(*ranges, strict=True)
+    records = ranges[-1][2]
+    index = _new_index(partitions, (*starts, records), hadoop_sizes)
+    record_size = size // records + 1
+    most = min(max(1, block_size // record_size), _BLOCK_RECORDS)
+    shared = min(THRESHOLDS.shared_block_bytes // record_size, most)
+    spans = list(_block_spans(index.starts, shared, most))
+    index.block_starts.extend(stop for _, stop in spans)
+    return RunSet(records, size, index, Deferred(take, spans))
 
 
 def _block_spans(starts: Sequence[int], shared: int, most: int) -> Iterator[tuple[int, int]]:

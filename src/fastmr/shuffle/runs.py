@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from fastmr._core import Batch, Merge
@@ -19,6 +19,8 @@ class Run(NamedTuple):
     hadoop_size: int  # Runs enter Hadoop's heap by this. It is 0 unless the order is Hadoop's.
     blocks: Iterable[Batch] = ()
     merged: Sequence[Run] = ()
+    # If no key is in two of its blocks, what lists a call that reads each.
+    readers: Callable[[], Sequence[Callable[[], Batch]]] | None = None
 
     def open_files(self) -> int:
         in_file = not isinstance(self.blocks, tuple)
