@@ -171,7 +171,8 @@ cdef class FoldTable:
         with nogil:
             while keys.length < count:  # By strips, so that each row is fetched once.
                 i = keys.length
-                self.table.copy_keys(ids + i, min(TAKEN_AT_ONCE, count - i), keys)
+                self.table.copy_keys(ids + i, min(TAKEN_AT_ONCE, count - i), keys,
+                                     max(count - i - TAKEN_AT_ONCE, 0))
                 self.states.copy(self.rows(ids + i, 0, keys.length - i), columns)
         return Batch(keys, Column.counting(count + 1),
                      self.states.completed(states, ids, self.table.row_size))

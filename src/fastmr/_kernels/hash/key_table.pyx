@@ -8,16 +8,18 @@
 # its place and size. Keys are looked up a stride at a time, in stages, so that the cache misses of
 # a stage overlap and no stage branches on what it has found.
 cimport cython
-from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._kernels.bits cimport (
-    copy_bytes, equal_of_eight, likely, load_word, low_bits, lowest_bit, prefetch, unlikely)
+    copy_bytes, equal_of_eight, likely, low_bits, lowest_bit, prefetch, unlikely)
 
 include "hashing.pyx"
+include "key_forms.pyx"
 
 cdef enum:
     STRIDE = 128
+    FETCHED_AHEAD = 48
     KEY_BYTES = 16
     FIRST_GROUP_BITS = 7
     KEYS_PER_GROUP = 5  # At most, on average.
@@ -29,35 +31,6 @@ cdef enum:
 cdef struct SlotGroup:
     uint32_t hashes[8]  # 0 where a slot is free
     uint32_t rows[8]
-
-cdef struct Front:
-    uint64_t first, second, third
-    uint32_t size  # all ones while the place is free
-    uint32_t row
-
-cdef uint64_t LONG_KEY = <uint64_t>0xFF << 56
-
-
-cdef inline KeyWords _as_in_row(const uint8_t* key, int64_t size) noexcept nogil:
-    """Without a long key's place in the arena."""
-    return _words_of(key, size) if size <= SHORT_KEY else KeyWords(0, LONG_KEY | size)
-
-
-cdef inline Front _in_front(const uint8_t* key, uint64_t size, int64_t words) noexcept nogil:
-    cdef const uint64_t* masks = _key_masks + 4 * size
-    return Front(load_word(key) & masks[0], load_word(key + 8) & masks[1] if words > 1 else 0,
-                 load_word(key + 16) & masks[2] if words > 2 else 0, size, 0)
-
-
-cdef inline uint64_t _front_hash(Front key, uint64_t seed) noexcept nogil:
-    """It may be weak, since a key that finds no place in the front is still found behind it."""
-    cdef uint64_t mixed = ((key.third * seed + key.second) * seed + key.first) * seed
-    return (mixed ^ mixed >> 32) * seed
-
-
-cdef inline uint64_t _difference(const Front* entry, Front key, int64_t words) noexcept nogil:
-    return (entry.first ^ key.first | (entry.second ^ key.second if words > 1 else 0)
-            | (entry.third ^ key.third if words > 2 else 0))
 
 
 @cython.final
@@ -246,12 +219,12 @@ cdef class _KeyTable:
         cdef uint32_t missed[STRIDE]
         cdef const uint8_t* held[STRIDE]
         cdef int64_t held_sizes[STRIDE]
-        cdef uint64_t is_long, seed = _seed
+        cdef uint64_t seed = _seed
         cdef int64_t i, size, misses = 0, row_size = self.row_size
         cdef const KeyWords* row
         cdef const uint8_t* rows = self.rows.data
         cdef const SlotGroup* groups = <const SlotGroup*>self.slots.data
-        cdef uintptr_t arena = <uintptr_t>self.arena.data
+        cdef const uint8_t* arena = self.arena.data
         cdef int shift = 32 - self.group_bits
         for i in range(count):
             hashes[i] = _finish_hash(_hash_any(data + starts[i], ends[i] - starts[i], seed))
@@ -259,9 +232,7 @@ cdef class _KeyTable:
         self._guess_rows(hashes, count, ids)
         for i in range(count):
             row = <const KeyWords*>(rows + ids[i] * row_size)
-            is_long = <int64_t>row.high >> 63
-            held[i] = <const uint8_t*>(<uintptr_t>row & ~is_long | arena + row.low & is_long)
-            held_sizes[i] = (row.high ^ LONG_KEY) & is_long | row.high >> 56 & ~is_long
+            held[i], held_sizes[i] = _place_of(row, arena), _size_of(row)
             prefetch(held[i])
             prefetch(held[i] + <uint8_t>held_sizes[i])
         for i in range(count):
@@ -365,27 +336,36 @@ cdef class _KeyTable:
             self._clear_front()
         return 0
 
-    cdef int copy_keys(self, const uint32_t* ids, int64_t count, Column out) except -1 nogil:
-        """Append the keys of these rows to `out`; of the first `count` rows if `ids` is NULL."""
-        cdef const uint64_t* row
-        cdef int64_t i, size
+    cdef int copy_keys(self, const uint32_t* ids, int64_t count, Column out,
+                       int64_t more=0) except -1 nogil:
+        """Append the keys of these rows to `out`; of the first `count` rows if `ids` is NULL.
+
+        `ids` goes on for `more` rows, which will be wanted next.
+        """
+        cdef const uint8_t* held[STRIDE]
+        cdef const uint8_t* rows = self.rows.data
+        cdef const uint8_t* row
+        cdef const uint8_t* arena = self.arena.data
+        cdef int64_t* ends
+        cdef int64_t i, step, end, start = 0, row_size = self.row_size, last = count + more - 1
         out.reserve(count, 0 if ids else count * SHORT_KEY + self.arena.size)
-        for i in range(count):
-            if ids:
-                row = self._row(ids[min(i + 24, count - 1)])
-                prefetch(row)
-                prefetch(<const uint8_t*>row + self.row_size - 1)
-                row = self._row(ids[min(i + 12, count - 1)])
-                if row[1] >= LONG_KEY:
-                    prefetch(self.arena.data + row[0])
-            row = self._row(ids[i] if ids else i)
-            size = row[1] >> 56 if row[1] < LONG_KEY else row[1] ^ LONG_KEY
-            if unlikely(out.starts[out.length] + size > out.bytes_held.capacity):
-                out.reserve(count - i, size)
-            copy_bytes(out.data + out.starts[out.length],
-                       <const uint8_t*>row if row[1] < LONG_KEY else self.arena.data + row[0], size)
-            out.ends[out.length] = out.starts[out.length] + size
-            out.length += 1
+        while start < count:
+            step, ends = min(STRIDE, count - start), out.ends + out.length
+            end = ends[-1]
+            for i in range(step):
+                if ids:
+                    row = rows + ids[min(start + i + FETCHED_AHEAD, last)] * row_size
+                    prefetch(row)
+                    prefetch(row + row_size - 1)
+                row = rows + (ids[start + i] if ids else start + i) * row_size
+                held[i] = _place_of(<const KeyWords*>row, arena)
+                ends[i] = end = end + _size_of(<const KeyWords*>row)
+                prefetch(held[i])
+            out.reserve(0, end - ends[-1])
+            for i in range(step):
+                copy_bytes(out.data + ends[i - 1], held[i], ends[i] - ends[i - 1])
+            out.length += step
+            start += step
         return 0
 
     cdef void close(self) noexcept:
