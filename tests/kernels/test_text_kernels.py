@@ -206,6 +206,8 @@ def test_joined_fields_are_sized_as_they_print(seed):
     rng = random.Random(seed)
     edges = [0, 9, 10, 999, 1000, 10**6, 10**9, 86400 * 10**9, 10**18 - 1, 2**63 - 1]
     ticks = [rng.choice([-1, 1]) * rng.choice([*edges, rng.getrandbits(50)]) for _ in range(60)]
+    present = Column.of(Kind.INT64, [*ticks, -(2**63)])
+    assert _core.joined_text_bytes([present]) == sum(len(f"{n} ") for n in present.to_list())
     numbers = Column.of(Kind.INT64, ticks).with_validity(bytes(rng.random() < 0.9 for _ in ticks))
     kinds = [Kind.INT64, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIMESTAMP_NS, Kind.INSTANT_NS]
     for kind in [*kinds, Kind.BOOL]:

@@ -1,6 +1,6 @@
 # What Hadoop's types would hash to, and how many bytes they would take.
 from cpython.object cimport PyObject
-from libc.stdint cimport INT32_MAX, int8_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int8_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr._kernels.bits cimport load_word
@@ -210,12 +210,30 @@ cdef inline int64_t _printed_size(Column column, int64_t row, Buffer scratch) ex
     return scratch.size
 
 
+cdef int64_t _add_up_digits(int form, const int64_t* values, int64_t rows) noexcept nogil:
+    """With their signs. A vectorised pass for each power of ten is quicker than one by values."""
+    cdef uint64_t sign, longer = rows, total = rows, greatest = 9  # Of those with so many digits.
+    cdef int64_t row
+    for row in range(rows):
+        total += <uint64_t>values[row] >> 63
+    while longer and greatest < INT64_MAX:
+        longer = 0
+        for row in range(rows):
+            sign = values[row] >> 63
+            longer += (greatest - ((values[row] ^ sign) - sign)) >> 63
+        total, greatest = total + longer, 10 * greatest + 9
+    return total
+
+
 cdef int64_t _joined_bytes(PyObject** columns, int64_t count, Buffer scratch) except -1 nogil:
     cdef int64_t i, row, size, total = 0, rows = (<Column>columns[0]).length
     cdef int64_t text_bytes = 0, longest = count - 1
     for i in range(count):  # While every row is short, text need not be measured row by row.
         if (<Column>columns[i]).kind <= RAW and (<Column>columns[i]).valid == NULL:
             longest += _bound_sizes(<Column>columns[i], &text_bytes)
+        elif (<Column>columns[i]).kind in (INT32, INT64) and (<Column>columns[i]).valid == NULL:
+            longest += 20
+            text_bytes += in_best_form(_add_up_digits, <int64_t*>(<Column>columns[i]).data, rows)
         elif (<Column>columns[i]).kind in (INT32, INT64, DATE):
             longest += 20
             for row in range(rows):

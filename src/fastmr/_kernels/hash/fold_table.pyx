@@ -165,10 +165,12 @@ cdef class FoldTable:
             highest = max(highest, ids[i])
         if count and highest >= self.table.count:
             raise IndexError(highest)
+        cdef int64_t long_bytes = self.table.arena.size // max(self.table.count, 1)  # On average.
         cdef Column keys = new_column(Kind.RAW, count)
         cdef tuple states = self.states.new_columns(count)
         cdef PyObject** columns = items_of(states)
         with nogil:
+            keys.reserve(count, count * (SHORT_KEY + long_bytes))
             while keys.length < count:  # By strips, so that each row is fetched once.
                 i = keys.length
                 self.table.copy_keys(ids + i, min(TAKEN_AT_ONCE, count - i), keys,

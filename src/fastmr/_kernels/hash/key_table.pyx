@@ -346,12 +346,12 @@ cdef class _KeyTable:
         cdef const uint8_t* rows = self.rows.data
         cdef const uint8_t* row
         cdef const uint8_t* arena = self.arena.data
-        cdef int64_t* ends
+        cdef int64_t* offsets
         cdef int64_t i, step, end, start = 0, row_size = self.row_size, last = count + more - 1
         out.reserve(count, 0 if ids else count * SHORT_KEY + self.arena.size)
         while start < count:
-            step, ends = min(STRIDE, count - start), out.ends + out.length
-            end = ends[-1]
+            step, offsets = min(STRIDE, count - start), out.starts + out.length
+            end = offsets[0]
             for i in range(step):
                 if ids:
                     row = rows + ids[min(start + i + FETCHED_AHEAD, last)] * row_size
@@ -359,11 +359,11 @@ cdef class _KeyTable:
                     prefetch(row + row_size - 1)
                 row = rows + (ids[start + i] if ids else start + i) * row_size
                 held[i] = _place_of(<const KeyWords*>row, arena)
-                ends[i] = end = end + _size_of(<const KeyWords*>row)
+                offsets[i + 1] = end = end + _size_of(<const KeyWords*>row)
                 prefetch(held[i])
-            out.reserve(0, end - ends[-1])
+            out.reserve(0, end - offsets[0])
             for i in range(step):
-                copy_bytes(out.data + ends[i - 1], held[i], ends[i] - ends[i - 1])
+                copy_bytes(out.data + offsets[i], held[i], offsets[i + 1] - offsets[i])
             out.length += step
             start += step
         return 0
