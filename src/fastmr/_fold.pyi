@@ -80,6 +80,25 @@ class FoldTable:
     def take(self, rows: Column | None = None) -> Batch:
         """These keys, or all, each with one record: its states."""
 
+@final
+class PartitionTables:
+    """A table for each hash partition. Any number of threads may `fold` one round at once."""
+
+    expected_keys: int  # By which a new table is sized.
+    is_full: bool  # Then nothing more is folded.
+    def __init__(self, operations: _Operations, count: int, room: int, largest: int) -> None:
+        """They are full when they take `room` bytes together, or one of them takes `largest`."""
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def has_unclaimed(self) -> bool: ...
+    def begin_round(self, parcels: Iterable[Parcels]) -> None: ...
+    def end_round(self) -> None: ...
+    def fold(self) -> tuple[int, Slices] | None:
+        """Claim partitions until none is left. If they are full, return one, with what it lacks."""
+    def pop(self, partition: int) -> FoldTable | None: ...
+    def clear(self) -> None: ...
+
 @type_check_only
 class _Listener(Protocol):
     def hand_in(self, lane: Lane) -> None:

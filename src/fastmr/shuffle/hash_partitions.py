@@ -21,7 +21,7 @@ from typing import TypeAlias
 
 from fastmr import storage
 from fastmr._core import Buffer, KeyCodec, Kind
-from fastmr._fold import FoldTable, Lane, Operation, Order, Parcels, Slices
+from fastmr._fold import FoldTable, Lane, Operation, Order, Parcels, PartitionTables, Slices
 from fastmr.shuffle.blocks import read_exactly
 from fastmr.shuffle.workspace import Workspace
 from fastmr.storage.writer import PartWriter, UrlWriter, part_writer
@@ -64,14 +64,10 @@ class HashPartitions:
         self._changed = threading.Condition()
         self._waiting: list[Parcels] = []
         self._waiting_bytes = 0
-        self._round: Sequence[Parcels] = ()
-        self._unclaimed: list[int] = []
-        self._unfinished = 0
+        self._helpers = 0  # The threads that are at work in the round.
         self._round_bytes = min(SMALLEST_ROUND, self._memory // 4)
         self._spare_pages: list[Buffer] = []
-        self._tables: dict[int, FoldTable] = {}
-        self._sizes = [0] * count  # Of those tables.
-        self._expected_keys = 1
+        self._tables = PartitionTables(operations, count, self._memory // 2, setting.memory)
         self._left: list[FoldTable] = []
         self._file: _SliceFile | None = None
 
@@ -90,6 +86,8 @@ class HashPartitions:
         lane.highest_limit = min(2 * _ALL_OWN_TABLES // threads, memory // 4)
         if order == Order.IN_TURN:  # To hand in before its piece ends, it would have to wait.
             lane.most_held = max(min(_HELD_FOR_TURN, memory // 4), page_size)
+        else:
+            lane.most_held = max(self._round_bytes // (2 * threads), page_size)
         return lane
 
     def hand_in(self, lane: Lane) -> None:
@@ -119,46 +117,41 @@ class HashPartitions:
 
     def work(self) -> None:
         """Help with the round, if there is one or it is time for one."""
-        while (partition := self._claim()) is not None:
+        while self._join_round():
             try:
                 self._setting.stop_if_cancelled()
-                self._fold_or_store(partition, Slices.of(self._round, partition))
+                if claimed := self._tables.fold():
+                    partition, slices = claimed
+                    if table := self._tables.pop(partition):
+                        self._store(partition, Slices.of([table.dealt(1)], 0))
+                    if slices:
+                        self._store(partition, slices)
             finally:
-                with self._changed:
-                    self._unfinished -= 1
-                    if not self._unfinished:
-                        self._end_round()
+                self._leave_round()
 
-    def _claim(self) -> int | None:
+    def _join_round(self) -> bool:
         with self._changed:
-            while not self._unclaimed and self._waiting_bytes >= self._round_bytes:
-                if self._unfinished:
+            while not self._tables.has_unclaimed and self._waiting_bytes >= self._round_bytes:
+                if self._helpers:
                     self._changed.wait()
                 else:
-                    self._round, self._waiting, self._waiting_bytes = self._waiting, [], 0
-                    self._unclaimed, self._unfinished = list(range(self._count)), self._count
-            return self._unclaimed.pop() if self._unclaimed else None
+                    self._tables.begin_round(self._waiting)
+                    self._waiting, self._waiting_bytes = [], 0
+            has_work = self._tables.has_unclaimed
+            self._helpers += has_work
+            return has_work
 
-    def _end_round(self) -> None:
-        self._round = ()
-        self._changed.notify_all()
-        # A round brings every table into the cache, so it is kept in proportion to them.
-        self._round_bytes = min(max(SMALLEST_ROUND, sum(self._sizes) // 2), self._memory // 4)
-
-    def _fold_or_store(self, partition: int, slices: Slices) -> None:
-        table, self._sizes[partition] = self._tables.pop(partition, None), 0
-        if self._file is None and slices:
-            table = table or FoldTable(self.operations, self._expected_keys)
-            others = sum(self._sizes)
-            table.add_slices(slices, min(self._memory // 2 - others, self._setting.memory))
-            self._expected_keys = max(len(table), 1)
-        if table is not None and self._file is None and not slices:
-            self._tables[partition], self._sizes[partition] = table, table.nbytes
-            return
-        if table:
-            self._store(partition, Slices.of([table.dealt(1)], 0))
-        if slices:
-            self._store(partition, slices)
+    def _leave_round(self) -> None:
+        with self._changed:
+            self._helpers -= 1
+            if self._helpers:
+                return
+            self._changed.notify_all()
+            if not self._tables.has_unclaimed:
+                self._tables.end_round()
+                # A round brings every table into the cache, so it is kept in proportion to them.
+                wanted = max(SMALLEST_ROUND, self._tables.nbytes // 2)
+                self._round_bytes = min(wanted, self._memory // 4)
 
     def _store(self, partition: int, slices: Slices) -> None:
         with self._changed:
@@ -204,7 +197,8 @@ class HashPartitions:
 
     def _finished(self, partition: int) -> FoldTable | HashPartitions:
         limit = self._setting.memory // 2
-        table = self._tables.pop(partition, None) or FoldTable(self.operations, self._expected_keys)
+        tables = self._tables
+        table = tables.pop(partition) or FoldTable(self.operations, tables.expected_keys)
         stored = self._file.read(partition) if self._file else ()
         rest = chain(stored, [Slices.of(self._waiting, partition)])
         for slices in rest:
@@ -215,12 +209,13 @@ class HashPartitions:
                 table.add_slices(slices, self._setting.allow_large_key(table, in_file))
             if slices:
                 return self._partitioned_again(table, chain([slices], rest))
-        self._expected_keys = max(len(table) * 17 // 16, 1)
+        tables.expected_keys = max(len(table) * 17 // 16, 1)
         return table
 
     def _partitioned_again(self, table: FoldTable, rest: Iterator[Slices]) -> HashPartitions:
         setting = self._setting._replace(threads=1)
         smaller = HashPartitions(self.operations, _PARTITIONS_AGAIN, setting, self._level + 1)
+        smaller._tables.is_full = True
         smaller._file = _SliceFile(setting, _PARTITIONS_AGAIN)
         smaller.take_states(table)
         lane = smaller.new_lane()
@@ -232,7 +227,8 @@ class HashPartitions:
         return smaller
 
     def discard(self) -> None:
-        self._waiting, self._tables, self._left = [], {}, []
+        self._waiting, self._left = [], []
+        self._tables.clear()
         self._spare_pages.clear()
         if self._file:
             self._file.discard()

@@ -24,6 +24,7 @@ _Packed: TypeAlias = tuple[int, int, Buffer]  # With its records, and its bytes 
 
 _BLOCK_RECORDS = (1 << 18) - 16  # So that a column of offsets just fills a huge page.
 _SMALLEST_MEMORY_BLOCK = 2 << 20
+_SMALLEST_DEFERRED_BLOCK = 1 << 20
 _BLOCK_COST = 2048  # The least that a block in memory takes, however few its records.
 _RUN_COST = 24  # In the index.
 
@@ -82,12 +83,12 @@ class RunStore:
         threads: int,
     ) -> RunSet:
         """The same for keys that are distinct. If `take` may stay in memory, nothing is copied."""
-        block_size = min(max(size // (2 * threads), THRESHOLDS.shared_block_bytes), self.block_size)
+        block_size = min(max(size // (2 * threads), _SMALLEST_DEFERRED_BLOCK), self.block_size)
         runs = _deferred(ranges, take, size, block_size, ())
         runs.has_distinct_keys = True
         if not self.may_keep(size, len(ranges)):
             return self.write(runs, threads)
-        return runs if size > self.block_size else self._kept(runs, 1)
+        return runs if size > block_size else self._kept(runs, 1)
 
     def write(self, runs: RunSet, threads: int) -> RunSet:
         """The same blocks, in this store's file."""

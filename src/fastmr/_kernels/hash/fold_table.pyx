@@ -71,14 +71,18 @@ cdef class FoldTable:
     def add_slices(self, Slices slices not None, int64_t limit=INT64_MAX):
         self.require_open()
         with nogil:
-            if self.size() <= min(WARMED_TABLE, 8 * slices.likely_size()):  # Quicker than by rows.
-                _warm(self.table.slots.data, self.table.slots.size)
-                _warm(self.table.rows.data, self.table.count * self.table.row_size)
-            while (self.size() <= limit or not self.table.count) and slices.unpack_next():
-                if slices.has_short_keys:
-                    self._add_short(slices)
-                else:
-                    self._add(<Column>slices.columns[0], slices.columns + 1, slices.holds_states)
+            self.fold_slices(slices, limit)
+
+    cdef int fold_slices(self, Slices slices, int64_t limit) except -1 nogil:
+        if self.size() <= min(WARMED_TABLE, 8 * slices.likely_size()):  # Quicker than row by row.
+            _warm(self.table.slots.data, self.table.slots.size)
+            _warm(self.table.rows.data, self.table.count * self.table.row_size)
+        while (self.size() <= limit or not self.table.count) and slices.unpack_next():
+            if slices.has_short_keys:
+                self._add_short(slices)
+            else:
+                self._add(<Column>slices.columns[0], slices.columns + 1, slices.holds_states)
+        return 0
 
     cdef int _add_short(self, Slices slices) except -1 nogil:
         cdef uint32_t ids[STRIDE]

@@ -36,7 +36,7 @@ cdef struct SlotGroup:
 @cython.final
 @cython.no_gc
 cdef class _KeyTable:
-    cdef Buffer slots, rows, arena, front
+    cdef Buffer slots, rows, arena, front, displaced
     cdef Buffer by_code  # the row for each code of the columns in hand, or all ones if not seen yet
     cdef uint64_t code_book
     cdef int group_bits
@@ -46,6 +46,7 @@ cdef class _KeyTable:
     def __cinit__(self, int64_t state_size, int64_t expected=0):
         """A table that expects some number of keys has no front, which takes a while to pay."""
         self.rows, self.arena, self.by_code, self.front = Buffer(), Buffer(), Buffer(), Buffer()
+        self.displaced = Buffer()
         self.row_size, self.group_bits = KEY_BYTES + state_size, FIRST_GROUP_BITS
         while expected + STRIDE > <int64_t>KEYS_PER_GROUP << self.group_bits:
             self.group_bits += 1
@@ -307,33 +308,46 @@ cdef class _KeyTable:
     cdef inline int _make_room(self, int more) except -1 nogil:
         self.rows.reserve((self.count + more) * self.row_size)
         if unlikely(self.count + more > <int64_t>KEYS_PER_GROUP << self.group_bits):
-            with gil:
-                self._grow()
+            self._grow()
         return 0
 
-    cdef int _grow(self) except -1:
-        cdef int bits = self.group_bits + (2 if self.group_bits < 9 else 1)
-        cdef Buffer grown = Buffer(sizeof(SlotGroup) << bits), taken = Buffer(<int64_t>1 << bits)
-        cdef SlotGroup* groups = <SlotGroup*>grown.data
-        cdef const SlotGroup* old
-        cdef uint8_t* filled = taken.data
-        cdef uint32_t at, last_group = low_bits(bits)
-        cdef int64_t i, lane
-        with nogil:
-            memset(groups, 0, grown.size)
-            memset(filled, 0, taken.size)
-            for i in range(<int64_t>1 << self.group_bits):  # High bits pick the group: no misses.
-                old = <const SlotGroup*>self.slots.data + i
-                for lane in range(lowest_bit(equal_of_eight(old.hashes, 0) | 0x100)):
-                    at = old.hashes[lane] >> (32 - bits)
-                    while unlikely(filled[at] == 8):
-                        at = (at + 1) & last_group
-                    groups[at].hashes[filled[at]] = old.hashes[lane]
-                    groups[at].rows[filled[at]] = old.rows[lane]
-                    filled[at] += 1
-        self.slots, self.group_bits = grown, bits
+    cdef int _grow(self) except -1 nogil:
+        """High bits pick a group, so each splits in place, from the last. A few must wait."""
+        cdef int extra = 2 if self.group_bits < 9 else 1, bits = self.group_bits + extra
+        cdef uint32_t filled[4]
+        cdef uint32_t at
+        cdef uint64_t slot
+        cdef SlotGroup old
+        cdef SlotGroup* group
+        cdef int64_t i, lane, waiting = 0
+        self.slots.reserve(sizeof(SlotGroup) << bits)
+        self.slots.size = sizeof(SlotGroup) << bits
+        cdef SlotGroup* groups = <SlotGroup*>self.slots.data
+        for i in reversed(range(<int64_t>1 << self.group_bits)):
+            old, group = groups[i], groups + (i << extra)
+            memset(group, 0, sizeof(SlotGroup) << extra)
+            memset(filled, 0, sizeof(filled))
+            for lane in range(lowest_bit(equal_of_eight(old.hashes, 0) | 0x100)):
+                at = (old.hashes[lane] >> (32 - bits)) - (i << extra)
+                if unlikely(at >> extra != 0):
+                    self.displaced.reserve(8 * waiting + 8)
+                    (<uint64_t*>self.displaced.data)[waiting] = (
+                        <uint64_t>old.hashes[lane] << 32 | old.rows[lane])
+                    waiting += 1
+                    continue
+                group[at].hashes[filled[at]] = old.hashes[lane]
+                group[at].rows[filled[at]] = old.rows[lane]
+                filled[at] += 1
+        for slot in (<uint64_t*>self.displaced.data)[:waiting]:
+            at = slot >> (64 - bits)
+            while groups[at].hashes[7]:
+                at = (at + 1) & low_bits(bits)
+            lane = lowest_bit(equal_of_eight(groups[at].hashes, 0))
+            groups[at].hashes[lane], groups[at].rows[lane] = slot >> 32, <uint32_t>slot
+        self.group_bits = bits
         if self.front.size:
-            self._clear_front()
+            with gil:
+                self._clear_front()
         return 0
 
     cdef int copy_keys(self, const uint32_t* ids, int64_t count, Column out,
@@ -370,7 +384,7 @@ cdef class _KeyTable:
 
     cdef void close(self) noexcept:
         """Nothing more can be looked up."""
-        self.slots = self.front = self.by_code = Buffer()
+        self.slots = self.front = self.by_code = self.displaced = Buffer()
 
     cdef Column finish(self):
         """Close the table, and return all the keys."""

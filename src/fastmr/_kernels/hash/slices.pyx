@@ -16,6 +16,7 @@ from fastmr._kernels.bits cimport load_word, low_bits, prefetch
 cdef extern from "Python.h" nogil:
     PyObject** items_of "PySequence_Fast_ITEMS"(object)
     int64_t list_size "PyList_GET_SIZE"(PyObject*)
+    int64_t tuple_size "PyTuple_GET_SIZE"(PyObject*)
 
 cdef enum:
     LARGEST_SLICE = 16 << 10  # Unless one row needs more.
@@ -68,6 +69,13 @@ cdef class Parcels:
         _append(self.links, &link, sizeof(Link))
         (<Link*>self.links.data)[after].following = number
         return number
+
+
+cdef tuple _checked_parcels(object parcels, int64_t partition):
+    cdef tuple checked = tuple(parcels)
+    if not all([0 <= partition < (<Parcels?>some).partitions for some in checked]):
+        raise IndexError(partition)
+    return checked
 
 
 cdef void _unpack_keys(const uint8_t* cell, int64_t step, int64_t rows, uint8_t form,
@@ -140,17 +148,21 @@ cdef class Slices:
     @staticmethod
     def of(parcels, int64_t partition):
         cdef Slices slices = Slices()
-        cdef Parcels some
-        cdef const Link* links
-        cdef int64_t at
-        slices.owner = tuple(parcels)
-        for some in slices.owner:
-            if some is None or not 0 <= partition < some.partitions:
-                raise IndexError(partition)
-            links, at = <const Link*>some.links.data, partition
-            while at := links[at].following:
-                slices._add(links[at].start)
+        slices.owner = _checked_parcels(parcels, partition)
+        with nogil:
+            slices.gather(partition)
         return slices
+
+    cdef int gather(self, int64_t partition) except -1 nogil:
+        """Make it this partition's slices, of the parcels that it owns."""
+        cdef const Link* links
+        cdef int64_t i, at
+        self.starts.size = self.done = self.count = 0
+        for i in range(tuple_size(<PyObject*>self.owner)):
+            links, at = <const Link*>(<Parcels>items_of(self.owner)[i]).links.data, partition
+            while at := links[at].following:
+                self._add(links[at].start)
+        return 0
 
     @staticmethod
     def unpack(Buffer packed not None):
