@@ -4,11 +4,14 @@ import linecache
 import os
 import re
 import types
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 from unittest import mock
 
 import fastmr as mr
+from fastmr.compiler import loading, machine
+from fastmr.compiler.linking import LinkedCode
 from fastmr.compiler.source import texts
 from fastmr.steps.python.compiled.life import Life
 from fastmr.thresholds import THRESHOLDS
@@ -50,7 +53,12 @@ def outcome(source, input, compile_):
         texts.pop(name, None)
 
 
-def both_ways(source, input, is_brief=False):
+def linked(text, is_brief):
+    """The code as a command gets it from LLVM's own process."""
+    return LinkedCode(machine.object_file(text, is_brief))
+
+
+def both_ways(source, input, is_brief=False, is_linked=False):
     lives, close = [], Life.close
 
     def noting(life):
@@ -62,6 +70,7 @@ def both_ways(source, input, is_brief=False):
         mock.patch.object(Life, "close", noting),
         mock.patch.dict(os.environ, FASTMR_COMPILE_EAGERLY="1"),
         mock.patch.object(THRESHOLDS, "brief_seconds", float("inf") if is_brief else 0),
+        mock.patch.object(loading, "_made", lru_cache(linked) if is_linked else loading._made),
     ):
         compiled = outcome(source, input, "auto")
     native, others, obstacles = zip(*lives, strict=True) if lives else ((), (), ())

@@ -4,6 +4,7 @@ python tests/compiler/fuzz_compiler.py [--first SEED] [--programs N] [--seconds 
 """
 
 import argparse
+import platform
 import random
 import sys
 import tempfile
@@ -41,8 +42,9 @@ def try_programs(seeds, folder, seconds=float("inf")):
         source = Writer(rng).job()
         path.write_bytes(b"\n".join(rng.sample(lines_for(seed // BATCH), LINES)))
         tally["programs"] += 1
+        is_linked = seed % 3 > 0 and platform.machine() == "x86_64"
         try:
-            comparison = both_ways(source, path, is_brief=seed % EVERY_OPTIMISED > 0)
+            comparison = both_ways(source, path, seed % EVERY_OPTIMISED > 0, is_linked)
             difference = first_difference(comparison)
             tally["mostly native"] += comparison.native_records > comparison.other_records
             tally["native records"] += comparison.native_records

@@ -102,7 +102,7 @@ def test_a_fault_of_the_compiler_leaves_the_job_to_cpython(days, monkeypatch):
 
     monkeypatch.delenv("FASTMR_COMPILE_EAGERLY", raising=False)
     monkeypatch.setattr("fastmr.runtime.compiling.reason_to_interpret", lambda *_: None)
-    monkeypatch.setattr("fastmr.compiler.machine.machine_code", broken)
+    monkeypatch.setattr("fastmr.compiler.program.code_for", broken)
     monkeypatch.setattr(THRESHOLDS, "long_stage_seconds", 0)
     result = mr.Job(mostly_plain, mr.Sum()).run(list(enumerate(days.read_text().split() * 400)))
     assert dict(result) == {"2024": 800, "2024-03": 7200}

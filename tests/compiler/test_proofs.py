@@ -12,6 +12,7 @@ from whole_jobs import agree, written
 
 import fastmr as mr
 from fastmr.compiler.effects import Effects
+from fastmr.steps.python.compiled.life import Life
 from fastmr.steps.python.compiled.steps import CompiledMapper
 
 
@@ -263,3 +264,22 @@ def test_what_may_keep_state_is_not_taken_for_pure(step):
 
 def test_reading_tables_and_logging_are_pure():
     assert not Effects(reads).doubts
+
+
+def test_threads_that_share_a_mapper_keep_what_they_interpreted_last(tmp_path, monkeypatch):
+    class Scaled(mr.Mapper):
+        def setup(self):
+            self.factor = 2
+
+        def map(self, _, line):
+            yield "all", int(line) * self.factor
+
+    def only_in_the_first_life(life, *arguments):
+        lives.append(life)
+        return enter(life, *arguments) if life is lives[0] else None
+
+    lives, enter = [], Life.enter
+    monkeypatch.setattr(Life, "enter", only_in_the_first_life)
+    result = mr.Job(Scaled, mr.Sum()).run(written(tmp_path, [1] * 500_003), compile=True, workers=2)
+    assert len(set(lives)) > 1
+    assert list(result) == [("all", 1_000_006)]

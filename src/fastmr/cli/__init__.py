@@ -36,6 +36,8 @@ COMMANDS = {
     "generate": "write a seeded sample input",
 }
 _WITHOUT_USERS_CODE = ("aggregate", "select", "wordcount", "sort")
+_COMPILING_ONCE = ("run", "streaming", "mrjob")
+_LARGE_INPUT = 2 << 20
 _HELP_WIDTH = 80
 _YOUNG_OBJECTS = 80_000  # Between searches for cycles, so that importing the compiler needs none.
 
@@ -54,7 +56,14 @@ class _Parser(argparse.ArgumentParser):
 def program() -> NoReturn:
     """What the installed command runs."""
     known = set(sys.modules)
-    status = main()
+    with ExitStack() as stack:
+        if sys.argv[1:] and sys.argv[1] in _COMPILING_ONCE:
+            from fastmr.compiler import llvm_process
+
+            stack.enter_context(llvm_process.allowed())
+            if _is_likely_to_compile(sys.argv[2:]):
+                llvm_process.start()
+        status = main()
     is_watched = "atexit" in sys.modules or sys.gettrace() or sys.getprofile()
     if status == 0 and sys.argv[1] in _WITHOUT_USERS_CODE and not is_watched:
         sys.stderr.flush()
@@ -62,6 +71,13 @@ def program() -> NoReturn:
     if not _may_need_finalizing(sys.modules.keys() - known):
         gc.freeze()  # Python's last searches for cycles would only free memory, and slowly.
     sys.exit(status)
+
+
+def _is_likely_to_compile(words: Sequence[str]) -> bool:
+    """A guess that is made before the words are parsed, since LLVM needs a long head start."""
+    if any(word.startswith(("--no-compile", "--memory")) for word in words):
+        return False
+    return any(os.path.isfile(word) and os.path.getsize(word) > _LARGE_INPUT for word in words)
 
 
 def _may_need_finalizing(imported: set[str]) -> bool:

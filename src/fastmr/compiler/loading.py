@@ -1,53 +1,55 @@
-"""Loading LLVM, which takes longer than compiling a step does, as quickly as it can be done."""
+"""Loading LLVM, which takes longer than compiling a step does, on another core."""
 
 from __future__ import annotations
 
-import ctypes
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from importlib import import_module
-from types import ModuleType
+import threading
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
-from fastmr import _compiled, _native  # noqa: F401 (no extension can be loaded while LLVM is)
+from fastmr.compiler import llvm_process
 from fastmr.threads import in_background
+
+if TYPE_CHECKING:
+    from fastmr.compiler.linking import LinkedCode
+    from fastmr.compiler.machine import MachineCode
+
+_compiling = threading.Lock()
 
 
 @cache
 def preload() -> None:
-    """Load LLVM's shared library on another core, while this one imports the compiler.
+    """Start to load it, in a process of its own or else in this one.
 
-    It is only a head start: llvmlite finds the library loaded, or else reports why it cannot be.
+    In this one, only the shared library can be loaded without the GIL. That is just a head start:
+    llvmlite finds the library loaded, or else reports why it cannot be.
     """
+    if llvm_process.start():
+        return
+    import ctypes
+
     import llvmlite
+
+    from fastmr import _compiled, _native  # noqa: F401 (no extension can be loaded while LLVM is)
 
     path = os.path.join(os.path.dirname(llvmlite.__file__), "binding", "libllvmlite.so")
     dlopen = ctypes.CDLL(None).dlopen  # Unlike CDLL itself, a call of this lets go of the GIL.
     in_background(lambda: dlopen(os.fsencode(path), os.RTLD_NOW))
 
 
-class _Deferred(ModuleType):
-    """Stands for a module, and imports it if anything in it is ever asked for."""
-
-    def __getattr__(self, name: str) -> object:
-        self.withdraw()
-        return getattr(import_module(self.__name__), name)
-
-    def withdraw(self) -> None:
-        if sys.modules.get(self.__name__) is self:
-            sys.modules.pop(self.__name__, None)
+def code_for(text: str, is_brief: bool) -> LinkedCode | MachineCode:
+    with _compiling:
+        return _made(text, is_brief)
 
 
-@contextmanager
-def deferring(*names: str) -> Iterator[None]:
-    """Spare the imports in this block some modules that they import but are unlikely to use."""
-    deferred = [_Deferred(name) for name in names]
-    for each in deferred:
-        sys.modules.setdefault(each.__name__, each)
-    try:
-        yield
-    finally:
-        for each in deferred:
-            each.withdraw()
+@lru_cache(maxsize=64)
+def _made(text: str, is_brief: bool) -> LinkedCode | MachineCode:
+    if elf := llvm_process.object_file(text, is_brief):
+        from fastmr.compiler.linking import CannotLink, LinkedCode
+
+        with suppress(CannotLink):
+            return LinkedCode(elf)
+    from fastmr.compiler.machine import MachineCode
+
+    return MachineCode(text, is_brief)

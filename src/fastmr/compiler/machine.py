@@ -1,13 +1,11 @@
-"""From LLVM's text form to machine code."""
+"""From LLVM's text form to machine code. Only one thread at a time may use this."""
 
 from __future__ import annotations
 
 import re
-import threading
-from functools import cache, lru_cache
+from functools import cache
 
-from fastmr.compiler.helpers import helper, is_helper
-from fastmr.compiler.loading import deferring
+from fastmr.compiler.deferred import deferring
 
 with deferring("inspect", "tempfile", "zipfile"):  # They come with importlib.resources.
     import llvmlite.binding as llvm
@@ -24,30 +22,37 @@ _PASSES = (
 )
 _GLOBAL_NAME = re.compile(r"@([\w.]+)")
 
-_compiling = threading.Lock()
 _context = llvm.create_context()  # Numba may be using the global one.
 
 
 class MachineCode:
-    """The code stays in memory for as long as this object does.
-
-    Code that `is_brief` is made in half the time, and runs at about half the speed.
-    """
+    """The code stays in memory for as long as this object does."""
 
     def __init__(self, text: str, is_brief: bool) -> None:
-        family, cpu, features = _host()
-        target = family.create_target_machine(cpu, features, opt=0 if is_brief else 1, jit=True)
-        module = llvm.parse_assembly(_GLOBAL_NAME.sub(lambda m: _symbol(m[1]), text), _context)
-        module.triple, module.data_layout = target.triple, str(target.target_data)
-        module.verify()
-        passes = llvm.create_new_module_pass_manager()
-        for name in _PASSES:
-            getattr(passes, f"add_{name}_pass")()
-        builder = llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(1))
-        passes.run(module, builder)
+        module, target = _optimised(_GLOBAL_NAME.sub(lambda m: _symbol(m[1]), text), is_brief)
         self._engine = llvm.create_mcjit_compiler(module, target)
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("entry")
+
+
+def object_file(text: str, is_brief: bool) -> bytes:
+    """The same code, for another process to link."""
+    module, target = _optimised(text, is_brief)
+    return bytes(target.emit_object(module))
+
+
+def _optimised(text: str, is_brief: bool) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+    """Code that `is_brief` is made in half the time, and runs at about half the speed."""
+    family, cpu, features = _host()
+    target = family.create_target_machine(cpu, features, opt=0 if is_brief else 1, jit=True)
+    module = llvm.parse_assembly(text, _context)
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    for name in _PASSES:
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(1)))
+    return module, target
 
 
 @cache
@@ -61,15 +66,9 @@ def _host() -> tuple[llvm.Target, str, str]:
 @cache
 def _symbol(name: str) -> str:
     """LLVM has one table of symbols for the whole process, so the helpers' names get a prefix."""
+    from fastmr.compiler.helpers import helper, is_helper  # An object file needs none.
+
     if not is_helper(name):
         return f"@{name}"
     llvm.add_symbol(f"fastmr.{name}", helper(name).address)
     return f"@fastmr.{name}"
-
-
-_cached = lru_cache(maxsize=64)(MachineCode)
-
-
-def machine_code(text: str, is_brief: bool) -> MachineCode:
-    with _compiling:
-        return _cached(text, is_brief)

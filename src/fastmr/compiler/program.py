@@ -12,6 +12,7 @@ from fastmr.compiler.builder import Builder, Obstacle
 from fastmr.compiler.calls import function_at
 from fastmr.compiler.inputs import ColumnType, Inputs, word
 from fastmr.compiler.ir import Reg
+from fastmr.compiler.loading import code_for
 from fastmr.compiler.outputs import Outputs
 from fastmr.compiler.outside import CONTAINERS, Held, Outside
 from fastmr.compiler.places import Place, fingerprint
@@ -27,6 +28,7 @@ from fastmr.compiler.types import (
 from fastmr.threads import in_background
 
 if TYPE_CHECKING:
+    from fastmr.compiler.linking import LinkedCode
     from fastmr.compiler.machine import MachineCode
 
 _MOST_WALKS = 40
@@ -190,10 +192,8 @@ class Program:
         self._guards = walk.outside.guards
 
     @cached_property
-    def code(self) -> MachineCode:
-        from fastmr.compiler.machine import machine_code
-
-        return machine_code(self.text, self.is_brief)
+    def code(self) -> LinkedCode | MachineCode:
+        return code_for(self.text, self.is_brief)
 
     def compile_ahead(self) -> None:
         """Make `code` on another thread. Any fault is left for whoever asks for it."""

@@ -39,7 +39,9 @@ def reason_to_interpret(trials: Sequence[Trial], budget: Budget, is_eager: bool)
     if budget.spare < LLVM_MEMORY + _LEAST_HEAP:
         return "the memory limit leaves no room for the compiler"
     steps = len(trials) + max((trial.later_steps for trial in trials), default=0)
-    cost = steps * _STEP_SECONDS + (0 if "llvmlite.binding" in sys.modules else _LOADING_SECONDS)
+    cost = steps * _STEP_SECONDS + (
+        0 if "fastmr.compiler.program" in sys.modules else _LOADING_SECONDS
+    )
     if not is_eager and sum(trial.seconds for trial in trials) < cost:
         return "the input is so small that interpreting it is quicker than compiling"
     return None
@@ -62,6 +64,7 @@ def compiled(
     insists: bool,
     is_eager: bool,
     bets: bool,
+    hurries: bool = True,
 ) -> Compiled:
     """If it `bets`, a mapper may raise Replan."""
     from fastmr.compiler.loading import preload
@@ -75,6 +78,7 @@ def compiled(
     threads = budget.map_workers(False) // max(sum(len(trial.splits) for trial in trials), 1)
     is_brief = not insists and sum(trial.seconds for trial in trials) < THRESHOLDS.brief_seconds
     chooser, count = Chooser(insists, is_eager, is_brief, heap, threads), stage.num_reducers
+    chooser.hurries = hurries and not insists  # Or a later step could be blamed first.
     # Only Python steps cannot tell a plain column from boxed values, and only if all are alike.
     readers = [step for step in (plan.combiner, plan.reducer) if step is not None]
     narrows = len(trials) == 1 and all(isinstance(step, PythonReducer) for step in readers)
@@ -88,7 +92,7 @@ def compiled(
         )
         for each, trial, (mapper, _) in zip(stage.inputs, trials, chosen, strict=True)
     )
-    stage, given, trial = stage._replace(inputs=inputs), chosen[0][1], trials[0]
+    written, stage, given, trial = stage, stage._replace(inputs=inputs), chosen[0][1], trials[0]
     if count:
         combiner = chooser.reducer(stage.combiner, "combiner", given, trial)
         reducer = chooser.reducer(stage.reducer, "reducer", given, trial)
@@ -100,6 +104,8 @@ def compiled(
         stage = stage._replace(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
+    if chooser.was_hasty():
+        return compiled(written, plan, trials, budget, insists, is_eager, bets, False)
     if count and given and all(mapper.runs == "native" for mapper, _ in chosen):
         chooser.compile_ahead(stage.combiner or stage.reducer, given, trial)
     return Compiled(stage, chooser.refused)

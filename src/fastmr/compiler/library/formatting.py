@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Sequence
-from string import Formatter
 from typing import Any
 
 from fastmr.compiler import operations as ops
@@ -122,6 +121,8 @@ def _format(b: Builder, value: Value, given: Value | None = None, /) -> Value:
 
 @method(str, "format", split=False)
 def _format_method(b: Builder, template: Value, /, *arguments: Value, **named: Value) -> Value:
+    from string import Formatter
+
     try:
         fields = list(Formatter().parse(fixed(template, "a template", str)))
     except ValueError:

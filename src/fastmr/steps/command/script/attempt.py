@@ -31,7 +31,9 @@ _COLD_COMPILING, _WARM_COMPILING, _STARTING = 2 << 20, 1 << 19, 1 << 18
 
 
 def is_worth_compiling(input_bytes: int) -> bool:
-    return input_bytes >= (_WARM_COMPILING if "llvmlite" in sys.modules else _COLD_COMPILING)
+    return input_bytes >= (
+        _WARM_COMPILING if "fastmr.compiler.program" in sys.modules else _COLD_COMPILING
+    )
 
 
 def compile_ahead(commands: Sequence[Program], conf: Conf) -> None:

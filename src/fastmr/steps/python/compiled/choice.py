@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
-from fastmr._core import Kind
+from fastmr._core import Column, Kind
 from fastmr.compiler.outputs import SideType
+from fastmr.errors import Replan
 from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
 from fastmr.steps.base import BoundMapper, ReduceStep
 from fastmr.steps.partition.partitioners import Partitioner
+from fastmr.steps.python.compiled.fallback import shaped
 from fastmr.steps.python.compiled.folded import FoldedReducer
 from fastmr.steps.python.compiled.folding import cut
 from fastmr.steps.python.compiled.groups import with_columns
 from fastmr.steps.python.compiled.life import Life, side_type
 from fastmr.steps.python.compiled.programs import Programs
-from fastmr.steps.python.compiled.protocols import StepProgram
+from fastmr.steps.python.compiled.protocols import Call, StepProgram
 from fastmr.steps.python.compiled.steps import (
     CompiledMapper,
     CompiledPartitioner,
@@ -49,6 +52,9 @@ class Chooser:
         self._insists, self._is_eager, self._memory = insists, is_eager, memory
         self._may_lack_values = False  # Metrics pass over missing values, and Python does not.
         self._later: dict[object, StepProgram] = {}  # For the steps that follow the mappers.
+        self._unrehearsed: list[Callable[[], object]] = []
+        # Whether to choose the later steps while a mapper's machine code is still being made.
+        self.hurries = False
         self.refused: list[Verdict] = []
 
     def _programs(self, patience: int = 0) -> Programs:
@@ -87,17 +93,37 @@ class Chooser:
                     key or _side("key", program.keys), value or _side("value", program.values)
                 )
                 mapper = TypedMapper(mapper, shape, sample.rows)
-        run = mapper.new_run(task)
-        with closing(Life(programs, function, run, task)) as life:
-            made = list(life.records(call, columns, 0, sample.rows.size, lambda *span: iter(())))
-            verdict = life.verdict()
-        made += [run.take()] if run.emitter.count else []
-        if not self._insists and verdict.fell_back > 1 + _MOST_FALLING_BACK * verdict.sampled:
-            self.refused.append(verdict._replace(is_compiled=False))
+                if self.hurries and (given := _interpreted(mapper, trial)):
+                    program.compile_ahead()
+                    self._unrehearsed.append(partial(self._rehearse, mapper, trial, call, columns))
+                    return mapper, given
+        made = self._rehearse(mapper, trial, call, columns)
+        if made is None:
             return plain, trial.output()
         if not made:  # Nothing has borne out the bet, and the job may well have no output.
             return CompiledMapper(plain, programs, True), None
         return mapper, joined_records(made)
+
+    def _rehearse(
+        self, mapper: CompiledMapper, trial: Trial, call: Call, columns: Sequence[Column]
+    ) -> list[Records] | None:
+        """What native code makes of the sample, or None if too much of that falls back."""
+        task, function = trial.new_task(), bare_function(mapper.plain.step, "map")
+        run = mapper.new_run(task)
+        with closing(Life(mapper.programs, function, run, task)) as life:
+            assert trial.sample is not None
+            size = trial.sample.rows.size
+            made = list(life.records(call, columns, 0, size, lambda *span: iter(())))
+            verdict = life.verdict()
+        if not self._insists and verdict.fell_back > 1 + _MOST_FALLING_BACK * verdict.sampled:
+            self.refused.append(verdict._replace(is_compiled=False))
+            return None
+        return [*made, run.take()] if run.emitter.count else made
+
+    def was_hasty(self) -> bool:
+        """Whether a mapper that was chosen in a hurry turns out to be of no use."""
+        rehearsals, self._unrehearsed = self._unrehearsed, []
+        return not all(rehearse() for rehearse in rehearsals)
 
     def reducer(self, plain: Any, role: str, given: Records | None, trial: Trial) -> Any:
         """`given` is some of what it will be given."""
@@ -182,6 +208,15 @@ class Chooser:
             for step in compiled:
                 step.is_order_free = True
         return reducer
+
+
+def _interpreted(mapper: TypedMapper, trial: Trial) -> Records | None:
+    """Some of its output, as CPython gives it, if that has the shape that was bet on."""
+    made, key = trial.output(), mapper.shape.key
+    if made and (made.shape.key.kinds, made.shape.key.as_tuple) == (key.kinds, key.as_tuple):
+        with suppress(Replan):
+            return shaped(made, mapper.shape)
+    return None
 
 
 def _is_typable(program: StepProgram) -> bool:

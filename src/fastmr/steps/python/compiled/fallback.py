@@ -83,20 +83,23 @@ class Fallback:
             yield made
 
     def _shaped(self, records: Records) -> Records:
-        if self._bet is None:
-            return records
-        side, values = self._bet.value, records.values
-        if records.shape.foreign:
+        return records if self._bet is None else shaped(records, self._bet)
+
+
+def shaped(records: Records, bet: Shape) -> Records:
+    """The interpreter's records with their values in the columns that were bet on, or Replan."""
+    side, values = bet.value, records.values
+    if records.shape.foreign:
+        raise Replan
+    if not records.size:
+        values = [_core.Column.of(kind, ()) for kind in side.kinds]
+    elif records.shape.value.kinds != side.kinds:
+        if side.as_tuple and _core.tuple_length(values[0]) != len(side.kinds):
             raise Replan
-        if not records.size:
-            values = [_core.Column.of(kind, ()) for kind in side.kinds]
-        elif records.shape.value.kinds != side.kinds:
-            if side.as_tuple and _core.tuple_length(values[0]) != len(side.kinds):
-                raise Replan
-            items = range(len(side.kinds))
-            boxed = [_core.tuple_item(values[0], i)[0] for i in items] if side.as_tuple else values
-            plain = [column and _core.unbox_alike(column) for column in boxed]
-            values = [column for column in plain if column and column.validity is None]
-            if tuple(column.kind for column in values) != side.kinds:
-                raise Replan
-        return Records(self._bet, records.keys, values, records.size)
+        items = range(len(side.kinds))
+        boxed = [_core.tuple_item(values[0], i)[0] for i in items] if side.as_tuple else values
+        plain = [column and _core.unbox_alike(column) for column in boxed]
+        values = [column for column in plain if column and column.validity is None]
+        if tuple(column.kind for column in values) != side.kinds:
+            raise Replan
+    return Records(bet, records.keys, values, records.size)

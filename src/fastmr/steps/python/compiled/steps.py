@@ -93,7 +93,7 @@ class CompiledMapper(Wrapper, BoundMapper):
             run.emitter.keys.assume(keys.kinds, keys.as_tuple)
             with own.as_current(), closing(Life(self.programs, function, run, own)) as life:
                 made = list(self._map_block(life, rows))
-            return made + [run.take()] * bool(run.emitter.count), own
+            return [*made, run.take()] if run.emitter.count else made, own
 
         with closing(ordered_map(apart, blocks, self.threads, cancel=task.cancelled)) as outputs:
             for made, own in outputs:
