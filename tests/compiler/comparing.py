@@ -14,7 +14,7 @@ from fastmr.compiler import loading, machine
 from fastmr.compiler.linking import LinkedCode
 from fastmr.compiler.source import texts
 from fastmr.steps.python.compiled.life import Life
-from fastmr.thresholds import THRESHOLDS
+from fastmr.steps.python.trial import Trial
 
 IMPORTS = """\
 import bisect, csv, functools, heapq, io, itertools, json, math, operator, re, statistics, string
@@ -69,7 +69,7 @@ def both_ways(source, input, is_brief=False, is_linked=False):
     with (
         mock.patch.object(Life, "close", noting),
         mock.patch.dict(os.environ, FASTMR_COMPILE_EAGERLY="1"),
-        mock.patch.object(THRESHOLDS, "brief_seconds", float("inf") if is_brief else 0),
+        mock.patch.object(Trial, "seconds", 0 if is_brief else float("inf")),
         mock.patch.object(loading, "_made", lru_cache(linked) if is_linked else loading._made),
     ):
         compiled = outcome(source, input, "auto")

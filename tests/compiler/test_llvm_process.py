@@ -52,5 +52,6 @@ def test_the_command_compiles_for_itself_if_that_process_dies(tmp_path):
     assert run(tmp_path, "os.kill(started[0], signal.SIGKILL)", "--compile") == (1, True)
 
 
-def test_no_process_is_started_to_interpret(tmp_path):
+def test_no_process_is_started_to_interpret_or_under_a_memory_limit(tmp_path):
+    assert run(tmp_path, "", "--compile", "--memory=1GB") == (0, True)
     assert run(tmp_path, "", "--no-compile") == (0, False)

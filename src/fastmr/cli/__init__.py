@@ -57,7 +57,9 @@ def program() -> NoReturn:
     """What the installed command runs."""
     known = set(sys.modules)
     with ExitStack() as stack:
-        if sys.argv[1:] and sys.argv[1] in _COMPILING_ONCE:
+        # A process for LLVM takes a little more memory than LLVM does in this one.
+        has_limit = any(word.startswith("--mem") for word in sys.argv)
+        if sys.argv[1:] and sys.argv[1] in _COMPILING_ONCE and not has_limit:
             from fastmr.compiler import llvm_process
 
             stack.enter_context(llvm_process.allowed())
@@ -75,9 +77,8 @@ def program() -> NoReturn:
 
 def _is_likely_to_compile(words: Sequence[str]) -> bool:
     """A guess that is made before the words are parsed, since LLVM needs a long head start."""
-    if any(word.startswith(("--no-compile", "--memory")) for word in words):
-        return False
-    return any(os.path.isfile(word) and os.path.getsize(word) > _LARGE_INPUT for word in words)
+    sizes = (os.path.getsize(word) for word in words if os.path.isfile(word))
+    return "--no-compile" not in words and max(sizes, default=0) > _LARGE_INPUT
 
 
 def _may_need_finalizing(imported: set[str]) -> bool:
