@@ -1,5 +1,6 @@
 """Lanes, slices and key tables, against a dict."""
 
+import math
 import random
 from collections import defaultdict
 
@@ -105,3 +106,28 @@ def test_a_table_finds_its_keys_again_however_often_it_has_grown(expected):
     states = table.take()
     assert states.keys.to_list() == keys
     assert set(states.values[0].to_list()) == {2}
+
+
+@seeds
+@pytest.mark.parametrize("kind", [Kind.INT64, Kind.FLOAT64, Kind.RAW])
+def test_a_rare_extreme_is_found_among_many_values_of_few_keys(seed, kind):
+    rng = random.Random(seed)
+    usual, rare = {
+        Kind.INT64: ([-1, 0, 5], [-2, 6, 7, 2**63 - 2, 2**63 - 1, -(2**63), 1 - 2**63]),
+        Kind.FLOAT64: ([0.0, 0.5], [-0.0, -5e-324, 0.75, math.inf, -math.inf, math.nan, -math.nan]),
+        Kind.RAW: ([b"m" * 8, b"m" * 9], [b"", b"m" * 7, b"m" * 8 + b"n", b"\xff", b"m" * 10]),
+    }[kind]
+    rare = rng.sample(rare, 3)
+    keys = [b"%d" % rng.randrange(7) for _ in range(9000)]
+    values = [rng.choice(rare if rng.random() < 0.002 else usual) for _ in keys]
+    table = FoldTable([(Operation.MIN, 0), (Operation.MAX, 0)])
+    table.add(Column.of(Kind.RAW, keys), [Column.of(kind, values)])
+
+    def rank(value):  # NaN lies above all else, and -0.0 below 0.0.
+        is_real = kind == Kind.FLOAT64 and value == value
+        return value != value, value if value == value else 0, is_real and math.copysign(1, value)
+
+    states = table.take()
+    for key, *found in zip(*(c.to_list() for c in (states.keys, *states.values)), strict=True):
+        own = [value for each, value in zip(keys, values, strict=True) if each == key]
+        assert repr(found) == repr([min(own, key=rank), max(own, key=rank)])

@@ -7,6 +7,16 @@ from fastmr._kernels.number cimport Number, make_number, wrap_double
 
 cdef enum:
     STRIP = 2048  # The most rows that are numbered and folded at a time.
+    # Beside those of a Number, for a cell that holds one of a key's values.
+    TAG_OBJECT = 253  # The value is kept apart, as a Python object.
+    TAG_TEXT = 254
+
+cdef struct TextCell:
+    uint8_t tag
+    uint8_t room_bits
+    uint32_t size
+    uint8_t* text
+
 
 # One state's cells, and the cell of each of `count` values that begin at `start` in their column.
 cdef struct Cells:

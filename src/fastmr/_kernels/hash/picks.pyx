@@ -3,26 +3,18 @@
 # Such a cell is a Number, or has one of two tags that no Number has. Text lies in memory that never
 # moves, and a longer text takes a new place at least twice as large, so that little is wasted.
 cimport cython
-from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t
 
-from fastmr._core cimport Buffer, Column, Kind, compare_numbers, number_to_object, object_at
-from fastmr._kernels.bits cimport (
-    compare_bytes, copy_exactly, leading_zeros, likely, load_word, swap_bytes, unlikely)
-from fastmr._kernels.number cimport TAG_DOUBLE, TAG_EMPTY, Number, make_number, tag_of
+from fastmr._core cimport Buffer, Column, compare_numbers, number_to_object, object_at
+from fastmr._kernels.bits cimport compare_bytes, copy_exactly, leading_zeros, likely, unlikely
+from fastmr._kernels.forms cimport in_best_form
+from fastmr._kernels.number cimport TAG_DOUBLE, TAG_EMPTY, Number, tag_of
 
 from fastmr.errors import JobError
 
 cdef enum:
-    TAG_OBJECT = 253  # The value is in `objects`.
-    TAG_TEXT = 254
     OBJECT_BYTES = 200  # What one takes there, or so.
     LARGEST_ARENA = 8 << 20
-
-cdef struct TextCell:
-    uint8_t tag
-    uint8_t room_bits
-    uint32_t size
-    uint8_t* text
 
 
 @cython.final
@@ -123,69 +115,8 @@ cdef int _compare_objects(object a, object b, int if_equal) except -2:
         ) from None
 
 
-cdef inline uint64_t _first_word(const uint8_t* text, int64_t size) noexcept nogil:
-    return swap_bytes(load_word(text) & _key_masks[4 * min(size, 8)])
-
-
-cdef inline int64_t _pass_over(Cells cells, Column column, Kind kind, bint least, bint ties_win,
-                               int64_t i) noexcept nogil:
-    cdef const uint8_t* data = column.data + cells.start * column.width
-    cdef const int64_t* starts = column.starts + cells.start if kind == Kind.RAW else NULL
-    cdef const int64_t* ends = column.ends + cells.start if kind == Kind.RAW else NULL
-    cdef const uint8_t* cell
-    cdef const TextCell* text
-    cdef Number value, extreme
-    cdef uint64_t word, bound
-    cdef double real, held
-    cdef bint may_win
-    while i < cells.count:
-        cell = cell_of(&cells, i)
-        if kind == Kind.RAW:
-            text, may_win = <const TextCell*>cell, True
-            if likely(cell[0] == TAG_TEXT):
-                word = _first_word(data + starts[i], ends[i] - starts[i])
-                bound = _first_word(text.text, text.size)
-                may_win = word <= bound if least else word >= bound
-        elif kind == Kind.FLOAT64:
-            real, held = (<double*>data)[i], (<double*>cell)[1]
-            may_win = cell[0] != TAG_DOUBLE or (
-                not (real > held if least else real < held)
-                and (ties_win or load_word(data + 8 * i) != load_word(cell + 8)))
-        else:
-            extreme = (<Number*>cell)[0]
-            value = (<Number*>data)[i] if kind == Kind.NUMBER else make_number(
-                (<int64_t*>data)[i], 0)
-            may_win = tag_of(value) != tag_of(extreme) or tag_of(value) == TAG_DOUBLE or (
-                value < extreme if least else value > extreme) or (ties_win and value == extreme)
-        if unlikely(may_win):
-            break
-        i += 1
-    return i
-
-
-cdef inline int64_t _pass_over_kind(Cells cells, Column column, bint least, bint ties_win,
-                                    int64_t i) noexcept nogil:
-    if column.kind == Kind.NUMBER:
-        return _pass_over(cells, column, Kind.NUMBER, least, ties_win, i)
-    if is_integer(column.kind):
-        return _pass_over(cells, column, Kind.INT64, least, ties_win, i)
-    if is_double(column.kind):
-        return _pass_over(cells, column, Kind.FLOAT64, least, ties_win, i)
-    return _pass_over(cells, column, Kind.RAW, least, ties_win, i) if is_text(column.kind) else i
-
-
-cdef inline int64_t pass_over(Cells cells, Column column, int sign, bint ties_win,
-                              int64_t i) noexcept nogil:
-    """From value `i` on, return the first that may be a new least (sign -1) or greatest (1)."""
-    if sign < 0:
-        return _pass_over_kind(cells, column, True, False, i)
-    if ties_win:
-        return _pass_over_kind(cells, column, False, True, i)
-    return _pass_over_kind(cells, column, False, False, i)
-
-
-cdef inline int keep_extremes(_Store store, const uint8_t* base, Cells cells, Column column,
-                              int sign) except -1 nogil:
+cdef inline int _keep_extremes(_Store store, const uint8_t* base, Cells cells, Column column,
+                               int sign) except -1 nogil:
     cdef int64_t row, i = 0
     cdef uint8_t* cell
     while (i := pass_over(cells, column, sign, False, i)) < cells.count:
@@ -196,6 +127,24 @@ cdef inline int keep_extremes(_Store store, const uint8_t* base, Cells cells, Co
             store.keep(cell, cell - base, column, row)
         i += 1
     return 0
+
+
+cdef int keep_extremes(_Store store, const uint8_t* base, Cells cells, Column column,
+                       int sign) except -1 nogil:
+    """If keys are few, most blocks of values are seen at a glance to beat no key's extreme."""
+    cdef Bar bar
+    cdef Cells block = cells
+    cdef int64_t done = 0, misses = 0
+    if cells.rows <= cells.count // 4 and lowest_bar(cells, column, sign, &bar):
+        while misses <= cells.count // (4 * GLANCED_AT):
+            done = in_best_form(first_block_over, &bar, done, cells.count)
+            if done + GLANCED_AT > cells.count:
+                break
+            block.ids, block.start, block.count = cells.ids + done, cells.start + done, GLANCED_AT
+            _keep_extremes(store, base, block, column, sign)
+            done, misses = done + GLANCED_AT, misses + 1
+    block.ids, block.start, block.count = cells.ids + done, cells.start + done, cells.count - done
+    return _keep_extremes(store, base, block, column, sign)
 
 
 cdef int keep_by_rank(_Store store, const uint8_t* base, Cells cells, Column values, Column ranks,
