@@ -79,7 +79,7 @@ def call(*arguments, **settings):
 
 
 def heavy(*arguments, **settings):
-    return row(*arguments, heavy=True, rounds=1, **settings)
+    return row(*arguments, heavy=True, **settings)
 
 
 def over(times, *peers):

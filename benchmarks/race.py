@@ -18,6 +18,7 @@ from benchmarks.process import Process, python_command
 
 RAM_DISK = "/dev/shm"
 HOPELESS = 1.4  # A peer that takes so many times as long as another gets no further rounds.
+LONG_SECONDS = 15  # A run this long is not repeated: a cold start is a small part of it.
 
 
 class Entrant:
@@ -107,7 +108,8 @@ def race(row, contenders, rounds, cluster):
                 compare(next(iter(entrants.values())), entrant)
         for _ in range(rounds - 1):
             for entrant in still_in_the_race(row, entrants):
-                entrant.run()
+                if entrant.figures["seconds"] < LONG_SECONDS:
+                    entrant.run()
     return {name: entrant.figures for name, entrant in entrants.items()}
 
 

@@ -17,7 +17,7 @@ def job(name, kind):
     about = ast.get_docstring(ast.parse((FOLDER / f"{name}.py").read_text(encoding="utf-8")))
     source = Input(f"{kind}.txt", LINES.get(kind, USUAL_LINES), partial(samples.write, kind))
     speed = over(0.9, INTERPRETED)
-    return row(name, about, source, "everyday", speed, options={"job": name}, rounds=1)
+    return row(name, about, source, "everyday", speed, options={"job": name})
 
 
 ROWS = [job(name, kind) for name, kind in INPUT_OF.items()]

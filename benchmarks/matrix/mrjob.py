@@ -12,10 +12,9 @@ TWO_STEPS = WORD_COUNT | {"options": {"name": "commonest_words"}}
 
 # fmt: off
 ROWS = [
-    row("words", "word count", inputs.PROSE, "script", over(30, LOCAL, INLINE), rounds=1,
-        **WORD_COUNT),
+    row("words", "word count", inputs.PROSE, "script", over(30, LOCAL, INLINE), **WORD_COUNT),
     row("two-steps", "a job of two steps", inputs.PROSE, "script", over(30, LOCAL, INLINE),
-        rounds=1, **TWO_STEPS),
+        **TWO_STEPS),
     heavy("words.large", "word count", inputs.WORDS, "script", over(30, LOCAL), **WORD_COUNT),
     heavy("two-steps.large", "a job of two steps", inputs.WORDS, "script", over(30, LOCAL),
           **TWO_STEPS),

@@ -43,9 +43,8 @@ AS_TEXT = LIBRARY.but("the same as text", source=PAIRS)
 
 # fmt: off
 ROWS = [
-    row("terasort", "Hadoop's terasort, with 4 reducers", TERA, "tera_sort", over(10, HADOOP),
-        rounds=1),
-    row("grep", "Hadoop's grep", inputs.WORDS, "grep", over(10, HADOOP), rounds=1),
+    row("terasort", "Hadoop's terasort, with 4 reducers", TERA, "tera_sort", over(10, HADOOP)),
+    row("grep", "Hadoop's grep", inputs.WORDS, "grep", over(10, HADOOP)),
     call("sequence", "count the keys of a SequenceFile", SEQUENCES, "count_keys", over(1, AS_TEXT)),
     heavy("tf-idf", "TF-IDF in three jobs", ARTICLES, "tf_idf", options={"memory": "512MB"},
           memory=512),

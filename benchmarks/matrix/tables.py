@@ -18,7 +18,7 @@ ROWS = [
     call("numeric", "numeric reducer on a table, 100,000 keys", inputs.TWENTY_A_KEY, "spread",
          over(12, PANDAS), over(6, PANDAS_NUMBA), in_memory="arrow", rounds=2),
     call("median-and-numeric", "a median beside a numeric reducer from CSV, 2 million keys",
-         inputs.WIDE, "median_and_spread", over(3, POLARS), rounds=1),
+         inputs.WIDE, "median_and_spread", over(3, POLARS), rounds=2),
     call("median.few", "median from CSV, 6 keys", inputs.ORDERS_10M, "group",
          Speed(2), options=MEDIAN, rounds=2),
     call("median.many", "median from CSV, 500,000 keys", inputs.WIDE_5M, "group",

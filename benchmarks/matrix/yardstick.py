@@ -12,7 +12,7 @@ TITLE = "The yardstick, as whole processes"
 
 # fmt: off
 ROWS = [
-    row("canteen", "count and sum, 6 keys", inputs.CANTEEN, "group", Speed(4), rounds=7),
+    row("canteen", "count and sum, 6 keys", inputs.CANTEEN, "group", Speed(4), rounds=15),
     row("orders", "count and sum, 6 keys", inputs.ORDERS, "group", Speed(4), memory=100),
     row("wide", "count and sum, 2 million keys", inputs.WIDE, "group", Speed(2.8),
         memory=DUCKDB.name),
