@@ -4,9 +4,6 @@
 
 A word scores highly in an article if it is frequent there and rare in the others. The jobs count
 each word in each article, then the words of each article, and then the articles with each word.
-
-A common word is in too many articles to hold them all in a list. So each article also sends a mark
-that sorts before the word's frequencies, and the last reducer counts the marks first.
 """
 
 import math
@@ -17,7 +14,6 @@ import fastmr as mr
 input_format = mr.KeyValueLines
 
 WORD = re.compile(r"\w+")
-MARK, FREQUENCY = 0, 1
 
 
 def words(article, text):
@@ -34,24 +30,16 @@ def term_frequencies(article, counts):
     counts = list(counts)
     total = sum(count for _, count in counts)
     for word, count in counts:
-        yield (word, MARK, ""), 0.0
-        yield (word, FREQUENCY, article), count / total
+        yield word, (article, count / total)
 
 
 def job(conf):
     documents = conf.integer("documents", 1)
 
-    def scores(key, frequencies):
-        articles = 0
-        for frequency in frequencies:
-            word, kind, article = frequencies.key
-            if kind == MARK:
-                articles += 1
-            else:
-                yield (word, article), round(frequency * math.log(documents / articles), 6)
+    def scores(word, frequencies):
+        frequencies = sorted(frequencies)
+        rarity = math.log(documents / len(frequencies))
+        for article, frequency in frequencies:
+            yield (word, article), round(frequency * rarity, 6)
 
-    return [
-        mr.Job(words, mr.Sum()),
-        mr.Job(by_article, term_frequencies),
-        mr.Job(None, scores, group_fields=1, value_order="input"),
-    ]
+    return [mr.Job(words, mr.Sum()), mr.Job(by_article, term_frequencies), mr.Job(None, scores)]
