@@ -234,4 +234,5 @@ def _pipeline(
             permits.put(False)
         for wait in waits:  # A worker that starts another adds it before it is done itself.
             wait()
+        del work  # It refers to itself, and so would keep all that `function` holds.
         getattr(source, "close", lambda: None)()

@@ -142,12 +142,7 @@ class _Worker:
         self._advance = advance
         self._threads = threads
         self._confirm = confirm
-        self._loop: Loop | None = None
-
-    @property
-    def position(self) -> int:
-        """Of the piece that it took last."""
-        return self._loop.position if self._loop else -1
+        self.position = -1  # Of the piece that it took last, once it has stopped.
 
     def fill(self, collector: Collector) -> Partitioned:
         mapper = self._mapper
@@ -175,7 +170,6 @@ class _Worker:
     def _running(self, operators: Sequence[Operator]) -> Iterator[Loop]:
         reader, pieces = self._reader, self._pieces
         loop = loop_over(reader, pieces, self._task.tally, operators, self._report, self._threads)
-        self._loop = loop
         try:
             with closing(loop):
                 yield loop
@@ -183,6 +177,8 @@ class _Worker:
             if self._confirm and loop.position >= 0:
                 reader.confirm_start(pieces.splits[loop.position])
             raise
+        finally:
+            self.position = loop.position
 
     def _report(self, done: int, was_stopped: bool) -> None:
         if was_stopped:

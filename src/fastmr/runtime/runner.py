@@ -31,7 +31,7 @@ from fastmr.runtime.scheduler import Scheduler
 from fastmr.runtime.sinks import Sink
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.shuffle.reading import PartitionReader
-from fastmr.shuffle.run_set import joined
+from fastmr.shuffle.run_set import RunSet, joined
 from fastmr.shuffle.runs import Run
 from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
@@ -171,6 +171,8 @@ class Runner:
         started = time.perf_counter()
         self._progress.step = stage.step
         preparations, self.preparations = self.preparations, []
+        if not stage.sequel:  # Which may still sample the input of the stage before it.
+            self._forget_last(stage)
         try:
             mapped = self.map(planned, None if stage.num_reducers else sink)
         except OutOfRoom:
@@ -202,14 +204,18 @@ class Runner:
         if stage.sequel:
             report = self.reports.pop().finished_by(report, *stage.sequel)
         self.reports.append(report)
-        # A sequel may still sample the input of the stage before it.
-        read, self._last = self._last.sources if self._last else (), planned
-        if stage.step:  # Or a long pipeline would fill the disk.
-            from fastmr.runtime.between import discard
-
-            discard(joined(mapped.runs), read)
+        self._forget_last(stage, joined(mapped.runs))
+        self._last = planned
         shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
         return StageOutput([part for output in outputs for part in output.parts], shape)
+
+    def _forget_last(self, stage: Stage, runs: Sequence[RunSet] = ()) -> None:
+        """Or a long pipeline would fill the disk, and hold more memory than its budget knows of."""
+        read, self._last = self._last.sources if self._last else (), None
+        if stage.step:
+            from fastmr.runtime.between import discard
+
+            discard(runs, read)
 
     def map(self, planned: Planned, sink: Sink | None = None) -> Mapped:
         try:

@@ -118,6 +118,7 @@ class Scheduler:
                 for output in bundle
             ]
         outputs = executor.submit(partial(phase.run, farm=farm), bundles, workspace)
+        workspace.spent_spills.clear()  # A step may keep its task, and so the workspace, alive.
         return [output for bundle in outputs for output in bundle]
 
     def reduce(

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from typing import Generic, TypeVar
 
 from fastmr._compiled import Machine, group_goes_on, group_starts
-from fastmr._core import Column, Kind
+from fastmr._core import Column, Kind, return_freed_memory
 from fastmr.records.schema import Groups
 from fastmr.records.shape import Records
 from fastmr.steps.python.compiled.life import Life
@@ -91,6 +91,8 @@ def _long_group(
             machine.more, machine.flush = lambda: turn_to(machine, take()), lambda: flush(machine)
             bailed = life.go_with_room(machine, memory)
             machine.more = machine.flush = None
+            if read.has_spilled:  # Its heap may have been large.
+                return_freed_memory()
             if not bailed:
                 read.close()
                 yield from written
