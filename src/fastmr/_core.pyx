@@ -4,6 +4,7 @@ The files share one namespace, and each may use what those above it define.
 """
 
 include "_kernels/column/pages.pyx"
+include "_kernels/column/slabs.pyx"
 include "_kernels/column/memory.pyx"
 include "_kernels/column/views.pyx"
 include "_kernels/column/copying.pyx"

@@ -34,6 +34,7 @@ cdef extern from * nogil:
 cdef enum:
     PADDING = 64
     SMALLEST_POOLED = 16 << 10
+    SMALLEST_CUT = 64 << 10
     LARGEST_POOLED = 4 << 20
     POOL_LIMIT = 24 << 20
     POOLS = 64
@@ -89,7 +90,10 @@ cdef uint8_t* _allocate(int64_t size, int64_t wanted, bint will_grow) noexcept n
             _pooled.fetch_sub(size)
             return block
     if size < HUGE_PAGE:
-        return <uint8_t*>aligned_alloc(64, size)
+        block = NULL
+        if size >= SMALLEST_CUT and _in_use.load() > POOL_LIMIT:
+            block = cut_from_slab(size)
+        return block if block else <uint8_t*>aligned_alloc(64, size)
     # A huge page takes all its memory at the first touch, so one that would stay half empty would
     # use far more than the memory limit reckons with.
     return map_pages(size, (wanted + HUGE_PAGE // 4) // HUGE_PAGE * HUGE_PAGE, False)
@@ -104,7 +108,7 @@ cdef void _release(uint8_t* block, int64_t size) noexcept nogil:
     elif _pooled.load() + size > POOL_LIMIT + min(_most_extra, _in_use.fetch_sub(size) // 2):
         if size >= HUGE_PAGE:
             release_pages(block, size)
-        else:
+        elif size < SMALLEST_CUT or not return_to_slab(block):
             free(block)
     else:
         pool = _own_pool()
