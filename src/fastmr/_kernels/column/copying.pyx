@@ -85,13 +85,35 @@ cdef void _copy_spans(uint8_t* out, const int64_t* offsets, const uint8_t* data,
         copy_bytes(out + offsets[i], data + starts[i], offsets[i + 1] - offsets[i])
 
 
+cdef inline int64_t _even_size(Column column) noexcept nogil:
+    """If its values are known to have one size, they can be found without their offsets. Else 0."""
+    cdef bint is_even = column.ends == column.starts + 1 and (
+        column.starts[column.length] - column.starts[0] == column.longest * column.length)
+    return column.longest if is_even else 0
+
+
+cdef void note_even_size(Column column) noexcept nogil:
+    """For a column of text that has some values, and will get no more."""
+    cdef const int64_t* starts = column.starts
+    cdef const int64_t* ends = column.ends
+    cdef int64_t row, size = ends[0] - starts[0]
+    for row in range(column.length):
+        if ends[row] - starts[row] != size:
+            return
+    column.longest = size
+
+
 cdef void _gather_spans(Column spans, Column source, const uint32_t* rows) noexcept nogil:
     cdef const int64_t* starts = source.starts
     cdef const int64_t* ends = source.ends
     cdef int64_t* out_starts = spans.starts
     cdef int64_t* out_ends = spans.ends
-    cdef int64_t i, count = spans.length
-    if source.length > CACHED_ROWS:
+    cdef int64_t i, count = spans.length, size = _even_size(source), first
+    if size:
+        first = starts[0]
+        for i in range(count):
+            out_starts[i], out_ends[i] = first + rows[i] * size, first + rows[i] * size + size
+    elif source.length > CACHED_ROWS:
         for i in range(count):
             prefetch(starts + rows[min(i + 32, count - 1)])
             out_starts[i], out_ends[i] = starts[rows[i]], ends[rows[i]]
@@ -111,7 +133,17 @@ cdef int _gather_text(Column column, Column source, const uint32_t* rows,
     cdef const int64_t* starts = source.starts
     cdef const int64_t* ends = source.ends
     cdef const uint8_t* data = source.data
-    cdef int64_t i, strip, at = out[0], done = 0
+    cdef int64_t i, strip, at = out[0], done = 0, size = _even_size(source)
+    cdef uint8_t* text
+    if size:
+        column.reserve(count, count * size)
+        data, text = data + starts[0], column.data
+        for i in range(count):
+            prefetch_text(data + rows[min(i + 32, count - 1)] * size, max(size, 31))
+            copy_bytes(text + at, data + rows[i] * size, size)
+            at += size
+            out[i + 1] = at
+        return 0
     if source.ends == source.starts + 1:  # A guess at the size, to spare growing.
         column.reserve(count, (ends[source.length - 1] - starts[0]) // source.length * count)
     while done < count:

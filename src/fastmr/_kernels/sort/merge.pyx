@@ -37,14 +37,27 @@ cdef inline void _follow_top(Source* merge) noexcept nogil:
     merge.leaf, merge.prefix = (<Source*>merge.heap[0].source).leaf, merge.heap[0].prefix
 
 
-cdef int64_t _run_on(Source* run, Span* span, int64_t size, int64_t most) noexcept nogil:
-    """With no other run left, add to the span up to its block's last key. Return the new size."""
+cdef inline uint64_t _rival_of_top(const Source* merge) noexcept nogil:
+    """With at most two runs left, the other's prefix, or else that of a vacant place."""
+    while merge.heap_size == 1 and (<Source*>merge.heap[0].source).heap:
+        merge = <Source*>merge.heap[0].source
+    return merge.heap[1].prefix
+
+
+cdef inline int64_t _run_on(Source* run, Span* span, uint64_t rival, int64_t size,
+                     int64_t most) noexcept nogil:
+    """Add to the span the keys of its block that are surely before the only other run's next.
+
+    The heap would not move for them. Return the window's new size.
+    """
     cdef int64_t at = run.at, first = run.bounds[at + 1]
-    cdef int64_t enough = first + (most - size + run.record_size - 1) // run.record_size
-    while at + 1 < run.length and run.bounds[at + 1] < enough:
+    cdef uint64_t following = run.following
+    while following < rival and at + 1 < run.length and (
+            size + (run.bounds[at + 1] - first) * run.record_size < most):
         at += 1
+        following = _prefix_at(run, at + 1)
     span.count += at - run.at
-    run.at, run.following = at, _prefix_at(run, at + 1)
+    run.at, run.following = at, following
     return size + (run.bounds[at + 1] - first) * run.record_size
 
 
@@ -189,8 +202,8 @@ cdef class Merge:
             # Joining it to the span before would cost every loop over them a wrong guess.
             span = window.add(run.block, run.at, 1)
             size += (run.bounds[run.at + 1] - run.bounds[run.at]) * run.record_size
-            if unlikely(self.runs_left == 1) and not self.in_group:
-                size = _run_on(run, span, size, self.window_size)
+            if self.runs_left <= 2 and not self.in_group:
+                size = _run_on(run, span, _rival_of_top(self.sources), size, self.window_size)
             key = run.data + run.offsets[run.at]
             key_size = run.offsets[run.at + 1] - run.offsets[run.at]
             self.finished = not self._advance(self.sources)

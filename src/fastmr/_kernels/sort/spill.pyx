@@ -180,6 +180,11 @@ cdef class Spill:
         cdef int64_t groups = order.firsts.length - 1
         self.keys, self.firsts = keys, order.rows
         self.places = order.firsts
+        cdef Column column
+        for column in (keys, *(self.values or ())):
+            if column.width == 0 and column.length > CACHED_ROWS:
+                with nogil:
+                    note_even_size(column)
         if groups < keys.length:
             self.firsts = order.rows.take(order.firsts.slice(0, groups))
         if groups == self.ids.length:
@@ -322,8 +327,7 @@ cdef inline void _scatter(Cell* out, Cell* source, const uint32_t* places,
 cdef Column _emptied(Column column, Kind kind):
     if column is None or column.kind != kind or column.room < 0:
         return None
-    column.length = 0
-    column.valid = NULL
+    column.clear()
     return column
 
 

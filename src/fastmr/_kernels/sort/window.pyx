@@ -80,10 +80,10 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
                       const Memory* bound_memory, Column keys, Column bounds,
                       Stretch* stretches) except -1 nogil:
     """A key that ends one span and starts the next becomes one."""
-    cdef int64_t i, group, size, last_size = -1, groups = 0, used = 0, records = 0
+    cdef int64_t i, group, size, span_keys, last_size = -1, groups = 0, used = 0, records = 0
     cdef const int64_t* offsets
     cdef const int64_t* edges
-    cdef const uint8_t* key
+    cdef const uint8_t* text
     cdef const uint8_t* last_key = NULL
     for i in range(count):
         offsets = key_memory[spans[i].block].starts + spans[i].first
@@ -99,17 +99,44 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
         offsets = key_memory[spans[i].block].starts + spans[i].first
         edges = <const int64_t*>bound_memory[spans[i].block].data + spans[i].first
         stretches[i] = Stretch(spans[i].block, edges[0], edges[spans[i].count])
-        for group in range(spans[i].count):
-            key = key_memory[spans[i].block].data + offsets[group]
-            size = offsets[group + 1] - offsets[group]
-            if group or not same_bytes(key, size, last_key, last_size):
-                copy_bytes(out + used, key, size)
-                used += size
-                groups += 1
-                ends[groups] = used
-            records += edges[group + 1] - edges[group]
-            out_bounds[groups], last_key, last_size = records, key, size
+        text, span_keys = key_memory[spans[i].block].data, spans[i].count
+        group = span_keys and same_bytes(text + offsets[0], offsets[1] - offsets[0], last_key,
+                                          last_size)
+        groups -= group
+        size = offsets[span_keys] - offsets[group]
+        copy_bytes(out + used, text + offsets[group], size)
+        used += size
+        for group in range(1, span_keys + 1):
+            ends[groups + group] = used + offsets[group] - offsets[span_keys]
+            out_bounds[groups + group] = records + edges[group] - edges[0]
+        groups, records = groups + span_keys, records + edges[span_keys] - edges[0]
+        if span_keys:
+            last_key = text + offsets[span_keys - 1]
+            last_size = offsets[span_keys] - offsets[span_keys - 1]
     keys.length, bounds.length = groups, groups + 1
+    return 0
+
+
+cdef int _gather_packed(Column out, const Memory* memory, const Stretch* stretches, int64_t count,
+                        int64_t records) except -1 nogil:
+    """Each stretch's text is in one piece."""
+    cdef int64_t i, row, rows, used = 0
+    cdef const int64_t* offsets
+    for i in range(count):
+        offsets = memory[stretches[i].block].starts
+        used += offsets[stretches[i].stop] - offsets[stretches[i].first]
+    out.reserve(records, used)
+    cdef uint8_t* text = out.data
+    cdef int64_t* ends = out.ends
+    used = 0
+    for i in range(count):
+        offsets = memory[stretches[i].block].starts + stretches[i].first
+        rows = stretches[i].stop - stretches[i].first
+        copy_bytes(text + used, memory[stretches[i].block].data + offsets[0],
+                   offsets[rows] - offsets[0])
+        for row in range(rows):
+            ends[row] = used + offsets[row + 1] - offsets[0]
+        ends, used = ends + rows, used + offsets[rows] - offsets[0]
     return 0
 
 
@@ -120,13 +147,13 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
     cdef const Memory* source
     cdef Column out = new_column(columns[0].kind, records)
     cdef int64_t i, row, first, stop, size, at = 0, used = 0, width = out.width
-    cdef Buffer firsts_held = Buffer(0 if width else 8 * records)
+    cdef bint is_scattered = not width and any(
+        [(<Column>column).ends != (<Column>column).starts + 1 for column in columns])
+    cdef Buffer firsts_held = Buffer(8 * records * is_scattered)
     cdef int64_t* firsts = <int64_t*>firsts_held.data
     cdef int64_t* ends = out.ends
     cdef const uint8_t* base = memory.data
     cdef bint any_missing = any([column.validity is not None for column in columns])
-    cdef bint is_scattered = not width and any(
-        [(<Column>column).ends != (<Column>column).starts + 1 for column in columns])
     with nogil:
         if width:
             for i in range(count):
@@ -134,6 +161,8 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
                 size = (stop - first) * width
                 copy_exactly(out.data + used, memory[stretches[i].block].data + first * width, size)
                 used += size
+        elif not is_scattered:
+            _gather_packed(out, memory, stretches, count, records)
         else:
             for i in range(count):
                 source = memory + stretches[i].block
@@ -142,7 +171,7 @@ cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count
                     firsts[at], ends[at] = source.data + source.starts[row] - base, used
                     at += 1
             out.reserve(records, used)
-            _copy_spans(out.data, out.starts, base, firsts, records, is_scattered)
+            _copy_spans(out.data, out.starts, base, firsts, records, True)
         at = 0
         for i in range(count if any_missing else 0):
             source, first, stop = memory + stretches[i].block, stretches[i].first, stretches[i].stop
