@@ -48,6 +48,20 @@ cdef inline bint _read_short(const uint8_t* text, int64_t size, uint8_t point,
     return True
 
 
+cdef inline bint _read_long_integer(const uint8_t* text, int64_t size,
+                                    int64_t* value) noexcept nogil:
+    """Read 9 to 18 digits as three words, with no branch on how many there are."""
+    cdef int64_t first = max(size - 16, 0)
+    cdef uint64_t high = (load_word(text) ^ ZEROS) << (63 - 8 * first) << 1
+    cdef uint64_t middle = (load_word(text + first) ^ ZEROS) << (128 - 8 * (size - first))
+    cdef uint64_t low = load_word(text + size - 8) ^ ZEROS
+    if _non_digits(low) | _non_digits(middle) | _non_digits(high):
+        return False
+    value[0] = ((high >> 48 & 0xFF) * 10 + (high >> 56)) * 100000000 + _joined(middle)
+    value[0] = value[0] * 100000000 + _joined(low)
+    return True
+
+
 cdef inline bint _read_usual(const uint8_t* text, int64_t size, uint8_t point,
                              int64_t* mantissa, int* scale) noexcept nogil:
     """Read an optional minus, then up to 18 digits with at most one point."""
@@ -59,6 +73,8 @@ cdef inline bint _read_usual(const uint8_t* text, int64_t size, uint8_t point,
     if likely(<uint64_t>(size - 1) < 8):
         if not _read_short(text, size, point, &value, scale):
             return False
+    elif <uint64_t>(size - 1) < 18 and _read_long_integer(text, size, &value):
+        scale[0] = 0
     elif <uint64_t>(size - 1) < 18:
         if not _read_short(text, (size - 1 & 7) + 1, point, &value, scale):
             return False
