@@ -63,15 +63,15 @@ class Batches(Sequence[Records]):
 
 def fewer(batches: Iterable[Kept]) -> Iterator[Kept]:
     """Join small neighbours that are alike, as a job with many reducers leaves them."""
+    for are_small, some in groupby(batches, lambda batch: batch.size < _FEW_RECORDS):
+        yield from joined_where_alike(map(made, some)) if are_small else some
 
+
+def joined_where_alike(batches: Iterable[Records]) -> Iterator[Records]:
     def likeness(records: Records) -> object:
         kinds = [column.kind for column in (*records.keys, *records.values)]
         return Kind.OBJECT not in kinds and (records.shape, kinds)
 
-    for are_small, some in groupby(batches, lambda batch: batch.size < _FEW_RECORDS):
-        if not are_small:
-            yield from some
-            continue
-        for are_alike, group in groupby(map(made, some), likeness):
-            neighbours = list(group)
-            yield from [joined_records(neighbours)] if are_alike else neighbours
+    for are_alike, group in groupby(batches, likeness):
+        neighbours = list(group)
+        yield from [joined_records(neighbours)] if are_alike else neighbours

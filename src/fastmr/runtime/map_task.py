@@ -20,12 +20,14 @@ from fastmr.shuffle.reading import PartitionReader
 from fastmr.shuffle.run_set import Partitioned
 from fastmr.shuffle.run_store import RunStore
 from fastmr.shuffle.runs import windows
+from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.task import Task
 from fastmr.threads import ordered_map
 from fastmr.tuples import NamedTuple
 
 _FEW_RECORDS = 50_000  # Done sooner than threads could start.
+_ROOM_TO_JOIN = 256 << 20  # A piece is then held twice, but a kept output has fewer batches.
 
 
 class MapTask(NamedTuple):
@@ -83,7 +85,8 @@ class MapPhase(NamedTuple):
             if self.sink:
                 name = part_name(plan.conf, True, own.number)
                 threads = mapping.threads if plan.mapper.runs == "native" else 1
-                with closing(mapping.in_order(Records.detached)) as batches:
+                is_kept = isinstance(self.sink, RecordStore) and self.share.memory > _ROOM_TO_JOIN
+                with closing(mapping.in_order(Records.detached, is_kept)) as batches:
                     outputs = plan.mapper.written(batches, self.share.threads * self.share.memory)
                     part = self.sink.write(name, outputs, threads, plan.mapper.shape)
                 task.tally.counters["MAP_OUTPUT_RECORDS"] += part.records

@@ -11,6 +11,7 @@ from fastmr._core import Loop, Operator, Pieces
 from fastmr.formats.loop import Outlet, loop_over
 from fastmr.formats.source import Reader, Rows, Split, Tally
 from fastmr.plan.plan import Plan
+from fastmr.records.kept import joined_where_alike
 from fastmr.records.shape import Records
 from fastmr.shuffle.collectors import Collector
 from fastmr.shuffle.run_set import Partitioned, joined
@@ -72,14 +73,20 @@ class Mapping:
         """Whether pieces are mapped at once, and their records then put back in order."""
         return self._in_pieces and len(self._pieces) > 1 and bool(self._farm or self.threads > 1)
 
-    def in_order(self, prepare: Callable[[Records], T]) -> Generator[T, None, None]:
-        """Each batch, as `prepare` leaves it. Threads may call that at once."""
+    def in_order(
+        self, prepare: Callable[[Records], T], joins: bool = False
+    ) -> Generator[T, None, None]:
+        """Each batch, as `prepare` leaves it. Threads may call that at once.
+
+        If it `joins`, a thread makes as few batches as it can of each piece.
+        """
         plan, pieces = self._plan, self._pieces
 
         def here(piece: Split) -> tuple[Iterable[T], Tally]:
             task = self._task.for_thread()
             with closing(map_pieces(plan, task, [piece])) as batches:
-                return list(map(prepare, batches)), task.tally
+                own = joined_where_alike(batches) if joins else batches
+                return list(map(prepare, own)), task.tally
 
         def afar(farm: Farm) -> Generator[tuple[Iterable[T], Tally], None, None]:
             calls = (partial(_map_afar, self._shipped, self._task.number, p) for p in pieces)

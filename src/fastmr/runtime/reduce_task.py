@@ -24,12 +24,14 @@ from fastmr.shuffle.base import Shuffle
 from fastmr.shuffle.forms import shuffle_of
 from fastmr.shuffle.reading import PartitionReader, SmallPartitions
 from fastmr.shuffle.run_set import Partitioned, joined
-from fastmr.shuffle.runs import Run, windows
+from fastmr.shuffle.runs import WINDOW_BYTES, Run, windows
 from fastmr.shuffle.stored import RecordStore
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Gathered, IdentityReducer, Shuffled, Stretch
 from fastmr.steps.task import Task
 from fastmr.tuples import NamedTuple
+
+_KEPT_BYTES = 6 << 20
 
 
 class ReduceOutput(NamedTuple):
@@ -89,8 +91,9 @@ class ReducePhase(NamedTuple):
             stretches: Iterator[Stretch] = iter(())
             if run and shuffled:
                 counted = partial(_Counted, shuffle, shuffled.schema, task, workspace)
-                stretches = map(counted, shuffle.stretches(run, shuffled.schema, threads))
-                task.read_again = partial(shuffle.stretches, run, shuffled.schema, threads)
+                size = self._stretch_size()
+                task.read_again = partial(shuffle.stretches, run, shuffled.schema, threads, size)
+                stretches = map(counted, task.read_again())
             shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
             outputs = self._outputs(plan, stretches, task, run and farm)
             with task.as_current(), closing(outputs):
@@ -105,6 +108,11 @@ class ReducePhase(NamedTuple):
         output.reports.append(report)
         output.tally.absorb(task.tally)
         output.parts.append(part)
+
+    def _stretch_size(self) -> int:
+        """Records that are kept as they come are quicker to use later if their batches are few."""
+        is_kept = type(self.plan.reducer) is IdentityReducer and isinstance(self.sink, RecordStore)
+        return max(WINDOW_BYTES, min(_KEPT_BYTES, self.share.memory // 64) * is_kept)
 
     def _only_prints(self, run: Run, schema: Schema) -> bool:
         if type(self.plan.reducer) is not IdentityReducer:

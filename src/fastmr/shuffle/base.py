@@ -15,7 +15,7 @@ from fastmr.shuffle.collectors import Collector
 from fastmr.shuffle.key_ranges import can_cut, key_ranges
 from fastmr.shuffle.run_set import Partitioned
 from fastmr.shuffle.run_store import RunStore
-from fastmr.shuffle.runs import Run, merged, windows
+from fastmr.shuffle.runs import WINDOW_BYTES, Run, merged, windows
 from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Gathered, Stretch
 from fastmr.steps.task import Task
@@ -82,18 +82,20 @@ class Shuffle(ABC):
         assert written is not None
         return written._replace(hadoop_size=run.hadoop_size)
 
-    def stretches(self, run: Run, schema: Schema, threads: int) -> Iterator[Stretch]:
-        """A run as its reducer takes it. `threads` may gather the stretches at once."""
+    def stretches(
+        self, run: Run, schema: Schema, threads: int, size: int = WINDOW_BYTES
+    ) -> Iterator[Stretch]:
+        """A run as its reducer takes it, about `size` bytes at a time, which `threads` gather."""
         if block := run.as_one_window():
             return iter([Gathered(block)])
         combiner = self.plan.combiner
         # A user's combiner may change keys, and then its runs are not sorted.
         is_sorted = combiner is None or combiner.row_for_each is not None
         if not schema.groups_whole_keys:
-            return windows(run, self.is_stable, schema)
+            return windows(run, self.is_stable, schema, size)
         if threads > 1 and is_sorted and self.is_stable and can_cut(run):
             return key_ranges(run, True)
-        return windows(run, self.is_stable)
+        return windows(run, self.is_stable, size=size)
 
     def count_records(self, batch: Batch, edges: Sequence[int]) -> list[int]:
         """How many of the maps' records the rows between each two edges of a batch stand for."""

@@ -14,7 +14,7 @@ from fastmr.shuffle.base import Collected, MapSide, Shuffle
 from fastmr.shuffle.folding import Folding
 from fastmr.shuffle.run_set import joined
 from fastmr.shuffle.run_store import RunStore
-from fastmr.shuffle.runs import Run
+from fastmr.shuffle.runs import WINDOW_BYTES, Run
 from fastmr.shuffle.sorting import HadoopSort, Sort
 from fastmr.steps.base import Stretch
 from fastmr.steps.task import Task
@@ -39,10 +39,12 @@ class Fold(Shuffle):
             collectors, runs = mapping.collect(folding.new_collector)
             return collectors, joined([runs, *folding.finish(collectors, mapping.threads)])
 
-    def stretches(self, run: Run, schema: Schema, threads: int) -> Iterator[Stretch]:
+    def stretches(
+        self, run: Run, schema: Schema, threads: int, size: int = WINDOW_BYTES
+    ) -> Iterator[Stretch]:
         """One table's run needs no merge, so all threads can read its blocks."""
         if run.readers is None:
-            return super().stretches(run, schema, threads)
+            return super().stretches(run, schema, threads, size)
         return map(_Unread, run.readers())
 
     def count_records(self, batch: Batch, edges: Sequence[int]) -> list[int]:

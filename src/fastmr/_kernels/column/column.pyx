@@ -424,6 +424,16 @@ cdef Column appended(Column target, Column source, int64_t start, int64_t count)
     return target
 
 
+cdef int _reserve_text(Column whole, tuple columns) except -1:
+    cdef int64_t i, size = 0, count = 0 if whole.width else len(columns)
+    cdef PyObject** parts = tuple_items(columns)
+    with nogil:
+        for i in range(count):
+            size += (<Column>parts[i]).value_bytes(0, (<Column>parts[i]).length)
+        whole.reserve(0, size)
+    return 0
+
+
 def concatenate(columns):
     cdef Column column, whole = None
     if len(columns) == 1:
@@ -431,5 +441,6 @@ def concatenate(columns):
     for column in columns:
         if whole is None:
             whole = new_column(column.kind, sum(map(len, columns)))
+            _reserve_text(whole, tuple([<Column?>each for each in columns]))
         whole = appended(whole, column, 0, column.length)
     return whole
