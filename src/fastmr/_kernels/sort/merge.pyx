@@ -45,7 +45,7 @@ cdef inline uint64_t _rival_of_top(const Source* merge) noexcept nogil:
 
 
 cdef inline int64_t _run_on(Source* run, Span* span, uint64_t rival, int64_t size,
-                     int64_t most) noexcept nogil:
+                            int64_t most) noexcept nogil:
     """Add to the span the keys of its block that are surely before the only other run's next.
 
     The heap would not move for them. Return the window's new size.

@@ -101,7 +101,7 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
         stretches[i] = Stretch(spans[i].block, edges[0], edges[spans[i].count])
         text, span_keys = key_memory[spans[i].block].data, spans[i].count
         group = span_keys and same_bytes(text + offsets[0], offsets[1] - offsets[0], last_key,
-                                          last_size)
+                                         last_size)
         groups -= group
         size = offsets[span_keys] - offsets[group]
         copy_bytes(out + used, text + offsets[group], size)
