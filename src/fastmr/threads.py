@@ -204,7 +204,7 @@ def _pipeline(
                     item: Any = next(source, _END)
                     stopped |= item is _END
                     if not stopped and len(waits) < threads:
-                        waits.append(_pool.start(work))
+                        waits.append(_pool.start(work))  # noqa: F821 (deleted once all have ended)
                 slot.put((_END if item is _END else function(item), None))
             except BaseException as error:
                 stopped = True

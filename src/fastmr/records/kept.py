@@ -64,7 +64,10 @@ class Batches(Sequence[Records]):
 def fewer(batches: Iterable[Kept]) -> Iterator[Kept]:
     """Join small neighbours that are alike, as a job with many reducers leaves them."""
     for are_small, some in groupby(batches, lambda batch: batch.size < _FEW_RECORDS):
-        yield from joined_where_alike(map(made, some)) if are_small else some
+        if are_small:
+            yield from joined_where_alike(map(made, some))
+        else:
+            yield from some
 
 
 def joined_where_alike(batches: Iterable[Records]) -> Iterator[Records]:
