@@ -10,6 +10,7 @@ import gzip
 import io
 import itertools
 import random
+import re
 import tempfile
 import time
 from collections import Counter
@@ -128,7 +129,8 @@ def numbers(rng):
         _core.format_lines([], [parsed])
     exact, _ = _core.parse_numbers(text_column(cells), Kind.NUMBER)
     for cell, number in zip(cells, exact.to_list(), strict=True):
-        assert number is None or number == Decimal(cell.decode()), cell
+        plain = re.sub(r"^(\s*[+-])\s+", r"\1", cell.decode())  # Accounts set a sign apart.
+        assert number is None or number == Decimal(plain), cell
 
 
 def moments(rng):
