@@ -197,7 +197,8 @@ def test_the_lab_takes_a_script(command):
     ],
 )
 def test_explain_says_why_a_step_needs_a_process(command, before, line, reason, monkeypatch):
-    monkeypatch.setattr(sys.modules["__main__"], "__file__", "/site-packages/fastmr/__main__.py")
+    main = vars(sys.modules["__main__"])
+    monkeypatch.setitem(main, "__file__", "/site-packages/fastmr/__main__.py")
     out = command("explain mrjob job.py in.txt", f"def mapper(self, _, line): {line}", before)[1]
     assert reason in out if reason else "as a process" not in out
 
