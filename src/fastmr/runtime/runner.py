@@ -263,16 +263,18 @@ class Runner:
         every, workspace = range(plan.num_reducers), Workspace(self.scratch)
         return PartitionReader(shuffle_of(plan), mapped.runs, every, workspace, share).runs()
 
-    def store(self, planned: Planned) -> RecordStore:
+    def store(self, planned: Planned, is_for_next_job: bool = False) -> RecordStore:
         """A sink that keeps a stage's records for as long as the runner's temporary files."""
         room = planned.budget.for_output
+        if is_for_next_job and not planned.budget.for_reuse:  # A tight limit. That job needs it.
+            room //= 8
         room = min(room, self.most_kept) if self.cluster else room
         return RecordStore(Workspace(self.scratch, room), room)
 
     def _output_of(self, planned: Planned, reader: Stage, next_mapper: MapStep) -> Source:
         from fastmr.formats.pairs import PairSource
 
-        plan, store = planned.plans[0], self.store(planned)
+        plan, store = planned.plans[0], self.store(planned, planned.stage.step != reader.step)
         if shape := plan.mapper.shape and plan.reducer.output_shape(plan.mapper.shape):
             next_mapper.check_input(shape)
         if planned.stage.step == reader.step:
