@@ -78,6 +78,13 @@ def block(header, body):
     return f"{header}\n{indent(body, '    ')}"
 
 
+def cleared_if_large(name):
+    """Text that is made from a whole container, and then put in it, would grow exponentially."""
+    holds_text = name in ("words", "table", "seen")
+    is_long = f" or sum(len(z) for z in {name}) > 2000" if holds_text else ""
+    return f"if len({name}) > 20{is_long}:\n    {name}.clear()"
+
+
 def with_containers(body, kept=()):
     """Make the containers that the code names, other than those `kept` elsewhere."""
     used = [name for name in CONTAINERS if name not in kept and re.search(rf"\b{name}\b", body)]
@@ -151,7 +158,7 @@ class Writer:
         setup = [f"self.{each} = {EMPTY[each]}" for each in kept] + ["self.total = 0"]
         setup += ["self.last = None"]
         taken = [f"{each} = self.{each}" for each in kept]
-        taken += [f"if len({each}) > 20:\n    {each}.clear()" for each in kept]
+        taken += list(map(cleared_if_large, kept))
         taken += [
             filled(rng, "self.total += $k if self.last != s else 0.5", 0),
             f"self.last = {rng.choice(KEPT)}",
@@ -190,7 +197,7 @@ class Writer:
         state = ", ".join(
             [*(SHOWN.get(each, "list({})").format(each) for each in kept), "total", "last"]
         )
-        clearing = [f"if len({each}) > 20:\n    {each}.clear()" for each in kept]
+        clearing = list(map(cleared_if_large, kept))
         change = f"if last != s:\n    total += 1\n    last = {rng.choice([*KEPT[:3], 't, i'])}"
         turn = "\n".join([START, *clearing, change, with_containers(body, kept)])
         turn = self.guarded(turn).replace("mr.current_task().increment", "increment")
