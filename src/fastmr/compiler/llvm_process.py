@@ -41,8 +41,8 @@ def start() -> bool:
         if (
             _is_allowed
             and os.uname().machine == "x86_64"  # `linking` knows no other.
+            and len(os.listdir("/proc/self/task")) == 1  # Only Linux has it.
             and len(os.sched_getaffinity(0)) > 1
-            and len(os.listdir("/proc/self/task")) == 1
             and "llvmlite.binding" not in sys.modules
         ):
             _running = _running or _Process()
