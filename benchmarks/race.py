@@ -18,7 +18,7 @@ from benchmarks.process import Process, python_command
 
 RAM_DISK = "/dev/shm"
 HOPELESS = 1.4  # A peer that takes so many times as long as another gets no further rounds.
-LONG_SECONDS = 15  # A run this long is not repeated: a cold start is a small part of it.
+LONG_SECONDS = 10  # A run this long is not repeated: a cold start is a small part of it.
 
 
 class Entrant:

@@ -32,9 +32,7 @@ UNORDERED = {"ordered": False}
 def feature(name, about, source, work="group", speed=None, *, api=True, settings=None, **options):
     """Up to four rows: the command line and the API, each on a large and a small input."""
     speed = speed or Speed(2)
-    large = row(
-        name, about, source, work, speed, options=options, **{"rounds": 2} | (settings or {})
-    )
+    large = row(name, about, source, work, speed, options=options, **settings or {})
     small = replace(large, source=source.small())
     yield replace(large, name=f"{name}.cli.large")
     yield replace(small, name=f"{name}.cli.small")
@@ -42,7 +40,7 @@ def feature(name, about, source, work="group", speed=None, *, api=True, settings
         libraries = Speed(speed.times, tuple(peer for peer in speed.peers if not peer.program))
         as_calls = {"ours": LIBRARY, "speeds": (libraries,)}
         yield replace(large, name=f"{name}.api.large", **as_calls)
-        yield replace(small, name=f"{name}.api.small", rounds=3, **as_calls)
+        yield replace(small, name=f"{name}.api.small", rounds=5, **as_calls)
 
 
 # fmt: off
@@ -65,7 +63,7 @@ ROWS = [
     *feature("sorted", "sorted input", inputs.SORTED),
     *feature("gzip", "gzip input", inputs.GZIP),
     *feature("json-lines", "JSON Lines with a nested object", inputs.JSON_LINES,
-             settings={"rounds": 1}),
+             settings={"rounds": 2}),
     *feature("many-files", "files of 1,000 rows", inputs.MANY_FILES),
     *feature("reducers-1000", "1,000 reducers", inputs.PLAIN,
              settings=UNORDERED, reducers=1000),
@@ -85,7 +83,7 @@ ROWS = [
     *feature("combiner", "Python word count with a combiner", inputs.PROSE, "combined_words",
              LOOPING),
     *feature("million-keys", "Python reducer, 2 values a key", inputs.MANY_KEYS, "item_revenue",
-             LOOPING, settings={"rounds": 1}),
+             LOOPING, settings={"rounds": 2}),
     *feature("secondary-sort", "Python secondary sort", inputs.FEWER_VISITS, "running_peak",
              LOOPING),
 ]

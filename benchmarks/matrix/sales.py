@@ -12,9 +12,9 @@ def query(name, about, by, metrics, **options):
     def form(suffix, source, **settings):
         settings["options"] = {"by": by.split(), "metrics": metrics.split(), **options}
         settings["rounded"] = "p95" in metrics  # DataFusion interpolates to six digits.
-        return call(f"{name}.{suffix}", about, source, "group", Speed(1.1), **settings)
+        return call(f"{name}.{suffix}", about, source, "group", Speed(1.1), rounds=5, **settings)
 
-    yield form("csv", inputs.SALES, rounds=2, ordered="_id" not in by)  # Its keys are text.
+    yield form("csv", inputs.SALES, ordered="_id" not in by)  # Its keys are text.
     yield form("parquet", inputs.SALES_PARQUET)
     yield form("polars", inputs.SALES, in_memory="polars")
 
