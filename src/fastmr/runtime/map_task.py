@@ -67,9 +67,9 @@ class MapPhase(NamedTuple):
             outputs = [self._map(task, store, farm) for task in tasks]
         if self.shared_folder is None:
             return outputs
-        with RunStore(
-            Workspace(self.shared_folder), self.share.block_size, is_shared=True
-        ) as store:
+        shared = Workspace(self.shared_folder)
+        shared.cancelled = workspace.cancelled
+        with RunStore(shared, self.share.block_size, is_shared=True) as store:
             done = zip(tasks, outputs, strict=True)
             return [self._published(task, output, workspace, store) for task, output in done]
 
