@@ -283,3 +283,24 @@ def test_threads_that_share_a_mapper_keep_what_they_interpreted_last(tmp_path, m
     result = mr.Job(Scaled, mr.Sum()).run(written(tmp_path, [1] * 500_003), compile=True, workers=2)
     assert len(set(lives)) > 1
     assert list(result) == [("all", 1_000_006)]
+
+
+@pytest.mark.parametrize("odd", [7, 2**62, 2**70, 0.1, True, None, "12", "twelve", (1, 2)])
+@pytest.mark.parametrize("metrics", [mr.Sum(), [mr.Count(), mr.Sum(), mr.Mean()]])
+def test_totals_of_a_mappers_integers_fold_unless_another_value_turns_up(tmp_path, metrics, odd):
+    def mapper(_, line):
+        yield line[-1], int(line) if line.isdigit() else Decimal(line[4:]) and odd
+
+    path = written(tmp_path, [*map(str, range(9000)), "late1", "late1", "late1"])
+    job = mr.Job(mapper, metrics, num_reducers=2)
+
+    def outcome(compile):
+        try:
+            result = job.run(path, compile=compile)
+        except mr.FastMRError as error:
+            return str(error), None
+        return (repr(list(result)), result.to_arrow(), result.counters), result.plan
+
+    found, plan = outcome(True)
+    assert found == outcome(False)[0]
+    assert (plan == "fold") == (odd in (7, 2**62))

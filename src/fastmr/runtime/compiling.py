@@ -11,7 +11,6 @@ from fastmr.plan.budget import MB, Budget
 from fastmr.plan.plan import Plan
 from fastmr.plan.stage import Stage, StageInput
 from fastmr.steps.base import BoundMapper, MapStep
-from fastmr.steps.python.functions import PythonReducer
 from fastmr.steps.python.trial import Trial
 from fastmr.steps.wrapping import AlreadyBound, Rewriting, Rewritten
 from fastmr.thresholds import THRESHOLDS
@@ -70,7 +69,7 @@ def compiled(
     from fastmr.compiler.loading import preload
 
     preload()
-    from fastmr.steps.python.compiled.choice import Chooser
+    from fastmr.steps.python.compiled.choice import Chooser, unseen_narrowing
 
     if bets and (folded := _by_shortcut(stage, plan, trials, budget, is_eager)):
         return folded
@@ -79,13 +78,8 @@ def compiled(
     is_brief = not insists and sum(trial.seconds for trial in trials) < THRESHOLDS.brief_seconds
     chooser, count = Chooser(insists, is_eager, is_brief, heap, threads), stage.num_reducers
     chooser.hurries = hurries and not insists  # Or a later step could be blamed first.
-    # Only Python steps cannot tell a plain column from boxed values, and only if all are alike.
-    readers = [step for step in (plan.combiner, plan.reducer) if step is not None]
-    narrows = len(trials) == 1 and all(isinstance(step, PythonReducer) for step in readers)
-    chosen = [
-        chooser.mapper(trial, bets and count > 0, (narrows, narrows and plan.combiner is None))
-        for trial in trials
-    ]
+    narrows = unseen_narrowing(plan.combiner, plan.reducer) if len(trials) == 1 else None
+    chosen = [chooser.mapper(trial, bets and count > 0, narrows) for trial in trials]
     inputs = tuple(
         StageInput(
             each.source, AlreadyBound(each.mapper, trial.reader, _wrapped_as(each.mapper, mapper))

@@ -12,6 +12,8 @@ from fastmr.compiler.outputs import SideType
 from fastmr.errors import Replan
 from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
 from fastmr.steps.base import BoundMapper, ReduceStep
+from fastmr.steps.metrics.basic import Count, Mean, Sum
+from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import Partitioner
 from fastmr.steps.python.compiled.fallback import shaped
 from fastmr.steps.python.compiled.folded import FoldedReducer
@@ -62,12 +64,12 @@ class Chooser:
         return Programs(self._insists, self._memory, patience, self._is_brief)
 
     def mapper(
-        self, trial: Trial, bets: bool, narrows: Sequence[bool]
+        self, trial: Trial, bets: bool, narrows: Callable[[SideType], bool] | None
     ) -> tuple[BoundMapper, Records | None]:
         """The mapper to run, and some of its output if that can be had without side effects.
 
-        If it `bets`, the mapper may get a shape. `narrows` says whether its values may then be
-        plain columns: if they are not tuples, and if they are.
+        If it `bets`, the mapper may get a shape. `narrows` says which types of value may then be
+        plain columns.
         """
         plain, sample, task = trial.mapper, trial.sample, trial.new_task()
         if not isinstance(plain, BoundPythonMapper) or sample is None:
@@ -84,9 +86,9 @@ class Chooser:
         if bets and not plain.optional:
             emitter, (key, value) = plain.new_run(task).emitter, plain.declared
             call = call._replace(keys=side_type(emitter.keys), values=side_type(emitter.values))
-            asked = call._replace(values=None) if narrows[0] and not value else call
+            asked = call._replace(values=None) if narrows and not value else call
             program = programs.find(asked, (function, task, {}), columns)
-            if program and program.values and not (value or narrows[program.values.as_tuple]):
+            if program and program.values and not (value or (narrows and narrows(program.values))):
                 program = programs.find(call, (function, task, {}), columns)
             if program and program.keys and program.values and _is_typable(program):
                 shape = Shape(
@@ -208,6 +210,19 @@ class Chooser:
             for step in compiled:
                 step.is_order_free = True
         return reducer
+
+
+def unseen_narrowing(
+    combiner: ReduceStep | None, reducer: ReduceStep
+) -> Callable[[SideType], bool] | None:
+    """For which types of value these steps cannot tell a plain column from boxed values."""
+    if all(isinstance(step, PythonReducer) for step in (combiner or reducer, reducer)):
+        return lambda values: not (values.as_tuple and combiner)
+    if combiner is None and isinstance(reducer, MetricReducer):
+        totals = (type(m) in (Count, Mean, Sum) and m.column is None for m in reducer.metrics)
+        if all(totals):  # Of integers, they then fold.
+            return lambda values: not values.as_tuple and tuple(values.kinds) == (Kind.INT64,)
+    return None
 
 
 def _interpreted(mapper: TypedMapper, trial: Trial) -> Records | None:
