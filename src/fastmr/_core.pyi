@@ -64,6 +64,9 @@ class Buffer:
 def keep_freed_memory(limit: int) -> None:
     """From now on, keep up to so many bytes of large freed buffers, to be used again."""
 
+def offer_freed_memory() -> None:
+    """Let the system take what is kept, if it runs short. Doing so at each release is slow."""
+
 def return_freed_memory() -> None:
     """Give back to the system the freed blocks that malloc keeps for the threads that made them."""
 

@@ -6,7 +6,7 @@ import random
 import psutil
 import pytest
 
-from fastmr._core import Buffer, Column, Kind, concatenate, keep_freed_memory
+from fastmr._core import Buffer, Column, Kind, concatenate, keep_freed_memory, offer_freed_memory
 
 MB = 1 << 20
 
@@ -30,6 +30,7 @@ def test_kept_pages_never_belong_to_two_buffers():
         assert all(set(view[:: MB // 2]) == {own} for own, view in alive.items())
         while len(alive) > rng.randrange(1, 9):
             del alive[rng.choice(list(alive))]
+        offer_freed_memory()
 
 
 def test_no_more_is_kept_than_the_limit_and_a_lower_limit_gives_it_back():

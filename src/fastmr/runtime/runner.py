@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from fastmr._core import Column, concatenate, return_freed_memory
+from fastmr._core import Column, concatenate, offer_freed_memory, return_freed_memory
 from fastmr.errors import JobError, OutOfRoom, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
@@ -92,6 +92,7 @@ class Runner:
     def __enter__(self) -> Self:
         options = self.options
         with ExitStack() as held:
+            held.callback(offer_freed_memory)
             held.enter_context(keeping_threads())
             self.scratch = held.enter_context(Scratch(options.temp_dir))
             self._progress = progress = held.enter_context(Progress(options.progress))

@@ -1,8 +1,8 @@
 # Large blocks, which are mapped so that they get huge pages and can grow without being copied.
 #
 # The system clears every fresh page, which can take as long as the work that fills it. So where the
-# memory limit has room, some freed pages are kept for later blocks and later jobs. The system is
-# told that it may take them back whenever it is short.
+# memory limit has room, some freed pages are kept for later blocks and later jobs. When a job
+# ends, the system is told that it may take them back whenever it is short.
 from libc.stdint cimport int64_t, uint8_t
 from libcpp.mutex cimport mutex
 from posix.mman cimport (
@@ -38,6 +38,7 @@ cdef struct Extent:  # Some whole huge pages.
 cdef mutex _extents_lock
 cdef Extent _extents[MOST_EXTENTS]  # No two are neighbours.
 cdef int64_t _extent_count, _kept_bytes, _most_kept
+cdef bint _has_unoffered
 
 
 def keep_freed_memory(int64_t limit):
@@ -48,6 +49,19 @@ def keep_freed_memory(int64_t limit):
         while _kept_bytes > _most_kept:
             extent = _take_kept(_kept_bytes - _most_kept, False)
             munmap(extent.start, extent.size)
+
+
+def offer_freed_memory():
+    global _has_unoffered
+    cdef int64_t i
+    if not _has_unoffered:
+        return
+    with nogil:
+        _extents_lock.lock()
+        for i in range(_extent_count):
+            madvise(_extents[i].start, _extents[i].size, MADV_FREE)
+        _has_unoffered = False
+        _extents_lock.unlock()
 
 
 def return_freed_memory():
@@ -117,7 +131,7 @@ cdef uint8_t* grow_pages(uint8_t* block, int64_t size, int64_t wanted) noexcept 
 
 
 cdef void release_pages(uint8_t* block, int64_t size) noexcept nogil:
-    global _extent_count, _kept_bytes
+    global _extent_count, _kept_bytes, _has_unoffered
     cdef Extent own = Extent(block, min(size, max(_most_kept - _kept_bytes, 0))), other
     cdef int64_t i
     if own.size < size:
@@ -125,7 +139,6 @@ cdef void release_pages(uint8_t* block, int64_t size) noexcept nogil:
     if own.size == 0:
         return
     use_huge_pages(block, own.size)  # Only pages that are alike can be remapped together.
-    madvise(block, own.size, MADV_FREE)
     _extents_lock.lock()
     cdef bint has_room = _kept_bytes + own.size <= _most_kept
     for i in range(_extent_count - 1 if has_room else -1, -1, -1):
@@ -136,7 +149,7 @@ cdef void release_pages(uint8_t* block, int64_t size) noexcept nogil:
             continue
         own.size += _cut(i, other.size, True).size
     if has_room:
-        _extents[_extent_count] = own
+        _extents[_extent_count], _has_unoffered = own, True
         _extent_count, _kept_bytes = _extent_count + 1, _kept_bytes + own.size
     _extents_lock.unlock()
     if not has_room:  # Another thread has used it up meanwhile.

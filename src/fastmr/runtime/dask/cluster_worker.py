@@ -17,7 +17,7 @@ from distributed import get_worker
 
 import fastmr
 from fastmr import storage
-from fastmr._core import keep_freed_memory
+from fastmr._core import keep_freed_memory, offer_freed_memory
 from fastmr.errors import FastMRError, JobError, clipped
 from fastmr.plan.machine import usable_cores, usable_memory
 from fastmr.runtime.dask.parcel import Parcel, packed, unpacked
@@ -101,6 +101,7 @@ class Attempt:
                 return _unforeseen(fault, worker.address)
             finally:
                 del _running[workspace.cancelled]
+                offer_freed_memory()
 
     def _output(self, workspace: Workspace, scratch: Scratch, address: str) -> Parcel:
         phase = self._phase
