@@ -95,7 +95,13 @@ def ragged(values, kind, rng):
     """The values in uneven chunks, each a slice that starts off a byte's edge."""
     cuts = sorted([0, len(values), *rng.choices(range(len(values) + 1), k=3)])
     chunks = [values[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
-    return pa.chunked_array([pa.array([None] * 3 + chunk, kind)[3:] for chunk in chunks], kind)
+    return pa.chunked_array([_array([None] * 3 + chunk, kind)[3:] for chunk in chunks], kind)
+
+
+def _array(values, kind):
+    if pa.types.is_dictionary(kind):  # pyarrow 25 cannot build all of them from a list.
+        return pa.array(values, kind.value_type).dictionary_encode().cast(kind)
+    return pa.array(values, kind)
 
 
 _connection = duckdb.connect(config={"threads": 1})
