@@ -4,6 +4,14 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from fastmr._kernels.bits cimport at_least_mask, equal_mask, low_bits, non_ascii_mask
 
 
+cdef inline bint all_ascii(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
+    cdef uint8_t high = 0
+    cdef int64_t at
+    for at in range(start, end):
+        high |= data[at]
+    return high < 0x80
+
+
 cdef inline bint valid_utf8(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
     """Continuation bytes must stand exactly where the first bytes before them call for some."""
     cdef uint64_t inside, high, of_two, of_three, of_four, second_from_a0, second_from_90

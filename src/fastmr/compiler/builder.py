@@ -164,7 +164,7 @@ class Builder(TypedCode):
             self.bail()
         if condition.truth is None:
             on = self.new_block()
-            self.end(f"br {condition}, label %{self.bail_block.name}, label %{on.name}, !prof !0")
+            self.end_in_branch(self.unlikely(condition), self.bail_block, on)
             self.block = on
 
     def _handler_of(self, error: type[BaseException]) -> Label | None:
@@ -184,7 +184,7 @@ class Builder(TypedCode):
         if handler is None:
             self.bail_if(condition)
         else:
-            self.jump_if(condition, handler)
+            self.jump_if(self.unlikely(condition), handler)
 
     def check(self, status: Reg, error: type[BaseException] | None = None) -> Reg:
         """Act on a helper's result: RAISES stands for `error`, and any other below 0 for a bail."""
@@ -226,7 +226,7 @@ class Builder(TypedCode):
             self.jump(yes if condition.truth else no)
             return
         first, second = self.new_block(), self.new_block()
-        self.end(f"br {condition}, label %{first.name}, label %{second.name}")
+        self.end_in_branch(condition, first, second)
         for self.block, label in (first, yes), (second, no):
             self.jump(label)
 
@@ -366,7 +366,7 @@ class Builder(TypedCode):
         left = self._fuel.read() - 1
         self._fuel.write(left)
         poll, on = self.new_block(), self.new_block()
-        self.end(f"br {left.eq(0)}, label %{poll.name}, label %{on.name}, !prof !0")
+        self.end_in_branch(self.unlikely(left.eq(0)), poll, on)
         self.block = poll
         self._fuel.write(_TURNS_BETWEEN_POLLS)
         self.check(self.call("poll_for_stop", self.context))

@@ -29,7 +29,7 @@ def try_short_text(
     if text.type is not STR or not (type(separator) is str and len(separator.encode()) == 1):
         return
     start, size, is_ascii = text.parts
-    with b.when(size < SEARCHED):
+    with b.when(b.likely(size < SEARCHED)):
         marks = b.call("places_of_byte", start, ord(separator)) & ((b.reg(1) << size) - 1)
         fields, at, fits = [], b.reg(0), b.reg(True)
         for _ in range(count - 1):
@@ -37,5 +37,5 @@ def try_short_text(
             fields.append(b.text(start + at, end - at, is_ascii))
             at, marks = end + 1, marks & (marks - 1)
         fields.append(b.text(start + at, size - at, is_ascii))
-        with b.when(fits if arguments[1:] else fits & marks.eq(0)):
+        with b.when(b.likely(fits if arguments[1:] else fits & marks.eq(0))):
             b.jump(done, Value.tuple_of(fields))

@@ -41,7 +41,7 @@ define internal i64 @classify_text(ptr %text, i64 %size) alwaysinline {
   %stopped = or i64 %mask, 4294967296
   %plain = call i64 @llvm.cttz.i64(i64 %stopped, i1 true)
   %is_plain = icmp ule i64 %size, %plain
-  br i1 %is_plain, label %ascii, label %other
+  br i1 %is_plain, label %ascii, label %other, !prof !1
 ascii:
   ret i64 1
 other:
@@ -52,7 +52,7 @@ inline("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)")
 inline("""
 define internal void @copy_padded(ptr %to, ptr %from, i64 %size) alwaysinline {
   %is_short = icmp ule i64 %size, 32
-  br i1 %is_short, label %short, label %long
+  br i1 %is_short, label %short, label %long, !prof !1
 short:
   %bytes = load <32 x i8>, ptr %from, align 1
   store <32 x i8> %bytes, ptr %to, align 1
@@ -146,21 +146,34 @@ class Inputs:
         b, (kind, sketch) = self._b, self._types[column]
         if kind not in (*_PLAIN_KINDS, Kind.OBJECT, Kind.NUMBER):
             raise _foreign(sketch)
-        valid = self._slots[column]["valid"].read("ptr")
-        is_missing = b.choose(
-            valid.eq(0), lambda: b.constant(False), lambda: b.boolean(valid.read("i8", row).eq(0))
+        if NoneType in sketch:
+            is_missing = self._is_missing(column, row)
+            return b.choose(is_missing, lambda: b.none, lambda: self._present(column, row))
+        return self._present(column, row)
+
+    def _is_missing(self, column: int, row: Reg) -> Reg:
+        b, valid = self._b, self._slots[column]["valid"].read("ptr")
+        return b.choose(
+            b.likely(valid.eq(0)),
+            lambda: b.constant(False),
+            lambda: b.boolean(valid.read("i8", row).eq(0)),
         ).reg
-        if NoneType not in sketch:
-            b.bail_if(is_missing)
-            return self._present(column, row)
-        return b.choose(is_missing, lambda: b.none, lambda: self._present(column, row))
 
     def _present(self, column: int, row: Reg) -> Value:
-        b, (kind, sketch) = self._b, self._types[column]
-        data, starts, ends, _ = (slot.read("ptr") for slot in self._slots[column].values())
+        """It bails if the value is missing after all."""
+        b, (kind, sketch), slots = self._b, self._types[column], self._slots[column]
+        data, starts, ends = (slots[name].read("ptr") for name in ("data", "starts", "ends"))
         if kind == Kind.TEXT:
-            start = starts.read("i64", 8 * row)
-            return self._text(data + start, ends.read("i64", 8 * row) - start)
+            offset = starts.read("i64", 8 * row)
+            start, size = data + offset, ends.read("i64", 8 * row) - offset
+
+            def checked() -> Value:
+                b.bail_if(self._is_missing(column, row))
+                return self._is_ascii(start, size)
+
+            is_plain = b.likely(slots["is_plain"].read("ptr").ne(0))
+            return self._text(start, size, b.choose(is_plain, lambda: b.constant(True), checked))
+        b.bail_if(self._is_missing(column, row))
         if kind == Kind.OBJECT:
             cursor = b.slot()
             cursor.write(data + starts.read("i64", 8 * row))
@@ -174,9 +187,12 @@ class Inputs:
             return b.none
         return b.boolean(number.ne(0)) if kind == Kind.BOOL else b.integer(number)
 
-    def _text(self, start: Reg, size: Reg) -> Value:
-        b = self._b
-        is_ascii = b.check(b.call("classify_text", start, size)).ne(0)
+    def _is_ascii(self, start: Reg, size: Reg) -> Value:
+        """It bails on invalid UTF-8."""
+        return self._b.boolean(self._b.check(self._b.call("classify_text", start, size)).ne(0))
+
+    def _text(self, start: Reg, size: Reg, ascii: Value) -> Value:
+        b, is_ascii = self._b, ascii.reg
 
         def copied() -> Value:
             copy = b.call("heap_allocate", b.heap, size)
@@ -234,7 +250,7 @@ class Inputs:
         count = box.read("i32", 1).to("i64")
         if member is str:
             cursor.write(box + 5 + count)
-            return self._text(box + 5, count)
+            return self._text(box + 5, count, self._is_ascii(box + 5, count))
         if member[0] is tuple:
             return Value.tuple_of(self._unbox(cursor, item) for item in member[1:])
         made = library.new_list(b)

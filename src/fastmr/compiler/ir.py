@@ -13,6 +13,12 @@ from fastmr.tuples import NamedTuple
 PADDING = 64  # This many bytes past the end of any string may be read.
 ZERO = {"i1": "0", "i64": "0", "double": "0.0", "ptr": "null"}
 PYTHON_TRUTH = {"0": False, "1": True}
+# What follows a branch whose condition is seldom true, or seldom false.
+SELDOM, MOSTLY = ", !prof !0", ", !prof !1"
+_WEIGHTS = (
+    '!0 = !{!"branch_weights", i32 1, i32 2000}',
+    '!1 = !{!"branch_weights", i32 2000, i32 1}',
+)
 
 Operand: TypeAlias = "Reg | int | float"
 
@@ -44,7 +50,6 @@ def inline(text: str) -> None:
 
 
 inline("declare i64 @llvm.cttz.i64(i64, i1)")
-inline("declare i1 @llvm.expect.i1(i1, i1)")
 
 
 def signature_of(name: str) -> Signature:
@@ -211,6 +216,7 @@ class Code:
         self._start = Block("start")
         self._data: dict[bytes, str] = {}
         self._called: dict[str, Signature] = {}
+        self._odds: dict[str, str] = {}  # Of conditions.
         self.block: Block | None = self.new_block()
 
     def new_block(self) -> Block:
@@ -259,8 +265,18 @@ class Code:
             return yes if condition.truth else no
         return self.op(yes.type, f"select {condition}, {yes}, {no}")
 
+    def likely(self, condition: Reg) -> Reg:
+        """Branches on this very register keep the usual way straight, and in registers."""
+        self._odds[condition.text] = MOSTLY
+        return condition
+
     def unlikely(self, condition: Reg) -> Reg:
-        return self.call("llvm.expect.i1", condition, False)
+        self._odds[condition.text] = SELDOM
+        return condition
+
+    def end_in_branch(self, condition: Reg, yes: Block, no: Block) -> None:
+        odds = self._odds.get(condition.text, "")
+        self.end(f"br {condition}, label %{yes.name}, label %{no.name}{odds}")
 
     def field(self, aggregate: Reg, position: int, type: str) -> Reg:
         """One of the results of a function that returns several."""
@@ -324,7 +340,7 @@ class Code:
             lines += [f"{block.name}:", *block.lines]
             if not block.lines or not block.lines[-1].startswith(("br ", "ret ")):
                 lines.append("unreachable")
-        return "\n".join([*lines, "}", '!0 = !{!"branch_weights", i32 1, i32 2000}'])
+        return "\n".join([*lines, "}", *_WEIGHTS])
 
 
 def _escaped(content: bytes) -> str:

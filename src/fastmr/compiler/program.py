@@ -106,7 +106,8 @@ class Walk:
         counted = 2 * len(self.counters)
         with b.way(), b.loop(polls=False) as loop:
             committed.write(count.read())
-            b.jump_if((row.read() >= stop) | (count.read() >= word(b, "enough").read()), loop.exit)
+            b.jump_if(b.unlikely(row.read() >= stop), loop.exit)
+            b.jump_if(b.unlikely(count.read() >= word(b, "enough").read()), loop.exit)
             for i in range(counted):
                 self._pending.write(0, 8 * i)
             self.outside.open(self._load)

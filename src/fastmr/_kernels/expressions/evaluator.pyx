@@ -157,7 +157,7 @@ cdef class Evaluator(Operator):
         cdef const uint32_t* origins
         cdef PyObject** columns
         cdef int64_t i, rows, row = 0
-        cdef bint bailed = not self.machine._read(chunk.columns, self.width)
+        cdef bint bailed = not self.machine._read(chunk.columns, self.width, True)
         while row < chunk.rows and not bailed:
             for i in range(self.count):
                 (<Column>tuple_items(self.results)[i]).clear()

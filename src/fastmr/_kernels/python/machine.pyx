@@ -8,8 +8,11 @@ from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t
 
 from fastmr._core cimport (
-    INT64, Buffer, Chunk, Column, Kind, Operator, columns_of, locator_of, new_column, reused_column)
+    INT64, TEXT, Buffer, Chunk, Column, Kind, Operator, columns_of, locator_of, new_column,
+    reused_column)
 from fastmr._kernels.bits cimport same_bytes
+from fastmr._kernels.forms cimport in_best_form
+from fastmr._kernels.utf8 cimport all_ascii
 
 cdef extern from "Python.h" nogil:
     PyObject** tuple_items "PySequence_Fast_ITEMS"(object)
@@ -23,7 +26,7 @@ cdef enum:
 
 CONTEXT = ("row", "stop", "count", "enough", "room", "inputs", "outputs", "frozen", "state",
            "counters", "is_foreign", "groups", "bounds", "continues")
-INPUT = ("data", "starts", "ends", "valid")
+INPUT = ("data", "starts", "ends", "valid", "is_plain")
 OUTPUT = ("data", "offsets", "capacity", "need")
 
 
@@ -32,6 +35,7 @@ cdef struct Input:
     int64_t* starts
     int64_t* ends
     uint8_t* valid
+    int64_t is_plain   # if it is known to be all ASCII text, with no value missing
 
 
 cdef struct Output:
@@ -55,6 +59,19 @@ cdef struct Context:
     PyObject* machine
 
 ctypedef int64_t (*Entry)(Context* context, void* heap) noexcept nogil
+
+
+cdef inline int64_t _all_ascii(int form, const uint8_t* data, int64_t start,
+                               int64_t end) noexcept nogil:
+    return all_ascii(data, start, end)
+
+
+cdef bint _is_plain(Column text) noexcept nogil:
+    """One pass over text that lies together spares each of its records a check."""
+    if text.kind != TEXT or text.valid or not text.length or not (
+            text.whole_lines or text.ends == text.starts + 1):
+        return False
+    return in_best_form(_all_ascii, text.data, text.starts[0], text.ends[text.length - 1])
 
 
 cdef class Machine:
@@ -98,17 +115,20 @@ cdef class Machine:
         self.heap, self.context.frozen, self.context.state = <void*>heap, frozen, state
 
     def read(self, columns):
-        self.inputs = given = tuple([<Column?>column for column in columns])
-        return self._read(tuple_items(given), len(given))
+        given = tuple([<Column?>column for column in columns])
+        # After each bail they are given again, and another pass would cost more than it saves.
+        are_new = self.inputs is None or list(map(id, given)) != list(map(id, self.inputs))
+        self.inputs = given
+        return self._read(tuple_items(given), len(given), are_new)
 
-    cdef bint _read(self, PyObject** columns, int64_t width) noexcept nogil:
+    cdef bint _read(self, PyObject** columns, int64_t width, bint are_new) noexcept nogil:
         cdef int64_t i
         for i in range(width):
             if width != self.width or (<Column>columns[i]).kind != self.kinds[i]:
                 return False
             self.context.inputs[i] = Input(
                 (<Column>columns[i]).data, (<Column>columns[i]).starts, (<Column>columns[i]).ends,
-                (<Column>columns[i]).valid)
+                (<Column>columns[i]).valid, are_new and _is_plain(<Column>columns[i]))
         return True
 
     def group(self, Column groups not None, Column bounds not None, int64_t continues):
@@ -239,7 +259,7 @@ cdef class MachineOperator(Operator):
 
     cdef int push(self, const Chunk* chunk) except -1 nogil:
         cdef int64_t row = 0
-        cdef bint bailed = not self.machine._read(chunk.columns, chunk.width)
+        cdef bint bailed = not self.machine._read(chunk.columns, chunk.width, True)
         while row < chunk.rows and not bailed:
             self.machine.context.count = 0
             self.machine._grow()

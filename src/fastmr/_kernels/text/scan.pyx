@@ -231,8 +231,11 @@ cdef class Scan:
     cdef int list_offsets(self, int64_t base, Column offsets) except -1 nogil:
         cdef int64_t row
         offsets.refill(self.rows)
+        if self.firsts == NULL:
+            return in_best_form(_list_starts, self.found.marks, self.width, self.rows, base,
+                                <int64_t*>offsets.data)
         for row in range(self.rows):
-            (<int64_t*>offsets.data)[row] = base + self._start(self._first_mark(row))
+            (<int64_t*>offsets.data)[row] = base + self._start(self.firsts[row])
         return 0
 
     def field(self, int64_t position, bint blank_is_missing=False):
@@ -315,10 +318,22 @@ cdef inline const uint32_t* _skip_plain_rows(const uint8_t* pairs, const uint8_t
     return marks
 
 
+cdef inline int64_t _list_starts(int form, const uint32_t* marks, int64_t width, int64_t rows,
+                                 int64_t base, int64_t* starts) noexcept nogil:
+    cdef int64_t row
+    for row in range(rows):
+        starts[row] = base + <uint32_t>(marks[row * width] + 1)
+    return 0
+
+
 cdef inline int64_t _list_spans(int form, const uint32_t* marks, int64_t width, int64_t rows,
                                 int64_t* starts, int64_t* ends) noexcept nogil:
     cdef int64_t row
     cdef uint64_t both
+    if width == 1:
+        for row in range(rows):
+            starts[row], ends[row] = <uint32_t>(marks[row] + 1), marks[row + 1]
+        return 0
     for row in range(rows):
         ends[row] = load_word(<const uint8_t*>(marks + row * width))
     for row in range(rows):

@@ -4,9 +4,9 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from fastmr._kernels.bits cimport equal_mask, low_bits, lowest_bit, non_ascii_mask
+from fastmr._kernels.bits cimport equal_mask, low_bits, lowest_bit
 from fastmr._kernels.forms cimport equal_mask_in, in_best_form, list_bits_in
-from fastmr._kernels.utf8 cimport valid_utf8
+from fastmr._kernels.utf8 cimport all_ascii, valid_utf8
 
 
 cdef inline int64_t find_byte(const uint8_t* data, int64_t at, int64_t end,
@@ -186,14 +186,6 @@ cdef inline int64_t _pair_up(int form, const uint32_t* edges, int64_t count, int
     return 0
 
 
-cdef bint _is_ascii(const uint8_t* data, int64_t start, int64_t end) noexcept nogil:
-    cdef int64_t at
-    for at in range(start, end, 64):
-        if non_ascii_mask(data + at) & low_bits(end - at):
-            return False
-    return True
-
-
 def is_utf8(Buffer text not None, int64_t start, int64_t end):
     if not 0 <= start <= end <= text.size:
         raise IndexError(f"bytes {start} to {end} lie outside the buffer")
@@ -215,7 +207,7 @@ cdef bint _holds_utf8(Column column) noexcept nogil:
     cdef int64_t row, rows = column.length
     if column.whole_lines and rows:
         return valid_utf8(column.data, column.starts[0], column.ends[rows - 1])
-    if column.ends == column.starts + 1 and _is_ascii(column.data, column.starts[0],
+    if column.ends == column.starts + 1 and all_ascii(column.data, column.starts[0],
                                                       column.starts[rows]):
         return True
     for row in range(rows):

@@ -65,7 +65,7 @@ def search(b: Builder, string: Value, part: Value) -> Reg:
         byte = ord(part.constant) if part.known else part.parts[0].read("i8")
         at = b.call("llvm.cttz.i64", b.call("places_of_byte", data, byte), False)
         return b.choose(
-            (at < SEARCHED) | (size <= SEARCHED),
+            b.likely((at < SEARCHED) | (size <= SEARCHED)),
             lambda: b.integer(b.select(at < size, at, -1)),
             by_helper,
         )
@@ -89,7 +89,7 @@ def _written(
         return b.text(top, size, write(top))
 
     fits = size <= b.heap.read("ptr", END) - top
-    return b.choose(~b.unlikely(~(is_short & fits)), in_place, otherwise)
+    return b.choose(b.likely(is_short & fits), in_place, otherwise)
 
 
 def concatenated(b: Builder, strings: Sequence[Value], otherwise: Callable[[], Value]) -> Value:
