@@ -102,6 +102,7 @@ class Builder(TypedCode):
         self.obstacles: list[Obstacle] = []
         self.tidying: tuple[Tidying, ...] = ()  # Of the long loops around the code.
         self.hints: dict[Hashable, Any] = {}  # About registers. Nothing may rely on them.
+        self.input_lines: set[str] = set()  # Addresses in a block that cannot change in this call.
         self.bail_block = self.new_block()
         self._sites = Counter[Hashable]()
         self._guesses = 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from fastmr.compiler.builder import Builder, Label
+from fastmr.compiler.ir import Reg
 from fastmr.compiler.library.short_text import SEARCHED
 from fastmr.compiler.types import STR, Value
 
@@ -30,7 +31,7 @@ def try_short_text(
         return
     start, size, is_ascii = text.parts
     with b.when(b.likely(size < SEARCHED)):
-        marks = b.call("places_of_byte", start, ord(separator)) & ((b.reg(1) << size) - 1)
+        marks = _places_of(b, ord(separator), start, size) & ((b.reg(1) << size) - 1)
         fields, at, fits = [], b.reg(0), b.reg(True)
         for _ in range(count - 1):
             end, fits = b.call("llvm.cttz.i64", marks, False), marks.ne(0)
@@ -39,3 +40,18 @@ def try_short_text(
         fields.append(b.text(start + at, size - at, is_ascii))
         with b.when(b.likely(fits if arguments[1:] else fits & marks.eq(0))):
             b.jump(done, Value.tuple_of(fields))
+
+
+def _places_of(b: Builder, byte: int, start: Reg, size: Reg) -> Reg:
+    """All the rest of a record waits for these, so a line's are sought during the line before."""
+    if start.text not in b.input_lines:
+        return b.call("places_of_byte", start, byte)
+    searched, found = b.slot(), b.slot()
+    with b.at_start():
+        searched.write(0)
+    with b.when(b.unlikely(searched.read("ptr").ne(start))):
+        found.write(b.call("places_of_byte", start, byte))
+    places, end = found.read(), start + size
+    searched.write(end + 1)
+    found.write(b.call("places_of_byte", end, byte).apply("lshr", 1))  # Padding starts at `end`.
+    return places

@@ -29,6 +29,7 @@ _PLAIN_KINDS = {
     Kind.TEXT: str, Kind.INT32: int, Kind.INT64: int, Kind.BOOL: bool, Kind.NOTHING: NoneType,
     Kind.FLOAT32: float, Kind.FLOAT64: float,
 }  # fmt: skip
+_LINES = [Kind.INT64, Kind.TEXT]
 _INTEGER_TAG, _DOUBLE_TAG = 1, 255  # Of a NUMBER.
 
 # Most text is short and ASCII, which one look at 32 bytes shows.
@@ -171,6 +172,8 @@ class Inputs:
                 b.bail_if(self._is_missing(column, row))
                 return self._is_ascii(start, size)
 
+            if self.copies.truth is False and [each.kind for each in self._types] == _LINES:
+                b.input_lines.add(start.text)
             is_plain = b.likely(slots["is_plain"].read("ptr").ne(0))
             return self._text(start, size, b.choose(is_plain, lambda: b.constant(True), checked))
         b.bail_if(self._is_missing(column, row))
