@@ -98,7 +98,8 @@ def _serve(questions: FileIO, answers: FileIO) -> None:
     gc.disable()  # A search for cycles would copy every page that it shares with its parent.
     from fastmr.compiler import machine
 
-    machine.object_file(_WARM_UP, True)
+    for is_brief in True, False:
+        machine.object_file(_WARM_UP, is_brief)
     while question := _received(questions):
         _send(answers, machine.object_file(question[1:].decode(), question.startswith(b"1")))
 
