@@ -43,9 +43,11 @@ def outcome(source, input, compile_):
     try:
         exec(compile(text, name, "exec"), vars(module))
         result = module.job.run(input, workers=1, compile=compile_)
-        return [repr(pair) for pair in result], {
-            re.sub(" at 0x[0-9a-f]+", "", name): count for name, count in result.counters.items()
-        }
+        counters = {}
+        for counter, amount in result.counters.items():  # Tasks' functions may share an address.
+            counter = re.sub(" at 0x[0-9a-f]+", "", counter)
+            counters[counter] = counters.get(counter, 0) + amount
+        return [repr(pair) for pair in result], counters
     except mr.JobError as error:
         return [str(error).replace(name, "<job>")], {}
     finally:

@@ -19,7 +19,7 @@ VALUES |= {"$n": "x", "$w": "words", "($k, $i)": "i, j"}
 # Without these, a loop could make values that grow without bound.
 CLIPPED = {"s": "$s[:50]", "i": "$i % 10**12", "f": "$f", "w": "$w[:9]", "l": "$l[:9]"}
 LOOPS = [
-    "for t in $w[:6]:", "for j in range($k):", "for j, t in enumerate($s[:5]):", "for y in $r:",
+    "for t in $w[:6]:", "for j in range($k):", "for j, t in enumerate($s[:5]):", "for y in $r[:9]:",
     "for t, j in list($d.items())[:5]:", "for j in $l[:5]:", "for t in sorted($e)[:4]:",
 ]  # fmt: skip
 KEPT = ["s", "s.lower()", "i % 9", "i % 9", "json.loads(doc)"]
