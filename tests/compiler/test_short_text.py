@@ -5,7 +5,8 @@ import heapq
 import itertools
 import json
 
-from whole_jobs import agree, mapped
+import pytest
+from whole_jobs import agree, mapped, written
 
 import fastmr as mr
 
@@ -24,6 +25,23 @@ def test_searching_joining_and_stripping():
         for filler, size, end in itertools.product(fillers, SIZES, ["", ",", "\u2003", ",x"])
     ]
     mapped(mapper, [(s, t) for text in texts for s in (text, text[::-1]) for t in (",", "", "é")])
+
+
+@pytest.mark.parametrize("ending", ["", "\r"])
+@pytest.mark.parametrize("filler", ["x", "é"])
+def test_a_line_is_split_at_its_own_separators_whatever_follows_it(tmp_path, ending, filler):
+    def mapper(offset, line):
+        try:
+            first, second, third = line.split(",")
+            yield offset, (first, second, third, len(line))
+        except ValueError:
+            first, rest = (line + ",").split(",", 1)
+            yield offset, (first, rest, "", -1)
+
+    forms = ["{},,", ",{},", ",,{}", "{},", "{},,,", "{}"]
+    lines = [form.format(filler * size) for size in (0, 1, *range(59, 66)) for form in forms]
+    pairs = [line + ending for pair in itertools.product(lines, repeat=2) for line in pair]
+    agree(mr.Job(mapper, num_reducers=0), written(tmp_path, pairs))
 
 
 def test_every_short_numeral():

@@ -182,9 +182,28 @@ def test_spills_are_cut_where_hadoops_ring_fills(seed):
     rng = random.Random(seed)
     sizes = [(rng.randint(1, 90), rng.randint(0, 40)) for _ in range(3000)]
     cutter = _core.SpillCutter(1 << 14, 0.8)
-    cuts = cutter.cuts(*(Column.of(Kind.INDEX, side) for side in zip(*sizes, strict=True)))
+    sides, cuts = [Column.of(Kind.INDEX, side) for side in zip(*sizes, strict=True)], []
+    step = rng.choice([1, 7, 60, 3000])  # A chunk in which nothing happens is taken as a whole.
+    for start in range(0, len(sizes), step):
+        chunk = (side.slice(start, min(start + step, len(sizes))) for side in sides)
+        cuts += [start + row for row in cutter.cuts(*chunk)]
     expected = hadoop_order.spill_cuts(sizes, 1 << 14, int((1 << 14) * 0.8))
     assert [0, *cuts] == [start for start, _ in expected]
+
+
+@seeds
+@pytest.mark.parametrize("sizes", [[3], [16], [17], [0, 5, 31, 33, 200]])
+def test_a_spill_gathers_text_of_even_and_uneven_sizes(seed, sizes):
+    rng = random.Random(seed)
+    count = rng.choice([1, 31, 32, 33, 65, 70_000])  # Only a long column is found to be even.
+    keys = [number.to_bytes(4) for number in rng.sample(range(count), count)]
+    values = [rng.randbytes(rng.choice(sizes)) for _ in keys]
+    spill = Spill()
+    spill.add(Column.of(Kind.RAW, keys), [Column.of(Kind.RAW, values)], 0, count)
+    distinct = spill.finish()
+    spill.sort(distinct, KeyOrder(distinct), False)
+    expected = [value for _, value in sorted(zip(keys, values, strict=True))]
+    assert spill.take(0, count).values[0].to_list() == expected
 
 
 @seeds

@@ -213,3 +213,30 @@ def test_joined_fields_are_sized_as_they_print(seed):
     for kind in [*kinds, Kind.BOOL]:
         columns = [numbers.viewed_as(kind), Column.of(Kind.TEXT, ["x" * 10 * seed] * len(ticks))]
         assert _core.joined_text_bytes(columns) == _core.hadoop_bytes([_core.as_text(columns)])
+
+
+@seeds
+@pytest.mark.parametrize("kind", [Kind.NUMBER, Kind.INT64])
+def test_long_integers_are_read_a_strip_at_a_time_in_every_form(seed, kind):
+    rng = random.Random(seed)
+    texts = [
+        rng.choice(["", "-"]) + "".join(rng.choices("0123456789", k=rng.randint(1, 18)))
+        for _ in range(64 * 9)
+    ]
+    odd = {70: "-", 200: "12345678x0123", 400: "1234567890123456:8", 401: "1-2345678901"}
+    for row, text in {**odd, 300: "9223372036854775807", 500: "+123456789012"}.items():
+        texts[row] = text
+    expected = [None if row in odd else int(text) for row, text in enumerate(texts)]
+    for form in 0, 1, 2:  # The last is the best that this CPU has.
+        _core.use_form(form)
+        numbers, malformed = _core.parse_numbers(Column.of(Kind.TEXT, texts), kind)
+        assert (numbers.to_list(), malformed) == (expected, sorted(odd))
+
+
+@pytest.mark.parametrize("separator", [b"\t", b"::"])
+def test_lines_are_cut_at_their_own_first_separator_however_long(separator):
+    sizes = [0, 1, 63, 64, 65, 130]
+    lines = [b"k" * k + mark + b"v" * v for k in sizes for v in sizes for mark in (b"", separator)]
+    keys, values = _core.cut_at(Column.of(Kind.RAW, lines), separator)
+    expected = [line.partition(separator)[::2] for line in lines]
+    assert list(zip(keys.to_list(), values.to_list(), strict=True)) == expected

@@ -2,12 +2,13 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fastmr._kernels.bits cimport copy_bytes, prefetch
+from fastmr._kernels.bits cimport copy_bytes, likely, prefetch
 from fastmr._kernels.number cimport Number
 
 cdef enum:
     CACHED_ROWS = 1 << 16
-    GATHER_STRIP = 128
+    GATHER_STRIP = 32
+    NARROW_TEXT = 16
 
 ctypedef fused Offset:
     uint32_t
@@ -125,37 +126,59 @@ cdef void _gather_spans(Column spans, Column source, const uint32_t* rows) noexc
     spans.longest = source.longest
 
 
+cdef void _gather_narrow(uint8_t* out, const uint8_t* data, const uint32_t* rows, int64_t count,
+                         int64_t size) noexcept nogil:
+    """A narrower copy than usual reaches into a second cache line half as often."""
+    cdef const uint8_t* ahead
+    cdef int64_t i
+    for i in range(count):
+        ahead = data + rows[min(i + 48, count - 1)] * size
+        prefetch(ahead)
+        prefetch(ahead + NARROW_TEXT - 1)
+        memcpy(out + i * size, data + rows[i] * size, NARROW_TEXT)
+
+
 cdef int _gather_text(Column column, Column source, const uint32_t* rows,
                       int64_t count) except -1 nogil:
-    # A strip's offsets are fetched first, and then its bytes, so that the misses of each overlap.
-    cdef int64_t firsts[GATHER_STRIP]
+    # One strip is copied while the next one's bytes, and a later one's offsets, are being fetched.
+    cdef int64_t firsts[2 * GATHER_STRIP]
+    cdef const int64_t* ahead
     cdef int64_t* out = column.starts + column.length
     cdef const int64_t* starts = source.starts
     cdef const int64_t* ends = source.ends
     cdef const uint8_t* data = source.data
-    cdef int64_t i, strip, at = out[0], done = 0, size = _even_size(source)
+    cdef int64_t i, first, found, at = out[0], done = 0, copied = 0, size = _even_size(source)
     cdef uint8_t* text
     if size:
         column.reserve(count, count * size)
-        data, text = data + starts[0], column.data
+        data, text = data + starts[0], column.data + at
+        for i in range(count):
+            out[i + 1] = at + (i + 1) * size
+        if size <= NARROW_TEXT:
+            _gather_narrow(text, data, rows, count, size)
+            return 0
         for i in range(count):
             prefetch_text(data + rows[min(i + 32, count - 1)] * size, max(size, 31))
-            copy_bytes(text + at, data + rows[i] * size, size)
-            at += size
-            out[i + 1] = at
+            copy_bytes(text + i * size, data + rows[i] * size, size)
         return 0
     if source.ends == source.starts + 1:  # A guess at the size, to spare growing.
         column.reserve(count, (ends[source.length - 1] - starts[0]) // source.length * count)
-    while done < count:
-        strip = min(GATHER_STRIP, count - done)
-        for i in range(strip):
-            prefetch(starts + rows[min(done + i + 32, count - 1)])
-            firsts[i] = starts[rows[done + i]]
-            at += ends[rows[done + i]] - firsts[i]
-            out[done + i + 1] = at
-            prefetch(data + firsts[i])
-            prefetch(data + max(ends[rows[done + i]], firsts[i] + 31))  # As far as a copy reads.
+    while copied < count:
         column.reserve(count, at - out[0])
-        _copy_spans(column.data, out + done, data, firsts, strip, False)
-        done += strip
+        text, found = column.data, min(count, done + GATHER_STRIP)
+        for i in range(done, done + GATHER_STRIP):
+            if likely(i < found):
+                ahead = starts + rows[min(i + 2 * GATHER_STRIP, count - 1)]
+                prefetch(ahead)
+                prefetch(ahead + 1)
+                firsts[i % (2 * GATHER_STRIP)] = first = starts[rows[i]]
+                size = ends[rows[i]] - first
+                out[i + 1] = at = at + size
+                prefetch(data + first)
+                prefetch(data + first + max(size, 31))  # As far as a copy reads.
+            if likely(copied < done):
+                copy_bytes(text + out[copied], data + firsts[copied % (2 * GATHER_STRIP)],
+                           out[copied + 1] - out[copied])
+                copied += 1
+        done = found
     return 0

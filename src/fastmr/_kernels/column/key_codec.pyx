@@ -8,7 +8,7 @@
 #                         and ascends, just its bytes, so a plain Text key is never copied
 #
 # A descending field has its bits inverted. A field that is missing starts with 0xFF, and so comes
-# last. No integer starts so, nor does ascending UTF-8; other such fields start with a 0.
+# last. No integer or number starts so, nor does ascending UTF-8; other such fields start with a 0.
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
@@ -48,7 +48,8 @@ cdef class KeyCodec:
                 raise TypeError(f"a key cannot hold {Kind(kind).name}")
             self.fields[i] = KeyField(
                 kind, 0xFF if descending else 0, nullable,
-                nullable and (kind != TEXT or descending) and not INT32 <= kind < NOTHING,
+                nullable and (kind != TEXT or descending) and kind != NUMBER and not (
+                    INT32 <= kind < NOTHING),
                 INT32 <= kind < NOTHING,
                 kind < OBJECT and i == self.count - 1 and not descending, scale)
 
@@ -104,7 +105,7 @@ cdef class KeyCodec:
         if self.count == 1 and self.fields.kind == NUMBER and not (
                 rows or self.fields.flip or (<Column>sources[0]).valid):
             return _encode_numbers(<const Number*>(<Column>sources[0]).data + start, count,
-                                   self.fields.marked, keys.data, keys.ends)
+                                   keys.data, keys.ends)
         for at in range(count):
             for i in range(self.count):
                 size += _encode_field(self.fields + i, <Column>sources[i],
@@ -281,12 +282,11 @@ cdef inline int64_t _encode_number(Number number, uint8_t* out) noexcept nogil:
     return 18 if rest else 10
 
 
-cdef int _encode_numbers(const Number* numbers, int64_t count, bint marked, uint8_t* out,
+cdef int _encode_numbers(const Number* numbers, int64_t count, uint8_t* out,
                          int64_t* ends) noexcept nogil:
     cdef int64_t i, size = 0
     for i in range(count):
-        out[size] = 0
-        size += marked + _encode_number(numbers[i], out + size + marked)
+        size += _encode_number(numbers[i], out + size)
         ends[i] = size
     return 0
 
@@ -336,6 +336,8 @@ cdef inline int64_t _skip_field(const KeyField* field, const uint8_t* data, int6
         return end if field.bare else find_byte(data, at, end, field.flip) + 1
     if field.kind != NUMBER:
         return at + (0 if field.kind == NOTHING else 8)
+    if data[at] == MISSING:
+        return at + 1
     return at + (18 if (data[at + 9] ^ _number_flip(data + at)) & 1 else 10)
 
 

@@ -143,9 +143,18 @@ def total(Column counts not None):
     cdef int64_t row, count = 0
     if counts.kind != INT64:
         require_kind(counts, INDEX, INDEX)
+        return sum_of_counts(counts)
     for row in range(counts.length):
-        count += ((<int64_t*>counts.data)[row] if counts.kind == INT64
-                  else (<uint32_t*>counts.data)[row])
+        count += (<int64_t*>counts.data)[row]
+    return count
+
+
+cdef int64_t sum_of_counts(Column counts) noexcept nogil:
+    """Of an INDEX column."""
+    cdef int64_t count = 0
+    cdef uint32_t each
+    for each in (<const uint32_t*>counts.data)[:counts.length]:
+        count += each
     return count
 
 

@@ -106,7 +106,7 @@ cdef int64_t list_sizes(PyObject** columns, int64_t count, bint joined, Buffer s
                         Column sizes) except -1 nogil:
     """Write what each key or value takes in Hadoop, and return the total."""
     cdef uint32_t* out = <uint32_t*>sizes.data
-    cdef int64_t i, row, total = 0, rows = sizes.length
+    cdef int64_t i, row, rows = sizes.length
     cdef uint32_t fixed = count - 1 if joined else 0
     for i in range(0 if joined else count):
         fixed += _fixed_size((<Column>columns[i]).kind) if (<Column>columns[i]).width else 0
@@ -114,10 +114,9 @@ cdef int64_t list_sizes(PyObject** columns, int64_t count, bint joined, Buffer s
         out[row] = fixed
     for i in range(count):
         _add_sizes(<Column>columns[i], joined, scratch, out)
-    for row in range(rows):
-        out[row] = prefixed(out[row]) if joined else out[row]
-        total += out[row]
-    return total
+    for row in range(rows if joined else 0):
+        out[row] = prefixed(out[row])
+    return sum_of_counts(sizes)
 
 
 cdef int _add_sizes(Column column, bint printed, Buffer scratch, uint32_t* out) except -1 nogil:
@@ -128,11 +127,21 @@ cdef int _add_sizes(Column column, bint printed, Buffer scratch, uint32_t* out) 
         for row in range(rows):
             out[row] += _printed_size(column, row, scratch)
     elif column.kind <= RAW:
-        for row in range(rows):
-            out[row] += prefixed(ends[row] - starts[row])
+        in_best_form(_add_text_sizes, starts, ends, rows, out)
     elif column.width == 0:
         for row in range(rows):
             out[row] += _size_at(column, row, scratch)
+    return 0
+
+
+cdef inline int64_t _add_text_sizes(int form, const int64_t* starts, const int64_t* ends,
+                                    int64_t rows, uint32_t* out) noexcept nogil:
+    cdef int64_t row, sizes = 0
+    for row in range(rows):  # Most text has a count of one byte, and this loop is vectorised.
+        sizes |= ends[row] - starts[row]
+        out[row] += ends[row] - starts[row] + 1
+    for row in range(rows if sizes >= 128 else 0):
+        out[row] += prefixed(ends[row] - starts[row]) - (ends[row] - starts[row] + 1)
     return 0
 
 

@@ -30,8 +30,13 @@ cdef class SpillCutter:
         return cuts.to_list()
 
     cdef int find_cuts(self, Column key_sizes, Column value_sizes, Column cuts) except -1 nogil:
-        cdef int64_t row, used, key, size
-        for row in range(key_sizes.length):
+        cdef int64_t row, used, key, rows = key_sizes.length
+        cdef int64_t size = sum_of_counts(key_sizes) + sum_of_counts(value_sizes)
+        used = (self.origin & 15) + RECORD_OVERHEAD * (self.records + rows) + self.size + size
+        if used < self.limit and self.position + size < self.ring:  # As in nearly every chunk.
+            self._take(rows, size)
+            return 0
+        for row in range(rows):
             used = (self.origin & 15) + RECORD_OVERHEAD * (self.records + 1) + self.size
             if unlikely(used >= self.limit and self.records):
                 cuts.push_integer(row)
@@ -41,14 +46,17 @@ cdef class SpillCutter:
             if unlikely(self.position + key > self.ring):  # A key may not wrap around the ring.
                 self.size += self.ring - self.position
                 self.position = 0
-            self.position += size
-            if unlikely(self.position >= self.ring):
-                self.position %= self.ring
-            self.size += size
-            self.records += 1
-            self.all_bytes += size
-            self.all_records += 1
+            self._take(1, size)
         return 0
+
+    cdef inline void _take(self, int64_t records, int64_t size) noexcept nogil:
+        self.position += size
+        if unlikely(self.position >= self.ring):
+            self.position %= self.ring
+        self.size += size
+        self.records += records
+        self.all_bytes += size
+        self.all_records += records
 
     cdef void _open_spill(self, int64_t free) noexcept nogil:
         cdef int64_t average = self.all_bytes // self.all_records

@@ -5,7 +5,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from fastmr._kernels.bits cimport copy_bytes, copy_exactly, same_bytes
+from fastmr._kernels.bits cimport copy_exactly, same_bytes
+from fastmr._kernels.forms cimport in_best_form
 
 cdef struct Span:  # `count` keys of one block, with all their values
     uint32_t block
@@ -79,22 +80,30 @@ cdef Buffer _memory_of(list columns):
 cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory,
                       const Memory* bound_memory, Column keys, Column bounds,
                       Stretch* stretches) except -1 nogil:
-    """A key that ends one span and starts the next becomes one."""
-    cdef int64_t i, group, size, span_keys, last_size = -1, groups = 0, used = 0, records = 0
+    cdef int64_t i, groups = 0, used = 0
     cdef const int64_t* offsets
-    cdef const int64_t* edges
-    cdef const uint8_t* text
-    cdef const uint8_t* last_key = NULL
     for i in range(count):
         offsets = key_memory[spans[i].block].starts + spans[i].first
         groups += spans[i].count
         used += offsets[spans[i].count] - offsets[0]
     keys.reserve(groups, used)
     bounds.reserve(groups + 1, 0)
-    cdef uint8_t* out = keys.data
-    cdef int64_t* ends = keys.starts
-    cdef int64_t* out_bounds = <int64_t*>bounds.data
-    groups = used = out_bounds[0] = 0
+    groups = in_best_form(_copy_keys, spans, count, key_memory, bound_memory, keys.data,
+                          keys.starts, <int64_t*>bounds.data, stretches)
+    keys.length, bounds.length = groups, groups + 1
+    return 0
+
+
+cdef inline int64_t _copy_keys(int form, const Span* spans, int64_t count, const Memory* key_memory,
+                               const Memory* bound_memory, uint8_t* out, int64_t* ends,
+                               int64_t* out_bounds, Stretch* stretches) noexcept nogil:
+    """A key that ends one span and starts the next becomes one. Return how many there are."""
+    cdef int64_t i, group, size, span_keys, last_size = -1, groups = 0, used = 0, records = 0
+    cdef const int64_t* offsets
+    cdef const int64_t* edges
+    cdef const uint8_t* text
+    cdef const uint8_t* last_key = NULL
+    out_bounds[0] = 0
     for i in range(count):
         offsets = key_memory[spans[i].block].starts + spans[i].first
         edges = <const int64_t*>bound_memory[spans[i].block].data + spans[i].first
@@ -104,40 +113,59 @@ cdef int _gather_keys(const Span* spans, int64_t count, const Memory* key_memory
                                          last_size)
         groups -= group
         size = offsets[span_keys] - offsets[group]
-        copy_bytes(out + used, text + offsets[group], size)
+        _copy_in_steps(out + used, text + offsets[group], size)
         used += size
-        for group in range(1, span_keys + 1):
-            ends[groups + group] = used + offsets[group] - offsets[span_keys]
-            out_bounds[groups + group] = records + edges[group] - edges[0]
+        _copy_offsets(ends + groups + 1, offsets + 1, span_keys, used - offsets[span_keys])
+        _copy_offsets(out_bounds + groups + 1, edges + 1, span_keys, records - edges[0])
         groups, records = groups + span_keys, records + edges[span_keys] - edges[0]
         if span_keys:
             last_key = text + offsets[span_keys - 1]
             last_size = offsets[span_keys] - offsets[span_keys - 1]
-    keys.length, bounds.length = groups, groups + 1
-    return 0
+    return groups
 
 
 cdef int _gather_packed(Column out, const Memory* memory, const Stretch* stretches, int64_t count,
                         int64_t records) except -1 nogil:
     """Each stretch's text is in one piece."""
-    cdef int64_t i, row, rows, used = 0
+    cdef int64_t i, used = 0
     cdef const int64_t* offsets
     for i in range(count):
         offsets = memory[stretches[i].block].starts
         used += offsets[stretches[i].stop] - offsets[stretches[i].first]
     out.reserve(records, used)
-    cdef uint8_t* text = out.data
-    cdef int64_t* ends = out.ends
-    used = 0
+    return in_best_form(_copy_stretches, memory, stretches, count, out.data, out.ends)
+
+
+cdef inline int64_t _copy_stretches(int form, const Memory* memory, const Stretch* stretches,
+                                    int64_t count, uint8_t* text, int64_t* ends) noexcept nogil:
+    cdef int64_t i, rows, size, used = 0
+    cdef const int64_t* offsets
     for i in range(count):
         offsets = memory[stretches[i].block].starts + stretches[i].first
         rows = stretches[i].stop - stretches[i].first
-        copy_bytes(text + used, memory[stretches[i].block].data + offsets[0],
-                   offsets[rows] - offsets[0])
-        for row in range(rows):
-            ends[row] = used + offsets[row + 1] - offsets[0]
-        ends, used = ends + rows, used + offsets[rows] - offsets[0]
+        size = offsets[rows] - offsets[0]
+        _copy_in_steps(text + used, memory[stretches[i].block].data + offsets[0], size)
+        _copy_offsets(ends, offsets + 1, rows, used - offsets[0])
+        ends, used = ends + rows, used + size
     return 0
+
+
+# Stretches are short and uneven, so these two move 64 bytes at a time, into the buffers' padding.
+cdef inline void _copy_in_steps(uint8_t* out, const uint8_t* text, int64_t size) noexcept nogil:
+    cdef int64_t at
+    for at in range(0, size, 64):
+        memcpy(out + at, text + at, 64)
+
+
+cdef inline void _copy_offsets(int64_t* out, const int64_t* offsets, int64_t count,
+                               int64_t shift) noexcept nogil:
+    cdef int64_t eight[8]
+    cdef int64_t i, at
+    for at in range(0, count, 8):
+        memcpy(eight, offsets + at, 64)
+        for i in range(8):
+            eight[i] += shift
+        memcpy(out + at, eight, 64)
 
 
 cdef Column _gather_values(list columns, const Stretch* stretches, int64_t count, int64_t records):

@@ -33,18 +33,28 @@ def rebased_offsets(Column text not None, bint narrow):
     if text.ends != text.starts + 1:
         raise ValueError("only a packed column has offsets")
     cdef Buffer offsets = Buffer((4 if narrow else 8) * (text.length + 1))
-    cdef const int64_t* starts = text.starts
-    cdef uint8_t* out = offsets.data
-    cdef int64_t row, rows = text.length, first = starts[0], any_empty = 0
+    cdef int64_t any_empty
     with nogil:
-        for row in range(rows + 1):
-            if narrow:
-                (<int32_t*>out)[row] = starts[row] - first
-            else:
-                (<int64_t*>out)[row] = starts[row] - first
-        for row in range(rows):
-            any_empty |= starts[row + 1] - starts[row] - 1
+        if narrow:
+            any_empty = _rebase(text.starts, text.length, <int32_t*>offsets.data)
+        else:
+            any_empty = _rebase(text.starts, text.length, <int64_t*>offsets.data)
     return offsets, any_empty < 0
+
+
+ctypedef fused ArrowOffset:
+    int32_t
+    int64_t
+
+
+cdef int64_t _rebase(const int64_t* starts, int64_t rows, ArrowOffset* out) noexcept nogil:
+    """The result is negative if any value is empty."""
+    cdef int64_t row, first = starts[0], any_empty = 0
+    out[0] = 0
+    for row in range(rows):
+        out[row + 1] = starts[row + 1] - first
+        any_empty |= starts[row + 1] - starts[row] - 1
+    return any_empty
 
 
 cdef Number power_of_ten(int exponent) noexcept nogil:

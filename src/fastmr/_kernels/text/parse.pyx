@@ -65,7 +65,7 @@ cdef inline bint _read_long_integer(const uint8_t* text, int64_t size,
 cdef inline bint _read_usual(const uint8_t* text, int64_t size, uint8_t point,
                              int64_t* mantissa, int* scale) noexcept nogil:
     """Read an optional minus, then up to 18 digits with at most one point."""
-    cdef bint negative = text[0] == c"-"
+    cdef int64_t negative = text[0] == c"-"  # Signs are often mixed, so nothing branches on it.
     cdef int64_t at, value = 0, more = 0
     cdef int more_scale = 0
     text += negative
@@ -87,7 +87,7 @@ cdef inline bint _read_usual(const uint8_t* text, int64_t size, uint8_t point,
     else:
         return False
     scale[0] = max(scale[0], 0)
-    mantissa[0] = -value if negative else value
+    mantissa[0] = (value ^ -negative) + negative
     return True
 
 

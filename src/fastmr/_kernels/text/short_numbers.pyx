@@ -1,5 +1,5 @@
-# Numbers of up to 8 bytes, a strip of rows at a time. Each cell is one word, and the loops have no
-# branches, so that the compiler makes vector code of them.
+# Numbers of up to 8 bytes, and longer integers, a strip of rows at a time. Each cell is one word or
+# three, and the loops have no branches, so that the compiler makes vector code of them.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastmr._kernels.bits cimport load_word
@@ -63,6 +63,45 @@ cdef inline bint _read_decimals(Strip* strip, const int64_t* starts, const int64
     return faults == 0
 
 
+cdef inline bint _put_long_integers(const uint8_t* data, const int64_t* starts, const int64_t* ends,
+                                    Kind kind, uint8_t* out) noexcept nogil:
+    """Up to 18 digits, as IDs and times have. Whatever it writes is of use only if it succeeds."""
+    cdef uint64_t highs[STRIP]
+    cdef uint64_t middles[STRIP]
+    cdef uint64_t lows[STRIP]
+    cdef int64_t signs[STRIP]
+    cdef uint64_t high, middle, low, faults = 0
+    cdef int64_t i, first, size, value
+    for i in range(STRIP):
+        signs[i] = -<int64_t>(data[starts[i]] == c"-")
+        first = starts[i] - signs[i]
+        highs[i] = load_word(data + first)
+        middles[i] = load_word(data + max(ends[i] - 16, first))
+        lows[i] = load_word(data + max(ends[i] - 8, first))
+    for i in range(STRIP):
+        size = ends[i] - starts[i] + signs[i]
+        high, middle = _leading_digits(highs[i], size - 16), _leading_digits(middles[i], size - 8)
+        low = _leading_digits(lows[i], size)
+        faults |= (_non_digits(high) | _non_digits(middle) | _non_digits(low)
+                   | <uint64_t>(size - 1 | 18 - size) >> 63)
+        low = ((((high >> 48 & 0xFF) * 10 + (high >> 56)) * 100000000 + _joined(middle))
+               * 100000000 + _joined(low))
+        lows[i] = (low ^ signs[i]) - signs[i]
+    for i in range(STRIP):
+        value = lows[i]
+        if kind == NUMBER:
+            (<uint64_t*>out)[2 * i], (<int64_t*>out)[2 * i + 1] = lows[i] << 8 | 1, value >> 56
+        else:
+            (<int64_t*>out)[i] = value
+    return faults == 0
+
+
+cdef inline uint64_t _leading_digits(uint64_t word, int64_t count) noexcept nogil:
+    """The first `count` bytes of a word, or all 8 or none, as `Strip.digits` holds them."""
+    cdef int64_t half = 32 - 4 * min(max(count, 0), 8)
+    return (word ^ ZEROS) << half << half
+
+
 cdef inline void _put_strip(const Strip* strip, bint is_plain, Kind kind,
                             uint8_t* out) noexcept nogil:
     """If `is_plain`, the strip has no signs or scales."""
@@ -91,7 +130,7 @@ cdef inline int64_t _signed(const Strip* strip, bint is_plain, int64_t i) noexce
 cdef inline int64_t _parse_strips(int form, const uint8_t* data, const int64_t* starts,
                                   const int64_t* ends, int64_t rows, uint8_t point, Kind kind,
                                   uint8_t* out) noexcept nogil:
-    """Parse whole strips while every cell is short and usual, and return how many rows that is."""
+    """Parse whole strips while every cell is usual, and return how many rows that is."""
     cdef Strip strip
     cdef bint is_plain = True, may_have_point = not holds_integers(kind)
     cdef int64_t i, row = 0
@@ -103,7 +142,8 @@ cdef inline int64_t _parse_strips(int form, const uint8_t* data, const int64_t* 
             _put_strip(&strip, True, kind, out + row * width_of(kind))
         elif _read_decimals(&strip, starts + row, ends + row, point, may_have_point):
             _put_strip(&strip, False, kind, out + row * width_of(kind))
-        else:
+        elif not ((kind == INT64 or kind == NUMBER) and _put_long_integers(
+                data, starts + row, ends + row, kind, out + row * width_of(kind))):
             break
         row += STRIP
     return row

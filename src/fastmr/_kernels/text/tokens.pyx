@@ -2,7 +2,7 @@
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy
 
 from fastmr._kernels.bits cimport equal_mask, low_bits, lowest_bit
 from fastmr._kernels.forms cimport equal_mask_in, in_best_form, list_bits_in
@@ -34,11 +34,29 @@ def cut_at(Column lines not None, bytes separator not None, int64_t occurrence=1
     return before, after
 
 
+cdef inline int64_t _cut_at_byte(int form, const uint8_t* data, const int64_t* starts,
+                                 const int64_t* ends, int64_t rows, uint8_t byte,
+                                 int64_t* before_ends, int64_t* after_starts) noexcept nogil:
+    cdef int64_t row, at
+    cdef uint64_t found
+    for row in range(rows):
+        found = equal_mask_in(form, data + starts[row], byte)
+        at = (min(starts[row] + lowest_bit(found), ends[row]) if found
+              else find_byte(data, starts[row] + 64, ends[row], byte))
+        before_ends[row], after_starts[row] = at, min(at + 1, ends[row])
+    return 0
+
+
 cdef int cut_lines(Column lines, const uint8_t* separator, int64_t size, int64_t occurrence,
                    Column before, Column after) except -1 nogil:
     cdef int64_t row, at, end, left
     before.point_into(lines, lines.length)
     after.point_into(lines, lines.length)
+    memcpy(before.starts, lines.starts, 8 * lines.length)
+    memcpy(after.ends, lines.ends, 8 * lines.length)
+    if size == occurrence == 1:
+        return in_best_form(_cut_at_byte, lines.data, lines.starts, lines.ends, lines.length,
+                            separator[0], before.ends, after.starts)
     for row in range(lines.length):
         at, end, left = lines.starts[row], lines.ends[row], occurrence
         while True:
@@ -53,8 +71,7 @@ cdef int cut_lines(Column lines, const uint8_t* separator, int64_t size, int64_t
             if left == 0:
                 break
             at += size
-        before.starts[row], before.ends[row] = lines.starts[row], at
-        after.starts[row], after.ends[row] = min(at + size, end), end
+        before.ends[row], after.starts[row] = at, min(at + size, end)
     return 0
 
 

@@ -249,8 +249,11 @@ def _typed(blank: Meaning, cells: Column, evidence: Evidence, date_format: str |
     others = list(dict.fromkeys(map(listed.__getitem__, evidence.unread)))
     numbers = len(distinct) - len(others)
     classed: dict[str, list[str]] = {"iso": [], "date": [], "code": [], "word": []}
-    for cell in others[:_CELLS_CLASSED]:
-        classed[_class_of(cell.strip())].append(cell.strip())
+    classes: dict[bytes, str] = {}  # Cells that differ only in their digits are of one class.
+    for cell in map(str.strip, others[:_CELLS_CLASSED]):
+        if (shape := shape_of(cell)) not in classes:
+            classes[shape] = _class_of(cell)
+        classed[classes[shape]].append(cell)
     words, share = len(classed["word"]), len(others) / len(others[:_CELLS_CLASSED])
     if words > _FEW_WORDS and 2 * words * share > len(distinct):
         return meaning._replace(type="text", is_surely_text=True)

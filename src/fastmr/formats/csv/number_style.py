@@ -94,7 +94,7 @@ def evidence_of(cells: Column, options: CsvOptions, unit: str | None = None) -> 
         rivals = [style for style in styles if style.thousands == mark and not style.unread(cells)]
         best = [(style, unread) for style in styles if style.decimal == mark or style in rivals]
     else:
-        tried = [(style, style.unread(cells)) for style in styles]
+        tried = _unread_in_each(styles, cells)
         fewest = min(len(rows) for _, rows in tried)
         best = [(style, rows) for style, rows in tried if len(rows) == fewest]
     first, unread = best[0]
@@ -104,6 +104,24 @@ def evidence_of(cells: Column, options: CsvOptions, unit: str | None = None) -> 
         marked = (cell or "" for row, cell in enumerate(cells.to_list()) if row not in passed)
         doubtful = next((cell for cell in marked if _has_mark(cell.replace(unit, ""))), "")
     return Evidence([style for style, _ in best], unread, doubtful)
+
+
+def _unread_in_each(
+    styles: list[NumberStyle], cells: Column
+) -> list[tuple[NumberStyle, list[int]]]:
+    """Styles that differ only in marks which no cell has read alike, so one of them is tried."""
+    text = bytes(cells.packed().values)
+    present = {mark for mark in ".,'" if ord(mark) in text}
+    if any(space.encode() in text for space in SPACES):
+        present.add(" ")
+    found: dict[tuple[str, ...], list[int]] = {}
+    tried = []
+    for style in styles:
+        marks = tuple(mark if mark in present else "" for mark in (style.decimal, style.thousands))
+        if marks not in found:
+            found[marks] = style.unread(cells)
+        tried.append((style, found[marks]))
+    return tried
 
 
 def styles_for(decimal: str | None, thousands: str | None) -> list[NumberStyle]:
@@ -155,7 +173,7 @@ def in_doubt(cell: str, where: str) -> InputError:
 
 
 def _usual_unit(cells: list[str]) -> str:
-    units = Counter(unit for cell in cells if (unit := unit_of(cell)))
+    units = Counter(filter(None, map(unit_of, cells)))
     return max(units, key=units.__getitem__, default="")
 
 
