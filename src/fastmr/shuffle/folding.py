@@ -196,7 +196,7 @@ class _Pairs:
         def counted(pairs: FoldTable) -> FoldTable:
             counts = FoldTable(partitions.operations)
             counts.count_pairs(pairs, self._codec, len(self._kinds), self._state)
-            if len(counts) <= _FEW_KEYS:
+            if len(counts) <= _FEW_KEYS or not self.partitions.is_used:
                 return counts
             partitions.take_states(counts)
             partitions.work()
