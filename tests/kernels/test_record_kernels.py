@@ -219,6 +219,18 @@ def test_a_batch_survives_its_run_file_and_pickling(seed):
         assert [c.to_list() for c in copy.values] == [c.to_list()[6:] for c in values]
 
 
+@pytest.mark.parametrize(
+    ("numbers", "each"),
+    [([255, 0, 7], 1), ([200, 455, 455], 1), ([256, 0], 8), ([0, 256], 8), ([3, -1], 8)],
+)
+def test_integers_are_stored_in_a_byte_where_they_or_their_steps_fit_one(numbers, each):
+    numbers = numbers + numbers[-1:] * 1000
+    key, bounds = Column.of(Kind.RAW, [b""]), Column.counting(2, 0, len(numbers))
+    packed = Batch(key, bounds, [Column.of(Kind.INT64, numbers)]).pack()
+    assert len(packed) // len(numbers) == each
+    assert Batch.unpack(packed).values[0].to_list() == numbers
+
+
 def test_python_values_come_back_as_they_went_in_and_have_hadoops_sizes():
     values = [None, True, -5, 2**70, 1.5, "é\udcff", b"\xff", ("a", (1, None)), ["x"], {"k": 1}]
     values += [Decimal("1.50"), Decimal("1e99"), (), "x" * 300]

@@ -94,12 +94,17 @@ cdef inline bint same_value(Column a, int64_t i, Column b, int64_t j) noexcept n
                       b.data + b.starts[j], b.ends[j] - b.starts[j])
 
 
+cdef enum Packing:  # Of offsets, or of int64 values.
+    WHOLE_WORDS
+    BYTE_STEPS   # Each is stored as its difference from the one before.
+    BYTE_VALUES  # As most counts are.
+
 cdef struct Section:
     int64_t kind
     int64_t length
     int64_t data_size
     bint has_validity
-    bint small_steps  # Offsets, or int64 values, are stored as one-byte differences.
+    Packing packing
     bint small_cells  # NUMBERs are stored in 4 bytes each, not 16.
 
 
@@ -115,20 +120,24 @@ cdef int _put_section(Buffer out, const void* data, int64_t size) except -1 nogi
     return 0
 
 
-cdef bint _rises_gently(const int64_t* numbers, int64_t count) noexcept nogil:
-    cdef unsigned long long steps = numbers[0] if count else 0
+cdef Packing _packing_for(const int64_t* numbers, int64_t count) noexcept nogil:
+    cdef unsigned long long steps = numbers[0] if count else 0, values = steps
     cdef int64_t i
     for i in range(1, count):
         steps |= <unsigned long long>numbers[i] - <unsigned long long>numbers[i - 1]
-    return steps < 256
+        values |= <unsigned long long>numbers[i]
+    return BYTE_VALUES if values < 256 else BYTE_STEPS if steps < 256 else WHOLE_WORDS
 
 
 cdef int _put_integers(Buffer out, const int64_t* numbers, int64_t count,
-                       bint small_steps) except -1 nogil:
-    cdef int64_t i, size = count if small_steps else 8 * count
+                       Packing packing) except -1 nogil:
+    cdef int64_t i, size = 8 * count if packing == WHOLE_WORDS else count
     out.reserve(out.size + _padded(size))
     cdef uint8_t* at = out.data + out.size
-    if small_steps and count:
+    if packing == BYTE_VALUES:
+        for i in range(count):
+            at[i] = numbers[i]
+    elif packing == BYTE_STEPS and count:
         at[0] = numbers[0]
         for i in range(1, count):
             at[i] = numbers[i] - numbers[i - 1]
@@ -164,20 +173,20 @@ cdef Buffer pack_columns(tuple columns):
     for column in columns:
         with nogil:
             section = Section(column.kind, column.length, column.value_bytes(0, column.length),
-                              column.valid != NULL, False, False)
+                              column.valid != NULL, WHOLE_WORDS, False)
             if column.width == 0:
                 offsets_held.reserve(8 * (column.length + 1))
                 offsets = <int64_t*>offsets_held.data
                 offsets[0] = 0
                 sum_sizes(column.starts, column.ends, column.length, offsets)
-                section.small_steps = _rises_gently(offsets, column.length + 1)
+                section.packing = _packing_for(offsets, column.length + 1)
             elif column.kind == INT64:
-                section.small_steps = _rises_gently(<int64_t*>column.data, column.length)
+                section.packing = _packing_for(<int64_t*>column.data, column.length)
             elif column.kind == NUMBER:
                 section.small_cells = _are_small(<int64_t*>column.data, column.length)
             _put_section(out, &section, sizeof(Section))
             if column.kind == INT64:
-                _put_integers(out, <int64_t*>column.data, column.length, section.small_steps)
+                _put_integers(out, <int64_t*>column.data, column.length, section.packing)
             elif section.small_cells:
                 _put_small_cells(out, <int64_t*>column.data, column.length)
             elif column.width:
@@ -186,7 +195,7 @@ cdef Buffer pack_columns(tuple columns):
                 out.reserve(out.size + _padded(section.data_size))
                 copy_text(out.data + out.size, offsets, column, 0, column.length)
                 out.size += _padded(section.data_size)
-                _put_integers(out, offsets, column.length + 1, section.small_steps)
+                _put_integers(out, offsets, column.length + 1, section.packing)
             _put_section(out, column.valid, column.length if column.valid else 0)
     return out
 
@@ -198,18 +207,23 @@ cdef uint8_t* _take_section(Buffer packed, int64_t* at, int64_t size) except NUL
     return packed.data + at[0] - _padded(size)
 
 
-cdef int64_t* _take_integers(Buffer packed, int64_t* at, int64_t count, bint small_steps,
+cdef int64_t* _take_integers(Buffer packed, int64_t* at, int64_t count, Packing packing,
                              Column holder) except NULL:
-    cdef const uint8_t* stored = _take_section(packed, at, count if small_steps else 8 * count)
+    cdef const uint8_t* stored = _take_section(packed, at,
+                                               8 * count if packing == WHOLE_WORDS else count)
     cdef int64_t i, number = 0
-    if not small_steps:
+    if packing == WHOLE_WORDS:
         return <int64_t*>stored
     holder.offsets_held = Buffer(8 * count)
     cdef int64_t* numbers = <int64_t*>holder.offsets_held.data
     with nogil:
-        for i in range(count):
-            number += stored[i]
-            numbers[i] = number
+        if packing == BYTE_VALUES:
+            for i in range(count):
+                numbers[i] = stored[i]
+        else:
+            for i in range(count):
+                number += stored[i]
+                numbers[i] = number
     return numbers
 
 
@@ -236,14 +250,13 @@ cdef list _unpack_columns(Buffer packed):
         column.width, column.bytes_held = width_of(column.kind), packed
         if column.kind == INT64:
             column.data = <uint8_t*>_take_integers(packed, &at, column.length,
-                                                   section.small_steps, column)
+                                                   section.packing, column)
         elif section.small_cells:
             _take_small_cells(packed, &at, column)
         else:
             column.data = _take_section(packed, &at, section.data_size)
         if column.width == 0:
-            column.starts = _take_integers(packed, &at, column.length + 1, section.small_steps,
-                                           column)
+            column.starts = _take_integers(packed, &at, column.length + 1, section.packing, column)
             column.ends = column.starts + 1
         if section.has_validity:
             column.valid = _take_section(packed, &at, column.length)
