@@ -41,6 +41,7 @@ cdef class _KeyTable:
     cdef uint64_t code_book
     cdef int group_bits
     cdef int64_t count, row_size
+    cdef bint has_collided  # Whether two keys have come to one pair of places in the front.
     cdef bint is_frozen  # A new key is then not added, but given the row after the last.
 
     def __cinit__(self, int64_t state_size, int64_t expected=0):
@@ -123,7 +124,7 @@ cdef class _KeyTable:
         cdef KeyWords keys[STRIDE]
         cdef int64_t i = 0, sizes = 0
         self._make_room(count)
-        if self.front.size and self.count <= FEW_KEYS:
+        if self.front.size and self.count <= FEW_KEYS and not self.has_collided:
             i = self._find_in_front(data, starts, ends, i, count, ids, 1, False, False)
             i = self._find_in_front(data, starts, ends, i, count, ids, 3, False, False)
         elif self.front.size and self.count <= NEAR_KEYS:
@@ -183,6 +184,7 @@ cdef class _KeyTable:
 
     cdef int64_t _find_behind(self, Front* pair, const uint8_t* key, int64_t size) except -1 nogil:
         cdef Front* entry = pair + (pair.size != UINT32_MAX)
+        self.has_collided |= entry != pair
         self._clear_rows(1)
         cdef int64_t row = self._probe(_finish_hash(_hash_any(key, size, _seed)),
                                        _as_in_row(key, size), key)
