@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
+from mmap import mmap
 from typing import Any, final
 
 from typing_extensions import disjoint_base
@@ -86,6 +87,19 @@ class MachineOperator(Operator):
         slowly: Callable[[list[Column], int, Any, int], Iterable[tuple[Sequence[Column], int]]],
         at_end: Callable[[], None],
     ) -> None: ...
+
+def capsule_content(capsule: object) -> tuple[str, int]:
+    """Its name, and the address that it holds."""
+
+def symbol_address(name: str) -> int:
+    """Of a function in a library that this process has loaded, or 0 if there is none."""
+
+def address_of(memory: mmap) -> int: ...
+def make_executable(address: int, size: int) -> bool:
+    """Return whether the system allowed it. The pages can then no longer be written."""
+
+def reap_after_python(child: int) -> None:
+    """Wait for this one process to end, once Python has freed its modules at exit."""
 
 def inserted(column: Column, start: int, stop: int, extra: Column, places: Sequence[int]) -> Column:
     """Some rows of a column, with each `extra` value before the row that is its place."""

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import ctypes
 from functools import cache
 
 from fastmr import _compiled, _native
 from fastmr.tuples import NamedTuple
 
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-)
-_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
 _LLVM_TYPES = {"void": "void", "double": "double", "int64_t": "i64", "uint64_t": "i64"}
 _EXPORTED = {**vars(_native)["__pyx_capi__"], **vars(_compiled)["__pyx_capi__"]}
 
@@ -31,10 +24,10 @@ def is_helper(name: str) -> bool:
 @cache
 def helper(name: str) -> Helper:
     """Cython exports each `cdef api` function in a capsule that is named by its C signature."""
-    signature = _capsule_name(_EXPORTED[name])
-    result, _, listed = signature.decode().removesuffix(")").partition("(")
+    signature, address = _compiled.capsule_content(_EXPORTED[name])
+    result, _, listed = signature.removesuffix(")").partition("(")
     parameters = tuple(_llvm_type(each) for each in listed.split(",") if each not in ("", "void"))
-    return Helper(_llvm_type(result), parameters, _capsule_address(_EXPORTED[name], signature))
+    return Helper(_llvm_type(result), parameters, address)
 
 
 def _llvm_type(c_type: str) -> str:

@@ -6,10 +6,10 @@ every reference is a whole address.
 
 from __future__ import annotations
 
-import ctypes
 import mmap
 import struct
 
+from fastmr._compiled import address_of, make_executable, symbol_address
 from fastmr.compiler.helpers import helper, is_helper
 from fastmr.tuples import NamedTuple
 
@@ -20,8 +20,6 @@ _RELOCATION = struct.Struct("<QIIq")  # Its offset, its type, its symbol, and wh
 _X86_64, _WHOLE_ADDRESS = 62, 1
 _SYMBOLS, _RELOCATIONS = 2, 4  # Types of section.
 _WRITABLE, _LOADED = 1, 2  # Flags of a section.
-
-_process = ctypes.CDLL(None)
 
 
 class CannotLink(Exception):
@@ -49,7 +47,7 @@ class LinkedCode:
         # Each section is aligned within the file, so the file can be used as it lies.
         self._memory = memory = mmap.mmap(-1, len(elf), mmap.MAP_PRIVATE)
         memory.write(elf)
-        base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+        base = address_of(memory)
 
         def content(section: _Section) -> bytes:
             return elf[section.offset : section.offset + section.size]
@@ -68,16 +66,14 @@ class LinkedCode:
                     name, address = symbols[symbol]
                     place += sections[section.target].offset
                     struct.pack_into("<Q", memory, place, (address or _outside(name)) + addend)
-        protection = mmap.PROT_READ | mmap.PROT_EXEC
-        if _process.mprotect(ctypes.c_void_p(base), ctypes.c_size_t(len(elf)), protection):
+        if not make_executable(base, len(elf)):
             raise CannotLink
         self.address: int = dict(symbols)["entry"]
 
 
 def _outside(name: str) -> int:
     """The address of a helper, or of a function of the C library, such as memcpy."""
-    if is_helper(name):
-        return helper(name).address
-    if not hasattr(_process, name):
+    address = helper(name).address if is_helper(name) else symbol_address(name)
+    if not address:
         raise CannotLink
-    return ctypes.cast(_process[name], ctypes.c_void_p).value or 0
+    return address

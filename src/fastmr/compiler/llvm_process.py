@@ -89,9 +89,10 @@ class _Process:
             self._asking.close()
 
     def _wait(self) -> None:
+        from fastmr._compiled import reap_after_python
+
         self._answers.close()
-        with suppress(ChildProcessError):
-            os.waitpid(self._pid, 0)
+        reap_after_python(self._pid)  # Each takes milliseconds to end, so they do it side by side.
 
 
 def _serve(questions: FileIO, answers: FileIO) -> None:
