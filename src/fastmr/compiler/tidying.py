@@ -6,6 +6,7 @@ from fastmr.compiler.builder import Builder, Key
 from fastmr.compiler.types import UNKNOWN, Value
 
 TOP, END = 0, 8  # The heap's first words.
+_BOTH = "<2 x i64>"  # As a vector they take one store, and none of the scarce integer registers.
 
 
 class HeapMark:
@@ -16,12 +17,10 @@ class HeapMark:
         self.move()
 
     def move(self) -> None:
-        for offset in TOP, END:
-            self._words.write(self._heap.read("ptr", offset), offset)
+        self._words.write(self._heap.read(_BOTH))
 
     def free_since(self) -> None:
-        for offset in TOP, END:
-            self._heap.write(self._words.read("ptr", offset), offset)
+        self._heap.write(self._words.read(_BOTH))
 
 
 class Tidying:
