@@ -95,8 +95,9 @@ class Chooser:
                     key or _side("key", program.keys), value or _side("value", program.values)
                 )
                 mapper = TypedMapper(mapper, shape, sample.rows)
-                if self.hurries and (given := _interpreted(mapper, trial)):
+                if self.hurries:
                     program.compile_ahead()
+                if self.hurries and (given := _interpreted(mapper, trial)):
                     self._unrehearsed.append(partial(self._rehearse, mapper, trial, call, columns))
                     return mapper, given
         made = self._rehearse(mapper, trial, call, columns)
