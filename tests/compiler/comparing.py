@@ -18,7 +18,7 @@ from fastmr.steps.python.trial import Trial
 
 IMPORTS = """\
 import bisect, csv, functools, heapq, io, itertools, json, math, operator, re, statistics, string
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from collections import Counter, defaultdict, deque
 import os
 import fastmr as mr

@@ -48,6 +48,7 @@ EXPRESSIONS = {
         "str($e)", "os.path.basename($s)", "'|'.join(os.path.splitext('.' * $k + $s))",
         "$s.encode('utf-8').decode()", "$t.strftime('%A %a %d %B %b %Y, %H:%M:%S')", "str($t)",
         "$t.date().isoformat()", "f'{moment(i):%Y-%m}'", "str($t.date() - timedelta(hours=$i))",
+        "datetime.fromtimestamp($i * 86_399, tz=UTC).isoformat()",
     ],
     "i": [
         *(f"($i {sign} $i)" for sign in ("+", "-", "*", "//", "%", "&", "|", "^")),
@@ -77,10 +78,16 @@ EXPRESSIONS = {
         "max($f, $f)", "min($r)", "java.parse_double(str($f))", "java.parse_float(str($f))",
         "java.to_float($f)", "(datetime.fromisoformat(str($t)) - START).total_seconds()",
         "datetime.strptime($t.strftime('%d/%b/%Y:%H:%M -0530'), '%d/%b/%Y:%H:%M %z').timestamp()",
+        "math.fsum($r)", "math.fsum([$i, $f, $b])", "statistics.fmean($r)", "statistics.fmean($l)",
+        "statistics.stdev($r)", "statistics.pstdev($l)", "math.copysign($n, $f)",
+        "datetime.fromtimestamp($n, UTC).timestamp()",
     ],
     "n": [
         "$i", "$f", "($i if $b else $f)", "sum($r)", "max($i, $f)", "sum([$i, $f, $i, $f, $f])",
         "statistics.mean($l)", "statistics.median($l)", "statistics.median($r)",
+        "statistics.mean($r)", "statistics.mean([$n, $i])", "statistics.variance($l)",
+        "statistics.pvariance([$n, $i, $i])", "statistics.mean([$b, $b])",
+        "math.prod($l)", "math.prod($r, start=$i)",
     ],
     "t": ["moment($i)", "($t + timedelta($k, minutes=$i))"],
     "b": [
@@ -96,6 +103,7 @@ EXPRESSIONS = {
         "($e <= $e)", "($e == $e)", "$e.isdisjoint($w)", "$f.is_integer()", "math.isnan($f)",
         "math.isfinite($n)", "isinstance($a, (int, str))", "isinstance($j, dict)", "('a' in $j)",
         "($j.get('b') == $j.get('c'))", "($j.get('n', 0) > 9)", "bool($j)",
+        "math.isclose($n, $f)", "math.isclose($f, $n, rel_tol=$k / 3, abs_tol=9)",
         "($t < $t)", "($t - START >= timedelta(weeks=$i))",
         *(f"bool(re.fullmatch({pattern!r}, $s))" for pattern in PATTERNS[:6]),
     ],

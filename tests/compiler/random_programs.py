@@ -41,7 +41,7 @@ i, j, x, y = int(i), int(j), float(x), float(y)"""
 SCRIPT_START = """\
 import bisect, csv, heapq, itertools, json, math, operator, os, re, statistics, string, sys
 from collections import Counter, defaultdict, deque
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 def increment(group, name, by=1):
     sys.stderr.write(f"reporter:counter:{group},{name},{by}\\n")
 def stripped(lines):

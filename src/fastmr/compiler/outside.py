@@ -54,7 +54,7 @@ class Object(Static):
         self.python = type(content) if type(content) in OPENED else Object
 
     def __repr__(self) -> str:
-        return type(self.content).__name__
+        return "class" if isinstance(self.content, type) else type(self.content).__name__
 
     def is_property(self, name: str) -> bool:
         return (

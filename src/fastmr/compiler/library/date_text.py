@@ -130,9 +130,12 @@ def _isoformat(b: Builder, moment: Value, /, sep: Value | None = None) -> Value:
     if between not in (" ", "T") or (sep and moment.type.python is date):
         b.bail()
     moment = as_native(b, moment)
-    b.bail_if(moment.parts[1].ne(NAIVE) | rest(moment.parts[0], SECOND).ne(0))
-    time = "" if moment.type is DATE else f"{between}%H:%M:%S"
-    return _strftime(b, moment, b.constant("%Y-%m-%d" + time))
+    if moment.type is DATE:
+        return _strftime(b, moment, b.constant("%Y-%m-%d"))
+    time, offset = moment.parts
+    b.bail_if((offset.ne(NAIVE) & offset.ne(0)) | rest(time, SECOND).ne(0))
+    zone = b.choose(offset.eq(0), lambda: b.constant("+00:00"), lambda: b.constant(""))
+    return strings.joined(b, [_strftime(b, moment, b.constant(f"%Y-%m-%d{between}%H:%M:%S")), zone])
 
 
 @method((date, datetime), "__str__")

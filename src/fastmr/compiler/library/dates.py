@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library.calendar import date_of, is_date, ordinal_of, over, rest
-from fastmr.compiler.library.native import whole
+from fastmr.compiler.library.native import class_method, whole
+from fastmr.compiler.library.numbers import magnitude, real
 from fastmr.compiler.scalars import checked
 from fastmr.compiler.table import attribute, function, method
 from fastmr.compiler.types import Type, Unsupported, Value
@@ -81,6 +83,33 @@ def _register_constructor(type: _Time, most: int) -> None:
 
 _register_constructor(DATE, 3)
 _register_constructor(DATETIME, 6)
+
+
+@class_method(datetime.fromtimestamp)
+def _from_timestamp(b: Builder, timestamp: Value, /, tz: Value | None = None) -> Value:
+    if tz is None or tz.constant is not UTC:
+        raise Unsupported(
+            "datetime.fromtimestamp() has a native form only in UTC",
+            "pass tz=timezone.utc, if that is the clock that you mean",
+        )
+    return _after_epoch(b, timestamp, 0)
+
+
+if sys.version_info < (3, 12):  # From then on, it gives a warning.
+
+    @class_method(datetime.utcfromtimestamp)
+    def _naive_from_timestamp(b: Builder, timestamp: Value, /) -> Value:
+        return _after_epoch(b, timestamp, NAIVE)
+
+
+def _after_epoch(b: Builder, timestamp: Value, offset: int) -> Value:
+    seconds = b.split(timestamp, lambda number: b.real(real(number))).reg
+    b.bail_if(~(magnitude(b, seconds) < 2.0**40))
+    fraction = seconds - seconds.to("i64").to("double")
+    microseconds = b.call("math_nearest", fraction * float(SECOND)).to("i64")
+    time = seconds.to("i64") * SECOND + microseconds + _EPOCH
+    b.bail_if(~(time - DAY).below(_LAST_DAY * DAY))
+    return Value(DATETIME, [time, b.reg(offset)])
 
 
 @function(timedelta)

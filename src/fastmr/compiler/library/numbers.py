@@ -18,6 +18,7 @@ _EACH_BYTE = 0x0101010101010101
 
 for _name in ("fabs", "sqrt", "floor", "ceil"):
     inline(f"declare double @llvm.{_name}.f64(double)")
+inline("declare double @llvm.copysign.f64(double, double)")
 
 
 def real(number: Value) -> Reg:
@@ -201,6 +202,22 @@ def _radians(b: Builder, x: Value, /) -> Value:
 @function(math.degrees)
 def _degrees(b: Builder, x: Value, /) -> Value:
     return b.real(real(x) * (180 / math.pi))
+
+
+@function(math.copysign)
+def _with_sign(b: Builder, x: Value, sign: Value, /) -> Value:
+    return b.real(b.call("llvm.copysign.f64", _finite(b, real(x)).reg, _finite(b, real(sign)).reg))
+
+
+@function(math.isclose)
+def _is_close(
+    b: Builder, x: Value, y: Value, /, *, rel_tol: Value | None = None, abs_tol: Value | None = None
+) -> Value:
+    share, least = real(rel_tol or b.constant(1e-9)), real(abs_tol or b.constant(0.0))
+    b.bail_if(~((share >= 0.0) & (least >= 0.0)))
+    gap = magnitude(b, _finite(b, real(x) - real(y)).reg)
+    near_x, near_y = (gap <= magnitude(b, share * real(each)) for each in (x, y))
+    return b.boolean(near_x | near_y | (gap <= least))
 
 
 @function(math.isnan)

@@ -1,8 +1,9 @@
-"""The builtins that read a whole iterable: len, sum, min, max, any, all, sorted and reduce."""
+"""The functions that read a whole iterable, such as len, sum, max, any, sorted and math.fsum."""
 
 from __future__ import annotations
 
 import functools
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +13,8 @@ from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library import lists, tables
 from fastmr.compiler.library.iterators import Changed
-from fastmr.compiler.library.native import is_a, is_absent, spilled
-from fastmr.compiler.library.numbers import magnitude
+from fastmr.compiler.library.native import computed, is_a, is_absent, spilled
+from fastmr.compiler.library.numbers import magnitude, real
 from fastmr.compiler.library.sets import SETS, in_any_order
 from fastmr.compiler.table import function
 from fastmr.compiler.types import BOOL, FLOAT, INT, NONE, STR, Value
@@ -65,6 +66,20 @@ def _add_lists(b: Builder, total: Value, item: Value) -> Value:
 def _error(b: Builder, x: Reg, y: Reg, total: Reg) -> Reg:
     """The rounding error of `total = x + y`, as Neumaier's summation finds it."""
     return b.select(magnitude(b, x) >= magnitude(b, y), (x - total) + y, (y - total) + x)
+
+
+@function(math.fsum, split=False)
+def _exact_sum(b: Builder, iterable: Value, /) -> Value:
+    return computed(b, FLOAT, "floats_sum", as_floats(b, iterable), 1)
+
+
+def as_floats(b: Builder, iterable: Value) -> Value:
+    return lists.mapped(b, iterable, lambda item: b.split(item, lambda x: b.real(real(x))))
+
+
+@function(math.prod, split=False)
+def _product(b: Builder, iterable: Value, /, *, start: Value | None = None) -> Value:
+    return _folded(b, iterable, start or b.constant(1), functools.partial(ops.binary, b, "mul"))
 
 
 def _folded(b: Builder, items: Value, first: Value, add: Callable[[Value, Value], Value]) -> Value:

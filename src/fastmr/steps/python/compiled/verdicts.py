@@ -17,6 +17,7 @@ from fastmr.tuples import NamedTuple
 _HINTS = {
     "Task.write": "keep named outputs for rare records, such as rejects",
     "time": "read times with datetime.strptime or fromisoformat, or slice their text",
+    "calling a class": "use a named tuple or a dataclass with no methods, and plain functions",
     "ecimal": "count in whole units, such as cents, with int",
     "logging": "keep it for rare records, or count them with current_task().increment()",
     "print": "count with current_task().increment() instead, or print only for rare records",
