@@ -48,6 +48,9 @@ EXPRESSIONS = {
         "str($e)", "os.path.basename($s)", "'|'.join(os.path.splitext('.' * $k + $s))",
         "$s.encode('utf-8').decode()", "$t.strftime('%A %a %d %B %b %Y, %H:%M:%S')", "str($t)",
         "$t.date().isoformat()", "f'{moment(i):%Y-%m}'", "str($t.date() - timedelta(hours=$i))",
+        "$t.strftime('%y %j %I%p %w %U %W %f')", "str($t.replace(day=$k + 27, microsecond=$k + 2))",
+        "$t.replace(tzinfo=UTC).isoformat()", "hex($i)", "(bin($b) + oct($i))",
+        "statistics.mode($w)", "'|'.join(columns($w)[0])",
         "datetime.fromtimestamp($i * 86_399, tz=UTC).isoformat()",
     ],
     "i": [
@@ -64,6 +67,8 @@ EXPRESSIONS = {
         "len($s.encode())", "math.gcd($i, $i)", "bisect.bisect($l, $n)", "$t.year", "$t.weekday()",
         "bisect.bisect_left(sorted($w), $s)", "($t - $t).days", "($t - $t).seconds", "$t.minute",
         "date($i % 9999, $k + 9, $i % 32).toordinal()", "date.fromisoformat(str($t)[:10]).day",
+        "$t.isocalendar()[$k]", "$t.isocalendar().week", "(($t - START) // timedelta(hours=$k))",
+        "$i.bit_length()", "math.isqrt(abs($i))", "sum(columns($w)[1])",
         "java.length($s)", "len($j)",
         "int($j.get('n', 0))", "next(iter($l), -1)", "clamp($i, high=$i)",
         "len({(c, $k) for c in $s})", "[m.end() for m in WORD.finditer($s)][-1]",
@@ -80,12 +85,14 @@ EXPRESSIONS = {
         "datetime.strptime($t.strftime('%d/%b/%Y:%H:%M -0530'), '%d/%b/%Y:%H:%M %z').timestamp()",
         "math.fsum($r)", "math.fsum([$i, $f, $b])", "statistics.fmean($r)", "statistics.fmean($l)",
         "statistics.stdev($r)", "statistics.pstdev($l)", "math.copysign($n, $f)",
-        "datetime.fromtimestamp($n, UTC).timestamp()",
+        "datetime.fromtimestamp($n, UTC).timestamp()", "(($t - $t) / timedelta(minutes=7))",
+        "math.hypot($n, $f)", "math.dist($r, ($n, $i, 1))",
     ],
     "n": [
         "$i", "$f", "($i if $b else $f)", "sum($r)", "max($i, $f)", "sum([$i, $f, $i, $f, $f])",
         "statistics.mean($l)", "statistics.median($l)", "statistics.median($r)",
         "statistics.mean($r)", "statistics.mean([$n, $i])", "statistics.variance($l)",
+        "max(itertools.accumulate($r))", "sum(itertools.accumulate($l, max))",
         "statistics.pvariance([$n, $i, $i])", "statistics.mean([$b, $b])",
         "math.prod($l)", "math.prod($r, start=$i)",
     ],
@@ -189,6 +196,9 @@ def clamp(number, low=-5, high=100):
     if number < low:
         return low
     return min(number, high)
+def columns(words):
+    firsts, lengths = zip(*[(word[:1], len(word)) for word in words or ["none"]])
+    return list(firsts), sorted(lengths)
 def pieces(text):
     for at in range(0, len(text), 3):
         yield text[at : at + 3]

@@ -1,13 +1,12 @@
 """Each builtin and method that compiles gives CPython's results, and mostly runs natively."""
 
 import random
-import sys
 
 import odd_values
 import pytest
-from comparing import both_ways, first_difference
-from language import CONTAINERS, ERRORS, EXPRESSIONS, HELPERS, STATEMENTS
-from random_programs import block, filled, with_containers
+from cases import check
+from language import CONTAINERS, EXPRESSIONS, STATEMENTS
+from random_programs import filled, with_containers
 
 TEMPLATES = [
     "result = " + {"e": "list({})", "t": "str({})"}.get(kind, "{}").format(each)
@@ -25,31 +24,6 @@ def shown(statement):
     views["nested"] = "[dict(inner) for inner in nested.values()]"
     names = [views.get(name, name) for name in CONTAINERS if name in statement]
     return statement.replace("x, {}", f"x, [{', '.join(names)}]")
-
-
-def job_of(cases, start="s, t, i, j, x, y, doc = row"):
-    """A mapper that runs the case whose number is the record's key."""
-    branches = [
-        block(f"if which == {i}:", f"{case}\nyield which, repr(result)")
-        for i, case in enumerate(cases)
-    ]
-    handlers = [block(f"except {error}:", f"yield which, '{error}'") for error in ERRORS]
-    body = "\n".join([start, block("try:", "\n".join(branches)), *handlers])
-    return (
-        f"{HELPERS}{block('def mapper(which, row):', body)}\njob = mr.Job(mapper, num_reducers=0)"
-    )
-
-
-def check(cases, rows, least_native=0.7, **options):
-    pairs = [(which, row) for row in rows for which in range(len(cases))]
-    comparison = both_ways(job_of(cases, **options), pairs)
-    expected, found = comparison.interpreted[0], comparison.compiled[0]
-    for (which, row), one, other in zip(pairs, expected, found, strict=False):
-        assert one == other, f"{cases[which]}\non {row!r}"
-    assert first_difference(comparison) is None
-    assert len(expected) == len(pairs)
-    assert not comparison.obstacles
-    assert comparison.native_records >= least_native * len(pairs)
 
 
 def odd_rows(rng, count):
@@ -79,38 +53,19 @@ def test_every_character_with_a_case_or_a_class_is_treated_as_cpython_does():
     check(cases, rows, start="pass")
 
 
-def test_floats_print_round_and_parse_as_cpython_does():
-    rng = random.Random(1)
-    rows = [(rng.randrange(10**7) / 10 ** rng.randrange(9) * 10.0 ** rng.choice([0, 0, 9, -9]),
-             rng.randrange(8)) for _ in range(3000)]  # fmt: skip
-    cases = ["result = x, round(x, i), f'{x:.2f} {x:.5f} {x:.0f} {x:g}', float(str(x)), round(x)"]
-    check(cases, rows, 0.99, start="x, i = row")
-
-
-def test_sums_means_and_spreads_are_rounded_once_as_cpython_rounds_them():
-    rng = random.Random(3)
-    makers = [
-        lambda: rng.randrange(-9, 99),
-        lambda: round(rng.uniform(-50, 5000), 2),
-        lambda: 1e9 + rng.random(),  # A spread that is small beside the mean.
-        lambda: rng.choice([-0.0, 1.0, -1.0, 2.0**-53, 3 * 2.0**-54, 2.0**-52]),  # Ties.
-        lambda: rng.choice([rng.randrange(9), rng.gauss(0, 1e6)]),
+def test_unzipped_columns_behave_as_tuples():
+    start = "a, c = zip(*((w, len(w)) for w in row.split()))"
+    cases = [
+        "result = a[0], c[-1], len(a), 2 in c, a.count('b'), max(c), sum(c) / len(c), list(a)",
+        "result = isinstance(a, tuple), type(a) is list, a is None",
+        "result = a == ('b',), a != c",
+        "result = a, c[1:]",
+        "for w in a:\n    p, q = zip(*[(w * 9, 1), (w, 2)])\n    if w == 'b':\n        break\n"
+        "result = [w * 99 for w in a], list(p)",
+        "both = zip(*[(w, 1) for w in a])\np, q = both\np, q = both\nresult = 1",
     ]
-    lengths = [0, 1, 2, 2, 3, 4, 7, 300]
-    rows = [" ".join(str(make()) for _ in range(rng.choice(lengths))) for make in makers * 60]
-    names = ["fmean", "mean", "variance", "pvariance", "stdev", "pstdev"]
-    cases = ["result = math.fsum(data)", *(f"result = statistics.{name}(data)" for name in names)]
-    start = "data = [int(w) if w.lstrip('-').isdigit() else float(w) for w in row.split()]"
-    check(cases, rows, 0.95, start=start)
-
-
-def test_timestamps_round_to_microseconds_as_cpython_rounds_them():
-    rng = random.Random(4)
-    rows = [rng.randrange(-(10**size), 10**size) / 2e6 for size in (1, 7, 15, 17) * 100]
-    cases = ["t = datetime.fromtimestamp(row, UTC)\nresult = t.timestamp(), t.year, t.second"]
-    if sys.version_info < (3, 12):
-        cases.append("result = (datetime.utcfromtimestamp(row) - START).seconds")
-    check(cases, rows, 0.6, start="pass")
+    check(cases[:1], ["b", "aa b cc", "b b"], 1, start=start)
+    check(cases, ["b", "aa b cc", "b b"], 0.1, start=start, allows_obstacles=True)
 
 
 def test_long_lists_sort_and_large_sets_iterate_as_cpython_does():

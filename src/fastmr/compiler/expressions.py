@@ -198,13 +198,16 @@ class Expressions:
                 b, listed = self.b, ops.call_builtin(self.b, list, spread)
                 b.bail_if(ops.call_method(b, listed, "__len__").reg.ne(count - len(nodes) + 1))
                 items += library.unpack(b, listed, count - len(nodes) + 1)
-            elif spread.type.python is list and isinstance(
-                (guessed := library.as_tuple(self.b, spread)).type, Tuple
-            ):
-                items += guessed.items
             else:
-                raise Unsupported(f"* before a {spread.type} has no native form", "list the items")
+                items += self._spread(spread)
         return items
+
+    def _spread(self, whole: Value) -> Sequence[Value]:
+        """The items of a tuple, or of a list whose length can be guessed."""
+        guessed = library.as_tuple(self.b, whole) if whole.type.python is list else whole
+        if not isinstance(guessed.type, Tuple):
+            raise Unsupported(f"* before a {whole.type} has no native form", "list the items")
+        return guessed.items
 
     def _tuple_(self, node: ast.Tuple) -> Value:
         if len(node.elts) > LONGEST and all(isinstance(item, ast.Constant) for item in node.elts):
@@ -301,6 +304,9 @@ class Expressions:
             callee = self.attribute(owner, target.attr)
         else:
             callee = self.value(target)
+        match node:
+            case ast.Call(_, [ast.Starred(rows)], []) if callee.constant is zip:
+                return self._zipped(callee, rows)
         arity = callee.type.arity if isinstance(callee.type, ops.Callee) else None
         arguments, named = self._items(node.args, arity and arity - len(node.keywords)), {}
         for keyword in node.keywords:
@@ -308,6 +314,14 @@ class Expressions:
                 raise Unsupported("** in a call has no native form", "name the arguments")
             named[keyword.arg] = self.value(keyword.value)
         return ops.call(b, callee, *arguments, **named)
+
+    def _zipped(self, callee: Value, rows: ast.expr) -> Value:
+        spread = self.value(rows)
+        if not isinstance(spread.type, Tuple):
+            spread = ops.call_builtin(self.b, list, spread)
+            if isinstance(library.item_type(spread), Tuple):
+                return Value(library.Columns(self.b, spread))
+        return ops.call(self.b, callee, *self._spread(spread))
 
     # Assignment
 
@@ -353,6 +367,8 @@ def unpacked(b: Builder, whole: Value, count: int) -> Value:
         return whole if len(whole.items) == count else b.throw(ValueError)
     if isinstance(whole.type, Container) and whole.type.python is list:
         return Value.tuple_of(library.unpack(b, whole, count))
+    if isinstance(whole.type, library.Columns):
+        return whole.type.unpacked(b, count)
     source, too_few, after = ops.iterator(b, whole), b.label(), b.label()
     with b.way():
         items, ended = [source.next(b, too_few) for _ in range(count)], b.label()

@@ -28,7 +28,7 @@ class Lowering(NamedTuple):
 ON_DEMAND = {
     "bisect": "bisection",
     "csv": "csv_rows",
-    "datetime": "date_text",
+    "datetime": "date_reading",
     "fastmr.java": "java",
     "heapq": "heaps",
     "io": "csv_rows",

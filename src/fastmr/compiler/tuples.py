@@ -118,13 +118,13 @@ for _relation in ("eq", "lt", "le", "gt", "ge"):
 
 
 class LongTuple(Static):
-    """A long tuple of constants, or a list of patterns: it can be searched, indexed and read."""
+    """A tuple that is kept as a list, or a list of patterns: it can only be read."""
 
     def __init__(self, as_list: Value) -> None:
         self.as_list, self.python = as_list, LongTuple
 
     def __repr__(self) -> str:
-        return "constant sequence"
+        return "long sequence"
 
 
 def _register_as_list(name: str) -> None:

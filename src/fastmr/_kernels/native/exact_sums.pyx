@@ -1,4 +1,4 @@
-# Sums, means and variances of floats, rounded only once, as `math.fsum` and `statistics` round them.
+# Sums, variances and norms of floats, rounded only once, as `math` and `statistics` round them.
 #
 # The floats are added as 128-bit multiples of the lowest bit that any of them has. If they lie too
 # far apart for that, the record bails.
@@ -17,6 +17,11 @@ cdef enum:
 cdef struct ExactSum:
     int128 total
     int exponent  # of the unit in which `total` counts
+
+
+cdef struct Squares:  # Their sum, by Kahan's method.
+    long double total
+    long double lost
 
 
 cdef inline int128 _in_units(double x, int exponent) noexcept nogil:
@@ -61,23 +66,39 @@ cdef api int64_t floats_sum(List* numbers, int64_t divisor, double* out) noexcep
 
 cdef api int64_t floats_variance(List* numbers, int64_t divisor, int64_t takes_root,
                                  double* out) noexcept nogil:
-    """Deviations are exact. Squares are not, so a result too near to a tie is a bail."""
     cdef const double* items = <const double*>numbers.items
     cdef ExactSum exact
-    cdef long double count = numbers.length, total = 0, lost = 0, deviation, term, after
-    cdef int64_t i
+    cdef Squares squares = Squares(0, 0)
+    cdef int64_t i, count = numbers.length
     if _sum_exactly(numbers, &exact) < 0:
         return BAIL
-    for i in range(numbers.length):  # Kahan's summation, of `count` times each deviation.
-        deviation = _in_units(items[i], exact.exponent) * numbers.length - exact.total
-        term = deviation * deviation - lost
-        after = total + term
-        lost, total = (after - total) - term, after
-    total /= count * count * divisor
+    for i in range(count):  # `count` times a deviation is a whole number of units.
+        _add_square(&squares, _in_units(items[i], exact.exponent) * count - exact.total)
+    cdef long double variance = squares.total / (<long double>count * count * divisor)
     if takes_root:
-        total = sqrtl(total)
-    cdef long double doubt = 8 * LDBL_EPSILON * total  # Twice what the roundings can add up to.
-    if <double>(total - doubt) != <double>(total + doubt):
-        return BAIL
-    out[0] = ldexp(<double>total, exact.exponent * (1 if takes_root else 2))
-    return 0
+        return _rounded(sqrtl(variance), exact.exponent, out)
+    return _rounded(variance, 2 * exact.exponent, out)
+
+
+cdef api int64_t floats_norm(List* numbers, double* out) noexcept nogil:
+    cdef const double* items = <const double*>numbers.items
+    cdef Squares squares = Squares(0, 0)
+    cdef int64_t i
+    for i in range(numbers.length):
+        if items[i] != 0 and not -WIDEST_EXPONENT < ilogb(items[i]) < WIDEST_EXPONENT:
+            return BAIL
+        _add_square(&squares, items[i])
+    return _rounded(sqrtl(squares.total), 0, out)
+
+
+cdef inline void _add_square(Squares* squares, long double x) noexcept nogil:
+    cdef long double term = x * x - squares.lost, after = squares.total + term
+    squares.lost = (after - squares.total) - term
+    squares.total = after
+
+
+cdef inline int64_t _rounded(long double estimate, int exponent, double* out) noexcept nogil:
+    """Squares are not exact, so an estimate that is too near to a tie is a bail."""
+    cdef long double doubt = 8 * LDBL_EPSILON * estimate  # Twice what its errors can add up to.
+    out[0] = ldexp(<double>estimate, exponent)
+    return 0 if <double>(estimate - doubt) == <double>(estimate + doubt) else BAIL

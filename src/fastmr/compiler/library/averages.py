@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import statistics
+from collections import Counter
 
 from fastmr.compiler import operations as ops
 from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library import lists
 from fastmr.compiler.library.native import computed, length_of
-from fastmr.compiler.library.numbers import magnitude, real, to_int
+from fastmr.compiler.library.numbers import magnitude, real
 from fastmr.compiler.library.reductions import as_floats, in_order
 from fastmr.compiler.table import function
 from fastmr.compiler.types import FLOAT, INT, NEVER, Value
@@ -26,6 +27,13 @@ def _median(b: Builder, data: Value) -> Value:
         return ops.binary(b, "truediv", both, b.constant(2))
 
     return b.choose((count & 1).eq(1), upper.itself, between)
+
+
+@function(statistics.mode, split=False)
+def _mode(b: Builder, data: Value) -> Value:
+    counts = ops.call_builtin(b, Counter, Value(ops.iterator(b, data)))
+    _count(b, counts)
+    return ops.call_builtin(b, max, counts, key=Value(ops.BoundMethod(counts, "__getitem__")))
 
 
 @function(statistics.fmean, split=False)
@@ -92,7 +100,7 @@ def _whole_if(b: Builder, are_ints: Reg | None, rounded: Value, denominator: Reg
 
     def as_int() -> Value:
         b.bail_if(magnitude(b, rounded.reg) * denominator.to("double") >= 2.0**52)
-        return to_int(b, rounded)
+        return ops.call_builtin(b, int, rounded)
 
     is_whole = ops.call_method(b, rounded, "is_integer").reg
     return b.choose(are_ints & is_whole, as_int, rounded.itself)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
@@ -16,7 +15,7 @@ from fastmr.compiler.library.native import class_method, whole
 from fastmr.compiler.library.numbers import magnitude, real
 from fastmr.compiler.scalars import checked
 from fastmr.compiler.table import attribute, function, method
-from fastmr.compiler.types import Type, Unsupported, Value
+from fastmr.compiler.types import INT, NONE, Named, Type, Unsupported, Value
 
 SECOND = 10**6
 DAY = 86_400 * SECOND
@@ -26,6 +25,7 @@ _EPOCH = date(1970, 1, 1).toordinal() * DAY
 _UNITS = {"days": DAY, "seconds": SECOND, "minutes": 60 * SECOND, "hours": 3600 * SECOND}
 _UNITS |= {"weeks": 7 * DAY}
 DIRECTIVES = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
+_FIELDS = (*DIRECTIVES.values(), "microsecond")
 
 
 class _Time(Type):
@@ -63,11 +63,13 @@ def _span(b: Builder, microseconds: Reg) -> Value:
     return Value(_TIMEDELTA, [microseconds, b.reg(NAIVE)])
 
 
-def made_of(b: Builder, type: Type, fields: dict[str, Reg], fail: Callable[[Reg], None]) -> Value:
+def made_of(b: Builder, type: Type, fields: dict[str, Reg]) -> Value:
     defaults = {"year": 1900, "month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0}
     year, month, day, hour, minute, second = (b.reg(fields.get(*d)) for d in defaults.items())
-    fail(~(is_date(b, year, month, day) & hour.below(24) & minute.below(60) & second.below(60)))
-    time = ((hour * 60 + minute) * 60 + second) * SECOND
+    fraction = b.reg(fields.get("microsecond", 0))
+    is_time = hour.below(24) & minute.below(60) & second.below(60) & fraction.below(SECOND)
+    b.bail_if(~(is_date(b, year, month, day) & is_time))
+    time = ((hour * 60 + minute) * 60 + second) * SECOND + fraction
     offset = b.reg(fields.get("offset", NAIVE))
     return Value(type, [ordinal_of(b, year, month, day) * DAY + time, offset])
 
@@ -78,7 +80,7 @@ def _register_constructor(type: _Time, most: int) -> None:
         if not 3 <= len(given) <= most:
             return NotImplemented
         fields = {name: whole(b, v) for name, v in zip(DIRECTIVES.values(), given, strict=False)}
-        return made_of(b, type, fields, b.bail_if)
+        return made_of(b, type, fields)
 
 
 _register_constructor(DATE, 3)
@@ -129,6 +131,8 @@ def field_of(b: Builder, moment: Value, name: str) -> Value:
     time = as_native(b, moment).parts[0]
     if name in ("year", "month", "day"):
         return b.integer(date_of(b, over(time, DAY))[("year", "month", "day").index(name)])
+    if name == "microsecond":
+        return b.integer(rest(time, SECOND))
     return b.integer(rest(over(time, _UNITS[f"{name}s"]), 24 if name == "hour" else 60))
 
 
@@ -138,8 +142,22 @@ def _register_field(name: str) -> None:
         return field_of(b, moment, name)
 
 
-for _name in DIRECTIVES.values():
+for _name in _FIELDS:
     _register_field(_name)
+
+
+@method((date, datetime), "replace")
+def _replace(b: Builder, moment: Value, /, **changes: Value) -> Any:
+    moment = as_native(b, moment)
+    names = _FIELDS if moment.type is DATETIME else _FIELDS[:3]
+    fields = {"offset": moment.parts[1]}
+    if moment.type is DATETIME and (zone := changes.pop("tzinfo", None)):
+        if zone.type is not NONE and zone.constant is not UTC:
+            return NotImplemented
+        fields["offset"] = b.reg(NAIVE if zone.type is NONE else 0)
+    for name in names:
+        fields[name] = whole(b, changes.pop(name, None) or field_of(b, moment, name))
+    return NotImplemented if changes else made_of(b, moment.type, fields)
 
 
 @method(date, "toordinal")
@@ -155,6 +173,21 @@ def weekday(b: Builder, moment: Value, /) -> Value:
 @method(date, "isoweekday")
 def _iso_weekday(b: Builder, moment: Value, /) -> Value:
     return b.integer(weekday(b, moment).reg + 1)
+
+
+def days_into_year(b: Builder, moment: Value) -> Reg:
+    year = field_of(b, moment, "year").reg
+    return _ordinal(b, moment).reg - ordinal_of(b, year, b.reg(1), b.reg(1))
+
+
+@method(date, "isocalendar")
+def _iso_calendar(b: Builder, moment: Value, /) -> Value:
+    """A week belongs to the year that its Thursday is in."""
+    day = weekday(b, moment).reg
+    thursday = Value(DATE, [(_ordinal(b, moment).reg - day + 3) * DAY, b.reg(NAIVE)])
+    year, week = field_of(b, thursday, "year").reg, over(days_into_year(b, thursday), 7) + 1
+    kind = Named(type(date.min.isocalendar()), ("year", "week", "weekday"), [INT] * 3)
+    return Value(kind, [year, week, day + 1])
 
 
 @method(date, "__bool__")
@@ -188,6 +221,19 @@ def _days(b: Builder, span: Value) -> Value:
 def _seconds(b: Builder, span: Value) -> Value:
     within = ops.binary(b, "mod", b.integer(as_native(b, span).parts[0]), b.constant(DAY))
     return b.integer(over(within.reg, SECOND))
+
+
+def _register_division(name: str) -> None:
+    @method(timedelta, f"__{name}__")
+    def divide(b: Builder, left: Value, right: Value) -> Any:
+        if right.type.python is not timedelta:
+            return NotImplemented
+        dividend, divisor = (b.integer(as_native(b, span).parts[0]) for span in (left, right))
+        return ops.binary(b, name, dividend, divisor)
+
+
+_register_division("truediv")
+_register_division("floordiv")
 
 
 def _difference(b: Builder, left: Value, right: Value) -> Reg:

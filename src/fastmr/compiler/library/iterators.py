@@ -12,6 +12,7 @@ from fastmr.compiler.library import lists
 from fastmr.compiler.library.native import class_method, fixed, is_absent, length_of, spilled, whole
 from fastmr.compiler.scalars import checked
 from fastmr.compiler.table import function, method
+from fastmr.compiler.tuples import LongTuple
 from fastmr.compiler.types import STR, Container, Tuple, Unsupported, Value
 
 Body = Callable[[Value], object]
@@ -136,6 +137,28 @@ def _zip(b: Builder, first: Value, /, *others: Value, strict: Value | None = Non
     return Value(Stepped(strict_step if fixed(strict, "strict", int) else step))
 
 
+class Columns(ops.Iterator):
+    """`zip(*rows)`, which can only be unpacked, because each column has a type of its own."""
+
+    def __init__(self, b: Builder, rows: Value) -> None:
+        self._rows, self._is_started = rows, spilled(b, b.constant(False))
+
+    def next(self, b: Builder, done: Label) -> Value:
+        raise Unsupported("zip(*rows) has a native form only if it is unpacked, as in `a, b = `")
+
+    def unpacked(self, b: Builder, count: int) -> Value:
+        kind = lists.item_type(self._rows)
+        if not isinstance(kind, Tuple) or len(kind.inner) != count:
+            raise Unsupported(f"zip(*rows) has a native form only for tuples of {count} here")
+        b.bail_if(self._is_started.read("i1") | length_of(self._rows).eq(0))
+        self._is_started.write(True)
+
+        def column(at: int) -> Value:
+            return Value(LongTuple(lists.mapped(b, self._rows, lambda row: row.items[at])))
+
+        return Value.tuple_of([column(at) for at in range(count)])
+
+
 @function(map, split=False)
 def _map(b: Builder, change: Value, first: Value, /, *others: Value) -> Value:
     if others:
@@ -209,6 +232,27 @@ def _pairwise(b: Builder, iterable: Value, /) -> Value:
         source.each(b, turn)
 
     source = ops.iterator(b, iterable)
+    return Value(Looped(b, write))
+
+
+@function(itertools.accumulate, split=False)
+def _accumulate(b: Builder, iterable: Value, func: Value | None = None) -> Value:
+    def write(body: Body) -> None:
+        previous = b.variable(b.none)
+
+        def added(boxed: Value, item: Value) -> Value:
+            if not isinstance(boxed.type, Tuple):
+                return item
+            return ops.call(b, func or b.constant(operator.add), boxed.items[0], item)
+
+        def change(item: Value, left_out: Label) -> Value:
+            total = b.split(previous.get(), lambda boxed: added(boxed, item))
+            previous.set(Value.tuple_of([total]))
+            return total
+
+        Changed(b, source, change).each(b, body)
+
+    source = Value(ops.iterator(b, iterable))
     return Value(Looped(b, write))
 
 

@@ -179,16 +179,6 @@ def _angle(b: Builder, y: Value, x: Value, /) -> Value:
     return _finite(b, b.call("math_atan2", _finite(b, real(y)).reg, _finite(b, real(x)).reg))
 
 
-@function(math.gcd)
-def _gcd(b: Builder, x: Value, y: Value, /) -> Value:
-    pair = b.variable(Value.tuple_of(_abs(b, b.integer(whole(b, each))) for each in (x, y)))
-    with b.loop() as loop:
-        larger, smaller = pair.get().items
-        b.jump_if(smaller.reg.eq(0), loop.exit)
-        pair.set(Value.tuple_of([smaller, b.integer(larger.reg.apply("urem", smaller.reg))]))
-    return pair.get().items[0]
-
-
 @function(math.fabs)
 def _fabs(b: Builder, x: Value, /) -> Value:
     return b.real(magnitude(b, real(x)))

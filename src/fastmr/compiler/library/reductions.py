@@ -13,7 +13,7 @@ from fastmr.compiler.builder import Builder
 from fastmr.compiler.ir import Reg
 from fastmr.compiler.library import lists, tables
 from fastmr.compiler.library.iterators import Changed
-from fastmr.compiler.library.native import computed, is_a, is_absent, spilled
+from fastmr.compiler.library.native import computed, is_a, is_absent, length_of, spilled
 from fastmr.compiler.library.numbers import magnitude, real
 from fastmr.compiler.library.sets import SETS, in_any_order
 from fastmr.compiler.table import function
@@ -71,6 +71,24 @@ def _error(b: Builder, x: Reg, y: Reg, total: Reg) -> Reg:
 @function(math.fsum, split=False)
 def _exact_sum(b: Builder, iterable: Value, /) -> Value:
     return computed(b, FLOAT, "floats_sum", as_floats(b, iterable), 1)
+
+
+@function(math.hypot)
+def _norm(b: Builder, first: Value, /, *others: Value) -> Value:
+    return computed(b, FLOAT, "floats_norm", as_floats(b, Value.tuple_of([first, *others])))
+
+
+@function(math.dist, split=False)
+def _distance(b: Builder, p: Value, q: Value, /) -> Value:
+    gaps, others = as_floats(b, p), as_floats(b, q)
+    b.raise_if(length_of(gaps).ne(length_of(others)), ValueError)
+
+    def subtract(at: Value) -> None:
+        one, other = (lists.item_at(b, each, at.reg) for each in (gaps, others))
+        lists.set_item(b, gaps, at, ops.binary(b, "sub", one, other))
+
+    ops.each(b, ops.call_builtin(b, range, b.integer(length_of(gaps))), subtract)
+    return computed(b, FLOAT, "floats_norm", gaps)
 
 
 def as_floats(b: Builder, iterable: Value) -> Value:
