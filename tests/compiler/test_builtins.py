@@ -68,6 +68,12 @@ def test_unzipped_columns_behave_as_tuples():
     check(cases, ["b", "aa b cc", "b b"], 0.1, start=start, allows_obstacles=True)
 
 
+def test_shifted_lists_zip_into_ngrams():
+    shifted = ["[w[k:] for k in range(2)]", "(w[k:] for k in range(3))", "(w, w[1:])"]
+    cases = [f"result = [' '.join(gram) for gram in zip(*{each})]" for each in shifted]
+    check(cases, ["", "a", "a b c", "to be or not to be"], 1, start="w = row.split()")
+
+
 def test_long_lists_sort_and_large_sets_iterate_as_cpython_does():
     rng = random.Random(2)
     rows = [" ".join(odd_values.text(rng) for _ in range(size)) for size in (30, 200, 900)]

@@ -302,14 +302,7 @@ class Frame(Statements):
 
     def _listcomp_(self, node: ast.ListComp) -> Value:
         made = self._collect(node, library.new_list, "append", node.elt)
-        match node.generators:
-            case [
-                ast.comprehension(
-                    _, ast.Call(ast.Name("range"), [ast.Name() | ast.Constant() as stop]), []
-                )
-            ]:
-                if isinstance(length := self.value(stop).constant, int):  # It is only a guess.
-                    library.expect_length(self.b, made, length)
+        self.guess_length(made, node.generators)
         return made
 
     def _setcomp_(self, node: ast.SetComp) -> Value:

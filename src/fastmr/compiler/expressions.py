@@ -209,6 +209,17 @@ class Expressions:
             raise Unsupported(f"* before a {whole.type} has no native form", "list the items")
         return guessed.items
 
+    def guess_length(self, made: Value, loops: list[ast.comprehension]) -> None:
+        """Of a list that was made by one loop over a constant range."""
+        match loops:
+            case [
+                ast.comprehension(
+                    _, ast.Call(ast.Name("range"), [ast.Name() | ast.Constant() as stop]), []
+                )
+            ]:
+                if isinstance(length := self.value(stop).constant, int):
+                    library.expect_length(self.b, made, length)
+
     def _tuple_(self, node: ast.Tuple) -> Value:
         if len(node.elts) > LONGEST and all(isinstance(item, ast.Constant) for item in node.elts):
             listed = self.scope.outside.literal(node, lambda: list(ast.literal_eval(node)))
@@ -321,6 +332,8 @@ class Expressions:
             spread = ops.call_builtin(self.b, list, spread)
             if isinstance(library.item_type(spread), Tuple):
                 return Value(library.Columns(self.b, spread))
+            if isinstance(rows, ast.GeneratorExp):
+                self.guess_length(spread, rows.generators)
         return ops.call(self.b, callee, *self._spread(spread))
 
     # Assignment
