@@ -103,7 +103,8 @@ def fields_of(made: Any) -> tuple[Sequence[str], Sequence[object]] | None:
     is_tuple = "_fields" in own and made.__bases__ == (tuple,)
     if not is_tuple and not ("__dataclass_fields__" in own and made.__bases__ == (object,)):
         return None
-    for member in own.values():
+    annotate = getattr(made, "__annotate__", None)  # Since 3.14, annotations are a function.
+    for member in (each for each in own.values() if each is not annotate):
         code = getattr(getattr(member, "__func__", member), "__code__", None)
         is_generated = not code or code.co_filename.startswith(("<string>", *_GENERATORS))
         if isinstance(member, property) or not is_generated:
