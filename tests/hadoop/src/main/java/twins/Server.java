@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.mapred.LocalJobRunner;
 import org.apache.hadoop.mapreduce.Counter;
 import org.apache.hadoop.mapreduce.CounterGroup;
 import org.apache.hadoop.mapreduce.Counters;
@@ -38,9 +39,20 @@ public final class Server {
     ObjectMapper json = new ObjectMapper();
     var requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line; (line = requests.readLine()) != null; ) {
-      replies.println(json.writeValueAsString(answer(json.readValue(line, Request.class))));
+      Reply reply = answer(json.readValue(line, Request.class));
+      awaitJobThreads();
+      replies.println(json.writeValueAsString(reply));
     }
     System.exit(0);
+  }
+
+  /** A local job counts as complete before its thread has logged why it failed, or cleaned up. */
+  private static void awaitJobThreads() throws InterruptedException {
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getClass().getEnclosingClass() == LocalJobRunner.class) {
+        thread.join();
+      }
+    }
   }
 
   private static Reply answer(Request request) {
