@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 
 from fastmr.compiler.builder import Builder
@@ -11,7 +11,7 @@ from fastmr.compiler.ir import Operand, Reg
 from fastmr.compiler.library import strings
 from fastmr.compiler.library.date_text import NAMES, pieces_of
 from fastmr.compiler.library.dates import DATE, DATETIME, DIRECTIVES, NAIVE, SECOND, made_of
-from fastmr.compiler.library.native import class_method, text
+from fastmr.compiler.library.native import class_method, spilled, text
 from fastmr.compiler.types import Type, Unsupported, Value
 
 _FIELDS = {f"%{letter}": name for letter, name in DIRECTIVES.items()}
@@ -20,74 +20,84 @@ _FIELDS |= {"%z": "offset", "%a": "weekday", "%A": "weekday", "%p": "half"}
 
 
 class _Reader:
-    """It goes through a string without a branch. `fits` says whether all was as expected.
-
-    A part that is read only `when` something holds takes no room otherwise, and gives 0.
-    """
+    """It goes through a string, and bails at anything unexpected."""
 
     def __init__(self, b: Builder, string: Value) -> None:
         self._b, self._string = b, b.split(string, text)
         self._start, self._size, _ = self._string.parts
-        self._at, self.fits = b.reg(0), b.reg(True)
+        self._at = spilled(b, b.constant(0))
 
-    def _byte(self) -> Reg:
-        """At the end it is 0, and no later read goes further."""
-        byte = self._start.read("i8", self._at).to("i64")
-        return self._b.select(self._at < self._size, byte, 0)
+    def _advance(self, width: Operand) -> Reg:
+        """The position before the step."""
+        at = self._at.read()
+        self._at.write(at + width)
+        return at
 
-    def _advance(self, is_there: Reg, width: Operand = 1) -> Reg:
-        self._at = self._at + self._b.select(is_there, width, 0)
-        return is_there
+    def _next_byte(self) -> Reg:
+        """At the end it is 0."""
+        at = self._at.read()
+        return self._b.select(at < self._size, self._start.read("i8", at).to("i64"), 0)
 
     def skips(self, characters: str, when: Operand = True) -> Reg:
-        byte, is_there = self._byte(), self._b.reg(False)
+        byte, is_there = self._next_byte(), self._b.reg(False)
         for character in characters:
             is_there |= byte.eq(ord(character))
-        return self._advance(is_there & when)
+        self._advance((is_there := is_there & when).to("i64"))
+        return is_there
 
-    def number(self, least: int, most: int = 0, when: Operand = True, pads: bool = False) -> Reg:
+    def optional(self, is_there: Reg, read: Callable[[], Reg], default: int = 0) -> Reg:
+        b = self._b
+        return b.choose(is_there, lambda: b.integer(read()), b.constant(default).itself).reg
+
+    def number(self, least: int = 2, most: int = 0, pads: bool = False) -> Reg:
         """As many digits as there are. If it `pads`, the missing ones count as zeros."""
-        b, found = self._b, self._b.reg(0)
-        for i in range(most or least):
-            digit = self._byte() - ord("0")
-            is_there = self._advance(digit.below(10) & when)
+        b, at = self._b, self._advance(least)
+        b.bail_if(at + least > self._size)
+        found, are_digits = b.reg(0), b.reg(True)
+        for i in range(least):
+            digit = self._start.read("i8", at + i).to("i64") - ord("0")
+            found, are_digits = found * 10 + digit, are_digits & digit.below(10)
+        b.bail_if(~are_digits)
+        for _ in range(least, most):
+            digit = self._next_byte() - ord("0")
+            self._advance((is_there := digit.below(10)).to("i64"))
             found = b.select(is_there, found * 10 + digit, found * 10 if pads else found)
-            if i == least - 1:
-                self.fits &= is_there | ~b.reg(when)
         return found
 
     def one_of(self, words: Sequence[str]) -> Reg:
         """The index of the word that comes next."""
-        b, index, width = self._b, self._b.reg(0), self._b.reg(0)
+        b, at, index, width = self._b, self._at.read(), self._b.reg(0), self._b.reg(0)
         for i, word in enumerate(words):
             size = len(word.encode())
-            is_inside = self._at + size <= self._size
-            is_it = strings.holds_at(b, self._string, self._at, b.constant(word), is_inside)
+            is_it = strings.holds_at(b, self._string, at, b.constant(word), at + size <= self._size)
             index, width = b.select(is_it, i, index), b.select(is_it, size, width)
-        self.fits &= self._advance(width > 0, width)
+        b.bail_if(width.eq(0))
+        self._advance(width)
         return index
 
     def offset(self) -> Reg:
         """From UTC, as in Z, +05:30 or -0800. It is NAIVE if there is none."""
-        b, is_behind = self._b, self._byte().eq(ord("-"))
-        is_signed = self.skips("+-")
-        is_utc, hours = self.skips("Z", ~is_signed), self.number(2, when=is_signed)
-        self.skips(":", is_signed)
-        minutes = self.number(2, when=is_signed)
-        self.fits &= (hours < 24) & (minutes < 60)
-        offset = (hours * 60 + minutes) * b.select(is_behind, -60 * SECOND, 60 * SECOND)
-        return b.select(is_signed | is_utc, offset, NAIVE)
+        b, is_behind = self._b, self._next_byte().eq(ord("-"))
+
+        def signed() -> Reg:
+            hours = self.number()
+            self.skips(":")
+            minutes = self.number()
+            b.bail_if((hours > 23) | (minutes > 59))
+            return (hours * 60 + minutes) * b.select(is_behind, -60 * SECOND, 60 * SECOND)
+
+        is_utc = self.skips("Z")
+        return b.select(is_utc, 0, self.optional(self.skips("+-", ~is_utc), signed, NAIVE))
 
     def iso_day(self) -> dict[str, Reg]:
         fields = {"year": self.number(4)}
         for name in "month", "day":
-            has_dash = self.skips("-")
-            fields[name] = self.number(2)
-            self.fits &= has_dash
+            self.one_of(["-"])
+            fields[name] = self.number()
         return fields
 
     def made(self, type: Type, fields: dict[str, Reg]) -> Value:
-        self._b.bail_if(~self.fits | self._at.ne(self._size))
+        self._b.bail_if(self._at.read().ne(self._size))
         return made_of(self._b, type, fields)
 
 
@@ -105,10 +115,10 @@ def _strptime(b: Builder, string: Value, template: Value, /) -> Value:
         else:
             fields[_FIELDS[piece]] = _field(b, reader, piece)
     if "%I" in pieces:
-        reader.fits &= (fields["hour"] - 1).below(12)
+        b.bail_if(~(fields["hour"] - 1).below(12))
         fields["hour"] = fields["hour"].apply("urem", 12) + b.reg(fields.get("half", 0)) * 12
     if "%z" in pieces:
-        reader.fits &= fields["offset"].ne(NAIVE)
+        b.bail_if(fields["offset"].eq(NAIVE))
     if "day" in fields and "year" not in fields:  # Newer Pythons warn of that.
         b.bail()
     return reader.made(DATETIME, fields)
@@ -138,12 +148,13 @@ def _iso_datetime(b: Builder, string: Value, /) -> Value:
     reader = _Reader(b, string)
     fields = reader.iso_day()
     has_time = reader.skips("T ")
-    fields["hour"] = reader.number(2, when=has_time)
+    fields["hour"] = reader.optional(has_time, reader.number)
     has_minutes = reader.skips(":", has_time)
-    fields["minute"] = reader.number(2, when=has_minutes)
+    fields["minute"] = reader.optional(has_minutes, reader.number)
     has_seconds = reader.skips(":", has_minutes)
-    fields["second"] = reader.number(2, when=has_seconds)
-    fields["microsecond"] = reader.number(1, 6, reader.skips(".,", has_seconds), pads=True)
+    fields["second"] = reader.optional(has_seconds, reader.number)
+    has_fraction = reader.skips(".,", has_seconds)
+    fields["microsecond"] = reader.optional(has_fraction, lambda: _field(b, reader, "%f"))
     fields["offset"] = reader.offset()
-    reader.fits &= has_minutes | fields["offset"].eq(NAIVE)
+    b.bail_if(~has_minutes & fields["offset"].ne(NAIVE))
     return reader.made(DATETIME, fields)
