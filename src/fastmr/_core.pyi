@@ -64,6 +64,9 @@ class Buffer:
 def keep_freed_memory(limit: int) -> None:
     """From now on, keep up to so many bytes of large freed buffers, to be used again."""
 
+def limit_wait_for_huge_pages(seconds: float) -> None:
+    """If the process's first huge page takes longer, its job gets small ones. 0 sets no limit."""
+
 def offer_freed_memory() -> None:
     """Let the system take what is kept, if it runs short. Doing so at each release is slow."""
 

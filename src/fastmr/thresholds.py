@@ -24,6 +24,7 @@ class Thresholds:
     report_bytes = 8 << 20  # After so many, a merge reports and sees if it must stop.
     least_garbage_bytes = 8 << 20  # That a compiled step's state gathers before it is collected.
     brief_seconds = 0.3  # Steps that take CPython less get code that is quick to make.
+    huge_page_seconds = 0.002  # If one takes longer to get, small pages are the quicker.
     largest_script_heap = 1 << 30  # A compiled script that needs more runs as a process.
     spooled_script_bytes = 2 << 20  # Of a compiled script's input, what is kept in memory.
     smallest_upload_part = 8 << 20  # Of an object that goes to S3 in parts.

@@ -33,6 +33,7 @@ _OPEN_RUN_COST = 6  # In blocks: the one being read and the one before it, packe
 _LARGEST_BLOCK = 480 << 10  # A merge's blocks stay in the cache.
 _LARGEST_FOLD_BLOCK = 4 * _LARGEST_BLOCK  # These are seldom merged, and each costs some Python.
 _SMALL_INPUT = 6 * MB  # Done sooner than more workers could start.
+_SHORT_JOB = 1024 * MB  # Of input.
 _SMALL_SHUFFLE = 400_000  # Records.
 
 
@@ -104,6 +105,7 @@ class Budget:
         packed = sum(split.length for split in splits if split.file and split.file.codec)
         self._maps = len(splits) if plan.follows_hadoop or plan.map_runs != "native" else 0
         self._unpacked = size + _PACKING * packed
+        self.is_short = self._unpacked < _SHORT_JOB
         self._sort_cost = _SORT_BUFFER_COST * plan.sort_buffer.size if plan.follows_hadoop else 0
         self._upload = _UPLOAD * writes_afar
         needed = _INTERPRETER + libraries + _STREAMING + self._sort_cost + self._upload

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from fastmr._core import keep_freed_memory, return_freed_memory
+from fastmr._core import keep_freed_memory, limit_wait_for_huge_pages, return_freed_memory
 from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget, Share
 from fastmr.plan.plan import Plan
@@ -21,6 +21,7 @@ from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Shuffled
 from fastmr.storage import is_url
 from fastmr.storage.scratch import Scratch
+from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
 if TYPE_CHECKING:
@@ -219,6 +220,7 @@ class Scheduler:
 
     def _workspace(self, phase: str, total: int, allowance: int, budget: Budget) -> Workspace:
         keep_freed_memory(budget.for_reuse)
+        limit_wait_for_huge_pages(THRESHOLDS.huge_page_seconds if budget.is_short else 0)
         if budget.size > budget.for_runs:  # The phase before may have come near the limit.
             return_freed_memory()
         self._progress.begin(phase, total)

@@ -3,19 +3,24 @@
 # The system clears every fresh page, which can take as long as the work that fills it. So where the
 # memory limit has room, some freed pages are kept for later blocks and later jobs. When a job
 # ends, the system is told that it may take them back whenever it is short.
+#
+# Some hypervisors take back the huge pages that have been free for a few seconds, and each then
+# costs several times what its small pages would. A short job cannot earn that back. So a process
+# times its first huge page, and if that was slow, a short job goes on with small ones.
 from libc.stdint cimport int64_t, uint8_t
 from libcpp.mutex cimport mutex
 from posix.mman cimport (
     MADV_FREE, MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, madvise, mmap, munmap)
+from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 
 cdef extern from * nogil:
     """
     #ifdef __linux__
     #define fastmr_remap(at, size, wanted) mremap(at, size, wanted, MREMAP_MAYMOVE)
-    #define fastmr_use_huge_pages(at, size) madvise(at, size, MADV_HUGEPAGE)
+    #define fastmr_advise(at, size, huge) madvise(at, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE)
     #else
     #define fastmr_remap(at, size, wanted) MAP_FAILED
-    #define fastmr_use_huge_pages(at, size)
+    #define fastmr_advise(at, size, huge)
     #endif
     #ifdef __GLIBC__
     #include <malloc.h>
@@ -24,7 +29,7 @@ cdef extern from * nogil:
     #endif
     """
     void* remap "fastmr_remap"(void* at, size_t size, size_t wanted)
-    void use_huge_pages "fastmr_use_huge_pages"(void* at, size_t size)
+    void advise_page_size "fastmr_advise"(void* at, size_t size, bint huge)
     void malloc_trim(size_t pad)
 
 cdef enum:
@@ -39,6 +44,15 @@ cdef mutex _extents_lock
 cdef Extent _extents[MOST_EXTENTS]  # No two are neighbours.
 cdef int64_t _extent_count, _kept_bytes, _most_kept
 cdef bint _has_unoffered
+cdef mutex _trial_lock
+cdef int64_t _patience  # for the first huge page, in nanoseconds; or 0 if it is not to be timed
+cdef bint _has_had_huge_page, _uses_small_pages
+
+
+def limit_wait_for_huge_pages(double seconds):
+    global _patience, _uses_small_pages
+    _patience = <int64_t>(1e9 * seconds)
+    _uses_small_pages &= _patience > 0
 
 
 def keep_freed_memory(int64_t limit):
@@ -54,6 +68,9 @@ def keep_freed_memory(int64_t limit):
 def offer_freed_memory():
     global _has_unoffered
     cdef int64_t i
+    if _uses_small_pages:  # Later jobs in the process are better off with huge ones.
+        limit_wait_for_huge_pages(0)
+        keep_freed_memory(0)
     if not _has_unoffered:
         return
     with nogil:
@@ -99,6 +116,26 @@ cdef Extent _take_kept(int64_t size, bint will_grow) noexcept nogil:
     return taken
 
 
+cdef int64_t _thread_nanoseconds() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now)
+    return now.tv_sec * 1000000000 + now.tv_nsec
+
+
+cdef void _choose_page_size(uint8_t* fresh, int64_t size) noexcept nogil:
+    global _has_had_huge_page, _uses_small_pages
+    cdef int64_t started
+    _trial_lock.lock()
+    if size and _patience and not _has_had_huge_page:
+        advise_page_size(fresh, size, True)
+        started = _thread_nanoseconds()
+        (<volatile uint8_t*>fresh)[0] = 0
+        _uses_small_pages = _thread_nanoseconds() - started > _patience
+    _has_had_huge_page |= size > 0
+    _trial_lock.unlock()
+    advise_page_size(fresh, size, not _uses_small_pages)
+
+
 cdef uint8_t* map_pages(int64_t size, int64_t huge, bint will_grow) noexcept nogil:
     """If they are fresh, only the first `huge` bytes get huge pages."""
     cdef Extent kept = _take_kept(size, will_grow)
@@ -110,7 +147,7 @@ cdef uint8_t* map_pages(int64_t size, int64_t huge, bint will_grow) noexcept nog
     block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
     if block == MAP_FAILED:
         return NULL
-    use_huge_pages(block, huge)
+    _choose_page_size(<uint8_t*>block, huge)
     return <uint8_t*>block
 
 
@@ -138,7 +175,8 @@ cdef void release_pages(uint8_t* block, int64_t size) noexcept nogil:
         munmap(block + own.size, size - own.size)
     if own.size == 0:
         return
-    use_huge_pages(block, own.size)  # Only pages that are alike can be remapped together.
+    # Only pages that are alike can be remapped together.
+    advise_page_size(block, own.size, not _uses_small_pages)
     _extents_lock.lock()
     cdef bint has_room = _kept_bytes + own.size <= _most_kept
     for i in range(_extent_count - 1 if has_room else -1, -1, -1):
