@@ -15,6 +15,7 @@ from fastmr._kernels.forms cimport in_best_form
 cdef enum:
     PADDING = 64
     INLINE_VIEW = 12
+    VIEW_STRIP = 256
 
 cdef struct ArrowArray:
     int64_t length, null_count, offset, n_buffers, n_children
@@ -36,14 +37,14 @@ cdef struct Extent:  # of a buffer of text
     int64_t size
 
 
-cdef int64_t _place_views(int form, const View* views, int64_t rows, uint32_t buffer, Extent extent,
-                          int64_t* starts, int64_t* ends) noexcept nogil:
+cdef int64_t _place_views(int form, const View* views, int64_t first, int64_t stop, uint32_t buffer,
+                          Extent extent, int64_t* starts, int64_t* ends) noexcept nogil:
     """Return all the bits of the sizes, and the sign if some text is not well inside `buffer`."""
     cdef const uint8_t* words = <const uint8_t*>views
     cdef uint64_t start, size, place, is_long, sizes = 0, outside = 0
     cdef uint64_t room = extent.size - PADDING, wanted = buffer
     cdef int64_t i
-    for i in range(rows):
+    for i in range(first, stop):
         size, place = load_word(words + 16 * i) & 0xFFFFFFFFULL, load_word(words + 16 * i + 8)
         is_long = -((INLINE_VIEW - size) >> 63)
         start = (extent.start + (place >> 32)) & is_long | (16 * i + 4) & ~is_long
@@ -60,6 +61,7 @@ cdef class _ArrayReader:
     cdef Buffer tail, views, valid
     cdef vector[Extent] extents
     cdef vector[uint32_t] at_an_end
+    cdef uint32_t last_buffer  # that long text was found in
 
     def __init__(self, Storage storage):
         self.storage, self.tail, self.views, self.valid = storage, Buffer(), Buffer(), Buffer()
@@ -133,33 +135,35 @@ cdef class _ArrayReader:
                                      load_word(array.buffers[2 + count] + 8 * i))
         self.at_an_end.clear()
         _point_at(column, <const uint8_t*>views, rows)
-        # Most often all the long text of a chunk is in one buffer, and far from its end.
-        cdef uint32_t likely_buffer = 0
-        for i in range(min(rows, 64) if count > 1 else 0):
-            if views[i].size > INLINE_VIEW:
-                likely_buffer = min(views[i].buffer, count)
-        cdef int64_t sizes = in_best_form(_place_views, views, rows, likely_buffer,
-                                          self.extents[likely_buffer], column.starts, column.ends)
-        column.longest = <uint32_t>sizes
-        if sizes < 0:
-            self._place_anywhere(views, rows, column.starts, column.ends)
+        # Most often all the long text of a strip is in one buffer, and far from its end.
+        cdef int64_t sizes, stop = 0
+        column.longest = 0
+        while stop < rows:
+            first, stop = stop, min(stop + VIEW_STRIP, rows)
+            sizes = in_best_form(_place_views, views, first, stop, self.last_buffer,
+                                 self.extents[min(self.last_buffer, count)], column.starts,
+                                 column.ends)
+            column.longest |= <uint32_t>sizes
+            if sizes < 0:
+                self._place_anywhere(views, first, stop, column.starts, column.ends)
         for i in range(rows if valid else 0):
             if not valid[i]:
                 column.starts[i] = column.ends[i] = 0
         return self._copy_ends(views, column, valid)
 
-    cdef int _place_anywhere(self, const View* views, int64_t rows, int64_t* starts,
+    cdef int _place_anywhere(self, const View* views, int64_t first, int64_t stop, int64_t* starts,
                              int64_t* ends) except -1 nogil:
         cdef const Extent* extents = self.extents.data()
         cdef const Extent* extent
         cdef uint64_t is_long, count = self.extents.size() - 1
         cdef int64_t i, start, size
-        for i in range(rows):
+        for i in range(first, stop):
             size = views[i].size  # Long and short text is often mixed, so this has no branch.
             is_long = -<uint64_t>(size > INLINE_VIEW)
             extent = extents + min(views[i].buffer & is_long, count)
             start = (extent.start + views[i].offset) & is_long | (16 * i + 4) & ~is_long
             starts[i], ends[i] = start, start + size
+            self.last_buffer = views[i].buffer & is_long | self.last_buffer & ~is_long
             if unlikely(<int64_t>((extent.size - PADDING - views[i].offset - size) & is_long) < 0):
                 self.at_an_end.push_back(i)
         return 0
