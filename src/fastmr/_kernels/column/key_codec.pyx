@@ -22,6 +22,7 @@ from fastmr._kernels.number cimport (
 cdef enum:
     EXPONENT_BIAS = 512
     WORD_DIGITS = 18
+    LONGEST_FIXED = 19  # A number of over 18 digits, after a byte that says that it is there.
     MISSING = 0xFF
     MOST_PLAIN_FIELDS = 8
 
@@ -95,7 +96,8 @@ cdef class KeyCodec:
         cdef PlainField plain[MOST_PLAIN_FIELDS]
         cdef bint are_plain = 0 < self.count <= MOST_PLAIN_FIELDS and not rows
         for i in range(self.count):
-            size += 2 * (<Column>sources[i]).value_bytes(start, reach) + 4 * count
+            size += (LONGEST_FIXED * count if (<Column>sources[i]).width
+                     else 2 * (<Column>sources[i]).value_bytes(start, reach) + 4 * count)
             if are_plain:
                 are_plain = _as_plain(self.fields + i, <Column>sources[i], start, plain + i)
         keys.reserve(count, size)
