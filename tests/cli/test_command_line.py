@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 ORDERS = str(Path(__file__).parents[2] / "data" / "canteen_orders.csv")
@@ -29,6 +32,33 @@ def test_the_canteen_job_writes_three_parts_and_imports_nothing_heavy(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "fastmr._core" in imported
     assert not imported & {"numpy", "pyarrow", "numba", "rich", "loky"}
+
+
+def test_parquet_is_read_and_written_without_numpy(tmp_path):
+    pq.write_table(pa.table({"item": ["a", "b", "a"], "amount": [1, 2, 3]}), tmp_path / "in.pq")
+    flags = ["--format", "parquet", "-o", "out"]
+    done = fastmr("aggregate", "in.pq", *REVENUE, *flags, cwd=tmp_path, python=["-Ximporttime"])
+    assert pq.read_table(tmp_path / "out").to_pydict() == {
+        "item": ["a", "b"], "count": [2, 1], "sum_amount": [4, 2],
+    }  # fmt: skip
+    assert "pyarrow.lib" in done.stderr
+    assert "numpy._core" not in done.stderr
+
+
+def test_columns_that_pass_through_python_objects_keep_their_types(tmp_path):
+    table = pa.table(
+        {
+            "wait": pa.array([1, None], pa.duration("ns")),
+            "visits": pa.array([[1], None], pa.list_(pa.timestamp("ns"))),
+            "half": np.array([1.5, 2], "f2"),
+            "id": pa.array([bytes(16), None], pa.uuid()),
+            "image": pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(12).reshape(2, 3, 2)),
+        }
+    )
+    pq.write_table(table, tmp_path / "in.pq")
+    done = fastmr("select", "in.pq", "--format", "parquet", "-o", "out", "-q", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert pq.read_table(tmp_path / "out").equals(pq.read_table(tmp_path / "in.pq"))
 
 
 def test_rows_go_to_standard_output_when_there_is_no_folder(tmp_path):

@@ -16,6 +16,7 @@ from types import GeneratorType
 from typing import NoReturn
 
 from fastmr import __version__
+from fastmr.cli import late_numpy
 from fastmr.errors import FastMRError, printable
 
 # Only the chosen command is imported.
@@ -35,7 +36,7 @@ COMMANDS = {
     "advise": "advise on a reducer count from figures alone",
     "generate": "write a seeded sample input",
 }
-_WITHOUT_USERS_CODE = ("aggregate", "select", "wordcount", "sort")
+_WITHOUT_USERS_CODE = ("describe", "aggregate", "select", "wordcount", "sort")
 _COMPILING_ONCE = ("run", "streaming", "mrjob")
 _LARGE_INPUT = 2 << 20
 _HELP_WIDTH = 80
@@ -67,10 +68,11 @@ def program() -> NoReturn:
                 llvm_process.start()
         status = main()
     is_watched = "atexit" in sys.modules or sys.gettrace() or sys.getprofile()
-    if status == 0 and sys.argv[1] in _WITHOUT_USERS_CODE and not is_watched:
+    is_ours = status == 0 and sys.argv[1] in _WITHOUT_USERS_CODE
+    if is_ours and not is_watched:
         sys.stderr.flush()
         os._exit(0)  # All is written and closed, and freeing each module takes milliseconds.
-    if not _may_need_finalizing(sys.modules.keys() - known):
+    if is_ours or not _may_need_finalizing(sys.modules.keys() - known):
         gc.freeze()  # Python's last searches for cycles would only free memory, and slowly.
     sys.exit(status)
 
@@ -120,6 +122,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parse = getattr(command, "parse", argparse.ArgumentParser.parse_args)
         args = parse(parser, arguments[1:])
         args.owns_process = argv is None
+        if argv is None and name in _WITHOUT_USERS_CODE and not getattr(args, "cluster", None):
+            late_numpy.hide()
         with ExitStack() as args.held:  # For what must last as long as the command.
             status: int = command.run(args)
         sys.stdout.flush()

@@ -245,6 +245,8 @@ def _wide_numbers(column: Column) -> pa.Array:
 
 def _objects(column: Column, field: Field) -> pa.Array:
     values = column.to_list()
+    if isinstance(field.arrow, pa.FixedShapeTensorType):  # Its values are flat lists.
+        return field.arrow.wrap_array(pa.array(values, field.arrow.storage_type))
     if field.kind == Kind.OBJECT and field.arrow is not None:
         return pa.array(values, field.arrow)
     kinds = {_core.kind_of(value) for value in values} - {Kind.NOTHING}

@@ -20,6 +20,7 @@ from fastmr.records.arrow import array_cursor, field_of, from_arrow
 from fastmr.records.shape import Field, Place
 from fastmr.thresholds import THRESHOLDS
 
+SPLIT_ROWS = 1 << 23
 BLOCK_ROWS = (1 << 17) - 32  # With its padding, a column is just under a size that is pooled.
 
 

@@ -15,13 +15,11 @@ import pyarrow as pa
 from fastmr._columnar import ColumnCursor
 from fastmr._core import Column, Kind, kind_of
 from fastmr.errors import InputError, clipped, printable
-from fastmr.formats.arrow.blocks import ArrowReader, Segment
+from fastmr.formats.arrow.blocks import SPLIT_ROWS, ArrowReader, Segment
 from fastmr.formats.source import Reader, Source, Split, Want
 from fastmr.records.arrow import without_views
 from fastmr.records.categories import categories_of, is_ordered
 from fastmr.thresholds import THRESHOLDS
-
-SPLIT_ROWS = 1 << 23
 
 _BYTES_PER_CELL = 8
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from fastmr.errors import InputError, clipped
-from fastmr.formats.arrow.tables import SPLIT_ROWS
+from fastmr.formats.arrow.blocks import SPLIT_ROWS
 from fastmr.formats.parquet.footer import FileSchema, opened_by_arrow, read_footer
 from fastmr.formats.parquet.reader import (
     READ_BUFFER,
