@@ -6,7 +6,7 @@ No output depends on them. Tests make them small, so that small inputs cross the
 
 class Thresholds:
     text_block_bytes = (512 << 10) - 1024  # With its padding and index, just under a pooled size.
-    piece_bytes = 4 << 20  # What a thread takes of a file at a time.
+    piece_bytes = 2 << 20  # What a thread takes of a local file at a time.
     bundle_bytes = 480 << 10  # Small files are read together, up to this size.
     codec_piece_bytes = 1 << 17  # What is decompressed at a time.
     table_chunk_rows = (1 << 13) - 32  # A chunk's columns stay in a core's own cache.

@@ -9,6 +9,7 @@ from fastmr.conf import Conf
 from fastmr.errors import JobError
 from fastmr.formats.source import Split
 from fastmr.sizes import parse_size
+from fastmr.storage import is_url
 from fastmr.storage.files import InputFile, Paths, ScratchSpace, list_files
 from fastmr.thresholds import THRESHOLDS
 
@@ -61,7 +62,8 @@ def _split_size(total: int, conf: Conf) -> int:
 
 
 def count_pieces(split: Split) -> int:
-    return max(1, round(split.length / THRESHOLDS.piece_bytes))
+    is_far = split.file is not None and is_url(split.file.path)  # Each piece costs requests.
+    return max(1, round(split.length / (THRESHOLDS.piece_bytes * (2 if is_far else 1))))
 
 
 def cut_into_pieces(split: Split) -> list[Split]:
