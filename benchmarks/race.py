@@ -18,6 +18,7 @@ from benchmarks.process import Process, python_command
 
 RAM_DISK = "/dev/shm"
 HOPELESS = 1.4  # A peer that takes so many times as long as another gets no further rounds.
+MOST_EXTRA_ROUNDS = 6
 LONG_SECONDS = 10  # A run this long is not repeated: a cold start is a small part of it.
 
 
@@ -106,11 +107,24 @@ def race(row, contenders, rounds, cluster):
             else:
                 entrants[contender.name] = entrant
                 compare(next(iter(entrants.values())), entrant)
-        for _ in range(rounds - 1):
-            for entrant in still_in_the_race(row, entrants):
-                if entrant.figures["seconds"] < LONG_SECONDS:
-                    entrant.run()
+        run_rounds(row, entrants, rounds - 1)
+        if is_close(row, entrants):
+            run_rounds(row, entrants, min(2 * rounds, MOST_EXTRA_ROUNDS))
     return {name: entrant.figures for name, entrant in entrants.items()}
+
+
+def run_rounds(row, entrants, count):
+    for _ in range(count):
+        for entrant in still_in_the_race(row, entrants):
+            if entrant.figures["seconds"] < LONG_SECONDS:
+                entrant.run()
+
+
+def is_close(row, entrants):
+    """Whether noise could decide between fastmr and its fastest peer, whichever is ahead."""
+    times = {name: entrant.figures["seconds"] for name, entrant in entrants.items()}
+    ours = times.pop(row.ours.name, None)
+    return bool(ours and times) and 1 / HOPELESS < min(times.values()) / ours < HOPELESS
 
 
 def compare(first, entrant):
