@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import takewhile
 from typing import TypeVar
 
 from fastmr._core import Loop, Operator, Pieces
@@ -123,7 +124,8 @@ class Mapping:
             collector.tally.absorb(task.tally)
             return runs
 
-        outputs = list(ordered_map(fill, collectors, len(collectors), cancel=self._task.cancelled))
+        needed = takewhile(lambda _: not pieces.are_all_taken, collectors)
+        outputs = list(ordered_map(fill, needed, len(collectors), cancel=self._task.cancelled))
         if faults:
             raise faults[min(faults)]
         self._task.stop_if_cancelled()

@@ -32,6 +32,10 @@ cdef class Pieces:
         for i, split in enumerate(self.splits):
             (<Piece*>self.held.data)[i] = Piece(split.source, split.start, split.length)
 
+    @property
+    def are_all_taken(self):
+        return self.is_stopped or self.taken.load() >= len(self.splits)
+
     cdef const Piece* take(self) noexcept nogil:
         if self.is_stopped:  # Asked first, so that no piece before a faulty one is left out.
             return NULL
