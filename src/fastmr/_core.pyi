@@ -262,6 +262,9 @@ class Pieces:
     def __init__(self, splits: Iterable[Any]) -> None: ...
     @property
     def splits(self) -> tuple[Any, ...]: ...
+    @property
+    def are_all_taken(self) -> bool:
+        """Whether no more will be handed out."""
 
 @final
 class Loop:
@@ -587,8 +590,10 @@ class Spill:
         self, keys: Column, order: KeyOrder, as_hadoop: bool, threads: int = 1
     ) -> list[tuple[int, int, int]]:
         """Order a key's values as Hadoop would, or as added. Return each partition's records."""
-    def take(self, start: int, stop: int, kept: bool = False) -> Batch:
-        """Long text is not copied. Unless `kept`, the batch lasts only until the spill is spent."""
+    def take(self, start: int, stop: int) -> Batch:
+        """Long text is not copied, so the batch lasts only until the spill is spent."""
+    def take_all(self, spans: Sequence[tuple[int, int]], threads: int) -> list[Batch]:
+        """A lasting batch for each start and stop. Nothing can be taken afterwards."""
 
 def of_one_kind(columns: list[Column]) -> list[Column]:
     """Columns of one field, some of whose numbers may have been narrowed or be too wide."""

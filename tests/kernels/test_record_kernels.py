@@ -7,6 +7,7 @@ from collections import defaultdict
 from datetime import date
 from decimal import Decimal, localcontext
 from functools import reduce
+from itertools import pairwise
 
 import hadoop_order
 import pytest
@@ -204,6 +205,29 @@ def test_a_spill_gathers_text_of_even_and_uneven_sizes(seed, sizes):
     spill.sort(distinct, KeyOrder(distinct), False)
     expected = [value for _, value in sorted(zip(keys, values, strict=True))]
     assert spill.take(0, count).values[0].to_list() == expected
+
+
+@seeds
+@pytest.mark.parametrize("sizes", [[], [2, 9], [40, 90]])
+def test_a_spill_that_is_taken_whole_gives_batches_that_outlast_it(seed, sizes):
+    rng, keys = random.Random(seed), awkward_keys(seed, 300)
+    texts = [Column.of(Kind.RAW, [rng.randbytes(size) for _ in keys]) for size in sizes]
+    spill, values = Spill(), [Column.counting(len(keys)), *texts]
+    spill.add(Column.of(Kind.RAW, keys), values, 0, len(keys))
+    distinct = spill.finish()
+    spill.sort(distinct, KeyOrder(distinct), False)
+    spans = list(pairwise([0, *sorted(rng.sample(range(1, len(keys)), 4)), len(keys)]))
+
+    def listed(batch):
+        return [each.to_list() for each in (batch.keys, batch.bounds, *batch.values)]
+
+    expected = [listed(spill.take(*span)) for span in spans]
+    batches = spill.take_all(spans, 1 + seed % 3)
+    others = [Column.counting(len(keys), 7), *texts[::-1]]
+    Spill(spill).add(Column.of(Kind.RAW, keys), others, 0, len(keys))
+    assert list(map(listed, batches)) == expected
+    with pytest.raises(IndexError):
+        spill.take(0, 1)
 
 
 @seeds

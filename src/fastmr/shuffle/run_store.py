@@ -6,7 +6,7 @@ import threading
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, Self, TypeAlias, TypeVar
 
 from fastmr import _runs
@@ -61,7 +61,7 @@ class RunStore:
     def cut(
         self,
         ranges: Sequence[tuple[int, int, int]],
-        take: Callable[[int, int], Batch],
+        source: Spill | Callable[[int, int], Batch],
         size: int,
         in_memory: bool,
         threads: int = 1,
@@ -72,8 +72,13 @@ class RunStore:
             max(size // (2 * threads), _SMALLEST_MEMORY_BLOCK), THRESHOLDS.run_block_bytes
         )
         block_size = for_each_thread if in_memory else self.block_size
+        take = source.take if isinstance(source, Spill) else source
         runs = _deferred(ranges, take, size, block_size, hadoop_sizes)
-        return self._kept(runs, threads) if in_memory else self.write(runs, 1)
+        if not in_memory:
+            return self.write(runs, 1)
+        if not isinstance(source, Spill):
+            return self._kept(runs)
+        return _held(runs, source.take_all(list(pairwise(runs.index.block_starts)), threads))
 
     def defer(
         self,
@@ -88,7 +93,7 @@ class RunStore:
         runs.has_distinct_keys = True
         if not self.may_keep(size, len(ranges)):
             return self.write(runs, threads)
-        return runs if size > block_size else self._kept(runs, 1)
+        return runs if size > block_size else self._kept(runs)
 
     def write(self, runs: RunSet, threads: int) -> RunSet:
         """The same blocks, in this store's file."""
@@ -98,10 +103,8 @@ class RunStore:
         written.has_distinct_keys = runs.has_distinct_keys
         return written
 
-    def _kept(self, runs: RunSet, threads: int) -> RunSet:
-        blocks = list(self._read(runs, lambda block: block, threads))
-        runs.nbytes = sum(block.nbytes for block in blocks)
-        return runs.stored_as(runs.index, blocks)
+    def _kept(self, runs: RunSet) -> RunSet:
+        return _held(runs, list(self._read(runs, lambda block: block, 1)))
 
     def _read(
         self, runs: RunSet, then: Callable[[Batch], T], threads: int
@@ -178,6 +181,11 @@ class RunStore:
             self._held.push(writer.__exit__)
             self._files[thread] = writer
         return self._files[thread]
+
+
+def _held(runs: RunSet, blocks: Sequence[Batch]) -> RunSet:
+    runs.nbytes = sum(block.nbytes for block in blocks)
+    return runs.stored_as(runs.index, blocks)
 
 
 def _new_index(

@@ -209,9 +209,8 @@ class SortCollector(NativeCollector):
         in_memory = store.may_keep(size + _SPAN * len(spill), len(ranges))
         runs: Partitioned
         if plan.combiner is None:
-            take = partial(spill.take, kept=in_memory)
             sizes = () if shuffle.is_stable else spill.sizes_in_hadoop(ranges)
-            runs = [store.cut(ranges, take, size, in_memory, self._threads, sizes)]
+            runs = [store.cut(ranges, spill, size, in_memory, self._threads, sizes)]
         elif (
             plan.combiner.row_for_each == "group"
             and size < _SMALL_SPILL

@@ -9,6 +9,8 @@ from fastmr._kernels.bits cimport claim_places, copy_bytes, load_word, prefetch
 from fastmr._kernels.number cimport Number
 from fastmr._kernels.vint cimport prefixed
 
+from fastmr.threads import ordered_map, stop_if_unwanted
+
 cdef enum:
     LONG_TEXT = 32  # Shorter values take no longer to copy than to point at.
     FIRST_LOOK = 1 << 16  # at how often keys repeat
@@ -27,7 +29,6 @@ cdef class Spill:
     cdef Column hadoop_sizes  # of each record, if the records will be parted
     cdef bint is_placed   # whether the values themselves are sorted, and not only their ids
     cdef Column counting  # the bounds that batches share if each key has one record
-    cdef bint is_lent     # whether batches that are kept point into its values
     cdef Column firsts    # once sorted: an id for each distinct key, in order
     cdef Column places    # once sorted: where each distinct key's records start
 
@@ -35,7 +36,7 @@ cdef class Spill:
         self.trial = trial
         self.table, self.ids = _KeyTable(0), new_column(INDEX, 0)
         if spent is not None:  # Fresh pages cost more than all the copying that fills them.
-            self.spare_values = None if spent.is_lent else spent.values or spent.spare_values
+            self.spare_values = spent.values or spent.spare_values
             spent.values = spent.spare_values = spent.places = None
 
     def __len__(self):
@@ -254,40 +255,63 @@ cdef class Spill:
         ranks = None
         hadoop_order(ids, count, <const uint32_t*>self.places.data, groups, ids, threads)
 
-    def take(self, int64_t start, int64_t stop, bint kept=False):
-        if self.places is None or not 0 <= start < stop <= self.ids.length:
+    def take(self, int64_t start, int64_t stop):
+        keys, bounds = self._keys_of(start, stop)
+        return Batch(keys, bounds, [self._values_of(value, start, stop) for value in self.values])
+
+    def take_all(self, spans, int64_t threads):
+        """One column at a time, which suits the cache, and frees its memory for the next."""
+        def gather(task):
+            stop_if_unwanted()
+            column, (start, stop) = task
+            if column < 0:
+                return self._keys_of(start, stop)
+            return self._values_of(self.values[column], start, stop)
+
+        tasks = [(column, span) for column in range(-1, len(self.values)) for span in spans]
+        blocks = [[] for _ in spans]
+        for i, part in enumerate(ordered_map(gather, tasks, min(threads, len(spans)))):
+            blocks[i % len(spans)].append(part)
+            if i + 1 == len(spans):
+                self.keys = self.firsts = None
+            elif (i + 1) % len(spans) == 0:
+                self.values[tasks[i][0]] = None
+        self.values = self.places = None
+        return [Batch(*block[0], block[1:]) for block in blocks]
+
+    cdef tuple _keys_of(self, int64_t start, int64_t stop):
+        if self.places is None or self.keys is None or not 0 <= start < stop <= self.ids.length:
             raise IndexError(f"no sorted records from {start} to {stop}")
         cdef const uint32_t* places = <const uint32_t*>self.places.data
         cdef int64_t group, first = _group_at(places, self.places.length - 1, start)
         cdef int64_t groups = _group_at(places, self.places.length - 1, stop - 1) + 1 - first
-        cdef const uint32_t* rows = <const uint32_t*>self.ids.data + start
-        cdef bint is_lent
-        cdef Column column, value, keys = new_column(RAW, groups)
+        cdef Column keys = new_column(RAW, groups)
         cdef bint are_distinct = groups == stop - start
         cdef Column bounds = (self._counting_to(groups) if are_distinct
                               else filled_column(INT64, groups + 1))
-        cdef list values = []
         with nogil:
             keys.gather(self.keys, <const uint32_t*>self.firsts.data + first, groups)
             for group in range(0 if are_distinct else groups + 1):
                 (<int64_t*>bounds.data)[group] = (min(max(places[first + group], start), stop)
                                                   - start)
+        return keys, bounds
+
+    cdef Column _values_of(self, Column value, int64_t start, int64_t stop):
+        if not 0 <= start < stop <= self.ids.length:
+            raise IndexError(f"no sorted records from {start} to {stop}")
         if self.is_placed:
-            self.is_lent |= kept
-            return Batch(keys, bounds, [value.slice(start, stop) for value in self.values])
-        for value in self.values:
-            is_lent = (value.width == 0 and value.valid == NULL
-                       and value.value_bytes(0, value.length) >= LONG_TEXT * value.length)
-            self.is_lent |= is_lent and kept
-            column = (new_spans(value.kind, value.bytes_held, stop - start) if is_lent
-                      else new_column(value.kind, stop - start))
-            with nogil:
-                if is_lent:
-                    _gather_spans(column, value, rows)
-                else:
-                    column.gather(value, rows, stop - start)
-            values.append(column)
-        return Batch(keys, bounds, values)
+            return value.slice(start, stop)
+        cdef const uint32_t* rows = <const uint32_t*>self.ids.data + start
+        cdef bint is_lent = (value.width == 0 and value.valid == NULL
+                             and value.value_bytes(0, value.length) >= LONG_TEXT * value.length)
+        cdef Column column = (new_spans(value.kind, value.bytes_held, stop - start) if is_lent
+                              else new_column(value.kind, stop - start))
+        with nogil:
+            if is_lent:
+                _gather_spans(column, value, rows)
+            else:
+                column.gather(value, rows, stop - start)
+        return column
 
     cdef Column _counting_to(self, int64_t last):
         cdef Column counting = self.counting
