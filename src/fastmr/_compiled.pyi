@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import IntEnum
 from mmap import mmap
 from typing import Any, final
@@ -30,8 +30,12 @@ class Machine:
         outputs: int,
         counters: int,
         check: Callable[[], None],
+        needed: Collection[int] = (),
     ) -> None:
-        """`kinds` are those of the input. A long loop calls `check`, which may raise."""
+        """`kinds` are those of the input. A long loop calls `check`, which may raise.
+
+        A row bails, before the code sees it, if it lacks its value in a `needed` column.
+        """
     @property
     def row(self) -> int:
         """The first record that the last run did not finish."""
@@ -97,9 +101,6 @@ def symbol_address(name: str) -> int:
 def address_of(memory: mmap) -> int: ...
 def make_executable(address: int, size: int) -> bool:
     """Return whether the system allowed it. The pages can then no longer be written."""
-
-def reap_after_python(child: int) -> None:
-    """Wait for this one process to end, once Python has freed its modules at exit."""
 
 def inserted(column: Column, start: int, stop: int, extra: Column, places: Sequence[int]) -> Column:
     """Some rows of a column, with each `extra` value before the row that is its place."""

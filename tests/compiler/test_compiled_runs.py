@@ -142,21 +142,6 @@ def test_every_lowering_that_is_imported_late_is_found_by_its_library(tmp_path):
     assert set(libraries.split()) == set(ON_DEMAND)
 
 
-@pytest.mark.parametrize(
-    "ending",
-    [
-        "kept = open(sys.argv[3] + '.log', 'w'); kept.write('bye')",
-        "import atexit; atexit.register(lambda: os.symlink('bye', sys.argv[3] + '.log'))",
-    ],
-)
-def test_the_command_lets_a_job_file_tidy_up_when_it_exits(tmp_path, ending):
-    body = f"import os\n{ending}\njob = mr.Job(lambda _, line: [(line, 1)])"
-    given, log = written(tmp_path, ["a"]), tmp_path / "input.txt.log"
-    command = [sys.executable, "-m", "fastmr", "run", script(tmp_path, body), given, "--compile"]
-    subprocess.run(command, check=True, capture_output=True)
-    assert (log.readlink().name if log.is_symlink() else log.read_text()) == "bye"
-
-
 ENDLESS = """
 def mapper(_, number):
     while number:

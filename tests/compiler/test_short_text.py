@@ -5,6 +5,7 @@ import heapq
 import itertools
 import json
 
+import pyarrow as pa
 import pytest
 from whole_jobs import agree, mapped, written
 
@@ -56,6 +57,21 @@ def test_every_short_numeral():
     digits = "1234567890"
     longer = [sign + digits[:n] for n in range(11) for sign in ("", "+", "-")]
     mapped(mapper, short + [f"{s[:at]}.{s[at:]}" for s in longer for at in range(len(s))] + longer)
+
+
+@pytest.mark.parametrize("missing", [[19_999], [17_000, 17_001, 18_500]])
+@pytest.mark.parametrize("reducers", [0, 1])
+def test_a_value_that_is_missing_after_many_rows_is_none(missing, reducers):
+    def mapper(key, value):
+        yield key % 3, -1 if value is None else value
+
+    def rows(numbers):
+        return pa.table({"key": numbers, "value": [None if n in missing else n for n in numbers]})
+
+    table = pa.concat_tables([rows(range(16_384)), rows(range(16_384, 20_000))])
+    pairs = mr.Job(mr.Columns("key", "value"), num_reducers=0).run(table)
+    job = mr.Job(mapper, mr.Sum() if reducers else None, num_reducers=reducers)
+    assert agree(job, pairs, None).fell_back > 0
 
 
 def test_json_keys_strings_and_integers_of_every_size():

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
-from types import GeneratorType
 from typing import NoReturn
 
 from fastmr import __version__
@@ -56,43 +55,40 @@ class _Parser(argparse.ArgumentParser):
 
 def program() -> NoReturn:
     """What the installed command runs."""
+    name = sys.argv[1] if sys.argv[1:] else ""
+    if name not in _WITHOUT_USERS_CODE:
+        sys.exit(_with_users_code(name))
+    status = main()
+    if not (status or "atexit" in sys.modules or sys.gettrace() or sys.getprofile()):
+        sys.stderr.flush()
+        os._exit(0)  # All is written and closed, and freeing each module takes milliseconds.
+    gc.freeze()
+    sys.exit(status)
+
+
+def _with_users_code(name: str) -> int:
     known = set(sys.modules)
+    from fastmr.cli.ending import Ending
+
+    ending = Ending(known)
     with ExitStack() as stack:
         # A process for LLVM takes a little more memory than LLVM does in this one.
-        has_limit = any(word.startswith("--mem") for word in sys.argv)
-        if sys.argv[1:] and sys.argv[1] in _COMPILING_ONCE and not has_limit:
+        if name in _COMPILING_ONCE and not any(word.startswith("--mem") for word in sys.argv):
             from fastmr.compiler import llvm_process
 
             stack.enter_context(llvm_process.allowed())
+            ending.last = llvm_process.reap
             if _is_likely_to_compile(sys.argv[2:]):
                 llvm_process.start()
         status = main()
-    is_watched = "atexit" in sys.modules or sys.gettrace() or sys.getprofile()
-    is_ours = status == 0 and sys.argv[1] in _WITHOUT_USERS_CODE
-    if is_ours and not is_watched:
-        sys.stderr.flush()
-        os._exit(0)  # All is written and closed, and freeing each module takes milliseconds.
-    if is_ours or not _may_need_finalizing(sys.modules.keys() - known):
-        gc.freeze()  # Python's last searches for cycles would only free memory, and slowly.
-    sys.exit(status)
+    ending.has_succeeded = status == 0
+    return status
 
 
 def _is_likely_to_compile(words: Sequence[str]) -> bool:
     """A guess that is made before the words are parsed, since LLVM needs a long head start."""
     sizes = (os.path.getsize(word) for word in words if os.path.isfile(word))
     return "--no-compile" not in words and max(sizes, default=0) > _LARGE_INPUT
-
-
-def _may_need_finalizing(imported: set[str]) -> bool:
-    """Whether the user's code may have left something, such as a file, for Python to close."""
-    ours = {"fastmr", "llvmlite", "cython_runtime", *sys.stdlib_module_names}
-    if any(n.partition(".")[0] not in ours and not n.startswith("_cython") for n in imported):
-        return True
-    objects = gc.get_objects()
-    kinds = {k for k in set(map(type, objects)) if not str(k.__module__).startswith("llvmlite.")}
-    return any(hasattr(kind, "__del__") for kind in kinds - {GeneratorType}) or any(
-        each.gi_suspended for each in objects if type(each) is GeneratorType
-    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:

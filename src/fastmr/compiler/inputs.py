@@ -119,6 +119,7 @@ class Inputs:
         self._b, self._types = b, types
         self._slots = [{name: b.slot() for name in INPUT} for _ in types]
         self.copies = b.reg(False)
+        self.needed: set[int] = set()  # The machine itself bails at a row that lacks one of these.
         b.hints["reads whole lines"] = not types  # A script, which has no columns.
         self.reload()
 
@@ -128,6 +129,10 @@ class Inputs:
         for i, slots in enumerate(self._slots):
             for j, slot in enumerate(slots.values()):
                 slot.write(table.read("ptr", 8 * (len(INPUT) * i + j)))
+
+    def need(self, columns: range) -> None:
+        """Every record reads these at its own row, so they need no check for each."""
+        self.needed |= {i for i in columns if NoneType not in self._types[i].sketch}
 
     def side(
         self, columns: range, row: Reg, as_tuple: bool = False, copies: Reg | None = None
@@ -153,6 +158,8 @@ class Inputs:
         return self._present(column, row)
 
     def _is_missing(self, column: int, row: Reg) -> Reg:
+        if column in self.needed:
+            return self._b.reg(False)
         b, valid = self._b, self._slots[column]["valid"].read("ptr")
         return b.choose(
             b.likely(valid.eq(0)),

@@ -6,7 +6,6 @@ without the GIL. Whatever goes wrong here, the code is simply made in this proce
 
 from __future__ import annotations
 
-import atexit
 import gc
 import os
 import signal
@@ -49,6 +48,12 @@ def start() -> bool:
     return _running is not None
 
 
+def reap() -> None:
+    """After `allowed`. The process takes milliseconds to end, so call this last."""
+    if _running:
+        _running.reap()
+
+
 def object_file(text: str, is_brief: bool) -> bytes | None:
     """None if there is no such process, or if it has failed. Only one thread may ask at a time."""
     return _running.ask(b"%d" % is_brief + text.encode()) if _running else None
@@ -67,7 +72,6 @@ class _Process:
                     _serve(reading, writing)
                 finally:
                     os._exit(0)
-        atexit.register(self._wait)
 
     def ask(self, question: bytes) -> bytes | None:
         if self._asking.closed:  # As it also is in a forked worker.
@@ -88,11 +92,10 @@ class _Process:
                 os.kill(self._pid, signal.SIGKILL)
             self._asking.close()
 
-    def _wait(self) -> None:
-        from fastmr._compiled import reap_after_python
-
+    def reap(self) -> None:
         self._answers.close()
-        reap_after_python(self._pid)  # Each takes milliseconds to end, so they do it side by side.
+        with suppress(ChildProcessError):  # A forked worker is not its parent.
+            os.waitpid(self._pid, 0)
 
 
 def _serve(questions: FileIO, answers: FileIO) -> None:

@@ -7,7 +7,8 @@ from functools import cache
 
 from fastmr.compiler.deferred import deferring
 
-with deferring("inspect", "tempfile", "zipfile"):  # They come with importlib.resources.
+# All but the last come with importlib.resources.
+with deferring("inspect", "ipaddress", "tempfile", "zipfile", "platform"):
     import llvmlite.binding as llvm
 
 # LLVM's own pipelines take three times as long as these, and their code is no faster.
@@ -29,7 +30,8 @@ class MachineCode:
     """The code stays in memory for as long as this object does."""
 
     def __init__(self, text: str, is_brief: bool) -> None:
-        module, target = _optimised(_GLOBAL_NAME.sub(lambda m: _symbol(m[1]), text), is_brief)
+        target = _new_target(is_brief)  # The engine takes it over.
+        module = _optimised(_GLOBAL_NAME.sub(lambda m: _symbol(m[1]), text), target)
         self._engine = llvm.create_mcjit_compiler(module, target)
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("entry")
@@ -37,14 +39,20 @@ class MachineCode:
 
 def object_file(text: str, is_brief: bool) -> bytes:
     """The same code, for another process to link."""
-    module, target = _optimised(text, is_brief)
-    return bytes(target.emit_object(module))
+    target = _kept_target(is_brief)
+    return bytes(target.emit_object(_optimised(text, target)))
 
 
-def _optimised(text: str, is_brief: bool) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+def _new_target(is_brief: bool) -> llvm.TargetMachine:
     """Code that `is_brief` is made in half the time, and runs at about half the speed."""
     family, cpu, features = _host()
-    target = family.create_target_machine(cpu, features, opt=0 if is_brief else 1, jit=True)
+    return family.create_target_machine(cpu, features, opt=0 if is_brief else 1, jit=True)
+
+
+_kept_target = cache(_new_target)  # A target's first use takes milliseconds.
+
+
+def _optimised(text: str, target: llvm.TargetMachine) -> llvm.ModuleRef:
     module = llvm.parse_assembly(text, _context)
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()
@@ -52,7 +60,7 @@ def _optimised(text: str, is_brief: bool) -> tuple[llvm.ModuleRef, llvm.TargetMa
     for name in _PASSES:
         getattr(passes, f"add_{name}_pass")()
     passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(1)))
-    return module, target
+    return module
 
 
 @cache

@@ -186,7 +186,7 @@ class Program:
         self.types, self.facts = types, facts.known
         self.can_finish, self.keeps_heap = walk.can_finish, walk.keeps_heap
         self.has_open_loops = walk.b.has_open_loops
-        self.has_lists = walk.outputs.has_lists
+        self.needed, self.has_lists = walk.inputs.needed, walk.outputs.has_lists
         self.counters = list(walk.counters)
         self.obstacles: list[Obstacle] = list(dict.fromkeys(walk.b.obstacles))
         self.text = walk.b.module("i64", [walk.b.context, walk.b.heap])

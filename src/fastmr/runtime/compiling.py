@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastmr.formats.source import Split
@@ -98,6 +99,7 @@ def compiled(
         stage = stage._replace(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
+    import_module("fastmr.runtime.scheduler")  # While LLVM is busy with the mappers.
     if chooser.was_hasty():
         return compiled(written, plan, trials, budget, insists, is_eager, bets, False)
     if count and given and all(mapper.runs == "native" for mapper, _ in chosen):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
 from fastmr._core import Kind
 from fastmr.errors import InputError, JobError
 from fastmr.formats.source import Tally, WrongGuess
+from fastmr.plan.budget import Budget
 from fastmr.plan.plan import Plan
 from fastmr.records.schema import Schema
 from fastmr.records.shape import Shape, require_one_key_type
@@ -16,8 +17,14 @@ from fastmr.runtime.map_task import MapOutput
 from fastmr.runtime.planner import Planned
 from fastmr.runtime.scheduler import Scheduler
 from fastmr.runtime.sinks import Sink
-from fastmr.shuffle.run_set import Partitioned
+from fastmr.shuffle.base import Shuffle
+from fastmr.shuffle.forms import shuffle_of
+from fastmr.shuffle.reading import PartitionReader
+from fastmr.shuffle.run_set import Partitioned, RunSet, joined
+from fastmr.shuffle.runs import Run
+from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import Shuffled
+from fastmr.storage.scratch import Scratch
 from fastmr.tuples import NamedTuple
 
 
@@ -31,6 +38,10 @@ class Mapped(NamedTuple):
     def plan(self) -> Plan:
         """The plans agree on all that comes after their mappers."""
         return self.plans[0]
+
+    @property
+    def shuffle(self) -> Shuffle:
+        return shuffle_of(self.plan)
 
     def tally_of(self, input: int) -> Tally:
         total = Tally()
@@ -49,6 +60,15 @@ class Mapped(NamedTuple):
         if self.plan.order == "input":
             outputs = sorted(outputs, key=lambda output: output.position)
         return [output.runs for output in outputs]
+
+    @property
+    def run_sets(self) -> Sequence[RunSet]:
+        return joined(self.runs)
+
+    def partitions(self, scratch: Scratch, budget: Budget) -> Iterator[tuple[int, Run]]:
+        """Read each reducer's input here, instead of reducing it."""
+        every, share = range(self.plan.num_reducers), budget.share(1, 1, False)
+        return PartitionReader(self.shuffle, self.runs, every, Workspace(scratch), share).runs()
 
     def shuffled(self) -> Shuffled | None:
         shapes = self.shapes()

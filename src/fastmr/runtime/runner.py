@@ -5,9 +5,9 @@ from __future__ import annotations
 import gc
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from fastmr._core import Column, concatenate, offer_freed_memory, return_freed_memory
@@ -15,26 +15,15 @@ from fastmr.errors import JobError, OutOfRoom, Replan
 from fastmr.formats.output import Part
 from fastmr.formats.resolve import open_input
 from fastmr.formats.source import NamedFile, Source, Tally
-from fastmr.plan.budget import Budget, loads_arrow
+from fastmr.plan.budget import loads_arrow
 from fastmr.plan.plan import Plan
 from fastmr.plan.stage import PlanName, Stage, StageInput
 from fastmr.plan.staged import Staged
 from fastmr.records.kept import Batches
 from fastmr.records.shape import Shape
-from fastmr.runtime.map_task import MapOutput
-from fastmr.runtime.mapped import Mapped, map_until_right
 from fastmr.runtime.planner import Compile, Planned, Planner
 from fastmr.runtime.progress import Listener, Progress
-from fastmr.runtime.reduce_task import ReduceOutput
 from fastmr.runtime.reports import StageReport, stage_counters
-from fastmr.runtime.scheduler import Scheduler
-from fastmr.runtime.sinks import Sink
-from fastmr.shuffle.forms import shuffle_of
-from fastmr.shuffle.reading import PartitionReader
-from fastmr.shuffle.run_set import RunSet, joined
-from fastmr.shuffle.runs import Run
-from fastmr.shuffle.stored import RecordStore
-from fastmr.shuffle.workspace import Workspace
 from fastmr.steps.base import MapStep
 from fastmr.steps.task import NOTE
 from fastmr.storage import is_url
@@ -43,10 +32,18 @@ from fastmr.threads import keeping_threads
 from fastmr.thresholds import THRESHOLDS
 from fastmr.tuples import NamedTuple
 
+# What only runs tasks is imported after planning, so that a compiler can get to work first.
 if TYPE_CHECKING:
     from distributed import Client
 
     from fastmr.runtime.dask.cluster import ClusterExecutor
+    from fastmr.runtime.map_task import MapOutput
+    from fastmr.runtime.mapped import Mapped
+    from fastmr.runtime.reduce_task import ReduceOutput
+    from fastmr.runtime.scheduler import Scheduler
+    from fastmr.runtime.sinks import Sink
+    from fastmr.shuffle.run_set import RunSet
+    from fastmr.shuffle.stored import RecordStore
 
 Cluster: TypeAlias = "Client | str"
 
@@ -102,12 +99,17 @@ class Runner:
                 given, workers, memory = options.cluster, options.workers, options.memory
                 cluster = ClusterExecutor(self.scratch, progress, given, workers, memory)
                 self.cluster = held.enter_context(cluster)
-            self.scheduler = held.enter_context(Scheduler(self.scratch, progress, self.cluster))
             self._held = held.pop_all()
         return self
 
     def __exit__(self, *exception: Any) -> None:
         self._held.__exit__(*exception)
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        from fastmr.runtime.scheduler import Scheduler
+
+        return self._held.enter_context(Scheduler(self.scratch, self._progress, self.cluster))
 
     def open(self, stage: Stage) -> Stage:
         """The same stage, with its inputs, and those of the stages before it, opened."""
@@ -185,7 +187,7 @@ class Runner:
             return_freed_memory()
             return self.run(self.plan(stage.fallback(planned.sources[0])), sink)
         seconds["map"] = time.perf_counter() - started
-        plan, shuffled, reduces = mapped.plan, mapped.shuffled(), list[ReduceOutput]()
+        plan, shuffled, reduces = mapped.plan, mapped.shuffled(), list["ReduceOutput"]()
         if stage.num_reducers:
             reduces = self.scheduler.reduce(plan, mapped.runs, shuffled, planned.budget, sink)
             seconds["reduce"] = time.perf_counter() - started - seconds["map"]
@@ -199,13 +201,13 @@ class Runner:
         notes = [note.removeprefix(NOTE) for note in (*planned.notes, *notes)]
         is_long = sum(seconds.values()) > THRESHOLDS.long_stage_seconds
         counters = stage_counters(counted, stage.num_reducers > 0)
-        report = StageReport(counters, tasks, seconds, shuffle_of(plan).name, notes * is_long)
+        report = StageReport(counters, tasks, seconds, mapped.shuffle.name, notes * is_long)
         for earlier in preparations:
             report = report.prepared_by(earlier)
         if stage.sequel:
             report = self.reports.pop().finished_by(report, *stage.sequel)
         self.reports.append(report)
-        self._forget_last(stage, joined(mapped.runs))
+        self._forget_last(stage, mapped.run_sets)
         self._last = planned
         shape = shuffled and plan.reducer.output_shape(shuffled.schema.shape)
         return StageOutput([part for output in outputs for part in output.parts], shape)
@@ -243,6 +245,8 @@ class Runner:
         return self._map(planned, plans, sink)
 
     def _map(self, planned: Planned, plans: Sequence[Plan], sink: Sink | None) -> Mapped:
+        from fastmr.runtime.mapped import map_until_right
+
         mapped = map_until_right(self.scheduler, planned, plans, sink)
         for number, source in enumerate(planned.sources):
             if (path := source.bad_rows_path) is not None:
@@ -258,14 +262,11 @@ class Runner:
         while self._skipped:
             self._skipped.pop()()
 
-    def partitions(self, mapped: Mapped, budget: Budget) -> Iterator[tuple[int, Run]]:
-        """Read each reducer's input here, instead of reducing it."""
-        plan, share = mapped.plan, budget.share(1, 1, False)
-        every, workspace = range(plan.num_reducers), Workspace(self.scratch)
-        return PartitionReader(shuffle_of(plan), mapped.runs, every, workspace, share).runs()
-
     def store(self, planned: Planned, is_for_next_job: bool = False) -> RecordStore:
         """A sink that keeps a stage's records for as long as the runner's temporary files."""
+        from fastmr.shuffle.stored import RecordStore
+        from fastmr.shuffle.workspace import Workspace
+
         room = planned.budget.for_output
         if is_for_next_job and not planned.budget.for_reuse:  # A tight limit. That job needs it.
             room //= 8

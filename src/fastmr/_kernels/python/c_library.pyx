@@ -1,16 +1,11 @@
 # What the compiler needs of the C library. ctypes has most of it, but is slow to import.
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
-from cpython.pylifecycle cimport Py_AtExit
 from posix.dlfcn cimport dlsym
 from posix.mman cimport PROT_EXEC, PROT_READ, mprotect
-from posix.types cimport pid_t
-from posix.wait cimport waitpid
 
 cdef extern from "<dlfcn.h>":
     void* RTLD_DEFAULT
-
-cdef pid_t _ending_child
 
 
 def capsule_content(capsule):
@@ -32,13 +27,3 @@ def address_of(memory):
 
 def make_executable(size_t address, size_t size):
     return mprotect(<void*>address, size, PROT_READ | PROT_EXEC) == 0
-
-
-cdef void _reap() noexcept nogil:
-    waitpid(_ending_child, NULL, 0)
-
-
-def reap_after_python(pid_t child):
-    global _ending_child
-    _ending_child = child
-    Py_AtExit(_reap)

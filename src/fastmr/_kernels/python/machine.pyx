@@ -6,6 +6,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t
+from libc.string cimport memchr
 
 from fastmr._core cimport (
     INT64, TEXT, Buffer, Chunk, Column, Kind, Operator, columns_of, locator_of, new_column,
@@ -83,21 +84,23 @@ cdef class Machine:
     cdef object inputs, grouping, error, check
     cdef int64_t width, output_width, counter_count
     cdef int64_t* kinds
+    cdef int64_t* is_needed  # for each column, whether a row that lacks its value bails
     cdef public object more, flush
     cdef readonly int64_t finished
 
-    def __init__(self, size_t entry, kinds, int64_t outputs, int64_t counters, check):
+    def __init__(self, size_t entry, kinds, int64_t outputs, int64_t counters, check, needed=()):
         self.entry, self.check = <Entry>entry, check
         self.width, self.output_width, self.counter_count = len(kinds), outputs, counters
         self.held = Buffer.copy_of(bytes(
-            self.width * (sizeof(Input) + 8) + outputs * sizeof(Output) + 16 * counters + 8))
+            self.width * (sizeof(Input) + 16) + outputs * sizeof(Output) + 16 * counters + 8))
         self.context.inputs = <Input*>self.held.data
         self.context.outputs = <Output*>(self.context.inputs + self.width)
         self.context.counters = <int64_t*>(self.context.outputs + outputs)
         self.context.machine = <PyObject*>self
         self.kinds = self.context.counters + 2 * counters
+        self.is_needed = self.kinds + self.width
         for i, kind in enumerate(kinds):
-            self.kinds[i] = kind
+            self.kinds[i], self.is_needed[i] = kind, i in needed
 
     @property
     def row(self):
@@ -200,7 +203,7 @@ cdef class Machine:
         return bails.to_list()
 
     cdef int _run(self, int64_t row, int64_t stop) except -1 nogil:
-        self.context.row, self.context.stop = row, stop
+        self.context.row, self.context.stop = row, self._first_lacking(row, stop)
         self.context.enough = max(ENOUGH_PAIRS, self.context.count + 1)
         cdef int bailed = self.entry(&self.context, self.heap)
         self.finished += self.context.row - row
@@ -209,7 +212,18 @@ cdef class Machine:
                 error, self.error = self.error, None
                 raise error
         self._settle()
-        return bailed
+        return bailed or self.context.row == self.context.stop < stop
+
+    cdef int64_t _first_lacking(self, int64_t row, int64_t stop) noexcept nogil:
+        cdef uint8_t* valid
+        cdef uint8_t* found
+        cdef int64_t i
+        for i in range(self.width):
+            valid = self.context.inputs[i].valid
+            if self.is_needed[i] and valid and row < stop:
+                found = <uint8_t*>memchr(valid + row, 0, stop - row)
+                stop = found - valid if found else stop
+        return stop
 
     cdef int64_t _ask(self, PyObject* function) noexcept nogil:
         """Call Python from compiled code, through which no exception can pass."""

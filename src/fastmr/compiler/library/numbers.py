@@ -19,6 +19,30 @@ _EACH_BYTE = 0x0101010101010101
 for _name in ("fabs", "sqrt", "floor", "ceil"):
     inline(f"declare double @llvm.{_name}.f64(double)")
 inline("declare double @llvm.copysign.f64(double, double)")
+inline("declare i32 @llvm.vector.reduce.add.v2i32(<2 x i32>)")
+
+# Each byte is one digit's value. As vectors they need no masks, and leave the integer units free.
+inline("""
+define internal i1 @are_digits(i64 %word) alwaysinline {
+  %digits = bitcast i64 %word to <8 x i8>
+  %too_large = icmp ugt <8 x i8> %digits, splat (i8 9)
+  %mask = bitcast <8 x i1> %too_large to i8
+  %all = icmp eq i8 %mask, 0
+  ret i1 %all
+}""")
+inline("""
+define internal i64 @value_of_digits(i64 %word) alwaysinline {
+  %by_twos = bitcast i64 %word to <4 x i16>
+  %with_tens = mul <4 x i16> %by_twos, splat (i16 2561)
+  %twos = lshr <4 x i16> %with_tens, splat (i16 8)
+  %by_fours = bitcast <4 x i16> %twos to <2 x i32>
+  %with_hundreds = mul <2 x i32> %by_fours, splat (i32 6553601)
+  %fours = lshr <2 x i32> %with_hundreds, splat (i32 16)
+  %halves = mul <2 x i32> %fours, <i32 10000, i32 1>
+  %sum = call i32 @llvm.vector.reduce.add.v2i32(<2 x i32> %halves)
+  %value = zext i32 %sum to i64
+  ret i64 %value
+}""")
 
 
 def real(number: Value) -> Reg:
@@ -45,17 +69,10 @@ def parsed_int(b: Builder, string: Value, helper: str, argument: int) -> Value:
     """Up to 8 digits are read in one word. `helper` gets all other strings."""
     start, size, _ = string.parts
     digits = (start.read() ^ 0x30 * _EACH_BYTE) << ((0 - size) * 8 & 63)
-    are_digits = (((digits + 0x76 * _EACH_BYTE) | digits) & (0x80 * _EACH_BYTE - 2**64)).eq(0)
-
-    def in_one_word() -> Value:
-        pairs = (digits * 2561).apply("lshr", 8) & 0x00FF00FF00FF00FF
-        fours = (pairs * 6553601).apply("lshr", 16) & 0x0000FFFF0000FFFF
-        return b.integer((fours * 42949672960001).apply("lshr", 32))
-
     return b.choose(
-        b.unlikely(~((size - 1).below(8) & are_digits)),
+        b.unlikely(~((size - 1).below(8) & b.call("are_digits", digits))),
         lambda: computed(b, INT, helper, string, argument, error=ValueError),
-        in_one_word,
+        lambda: b.integer(b.call("value_of_digits", digits)),
     )
 
 

@@ -66,7 +66,7 @@ def take_census(stage: Stage, options: RunOptions, group_fields: int | None, pro
         value_size = cast(_Weigher, mapped.plan.mapper).value_size
         keys, shuffled = KeyStore(budget.limit // 8, options.temp_dir), mapped.shuffled()
         schema, threads = None, 1
-        for _, run in runner.partitions(mapped, budget):
+        for _, run in mapped.partitions(runner.scratch, budget):
             assert shuffled is not None
             schema, threads = shuffled.schema, budget.reduce_workers(run.records, False)
             weigh = partial(_weigh, schema=schema, hashing=hashing_of(stage), value_size=value_size)

@@ -26,7 +26,7 @@ def mapped_loads(stage: Stage, options: RunOptions, combined: bool) -> Loads:
                 raise
             return Loads(count, [], [], [], error.message)
         shuffled = mapped.shuffled()
-        for part, run in runner.partitions(mapped, planned.budget):
+        for part, run in mapped.partitions(runner.scratch, planned.budget):
             assert shuffled is not None
             schema = shuffled.schema
             for window in windows(run, True):

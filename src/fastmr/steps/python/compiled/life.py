@@ -161,7 +161,7 @@ class Life:
             width = sum(len(side.kinds) for side in (program.keys, program.values) if side)
             self.machine = Machine(
                 program.code.address, program.call.kinds, width, len(program.counters),
-                self.task.stop_if_cancelled,
+                self.task.stop_if_cancelled, program.needed,
             )  # fmt: skip
         self.machine.hold(self._state.heap.address, self._frozen.address, self._state.address)
         self._is_current = True

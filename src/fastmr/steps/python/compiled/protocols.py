@@ -85,6 +85,8 @@ class StepProgram(Program):
         b, call, self.deepest_yield = walk.b, self.call, -1
         step, columns = walk.root(FUNCTION), range(len(call.kinds))
         keys, values = columns[: call.key_count], columns[call.key_count :]
+        if call.role == "mapper":
+            walk.inputs.need(columns if call.names is None else keys)
         if call.role in ("reducer", "combiner"):
             group = _Values(walk, row, call)
             arguments = [group.key(b), Value(group)]
