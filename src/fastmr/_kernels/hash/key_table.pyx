@@ -47,16 +47,21 @@ cdef class _KeyTable:
     def __cinit__(self, int64_t state_size, int64_t expected=0):
         """A table that expects some number of keys has no front, which takes a while to pay."""
         self.rows, self.arena, self.by_code, self.front = Buffer(), Buffer(), Buffer(), Buffer()
-        self.displaced = Buffer()
+        self.slots, self.displaced = Buffer(), Buffer()
         self.row_size, self.group_bits = KEY_BYTES + state_size, FIRST_GROUP_BITS
-        while expected + STRIDE > <int64_t>KEYS_PER_GROUP << self.group_bits:
-            self.group_bits += 1
-        self.slots = Buffer(sizeof(SlotGroup) << self.group_bits)
         with nogil:
-            self.rows.reserve((expected + STRIDE) * self.row_size)
-            memset(self.slots.data, 0, self.slots.size)
+            self.expect(expected)
         if expected == 0:
             self._clear_front()
+
+    cdef int expect(self, int64_t keys) except -1 nogil:
+        """Make room for so many, in a table that has none yet."""
+        while keys + STRIDE > <int64_t>KEYS_PER_GROUP << self.group_bits:
+            self.group_bits += 1
+        self.slots.reserve(sizeof(SlotGroup) << self.group_bits)
+        self.slots.size = sizeof(SlotGroup) << self.group_bits
+        memset(self.slots.data, 0, self.slots.size)
+        return self.rows.reserve((keys + STRIDE) * self.row_size)
 
     cdef _clear_front(self):
         cdef int64_t size = sizeof(Front) << self.group_bits + 4

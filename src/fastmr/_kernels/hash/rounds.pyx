@@ -29,6 +29,10 @@ cdef class PartitionTables:
 
     def begin_round(self, parcels):
         self.parcels = _checked_parcels(parcels, self.count - 1)
+        # Later, even a small allocation could wait with the GIL for other threads' page faults.
+        if not self.is_full and not self.size.load():
+            self.tables[:] = [FoldTable(self.operations, 1) for _ in self.tables]
+            self.size.store(sum([table.nbytes for table in self.tables]))
         self.unclaimed.store(self.count)
 
     def end_round(self):
@@ -49,11 +53,9 @@ cdef class PartitionTables:
 
     cdef int _fold(self, int64_t partition, Slices slices) except -1 nogil:
         cdef PyObject** table = items_of(self.tables) + partition
-        if table[0] == <PyObject*>None:
-            with gil:
-                self.tables[partition] = FoldTable(self.operations, self.expected_keys)
-                self.size.fetch_add((<FoldTable>table[0]).size())
         cdef int64_t before = (<FoldTable>table[0]).size()
+        if not (<FoldTable>table[0]).table.count:
+            (<FoldTable>table[0]).table.expect(self.expected_keys)
         (<FoldTable>table[0]).fold_slices(
             slices, min(self.room - (self.size.load() - before), self.largest))
         self.size.fetch_add((<FoldTable>table[0]).size() - before)
