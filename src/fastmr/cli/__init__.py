@@ -35,9 +35,7 @@ COMMANDS = {
     "advise": "advise on a reducer count from figures alone",
     "generate": "write a seeded sample input",
 }
-_WITHOUT_USERS_CODE = ("describe", "aggregate", "select", "wordcount", "sort")
-_COMPILING_ONCE = ("run", "streaming", "mrjob")
-_LARGE_INPUT = 2 << 20
+WITHOUT_USERS_CODE = ("describe", "aggregate", "select", "wordcount", "sort")
 _HELP_WIDTH = 80
 _YOUNG_OBJECTS = 80_000  # Between searches for cycles, so that importing the compiler needs none.
 
@@ -53,44 +51,6 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {printable(message)}\n  hint: {hint}\n")
 
 
-def program() -> NoReturn:
-    """What the installed command runs."""
-    name = sys.argv[1] if sys.argv[1:] else ""
-    if name not in _WITHOUT_USERS_CODE:
-        sys.exit(_with_users_code(name))
-    status = main()
-    if not (status or "atexit" in sys.modules or sys.gettrace() or sys.getprofile()):
-        sys.stderr.flush()
-        os._exit(0)  # All is written and closed, and freeing each module takes milliseconds.
-    gc.freeze()
-    sys.exit(status)
-
-
-def _with_users_code(name: str) -> int:
-    known = set(sys.modules)
-    from fastmr.cli.ending import Ending
-
-    ending = Ending(known)
-    with ExitStack() as stack:
-        # A process for LLVM takes a little more memory than LLVM does in this one.
-        if name in _COMPILING_ONCE and not any(word.startswith("--mem") for word in sys.argv):
-            from fastmr.compiler import llvm_process
-
-            stack.enter_context(llvm_process.allowed())
-            ending.last = llvm_process.reap
-            if _is_likely_to_compile(sys.argv[2:]):
-                llvm_process.start()
-        status = main()
-    ending.has_succeeded = status == 0
-    return status
-
-
-def _is_likely_to_compile(words: Sequence[str]) -> bool:
-    """A guess that is made before the words are parsed, since LLVM needs a long head start."""
-    sizes = (os.path.getsize(word) for word in words if os.path.isfile(word))
-    return "--no-compile" not in words and max(sizes, default=0) > _LARGE_INPUT
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if not arguments or arguments[0] not in COMMANDS:
@@ -99,10 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
     name = arguments[0]
-    if argv is None:  # The process is ours: spare it every search for cycles among the imports.
-        gc.disable()
     command = import_module(f"fastmr.cli.{name}")
-    if argv is None:
+    if argv is None:  # The process is ours: spare it every search for cycles among the imports.
         gc.freeze()
         gc.set_threshold(_YOUNG_OBJECTS)
         gc.enable()
@@ -118,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parse = getattr(command, "parse", argparse.ArgumentParser.parse_args)
         args = parse(parser, arguments[1:])
         args.owns_process = argv is None
-        if argv is None and name in _WITHOUT_USERS_CODE and not getattr(args, "cluster", None):
+        if argv is None and name in WITHOUT_USERS_CODE and not getattr(args, "cluster", None):
             late_numpy.hide()
         with ExitStack() as args.held:  # For what must last as long as the command.
             status: int = command.run(args)

@@ -24,6 +24,13 @@ LLVM_MEMORY = 72 * MB
 # What loading LLVM takes, and then compiling one small step.
 _LOADING_SECONDS, _STEP_SECONDS = 0.06, 0.025
 _LEAST_HEAP = 4 * MB
+_NEEDED_NEXT = (
+    "fastmr.runtime.scheduler",
+    "fastmr.shuffle.folding",
+    "fastmr.shuffle.sorting",
+    "fastmr.compiler.linking",
+    "queue",
+)
 
 
 class Compiled(NamedTuple):
@@ -99,7 +106,8 @@ def compiled(
         stage = stage._replace(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
-    import_module("fastmr.runtime.scheduler")  # While LLVM is busy with the mappers.
+    for name in _NEEDED_NEXT:  # While LLVM is busy with the mappers.
+        import_module(name)
     if chooser.was_hasty():
         return compiled(written, plan, trials, budget, insists, is_eager, bets, False)
     if count and given and all(mapper.runs == "native" for mapper, _ in chosen):

@@ -11,11 +11,9 @@ from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan
 from fastmr.records.schema import Schema
 from fastmr.shuffle.base import Collected, MapSide, Shuffle
-from fastmr.shuffle.folding import Folding
 from fastmr.shuffle.run_set import joined
 from fastmr.shuffle.run_store import RunStore
 from fastmr.shuffle.runs import WINDOW_BYTES, Run
-from fastmr.shuffle.sorting import HadoopSort, Sort
 from fastmr.steps.base import Stretch
 from fastmr.steps.task import Task
 from fastmr.tuples import NamedTuple
@@ -24,6 +22,8 @@ from fastmr.tuples import NamedTuple
 def shuffle_of(plan: Plan) -> Shuffle:
     if plan.folds:
         return Fold(plan)
+    from fastmr.shuffle.sorting import HadoopSort, Sort
+
     return HadoopSort(plan) if plan.order == "hadoop" else Sort(plan)
 
 
@@ -35,6 +35,8 @@ class Fold(Shuffle):
     def collect(
         self, mapping: MapSide, task: Task, store: RunStore, share: Share, size: int
     ) -> Collected:
+        from fastmr.shuffle.folding import Folding
+
         with Folding(self.plan, task, store, share, size) as folding:
             collectors, runs = mapping.collect(folding.new_collector)
             return collectors, joined([runs, *folding.finish(collectors, mapping.threads)])
