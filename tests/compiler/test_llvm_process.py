@@ -55,3 +55,18 @@ def test_the_command_compiles_for_itself_if_that_process_dies(tmp_path):
 def test_no_process_is_started_to_interpret_or_under_a_memory_limit(tmp_path):
     assert run(tmp_path, "", "--compile", "--memory=1GB") == (0, True)
     assert run(tmp_path, "", "--no-compile") == (0, False)
+
+
+def test_keys_that_the_sample_did_not_foresee_are_reduced_after_that_process_has_ended(tmp_path):
+    ending = """
+def add(key, values):
+    if (total := sum(values)) != 1:
+        yield key, total
+
+job = mr.Job(lambda _, line: [(line, 1)], add)
+"""
+    given = written(tmp_path, ["few"] * 5000 + [f"{n:030}" for n in range(100_000)])
+    job = written(tmp_path, [JOB, ending], "job.py")
+    command = [sys.executable, "-m", "fastmr", "run", job, given, "--compile"]
+    rows, last = subprocess.check_output(command, text=True, timeout=60).splitlines()
+    assert (rows, last.split()[:2]) == ("few\t5000", ["1", "True"])

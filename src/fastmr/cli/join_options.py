@@ -43,10 +43,6 @@ def add_join_flags(parser: argparse.ArgumentParser) -> None:
     add("--left", action=_OfLastJoin, nargs=0, help="keep the rows that have no match")
 
 
-def input_paths(args: argparse.Namespace) -> list[str]:
-    return [*args.inputs, *(join["path"] for join in getattr(args, "joins", None) or ())]
-
-
 def joined_input(args: argparse.Namespace) -> Any:
     given = table_input(args)
     if not args.joins:

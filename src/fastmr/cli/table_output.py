@@ -7,7 +7,6 @@ import sys
 import time
 from typing import Any
 
-from fastmr.cli.join_options import input_paths
 from fastmr.cli.options import run_options
 from fastmr.cli.printing import prepared, print_summary, run_and_print
 from fastmr.errors import OutputError
@@ -71,4 +70,5 @@ def _check_csv(args: argparse.Namespace) -> None:
         from fastmr.storage.guard import check_output
 
         require_csv_name(args.csv)
-        check_output(args.csv, inputs_named(input_paths(args)), args.overwrite)
+        joined = [join["path"] for join in getattr(args, "joins", None) or ()]
+        check_output(args.csv, inputs_named([*args.inputs, *joined]), args.overwrite)

@@ -29,8 +29,7 @@ def allowed() -> Iterator[None]:
         yield
     finally:
         _is_allowed = False
-        if _running:
-            _running.end()
+        end()
 
 
 def start() -> bool:
@@ -48,8 +47,14 @@ def start() -> bool:
     return _running is not None
 
 
+def end() -> None:
+    """Any later code is made in this process."""
+    if _running:
+        _running.end()
+
+
 def reap() -> None:
-    """After `allowed`. The process takes milliseconds to end, so call this last."""
+    """Wait for the process that `end` has stopped."""
     if _running:
         _running.reap()
 
@@ -100,10 +105,13 @@ class _Process:
 
 def _serve(questions: FileIO, answers: FileIO) -> None:
     gc.disable()  # A search for cycles would copy every page that it shares with its parent.
+    from select import select
+
     from fastmr.compiler import machine
 
     for is_brief in True, False:
-        machine.object_file(_WARM_UP, is_brief)
+        if not select([questions], [], [], 0)[0]:  # Only while nobody is waiting.
+            machine.object_file(_WARM_UP, is_brief)
     while question := _received(questions):
         _send(answers, machine.object_file(question[1:].decode(), question.startswith(b"1")))
 

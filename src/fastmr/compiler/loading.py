@@ -38,6 +38,10 @@ def preload() -> None:
     in_background(lambda: dlopen(os.fsencode(path), os.RTLD_NOW))
 
 
+def is_busy() -> bool:
+    return _compiling.locked()
+
+
 def code_for(text: str, is_brief: bool) -> LinkedCode | MachineCode:
     with _compiling:
         return _made(text, is_brief)

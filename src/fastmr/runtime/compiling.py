@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from fastmr.formats.source import Split
@@ -24,11 +25,12 @@ LLVM_MEMORY = 72 * MB
 # What loading LLVM takes, and then compiling one small step.
 _LOADING_SECONDS, _STEP_SECONDS = 0.06, 0.025
 _LEAST_HEAP = 4 * MB
-_NEEDED_NEXT = (
+# What to import while LLVM is busy with the mappers.
+_LIKELY_NEXT = (
+    "fastmr.compiler.linking",
     "fastmr.runtime.scheduler",
     "fastmr.shuffle.folding",
     "fastmr.shuffle.sorting",
-    "fastmr.compiler.linking",
     "queue",
 )
 
@@ -74,7 +76,8 @@ def compiled(
     hurries: bool = True,
 ) -> Compiled:
     """If it `bets`, a mapper may raise Replan."""
-    from fastmr.compiler.loading import preload
+    from fastmr.compiler import llvm_process
+    from fastmr.compiler.loading import is_busy, preload
 
     preload()
     from fastmr.steps.python.compiled.choice import Chooser, unseen_narrowing
@@ -106,12 +109,14 @@ def compiled(
         stage = stage._replace(
             partitioner=chooser.partitioner(stage.partitioner, given, count, trial)
         )
-    for name in _NEEDED_NEXT:  # While LLVM is busy with the mappers.
+    for name in takewhile(lambda _: is_busy(), _LIKELY_NEXT):
         import_module(name)
     if chooser.was_hasty():
         return compiled(written, plan, trials, budget, insists, is_eager, bets, False)
     if count and given and all(mapper.runs == "native" for mapper, _ in chosen):
-        chooser.compile_ahead(stage.combiner or stage.reducer, given, trial)
+        needs_llvm = chooser.compile_ahead(stage.combiner or stage.reducer, given, trial)
+        if not (needs_llvm or stage.combiner or stage.step or is_busy()):
+            llvm_process.end()  # That takes milliseconds, which need not wait for the job's end.
     return Compiled(stage, chooser.refused)
 
 

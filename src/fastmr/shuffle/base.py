@@ -12,7 +12,6 @@ from fastmr.plan.budget import Share
 from fastmr.plan.plan import Plan
 from fastmr.records.schema import Schema
 from fastmr.shuffle.collectors import Collector
-from fastmr.shuffle.key_ranges import can_cut, key_ranges
 from fastmr.shuffle.run_set import Partitioned
 from fastmr.shuffle.run_store import RunStore
 from fastmr.shuffle.runs import WINDOW_BYTES, Run, merged, windows
@@ -88,6 +87,8 @@ class Shuffle(ABC):
         """A run as its reducer takes it, about `size` bytes at a time, which `threads` gather."""
         if block := run.as_one_window():
             return iter([Gathered(block)])
+        from fastmr.shuffle.key_ranges import can_cut, key_ranges
+
         combiner = self.plan.combiner
         # A user's combiner may change keys, and then its runs are not sorted.
         is_sorted = combiner is None or combiner.row_for_each is not None

@@ -9,7 +9,6 @@ from fastmr.errors import JobError
 from fastmr.records.schema import Comparator
 from fastmr.records.types import Declared
 from fastmr.steps.base import IdentityReducer, MapStep, ReduceStep
-from fastmr.steps.identity import IdentityMapper
 from fastmr.steps.metrics.basic import Metric
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import ByGroup, ByHash, Partitioner
@@ -17,6 +16,8 @@ from fastmr.steps.partition.partitioners import ByGroup, ByHash, Partitioner
 
 def mapper(given: Any) -> MapStep:
     if given is None:
+        from fastmr.steps.identity import IdentityMapper
+
         return IdentityMapper()
     if isinstance(given, MapStep):
         return given

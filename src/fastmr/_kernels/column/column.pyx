@@ -141,8 +141,9 @@ cdef class Column:
         cdef int64_t row
         cdef int64_t* out = <int64_t*>column.data
         require_kind(column, INT32, NOTHING)
-        for row in range(rows):
-            out[row] = start + row * step
+        with nogil:
+            for row in range(rows):
+                out[row] = start + row * step
         return column
 
     def __len__(self):

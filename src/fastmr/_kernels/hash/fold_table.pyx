@@ -152,8 +152,9 @@ cdef class FoldTable:
     def row_numbers(self):
         cdef Column rows = new_column(Kind.INDEX, self.table.count)
         cdef int64_t i
-        for i in range(self.table.count):
-            (<uint32_t*>rows.data)[i] = i
+        with nogil:
+            for i in range(self.table.count):
+                (<uint32_t*>rows.data)[i] = i
         rows.length = self.table.count
         return rows
 

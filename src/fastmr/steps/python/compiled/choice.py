@@ -11,7 +11,7 @@ from fastmr._core import Column, Kind
 from fastmr.compiler.outputs import SideType
 from fastmr.errors import Replan
 from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
-from fastmr.steps.base import BoundMapper, ReduceStep
+from fastmr.steps.base import BoundMapper, IdentityReducer, ReduceStep
 from fastmr.steps.metrics.basic import Count, Mean, Sum
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import Partitioner
@@ -153,15 +153,19 @@ class Chooser:
         self._later[reducer] = program
         return reducer
 
-    def compile_ahead(self, step: Any, given: Records, trial: Trial) -> None:
-        """Compile the step that follows the maps while they run, if it is likely to be needed."""
+    def compile_ahead(self, step: Any, given: Records, trial: Trial) -> bool:
+        """Compile the step that follows the maps while they run, if it is likely to be needed.
+
+        Return whether that step may still need LLVM.
+        """
         assert trial.sample is not None
         pairs = given.size * trial.sample.total / trial.sample.rows.size
         if step in self._later and pairs > step.programs.patience:
             step.programs.patience = 0
             self._later[step].compile_ahead()
         elif isinstance(step, FoldedReducer) and pairs > _PATIENCE:
-            step.compile_ahead(given, trial.new_task())
+            return step.compile_ahead(given, trial.new_task())
+        return not isinstance(step, (MetricReducer, IdentityReducer))
 
     def partitioner(
         self, plain: Partitioner, given: Records | None, count: int, trial: Trial

@@ -24,6 +24,7 @@ from fastmr.steps.task import Task
 _METRICS: dict[str, Any] = {"count": Count, "sum": Sum, "min": Min, "max": Max}
 _FEWEST_KEYS = 2000  # CPython finishes a smaller batch before native code has been set up.
 _MANY_KEYS = 0.5  # If more than this share of a sample's keys are new, the input will have many.
+_FEW_KEYS = 0.1
 
 
 class FoldedReducer(MetricReducer):
@@ -40,12 +41,15 @@ class FoldedReducer(MetricReducer):
     def output_shape(self, shape: Shape) -> Any:
         return None
 
-    def compile_ahead(self, given: Records, task: Task) -> None:
-        """Compile the rest on another thread, if a sample of the map's output has many keys."""
+    def compile_ahead(self, given: Records, task: Task) -> bool:
+        """Compile the rest on another thread, if a sample of the map's output has many keys.
+
+        Return False if it has so few that the rest is unlikely ever to be compiled.
+        """
         keys, programs = given.shape.key.in_python(given.keys), self._reducer.programs
         rows = range(min(given.size, _FEWEST_KEYS))
-        if len({keys[row] for row in rows}) <= _MANY_KEYS * len(rows):
-            return
+        if (count := len({keys[row] for row in rows})) <= _MANY_KEYS * len(rows):
+            return count > _FEW_KEYS * len(rows)
         totals = [Column.of(kind, [1]) for kind in super().output_shape(given.shape).value.kinds]
         columns, emitter = [*given.keys, *totals], self._reducer.plain.new_run(task).emitter
         call = _call(given.shape.key, columns)
@@ -53,6 +57,7 @@ class FoldedReducer(MetricReducer):
         if program := programs.find(call, (self._rest, task, {}), columns):
             programs.patience = 0
             program.compile_ahead()
+        return True
 
     def reduce(
         self, stretches: Iterator[Stretch], shuffled: Shuffled | None, task: Task
