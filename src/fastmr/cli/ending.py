@@ -39,7 +39,7 @@ class Ending:
 
 def _may_need_finalizing(imported: set[str]) -> bool:
     """Whether the user's code may have left something, such as a file, for Python to close."""
-    ours = {"fastmr", "llvmlite", "cython_runtime", *sys.stdlib_module_names}
+    ours = {"fastmr", "cloudpickle", "llvmlite", "cython_runtime", *sys.stdlib_module_names}
     if any(n.partition(".")[0] not in ours and not n.startswith("_cython") for n in imported):
         return True
     objects = gc.get_objects()

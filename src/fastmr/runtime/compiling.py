@@ -8,6 +8,7 @@ from importlib import import_module
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+from fastmr.compiler import llvm_process
 from fastmr.formats.source import Split
 from fastmr.plan.budget import MB, Budget
 from fastmr.plan.plan import Plan
@@ -76,7 +77,6 @@ def compiled(
     hurries: bool = True,
 ) -> Compiled:
     """If it `bets`, a mapper may raise Replan."""
-    from fastmr.compiler import llvm_process
     from fastmr.compiler.loading import is_busy, preload
 
     preload()
@@ -115,9 +115,15 @@ def compiled(
         return compiled(written, plan, trials, budget, insists, is_eager, bets, False)
     if count and given and all(mapper.runs == "native" for mapper, _ in chosen):
         needs_llvm = chooser.compile_ahead(stage.combiner or stage.reducer, given, trial)
-        if not (needs_llvm or stage.combiner or stage.step or is_busy()):
-            llvm_process.end()  # That takes milliseconds, which need not wait for the job's end.
+        if not (needs_llvm or stage.combiner or is_busy()):
+            dismiss_llvm(stage, plan)
     return Compiled(stage, chooser.refused)
+
+
+def dismiss_llvm(stage: Stage, plan: Plan) -> None:
+    """End its process now, which takes milliseconds, unless a later job or a script may want it."""
+    if not stage.step and "command" not in (plan.map_runs, plan.reducer.runs):
+        llvm_process.end()
 
 
 def _by_shortcut(

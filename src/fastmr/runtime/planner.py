@@ -64,6 +64,7 @@ class Planner(NamedTuple):
 
         trials = compiling.trials_of(plans, planned.splits)
         if choice is not True and compiling.reason_to_interpret(trials, budget, is_eager):
+            compiling.dismiss_llvm(planned.stage, plans[0])
             return planned
         stage, refused = compiling.compiled(
             planned.stage, plans[0], trials, budget, choice is True, is_eager, bets

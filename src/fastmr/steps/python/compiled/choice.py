@@ -11,7 +11,7 @@ from fastmr._core import Column, Kind
 from fastmr.compiler.outputs import SideType
 from fastmr.errors import Replan
 from fastmr.records.shape import Records, Shape, Side, joined_records, side_of
-from fastmr.steps.base import BoundMapper, IdentityReducer, ReduceStep
+from fastmr.steps.base import BoundMapper, ReduceStep
 from fastmr.steps.metrics.basic import Count, Mean, Sum
 from fastmr.steps.metrics.reducer import MetricReducer
 from fastmr.steps.partition.partitioners import Partitioner
@@ -165,7 +165,7 @@ class Chooser:
             self._later[step].compile_ahead()
         elif isinstance(step, FoldedReducer) and pairs > _PATIENCE:
             return step.compile_ahead(given, trial.new_task())
-        return not isinstance(step, (MetricReducer, IdentityReducer))
+        return isinstance(step, CompiledReducer)
 
     def partitioner(
         self, plain: Partitioner, given: Records | None, count: int, trial: Trial
