@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import errno
-import gc
 import os
 import signal
 import sys
@@ -37,7 +36,6 @@ COMMANDS = {
 }
 WITHOUT_USERS_CODE = ("describe", "aggregate", "select", "wordcount", "sort")
 _HELP_WIDTH = 80
-_YOUNG_OBJECTS = 80_000  # Between searches for cycles, so that importing the compiler needs none.
 
 
 class _Terminated(BaseException):
@@ -60,10 +58,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     name = arguments[0]
     command = import_module(f"fastmr.cli.{name}")
-    if argv is None:  # The process is ours: spare it every search for cycles among the imports.
-        gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
-        gc.enable()
     # Given no width, argparse imports shutil and three codecs to find one.
     formatter = partial(argparse.HelpFormatter, width=_HELP_WIDTH)
     parser = _Parser(f"fastmr {name}", None, command.__doc__, formatter_class=formatter)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from collections.abc import Collection, Sequence
@@ -45,6 +46,7 @@ def run_script(path: str, arguments: Sequence[str]) -> None:
     module = ModuleType("__main__")
     module.__file__ = path
     del vars(module)["__spec__"]  # Python 3.15 warns, in a traceback, of one that is None.
+    atexit.register(vars(module).clear)  # As Python does, which closes its files in good order.
     before = sys.modules["__main__"], sys.argv
     sys.modules["__main__"], sys.argv = module, [path, *arguments]
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
